@@ -1,0 +1,54 @@
+// A device runs kernels and owns their memory. Thread-safe. Whatever is made from a device keeps it alive.
+#ifndef WEFT_DEVICE_H
+#define WEFT_DEVICE_H
+
+#include <weft/context.h>
+
+typedef struct weft_device weft_device;
+
+// `name` is a back end, with an optional index: "cpu", "cuda:1". NULL is $WEFT_DEVICE, else a GPU, else "cpu", else
+// "interp" with one warning.
+WEFT_API weft_device *weft_device_open(const char *name, weft_error **error);
+
+typedef struct weft_device_desc {
+    size_t struct_size;
+    const char *name;           // as for weft_device_open()
+    uint32_t device_index;      // for a name that gives none
+    weft_bool validate;         // compile every kernel with `validate`
+    weft_bool unlimited_queue;  // otherwise, submitting waits while much earlier work is unfinished
+    uint32_t thread_count;      // of "cpu" and "interp". 0: $WEFT_THREADS, else every core that the process may use
+    uint32_t max_block_threads; // a limit below the device's own, to try a program as a smaller device would run it
+    uint32_t reserved;          // 0
+} weft_device_desc;
+#define WEFT_DEVICE_DESC(...) (&(weft_device_desc){.struct_size = sizeof(weft_device_desc), __VA_ARGS__})
+
+// `context` may be NULL for one of the device's own, and `desc` for the defaults.
+WEFT_API weft_device *weft_device_create(weft_context *context, const weft_device_desc *desc, weft_error **error);
+
+// "cuda", and "NVIDIA H100 80GB HBM3". Valid while the device lives.
+WEFT_API const char *weft_device_backend(const weft_device *device);
+WEFT_API const char *weft_device_name(const weft_device *device);
+
+typedef uint32_t weft_query;
+enum {
+    WEFT_CAP_F16 = 1, // whether kernels can use half, double, and the 64-bit integers
+    WEFT_CAP_F64 = 2,
+    WEFT_CAP_I64 = 3,
+    WEFT_CAP_GPU = 4,                // whether it is a real GPU
+    WEFT_CAP_WARP_SIZE = 5,          // threads that run in lockstep
+    WEFT_CAP_COMPUTE_UNITS = 6,      // worker threads, or multiprocessors
+    WEFT_CAP_MAX_BLOCK_THREADS = 7,  // the largest block
+    WEFT_CAP_MEMORY_SIZE = 8,        // in bytes
+    WEFT_CAP_MEMORY_GRANULARITY = 9, // the allocation unit in bytes, a power of two
+
+    WEFT_STAT_COMPILES = 1000,   // kernels for which code was generated
+    WEFT_STAT_CACHE_HITS = 1001, // kernels whose code came from the disk cache
+};
+
+// An unknown key answers 0.
+WEFT_API uint64_t weft_device_query(const weft_device *device, weft_query key);
+
+WEFT_API void weft_device_retain(weft_device *device);
+WEFT_API void weft_device_release(weft_device *device);
+
+#endif

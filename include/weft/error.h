@@ -1,0 +1,63 @@
+// Errors, and the conventions that every header shares.
+//
+// A fallible call takes `weft_error **` last. If that already holds an error the call does nothing, so a run of calls
+// needs one check; waits and releases always run. The pointer may be NULL. A call that creates something returns it,
+// or NULL; any other returns a status.
+//
+// Handles are opaque and counted. Creation gives the caller one reference, arguments are borrowed, and retaining or
+// releasing NULL does nothing. Descriptors start with their size, default to zero, and are copied with everything
+// that they point to. Booleans are 32 bits.
+#ifndef WEFT_ERROR_H
+#define WEFT_ERROR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define WEFT_VISIBLE __attribute__((visibility("default")))
+#else
+#define WEFT_VISIBLE
+#endif
+
+#ifdef __cplusplus
+#define WEFT_API extern "C" WEFT_VISIBLE
+#else
+#define WEFT_API extern WEFT_VISIBLE
+#endif
+
+typedef uint32_t weft_bool;
+
+typedef uint32_t weft_status;
+enum {
+    WEFT_OK = 0,
+    WEFT_ERR_OUT_OF_MEMORY = 1,    // on the host or on the device
+    WEFT_ERR_INVALID_ARGUMENT = 2, // a call was misused: wrong device, type, size or range
+    WEFT_ERR_COMPILE = 3,          // the source, or a run of builder calls, is not a valid program
+    WEFT_ERR_UNSUPPORTED = 4,      // valid, but this device or this version cannot do it
+    WEFT_ERR_NOT_FOUND = 5,        // no such back end, device, library or kernel
+    WEFT_ERR_LIMIT = 6,            // past a stated limit
+    WEFT_ERR_VALIDATION = 7,       // validation caught a running kernel; the device stays usable
+    WEFT_ERR_DEVICE = 8,           // the driver or the code generator failed
+    WEFT_ERR_IO = 9,               // a file could not be read or written
+    WEFT_ERR_INTERNAL = 10,        // a fault in Weft
+};
+
+// Immutable, so any thread may read it.
+typedef struct weft_error weft_error;
+
+// WEFT_OK for NULL.
+WEFT_API weft_status weft_error_status(const weft_error *error);
+
+// The whole text, with no final newline; "" for NULL. An error in source reads `FILE:LINE:COLUMN: error: ...`,
+// followed by the line and a caret. Valid while the error lives.
+WEFT_API const char *weft_error_message(const weft_error *error);
+
+// The place in source, or NULL and 0 where there is none. Lines and columns count from 1; columns count bytes.
+WEFT_API const char *weft_error_file(const weft_error *error);
+WEFT_API uint32_t weft_error_line(const weft_error *error);
+WEFT_API uint32_t weft_error_column(const weft_error *error);
+
+WEFT_API void weft_error_retain(weft_error *error);
+WEFT_API void weft_error_release(weft_error *error);
+
+#endif

@@ -1,0 +1,45 @@
+// A kernel compiled for one device. Compiling blocks only the calling thread, and many threads may compile at once.
+#ifndef WEFT_KERNEL_H
+#define WEFT_KERNEL_H
+
+#include <weft/blob.h>
+#include <weft/device.h>
+#include <weft/module.h>
+
+typedef struct weft_kernel weft_kernel;
+
+// Give `module`, or else `source`, `path` or both. weft_module_parse() has more ways to read source.
+typedef struct weft_kernel_desc {
+    size_t struct_size;
+    const char *source; // in the C dialect
+    const char *path;   // read if `source` is NULL; names the source in messages, and #include looks beside it
+    weft_module *module;
+    const char *name;           // which kernel. NULL: the last
+    const char *label;          // names it in errors. NULL: its name
+    const char *const *defines; // for source: "NAME" or "NAME=VALUE"
+    uint32_t define_count;
+    weft_bool precise;      // for source: never fuse a multiply with an add
+    weft_bool fast_math;    // allow approximations, which differ between devices
+    weft_bool unchecked;    // drop the bounds checks: an access out of range is then undefined
+    weft_bool validate;     // report an access out of range at the next wait. Overrides `unchecked`
+    weft_bool debug_info;   // keep source lines in the code, for the device's profilers and debuggers
+    weft_bool unoptimized;  // skip every optional pass
+    weft_bool no_cache;     // neither read nor write the disk cache
+    weft_bool compile_only; // fill the cache but load nothing: the kernel cannot be dispatched
+    uint32_t reserved;      // 0
+} weft_kernel_desc;
+#define WEFT_KERNEL_DESC(...) (&(weft_kernel_desc){.struct_size = sizeof(weft_kernel_desc), __VA_ARGS__})
+
+WEFT_API weft_kernel *weft_kernel_compile(weft_device *device, const weft_kernel_desc *desc, weft_error **error);
+
+// Borrowed from the kernel.
+WEFT_API const weft_signature *weft_kernel_signature(const weft_kernel *kernel);
+
+// The code that a back end would be given, with no need of its device or libraries. `target` is "ir", "llvm" or "ptx".
+// A colon picks a processor: "llvm:sse4", "llvm:avx2" or "llvm:avx512" (else this machine's), and "ptx:sm_90".
+WEFT_API weft_blob *weft_kernel_emit(const weft_kernel_desc *desc, const char *target, weft_error **error);
+
+WEFT_API void weft_kernel_retain(weft_kernel *kernel);
+WEFT_API void weft_kernel_release(weft_kernel *kernel);
+
+#endif

@@ -1,0 +1,18 @@
+// Weft: write a kernel once, and run it on the CPU's vector units or on a GPU. error.h has the API's conventions.
+#ifndef WEFT_H
+#define WEFT_H
+
+#include <weft/arguments.h>
+#include <weft/blob.h>
+#include <weft/buffer.h>
+#include <weft/builder.h>
+#include <weft/builder_math.h>
+#include <weft/context.h>
+#include <weft/device.h>
+#include <weft/error.h>
+#include <weft/kernel.h>
+#include <weft/module.h>
+#include <weft/stream.h>
+#include <weft/type.h>
+
+#endif

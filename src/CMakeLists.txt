@@ -1,0 +1,41 @@
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT XXHASH_INCLUDE_DIR)
+    message(FATAL_ERROR "xxhash.h is missing: install libxxhash-dev, or run `make demo`, which does")
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.weft)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h *.def ${PROJECT_SOURCE_DIR}/include/*.h)
+
+add_custom_command(
+    OUTPUT embedded.c
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/kernels -DOUTPUT=embedded.c
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    VERBATIM)
+add_custom_command(
+    OUTPUT build_id.c
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=build_id.c
+            -P ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
+    DEPENDS ${sources} ${kernels} ${headers} ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
+    VERBATIM)
+
+add_library(weft_objects OBJECT ${sources} embedded.c build_id.c)
+set_target_properties(weft_objects PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+target_include_directories(weft_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(weft_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(weft_objects PUBLIC _GNU_SOURCE)
+target_link_libraries(weft_objects PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
+if(WEFT_BUILD_TESTS AND WEFT_SANITIZE)
+    target_compile_definitions(weft_objects PRIVATE WEFT_VALIDATE_PASSES)
+endif()
+
+add_library(weft SHARED)
+target_link_libraries(weft PRIVATE weft_objects)
+target_include_directories(weft PUBLIC ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(weft PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# For the tests that reach past the public API.
+add_library(weft_internal STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(weft_internal PUBLIC weft_objects)

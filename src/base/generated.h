@@ -1,0 +1,13 @@
+// What the build generates.
+#ifndef WEFT_BASE_GENERATED_H
+#define WEFT_BASE_GENERATED_H
+
+// The .weft files of src/kernels, by their paths from there.
+extern const char *const weft__embedded_names[];
+extern const char *const weft__embedded_sources[];
+extern const unsigned weft__embedded_count;
+
+// A digest of the library's sources.
+extern const char weft__build_id[];
+
+#endif

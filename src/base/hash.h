@@ -1,0 +1,15 @@
+// Hashes for tables, and 128-bit digests for telling contents apart. Both are xxHash, compiled in.
+#ifndef WEFT_BASE_HASH_H
+#define WEFT_BASE_HASH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct weft__digest {
+    uint64_t low, high;
+} weft__digest;
+
+uint64_t weft__hash(const void *data, size_t size);
+weft__digest weft__digest_of(const void *data, size_t size);
+
+#endif

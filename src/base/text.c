@@ -1,0 +1,57 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+// Makes room for `extra` bytes and the zero after them.
+static bool reserve(weft__text *text, size_t extra) {
+    if (text->failed) return false;
+    if (extra < text->capacity - text->size) return true;
+    size_t capacity = (text->size + extra) * 2 + 256;
+    char *data = extra < SIZE_MAX / 4 ? weft__reallocate(text->data, capacity) : NULL;
+    if (!data) {
+        text->failed = true;
+        return false;
+    }
+    text->data = data;
+    text->capacity = capacity;
+    return true;
+}
+
+void weft__text_append(weft__text *text, const void *data, size_t size) {
+    if (!reserve(text, size)) return;
+    if (size) memcpy(text->data + text->size, data, size);
+    text->size += size;
+    text->data[text->size] = '\0';
+}
+
+void weft__text_put(weft__text *text, const char *string) { weft__text_append(text, string, strlen(string)); }
+
+void weft__text_vformat(weft__text *text, const char *format, va_list arguments) {
+    // The first try nearly always fits; if not, it has measured the second.
+    for (size_t extra = 128; reserve(text, extra);) {
+        va_list copy;
+        va_copy(copy, arguments);
+        int length = vsnprintf(text->data + text->size, text->capacity - text->size, format, copy);
+        va_end(copy);
+        if (length >= 0 && (size_t)length < text->capacity - text->size) {
+            text->size += (size_t)length;
+            return;
+        }
+        text->data[text->size] = '\0';
+        text->failed = length < 0;
+        extra = (size_t)length;
+    }
+}
+
+void weft__text_format(weft__text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    weft__text_vformat(text, format, arguments);
+    va_end(arguments);
+}
+
+void weft__text_free(weft__text *text) {
+    weft__free(text->data);
+    *text = (weft__text){0};
+}

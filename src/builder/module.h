@@ -1,0 +1,53 @@
+// What a finished builder leaves, as the layers above it see it.
+#ifndef WEFT_BUILDER_MODULE_H
+#define WEFT_BUILDER_MODULE_H
+
+#include "base/references.h"
+#include "ir/ir.h"
+
+#include <weft/builder.h>
+
+typedef struct weft__parameter {
+    const char *name;
+    const weft_type *type;
+    uint32_t offset; // in the argument block: of the value, or of a weft__buffer_argument for a pointer
+} weft__parameter;
+
+struct weft_signature {
+    const char *name;
+    const weft__parameter *parameters;
+    uint32_t parameter_count;
+    uint32_t function; // in the module's unit
+    uint32_t block_size[3];
+    uint32_t argument_size; // with the header; a multiple of 16
+};
+
+typedef struct weft__source_file {
+    const char *name, *text;
+    size_t size;
+} weft__source_file;
+
+typedef struct weft__position {
+    uint32_t file, line, column;
+} weft__position;
+
+struct weft_module {
+    weft__references references;
+    weft__arena arena;
+    weft__unit unit; // a weft_function is the number of a function in here
+    WEFT__LIST(weft_signature) kernels;
+    WEFT__LIST(weft__source_file) files; // these two are numbered from 1
+    WEFT__LIST(weft__position) positions;
+};
+
+// Fills an empty unit with one kernel and all that it reaches. The caller frees it, also on failure.
+weft_status weft__module_extract(const weft_module *module, const weft_signature *kernel, weft__unit *unit,
+                                 weft_error **error);
+
+// Where an instruction's `position` is. Nowhere, for one that the module does not have.
+weft__place weft__module_place(const weft_module *module, uint32_t position);
+
+// Equal for types of the same scalars at the same offsets, whatever their names and modules.
+uint64_t weft__type_fingerprint(const weft_type *type);
+
+#endif

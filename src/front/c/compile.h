@@ -1,0 +1,12 @@
+// The C dialect's way in for Weft's own library. Users come through weft_module_parse().
+#ifndef WEFT_FRONT_C_COMPILE_H
+#define WEFT_FRONT_C_COMPILE_H
+
+#include <weft/builder.h>
+
+// Builds only the named functions of `source` and what they reach, and puts each one's id in `functions`. Other bodies
+// are skipped unread, so that a large library costs little more than lexing it. Failures stay in the builder.
+void weft__c_compile_functions(weft_builder *b, const weft_source_desc *source, uint32_t count,
+                               const char *const *names, weft_function *functions);
+
+#endif

@@ -1,0 +1,48 @@
+// What the runtime and the generated code agree on: the argument block, and the record of a fault.
+#ifndef WEFT_IR_LAUNCH_H
+#define WEFT_IR_LAUNCH_H
+
+#include <stdint.h>
+
+enum {
+    WEFT__MAX_ARGUMENT_BYTES = 4096,   // with the header: what CUDA takes on every GPU
+    WEFT__MAX_LOCAL_BYTES = 256 << 10, // for one thread
+    WEFT__MAX_BLOCK_THREADS = 1024,
+    WEFT__MAX_BLOCK_DEPTH = 64,
+};
+
+// Aligned to 8. The runtime sees to it that the size is 1 to 2^32 - 1 whole elements, and that the address suits their
+// alignment. Whole allocations are aligned to 256 on every back end, so a view is equally aligned on all of them.
+typedef struct weft__buffer_argument {
+    uint64_t address, size;
+} weft__buffer_argument;
+
+// The start of the argument block, which is aligned to 16. The kernel's parameters follow, laid out like a struct.
+typedef struct weft__launch {
+    uint32_t dispatch_size[3];
+    uint32_t block_size[3];      // where the kernel sets none, each extent is a power of two
+    uint32_t first_block[3];     // a GPU launches a large grid in parts, and this is where the part begins
+    uint32_t tag;                // copied into a fault, to tell which dispatch it was
+    weft__buffer_argument fault; // one weft__fault, for a kernel compiled with validation
+    uint64_t reserved;
+} weft__launch;
+
+typedef enum weft__fault_kind {
+    FAULT_NONE,
+    FAULT_ARRAY,      // `index` and `size` count an array's elements
+    FAULT_ROOT,       // `index` is a byte offset, `size` the bytes of the root, and `width` those of the access
+    FAULT_MISALIGNED, // likewise
+    FAULT_NULL,
+} weft__fault_kind;
+
+// Starts as zeros. The first thread to exchange `claimed` fills in the rest.
+typedef struct weft__fault {
+    uint32_t claimed, kind, tag;
+    uint32_t position; // of the access, in the kernel's module
+    int64_t index;
+    uint64_t size;
+    uint32_t width;
+    uint32_t argument_offset; // of the buffer parameter, or 0 for other memory
+} weft__fault;
+
+#endif
