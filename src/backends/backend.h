@@ -1,0 +1,145 @@
+// The one interface between the runtime's checking front and its back ends.
+//
+// The front applies defaults, checks every argument and keeps every object alive while a queued command uses it, so a
+// back end trusts what it is given. No call is made with an error already pending. A back end's own device, queue and
+// program structs each begin with the struct of that name here.
+#ifndef WEFT_BACKENDS_BACKEND_H
+#define WEFT_BACKENDS_BACKEND_H
+
+#include "base/text.h"
+#include "ir/launch.h"
+#include "passes/pipeline.h"
+
+#include <weft/device.h>
+#include <weft/module.h>
+
+enum {
+    WEFT__ALLOCATION_ALIGNMENT = 256,
+    WEFT__MARK_COUNT = 8, // marks that one queue can have
+};
+
+// Where to look for a library, beyond the system's usual places.
+typedef struct weft__search {
+    const char *program_directory; // or NULL
+} weft__search;
+
+typedef struct weft__device_name {
+    char text[256];
+} weft__device_name;
+
+// What code is generated for.
+typedef struct weft__processor {
+    weft__target target;
+    uint32_t level; // the back end's own number for it
+    char name[64];  // goes into the cache key, so it covers all about the device and driver that compile() depends on
+} weft__processor;
+
+typedef struct weft__device_options {
+    weft__search search; // its strings outlive the device
+    uint32_t index;
+    uint32_t thread_count; // 0: the default
+} weft__device_options;
+
+// Filled by open(), and constant afterwards.
+typedef struct weft__device {
+    weft__device_name name;
+    weft__processor processor;
+} weft__device;
+
+typedef struct weft__allocation {
+    uint64_t address; // as a kernel sees it; a multiple of WEFT__ALLOCATION_ALIGNMENT
+    uint64_t size;    // as asked for
+    void *handle;     // the back end's own
+} weft__allocation;
+
+typedef struct weft__queue {
+    weft__device *device;
+} weft__queue;
+
+typedef struct weft__program {
+    uint32_t max_block_threads; // which may be below the device's, for a kernel that needs many registers
+} weft__program;
+
+// One kernel on its way to becoming code.
+typedef struct weft__job {
+    const weft__unit *unit; // has been through the pipeline for the processor's target
+    weft__options options;
+    const weft_module *lines; // with debug_info, for weft__module_place(); otherwise NULL
+} weft__job;
+
+typedef struct weft__backend {
+    const char *name; // in lower case
+    bool gpu;
+
+    // ---- With no device. Any thread. ----
+
+    // Appends a weft__device_name for each device. With none, fails with WEFT_ERR_NOT_FOUND and says what was looked
+    // for.
+    weft_status (*enumerate)(const weft__search *search, weft__text *names, weft_error **error);
+
+    // Fails in the same way, also for an index that there is not.
+    weft__device *(*open)(const weft__device_options *options, weft_error **error);
+
+    // For weft_kernel_emit(): the target's name ("ptx"), the processor that follows its colon (NULL: the default), and
+    // the text. These two load no library.
+    const char *language;
+    weft_status (*find_processor)(const char *name, weft__processor *processor, weft_error **error);
+    weft_status (*emit)(const weft__processor *processor, const weft__job *job, weft__text *text, weft_error **error);
+
+    // ---- On a device. Any thread, and many at once. ----
+
+    void (*close)(weft__device *device);                           // after all that was made from it
+    uint64_t (*query)(const weft__device *device, weft_query key); // the WEFT_CAP_ keys; 0 for any other
+
+    // `data`, unless NULL, is the first contents, which every queue sees once this returns. `size` is not 0.
+    // WEFT_ERR_OUT_OF_MEMORY leaves the device usable; the front adds the buffer's name and size.
+    weft_status (*allocate)(weft__device *device, uint64_t size, const void *data, weft__allocation *allocation,
+                            weft_error **error);
+    void (*deallocate)(weft__device *device, const weft__allocation *allocation);
+
+    // Appends the bytes that the disk cache keeps, and makes a program of them, here or in a later process. They last
+    // only for the call of load(). If cached bytes fail to load, the front compiles afresh.
+    weft_status (*compile)(weft__device *device, const weft__job *job, weft__text *code, weft_error **error);
+    weft__program *(*load)(weft__device *device, const void *code, size_t size, weft_error **error);
+
+    // Instead of those two, for a back end that runs the IR itself. It may take the unit over, and leave it empty.
+    weft__program *(*adopt)(weft__device *device, weft__unit *unit, weft_error **error);
+
+    void (*unload)(weft__device *device, weft__program *program);
+
+    weft__queue *(*queue_create)(weft__device *device, weft_error **error);
+    void (*queue_destroy)(weft__queue *queue); // it is idle
+
+    // ---- On a queue. Any thread, but one call at a time. A call that fails queues nothing. ----
+
+    // Sizes are not 0, and host memory stays valid until the command is done.
+    weft_status (*upload)(weft__queue *queue, const weft__allocation *to, uint64_t offset, const void *data,
+                          uint64_t size, weft_error **error);
+    weft_status (*download)(weft__queue *queue, void *data, const weft__allocation *from, uint64_t offset,
+                            uint64_t size, weft_error **error);
+    weft_status (*copy)(weft__queue *queue, const weft__allocation *to, uint64_t to_offset,
+                        const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error);
+
+    // `arguments` heads the whole argument block, of `size` bytes, which lasts only for the call and may be written to.
+    // No extent is 0, the block fits the program, and `first_block` is 0.
+    weft_status (*dispatch)(weft__queue *queue, const weft__program *program, weft__launch *arguments, uint32_t size,
+                            weft_error **error);
+
+    // Marks tell the front which commands have finished. It places one every few dozen commands, in a slot below
+    // WEFT__MARK_COUNT, in place of the slot's last. passed() says whether all before a placed mark is done, at once
+    // or, with `wait`, when it is. On a failed device it says true, and synchronize() gives the cause.
+    weft_status (*mark)(weft__queue *queue, uint32_t slot, weft_error **error);
+    bool (*passed)(weft__queue *queue, uint32_t slot, bool wait);
+
+    // Waits for every earlier command, and reports the first that failed. Unlike the above it may be called by several
+    // threads at once, and while another submits.
+    weft_status (*synchronize)(weft__queue *queue, weft_error **error);
+} weft__backend;
+
+// Each is listed in src/backends/list.c.
+extern const weft__backend weft__cuda_backend, weft__cpu_backend, weft__interp_backend;
+
+// Best first. NULL past the last.
+const weft__backend *weft__backend_at(uint32_t index);
+
+#endif
