@@ -1,0 +1,95 @@
+// Runs one cmocka suite on every back end, and takes the bookkeeping out of its tests:
+//
+//     static void doubles(void **state) {
+//         weft_device *device = *state;
+//         float x[] = {1, 2}, twice[] = {2, 4};
+//         weft_kernel *kernel = test_compile(device, "kernel void k(float *x) { x[dispatch_x()] *= 2; }");
+//         weft_buffer *xs = TEST_BUFFER(device, x);
+//         test_run(device, kernel, WEFT_GRID(2), WEFT_ARGS(xs));
+//         TEST_EXPECT(xs, twice);
+//     }
+//     int main(void) {
+//         const struct CMUnitTest tests[] = {cmocka_unit_test(doubles)};
+//         return TEST_ON_EVERY_DEVICE("doubling", tests);
+//     }
+//
+// WEFT_TEST_DEVICES=cuda,cpu picks the back ends, and makes a missing one a failure instead of a skip.
+// WEFT_TEST_FILTER=PATTERN picks tests by name, with * and ?.
+// WEFT_TEST_PTX_DIR=FOLDER also writes there, as PTX, every kernel that the harness compiles.
+//
+// The harness owns what it makes, and releases it when the test ends. Its calls fail the test on any error, so they
+// belong on the test's own thread.
+#ifndef WEFT_TESTS_SUPPORT_HARNESS_H
+#define WEFT_TESTS_SUPPORT_HARNESS_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <weft/weft.h>
+
+#define TEST_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+// ---- Suites. Each yields 0, or 1 if a test failed. ----
+
+// Runs the tests once for each back end, as "cpu/name", with the device in *state. They have no fixtures of their own.
+int test_on_every_device(const char *suite, const struct CMUnitTest *tests, size_t count);
+#define TEST_ON_EVERY_DEVICE(suite, tests) test_on_every_device(suite, tests, TEST_COUNT(tests))
+
+// The same for one back end, unless WEFT_TEST_DEVICES leaves it out.
+int test_on_device(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count);
+#define TEST_ON_DEVICE(backend, suite, tests) test_on_device(backend, suite, tests, TEST_COUNT(tests))
+
+// Runs tests that open their own devices, or need none.
+int test_once(const char *suite, const struct CMUnitTest *tests, size_t count);
+#define TEST_ONCE(suite, tests) test_once(suite, tests, TEST_COUNT(tests))
+
+// The "interp" device, to compare another with. Borrowed.
+weft_device *test_reference_device(void);
+
+// A folder that is removed at exit. From the first suite on, the default cache is in there and never the user's.
+const char *test_directory(void);
+
+// ---- Kernels ----
+
+weft_kernel *test_compile(weft_device *device, const char *source);
+weft_kernel *test_compile_desc(weft_device *device, const weft_kernel_desc *desc);
+
+// Dispatches on the device's own stream, and waits.
+void test_run(weft_device *device, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
+              const weft_arg *args);
+
+// ---- Buffers ----
+
+// An untyped view of `size` bytes between two runs of guard bytes, which are checked at each read and when the test
+// ends. NULL `data` gives zeros.
+weft_buffer *test_buffer(weft_device *device, const void *data, size_t size);
+#define TEST_BUFFER(device, array) test_buffer(device, array, sizeof(array))
+
+// The whole of any buffer, which must have `size` bytes.
+void test_read(weft_buffer *buffer, void *data, size_t size);
+
+// Compares bits, and names the first element that differs.
+void test_expect(weft_buffer *buffer, const void *expected, size_t count, size_t element_size, const char *file,
+                 int line);
+#define TEST_EXPECT_N(buffer, expected, count)                                                                         \
+    test_expect(buffer, expected, count, sizeof((expected)[0]), __FILE__, __LINE__)
+#define TEST_EXPECT(buffer, array) TEST_EXPECT_N(buffer, array, TEST_COUNT(array))
+
+// Releases every kernel and buffer made so far, for a test that loops over many cases.
+void test_release_all(void);
+
+// ---- Errors ----
+
+void test_expect_ok(const weft_error *error, const char *file, int line);
+#define TEST_OK(error) test_expect_ok(error, __FILE__, __LINE__)
+
+// TEST_ERROR(&error, WEFT_ERR_LIMIT, "block", "1024") wants that status and each phrase, then clears the error.
+void test_expect_error(weft_error **error, weft_status status, const char *const *phrases, const char *file, int line);
+#define TEST_ERROR(error, status, ...)                                                                                 \
+    test_expect_error(error, status, (const char *const[]){__VA_ARGS__, NULL}, __FILE__, __LINE__)
+
+#endif

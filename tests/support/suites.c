@@ -1,0 +1,144 @@
+// Choosing the devices, and running a suite on each.
+#include "support/harness.h"
+
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { NAME_SIZE = 160, OPEN_FOLDERS = 16 };
+
+static const char *const every_backend[] = {"interp", "cpu", "cuda"};
+
+static char directory[PATH_MAX];
+static pid_t directory_owner;
+static weft_device *reference;
+static weft_error *absence; // why the suite that is running has no device
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+static void remove_directory(void) {
+    if (getpid() == directory_owner) nftw(directory, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *test_directory(void) {
+    if (directory_owner) return directory;
+    const char *parent = getenv("TMPDIR");
+    snprintf(directory, sizeof directory, "%s/weft-test-XXXXXX", parent && *parent ? parent : "/tmp");
+    if (!mkdtemp(directory)) {
+        perror(directory);
+        exit(EXIT_FAILURE);
+    }
+    directory_owner = getpid();
+    atexit(remove_directory);
+    setenv("XDG_CACHE_HOME", directory, 1);
+    setenv("CUDA_CACHE_DISABLE", "1", 1);
+    unsetenv("WEFT_CACHE");
+    unsetenv("WEFT_DEVICE");
+    return directory;
+}
+
+weft_device *test_reference_device(void) {
+    weft_error *error = NULL;
+    if (!reference) reference = weft_device_open("interp", &error);
+    TEST_OK(error);
+    return reference;
+}
+
+static void skip_for_absence(void **state) {
+    (void)state;
+    skip();
+}
+
+static void fail_for_absence(void **state) {
+    (void)state;
+    fail_msg("%s", weft_error_message(absence));
+}
+
+static int release_objects(void **state) {
+    (void)state;
+    test_release_all();
+    return 0;
+}
+
+// `stand_in`, unless NULL, runs in place of each test.
+static int run_suite(const char *prefix, const char *suite, const struct CMUnitTest *tests, size_t count,
+                     weft_device *device, CMUnitTestFunction stand_in) {
+    struct CMUnitTest *copies = calloc(count, sizeof *copies);
+    char(*names)[NAME_SIZE] = calloc(count + 1, sizeof *names);
+    if (!copies || !names) abort();
+    for (size_t i = 0; i < count; i++) {
+        snprintf(names[i], NAME_SIZE, "%s%s%s", prefix, *prefix ? "/" : "", tests[i].name);
+        copies[i] = (struct CMUnitTest){.name = names[i],
+                                        .test_func = stand_in ? stand_in : tests[i].test_func,
+                                        .teardown_func = release_objects,
+                                        .initial_state = device ? device : tests[i].initial_state};
+    }
+    snprintf(names[count], NAME_SIZE, "%s%s%s", suite, *prefix ? " on " : "", prefix);
+    const char *filter = getenv("WEFT_TEST_FILTER");
+    if (filter && *filter) cmocka_set_test_filter(filter);
+    int failures = _cmocka_run_group_tests(names[count], copies, count, NULL, NULL);
+    weft_device_release(reference);
+    reference = NULL;
+    free(copies);
+    free(names);
+    return failures != 0;
+}
+
+static int run_on(const char *backend, bool required, const char *suite, const struct CMUnitTest *tests, size_t count) {
+    test_directory();
+    weft_device *device = weft_device_open(backend, &absence);
+    CMUnitTestFunction stand_in = NULL;
+    if (device) {
+        printf("%s on %s: %s\n", suite, backend, weft_device_name(device));
+    } else {
+        // A device that is there but broken is never skipped.
+        bool skipped = !required && weft_error_status(absence) == WEFT_ERR_NOT_FOUND;
+        printf("%s on %s is %s: %s\n", suite, backend, skipped ? "skipped" : "impossible", weft_error_message(absence));
+        stand_in = skipped ? skip_for_absence : fail_for_absence;
+    }
+    int failed = run_suite(backend, suite, tests, count, device, stand_in);
+    weft_device_release(device);
+    weft_error_release(absence);
+    absence = NULL;
+    return failed;
+}
+
+// Runs on those that WEFT_TEST_DEVICES names, or with `only` on that one among them.
+static int run_on_chosen(const char *only, const char *suite, const struct CMUnitTest *tests, size_t count) {
+    char chosen[NAME_SIZE], *rest = NULL;
+    snprintf(chosen, sizeof chosen, "%s", getenv("WEFT_TEST_DEVICES"));
+    int failed = 0;
+    for (char *name = strtok_r(chosen, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest))
+        if (!only || !strcmp(name, only)) failed |= run_on(name, true, suite, tests, count);
+    return failed;
+}
+
+static bool devices_are_chosen(void) {
+    const char *chosen = getenv("WEFT_TEST_DEVICES");
+    return chosen && chosen[strspn(chosen, ", ")];
+}
+
+int test_on_every_device(const char *suite, const struct CMUnitTest *tests, size_t count) {
+    if (devices_are_chosen()) return run_on_chosen(NULL, suite, tests, count);
+    int failed = 0;
+    for (size_t i = 0; i < TEST_COUNT(every_backend); i++)
+        failed |= run_on(every_backend[i], false, suite, tests, count);
+    return failed;
+}
+
+int test_on_device(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count) {
+    return devices_are_chosen() ? run_on_chosen(backend, suite, tests, count)
+                                : run_on(backend, false, suite, tests, count);
+}
+
+int test_once(const char *suite, const struct CMUnitTest *tests, size_t count) {
+    test_directory();
+    return run_suite("", suite, tests, count, NULL, NULL);
+}
