@@ -26,6 +26,7 @@ typedef struct weft__writer {
     uint32_t capacity;
     WEFT__LIST(struct weft__open_construct) open;
     struct weft__numbering *numbering;
+    uint32_t epochs[SPACE_COUNT]; // each counts the possible writes to its space
 } weft__writer;
 
 // Starts with PARAMs of these types, which are refs 1 and on. `unit` is where its memories and callees are.

@@ -1,0 +1,144 @@
+// Units: adding to them, walking their calls, copying between them, and their digest.
+#include "base/text.h"
+#include "ir/ir.h"
+
+#include <string.h>
+
+void weft__code_free(weft__code *code) {
+    weft__free(code->instrs);
+    weft__arena_free(&code->arena);
+    *code = (weft__code){0};
+}
+
+uint32_t weft__follower_count(const weft__code *code, weft__ref ref) {
+    weft__op follower = ref == 0 || code->instrs[ref].op == OP_LOOP ? OP_PARAM : OP_RESULT;
+    uint32_t count = 0;
+    while (ref + count + 1 < code->count && code->instrs[ref + count + 1].op == follower) count++;
+    return count;
+}
+
+static const char *copy_name(weft__unit *unit, const char *name) {
+    return name ? weft__arena_string(&unit->arena, name, strlen(name)) : "";
+}
+
+uint32_t weft__unit_add_function(weft__unit *unit, weft__function function) {
+    function.name = copy_name(unit, function.name);
+    function.param_types = weft__arena_copy(&unit->arena, function.param_types, function.param_count);
+    function.result_types = weft__arena_copy(&unit->arena, function.result_types, function.result_count);
+    function.code = (weft__code){0};
+    if (unit->arena.failed) return 0;
+    if (!unit->functions.count && !WEFT__PUSH(&unit->arena, unit->functions, (weft__function){.name = ""})) return 0;
+    return WEFT__PUSH(&unit->arena, unit->functions, function) ? unit->functions.count - 1 : 0;
+}
+
+uint32_t weft__unit_add_memory(weft__unit *unit, weft__memory memory) {
+    memory.name = copy_name(unit, memory.name);
+    if (memory.data) memory.data = weft__arena_copy(&unit->arena, memory.data, memory.size);
+    if (unit->arena.failed) return 0;
+    if (!unit->memories.count && !WEFT__PUSH(&unit->arena, unit->memories, (weft__memory){.name = ""})) return 0;
+    return WEFT__PUSH(&unit->arena, unit->memories, memory) ? unit->memories.count - 1 : 0;
+}
+
+void weft__unit_free(weft__unit *unit) {
+    for (uint32_t i = 0; i < unit->functions.count; i++) weft__code_free(&unit->functions.items[i].code);
+    weft__arena_free(&unit->arena);
+    *unit = (weft__unit){0};
+}
+
+uint32_t *weft__unit_call_order(const weft__unit *unit, uint32_t function, weft__arena *arena, uint32_t *count) {
+    uint32_t total = unit->functions.count, depth = 0;
+    uint32_t *order = WEFT__NEW(arena, uint32_t, total), *path = WEFT__NEW(arena, uint32_t, total);
+    weft__ref *resume = WEFT__NEW(arena, weft__ref, total); // how far each is scanned; 0 until it is met
+    *count = 0;
+    if (!order || !path || !resume) return NULL;
+    path[depth++] = function;
+    resume[function] = 1;
+    while (depth) {
+        uint32_t current = path[depth - 1];
+        const weft__code *code = &unit->functions.items[current].code;
+        if (resume[current] >= code->count) {
+            order[(*count)++] = current;
+            depth--;
+            continue;
+        }
+        const weft__instr *instr = &code->instrs[resume[current]++];
+        if (instr->op == OP_CALL && !resume[instr->link]) {
+            resume[instr->link] = 1;
+            path[depth++] = instr->link;
+        }
+    }
+    return order;
+}
+
+typedef struct importer {
+    weft__unit *to;
+    const weft__unit *from;
+    uint32_t *functions, *memories; // their numbers in `to`
+    bool keep_positions;
+} importer;
+
+static bool import_code(importer *im, const weft__code *from, weft__code *to) {
+    to->instrs = weft__allocate(from->count * sizeof *to->instrs);
+    if (!to->instrs) return false;
+    for (; to->count < from->count; to->count++) {
+        weft__instr instr = from->instrs[to->count];
+        if (instr.arg_count) instr.args = weft__arena_copy(&to->arena, instr.args, instr.arg_count * sizeof(weft__ref));
+        if (!im->keep_positions) instr.position = 0;
+        if (instr.op == OP_CALL) instr.link = im->functions[instr.link];
+        if (instr.op == OP_ROOT) {
+            uint32_t *memory = &im->memories[instr.link];
+            if (!*memory) *memory = weft__unit_add_memory(im->to, im->from->memories.items[instr.link]);
+            instr.link = *memory;
+        }
+        to->instrs[to->count] = instr;
+    }
+    return !to->arena.failed && !im->to->arena.failed;
+}
+
+uint32_t weft__unit_import(weft__unit *to, const weft__unit *from, uint32_t function, bool keep_positions) {
+    weft__arena scratch = {0};
+    importer im = {to, from, WEFT__NEW(&scratch, uint32_t, from->functions.count),
+                   WEFT__NEW(&scratch, uint32_t, from->memories.count), keep_positions};
+    uint32_t count, imported = 0;
+    const uint32_t *order = weft__unit_call_order(from, function, &scratch, &count);
+    for (uint32_t i = 0; !scratch.failed && i < count; i++) {
+        const weft__function *original = &from->functions.items[order[i]];
+        imported = im.functions[order[i]] = weft__unit_add_function(to, *original);
+        if (imported && !import_code(&im, &original->code, &to->functions.items[imported].code)) imported = 0;
+        if (!imported) break;
+    }
+    weft__arena_free(&scratch);
+    return imported;
+}
+
+#define APPEND_WORDS(bytes, ...) weft__text_append(bytes, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}))
+
+static void append_function(weft__text *bytes, const weft__function *function, bool with_positions) {
+    APPEND_WORDS(bytes, function->param_count, function->result_count, function->noinline, function->code.count);
+    weft__text_append(bytes, function->param_types, function->param_count);
+    weft__text_append(bytes, function->result_types, function->result_count);
+    for (weft__ref ref = 0; ref < function->code.count; ref++) {
+        const weft__instr *instr = &function->code.instrs[ref];
+        weft__text_append(bytes, (uint8_t[]){instr->op, instr->type, instr->access, instr->flags}, 4);
+        APPEND_WORDS(bytes, instr->alignment, instr->link, instr->immediate, instr->arg_count,
+                     with_positions ? instr->position : 0);
+        weft__text_append(bytes, instr->args, instr->arg_count * sizeof(weft__ref));
+    }
+}
+
+bool weft__unit_digest(const weft__unit *unit, bool with_positions, weft__digest *digest) {
+    weft__text bytes = {0};
+    APPEND_WORDS(&bytes, unit->kernel, unit->block_size[0], unit->block_size[1], unit->block_size[2],
+                 unit->argument_size, unit->memories.count, unit->functions.count);
+    for (uint32_t i = 1; i < unit->memories.count; i++) {
+        const weft__memory *memory = &unit->memories.items[i];
+        APPEND_WORDS(&bytes, memory->space, memory->size, memory->alignment, memory->argument_offset);
+        if (memory->data) weft__text_append(&bytes, memory->data, memory->size);
+    }
+    for (uint32_t i = 1; i < unit->functions.count; i++)
+        append_function(&bytes, &unit->functions.items[i], with_positions);
+    bool complete = !bytes.failed;
+    if (complete) *digest = weft__digest_of(bytes.data, bytes.size);
+    weft__text_free(&bytes);
+    return complete;
+}
