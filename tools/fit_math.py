@@ -114,7 +114,6 @@ def constants(width: int) -> dict[str, Real]:
         "LOG10_2": mp.ln2 / mp.ln10,
         "LOG10_E": 1 / mp.ln10,
         "HALF_PI": mp.pi / 2,
-        "QUARTER_PI": mp.pi / 4,
         "TWO_OVER_PI": 2 / mp.pi,
         "TWELFTH": mp.mpf(1) / 12,
     }.items():
