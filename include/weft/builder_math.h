@@ -1,4 +1,4 @@
-// The builder's operators and built-in functions. docs/language.md gives each one's exact meaning.
+// The builder's operators and built-in functions. docs/builtins.md gives each one's exact meaning.
 //
 // They work per component, and a scalar operand is broadcast. Scalar integers narrower than int promote to int, and
 // then mixed operands convert to the one of higher rank. A function of floats takes integers as float.

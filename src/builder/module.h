@@ -46,8 +46,9 @@ weft_status weft__module_extract(const weft_module *module, const weft_signature
 
 // Where an instruction's `position` is. Nowhere, for one that the module does not have.
 weft__place weft__module_place(const weft_module *module, uint32_t position);
+weft__place weft__module_position_place(const weft_module *module, weft__position position);
 
-// Equal for types of the same scalars at the same offsets, whatever their names and modules.
+// Equal for types of one size with the same scalars at the same offsets, whatever their names and modules.
 uint64_t weft__type_fingerprint(const weft_type *type);
 
 #endif

@@ -1,0 +1,189 @@
+// The thread queries, and every built-in by its name in the C dialect.
+#include "builder/parts.h"
+
+#include <string.h>
+
+// ---- Where a thread is ----
+
+typedef struct query {
+    const char *name;
+    const char *stem; // of the one-component forms, before x, y or z
+    weft__op op;
+} query;
+
+static const query queries[] = {
+    {"dispatch_id", "dispatch_", OP_DISPATCH_ID}, {"dispatch_size", "dispatch_size_", OP_DISPATCH_SIZE},
+    {"thread_id", "thread_", OP_THREAD_ID},       {"block_id", "block_", OP_BLOCK_ID},
+    {"block_size", "block_size_", OP_BLOCK_SIZE},
+};
+
+enum { EVERY_AXIS = 3 };
+
+static weft_value ask(weft_builder *b, weft__op op, uint32_t axis) {
+    if (!weft__builder_ready(b)) return 0;
+    uint32_t count = axis == EVERY_AXIS ? 3 : 1;
+    weft__writer *w = weft__builder_writer(b, count);
+    if (!w) return 0;
+    weft__part parts[3];
+    for (uint32_t k = 0; k < count; k++)
+        parts[k] = weft__part_of(TYPE_I32, weft__write_axis(w, op, axis == EVERY_AXIS ? k : axis));
+    return weft__value_copy(b, weft_vector_type(WEFT_SCALAR_UINT, count), parts);
+}
+
+weft_value weft_dispatch_id(weft_builder *b) { return ask(b, OP_DISPATCH_ID, EVERY_AXIS); }
+weft_value weft_dispatch_size(weft_builder *b) { return ask(b, OP_DISPATCH_SIZE, EVERY_AXIS); }
+weft_value weft_thread_id(weft_builder *b) { return ask(b, OP_THREAD_ID, EVERY_AXIS); }
+weft_value weft_block_id(weft_builder *b) { return ask(b, OP_BLOCK_ID, EVERY_AXIS); }
+weft_value weft_block_size(weft_builder *b) { return ask(b, OP_BLOCK_SIZE, EVERY_AXIS); }
+
+static const query *find_query(const char *name, uint32_t *axis) {
+    for (const query *q = queries; q < queries + WEFT__COUNT_OF(queries); q++) {
+        *axis = EVERY_AXIS;
+        if (strcmp(name, q->name) == 0) return q;
+        size_t length = strlen(q->stem);
+        if (strncmp(name, q->stem, length) != 0 || name[length] < 'x' || name[length] > 'z' || name[length + 1])
+            continue;
+        *axis = (uint32_t)(name[length] - 'x');
+        return q;
+    }
+    return NULL;
+}
+
+// ---- By name ----
+
+// One of the three functions is set.
+typedef struct builtin {
+    const char *name;
+    weft_value (*unary)(weft_builder *, weft_value);
+    weft_value (*binary)(weft_builder *, weft_value, weft_value);
+    weft_value (*ternary)(weft_builder *, weft_value, weft_value, weft_value);
+} builtin;
+
+// clang-format off
+#define UNARY(id) {#id, .unary = weft_##id}
+#define BINARY(id) {#id, .binary = weft_##id}
+#define TERNARY(id) {#id, .ternary = weft_##id}
+// clang-format on
+
+static const builtin builtins[] = {
+    UNARY(abs),
+    UNARY(sign),
+    UNARY(floor),
+    UNARY(ceil),
+    UNARY(round),
+    UNARY(rint),
+    UNARY(trunc),
+    UNARY(fract),
+    UNARY(saturate),
+    UNARY(radians),
+    UNARY(degrees),
+    UNARY(isnan),
+    UNARY(isinf),
+    UNARY(isfinite),
+    UNARY(sqrt),
+    UNARY(rsqrt),
+    UNARY(cbrt),
+    UNARY(exp),
+    UNARY(exp2),
+    UNARY(exp10),
+    UNARY(expm1),
+    UNARY(log),
+    UNARY(log2),
+    UNARY(log10),
+    UNARY(log1p),
+    UNARY(sin),
+    UNARY(cos),
+    UNARY(tan),
+    UNARY(asin),
+    UNARY(acos),
+    UNARY(atan),
+    UNARY(sinh),
+    UNARY(cosh),
+    UNARY(tanh),
+    UNARY(asinh),
+    UNARY(acosh),
+    UNARY(atanh),
+    UNARY(erf),
+    UNARY(clz),
+    UNARY(ctz),
+    UNARY(popcount),
+    UNARY(reverse),
+    UNARY(any),
+    UNARY(all),
+    UNARY(none),
+    UNARY(reduce_sum),
+    UNARY(reduce_product),
+    UNARY(reduce_min),
+    UNARY(reduce_max),
+    UNARY(length),
+    UNARY(length_squared),
+    UNARY(normalize),
+    UNARY(transpose),
+    UNARY(inverse),
+    UNARY(determinant),
+    UNARY(translation),
+    UNARY(scaling),
+    UNARY(size),
+    BINARY(min),
+    BINARY(max),
+    BINARY(fmod),
+    BINARY(mod),
+    BINARY(copysign),
+    BINARY(step),
+    BINARY(atan2),
+    BINARY(pow),
+    BINARY(hypot),
+    BINARY(mulhi),
+    BINARY(dot),
+    BINARY(cross),
+    BINARY(distance),
+    BINARY(reflect),
+    BINARY(outer_product),
+    BINARY(component_product),
+    BINARY(rotation),
+    TERNARY(clamp),
+    TERNARY(lerp),
+    TERNARY(smoothstep),
+    TERNARY(fma),
+    TERNARY(select),
+    TERNARY(ite),
+    TERNARY(sincos),
+    TERNARY(random_uint),
+    TERNARY(random_float),
+    TERNARY(faceforward),
+};
+
+static const builtin *find_builtin(const char *name) {
+    for (const builtin *f = builtins; f < builtins + WEFT__COUNT_OF(builtins); f++)
+        if (f->name[0] == name[0] && strcmp(f->name, name) == 0) return f;
+    return NULL;
+}
+
+weft_bool weft_builtin_exists(const char *name) {
+    uint32_t axis;
+    return name && (find_builtin(name) || find_query(name, &axis));
+}
+
+weft_value weft_builtin(weft_builder *b, const char *name, uint32_t count, const weft_value *arguments) {
+    if (!weft__builder_ready(b)) return 0;
+    if (!name) name = "";
+    uint32_t axis;
+    const query *q = find_query(name, &axis);
+    if (q) return count ? weft__builder_refuse(b, "%s() takes no arguments", name) : ask(b, q->op, axis);
+    const builtin *f = find_builtin(name);
+    if (!f) return weft__builder_refuse(b, "there is no built-in function '%s'", name);
+
+    bool takes_components = f->unary == weft_translation || f->unary == weft_scaling;
+    if (takes_components && count == 3) return f->unary(b, weft_make(b, WEFT_FLOAT3, count, arguments));
+    uint32_t arity = f->unary ? 1 : f->binary ? 2 : 3;
+    if (count != arity)
+        return weft__builder_refuse(b, "%s() takes %u%s, not %u", name, arity,
+                                    takes_components ? " or 3 arguments"
+                                    : arity == 1     ? " argument"
+                                                     : " arguments",
+                                    count);
+    if (!arguments) return weft__builder_refuse(b, "%s() was given no arguments", name);
+    if (f->unary) return f->unary(b, arguments[0]);
+    if (f->binary) return f->binary(b, arguments[0], arguments[1]);
+    return f->ternary(b, arguments[0], arguments[1], arguments[2]);
+}
