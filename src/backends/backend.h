@@ -65,6 +65,7 @@ typedef struct weft__job {
     const weft__unit *unit; // has been through the pipeline for the processor's target
     weft__options options;
     const weft_module *lines; // with debug_info, for weft__module_place(); otherwise NULL
+    bool transient;           // the code will be loaded once and not cached, so compile() may leave more to load()
 } weft__job;
 
 typedef struct weft__backend {
