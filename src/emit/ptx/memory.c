@@ -1,0 +1,184 @@
+// Addresses, loads and stores.
+#include "emit/ptx/emitter.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { UNROLLED_CLEAR_BYTES = 256 };
+
+static const char *access_text(weft__type access) {
+    switch (access) {
+    case TYPE_I8: return "s8";
+    case TYPE_U8: return "u8";
+    case TYPE_I16: return "s16";
+    case TYPE_U16: return "u16";
+    default: return weft__ptx_class_text(weft__ptx_class_of(access));
+    }
+}
+
+// The kernel reads its parameter, and any other function the copy in the frame.
+static void load_argument(weft__ptx_emitter *e, weft__text *text, weft__type access, const char *to, uint32_t offset) {
+    if (e->function == e->unit->kernel) {
+        weft__text_format(text, "\tld.param.%s %s, [arguments+%u];\n", access_text(access), to, offset);
+        return;
+    }
+    weft__text_format(text, "\tld.local.%s %s, [%s+%u];\n", access_text(access), to, WEFT__PTX_FRAME,
+                      e->frame.word_offsets[offset / FRAME_WORD] + offset % FRAME_WORD);
+}
+
+void weft__ptx_write_argument(weft__ptx_emitter *e, weft__ref ref) {
+    const weft__instr *instr = &e->code->instrs[ref];
+    load_argument(e, &e->body, instr->access, weft__ptx_value(e, ref).text, (uint32_t)instr->immediate);
+}
+
+void weft__ptx_write_frame(weft__ptx_emitter *e) {
+    weft__text_format(&e->prologue, "\t.local .align 16 .b8 frame[%u];\n\tmov.u64 %s, frame;\n", e->frame.size,
+                      WEFT__PTX_FRAME);
+    for (uint32_t word = 0; word < e->frame.word_count; word++) {
+        if (!e->frame.copied[word]) continue;
+        weft__ptx_operand value = weft__ptx_temporary(e, CLASS_64);
+        load_argument(e, &e->prologue, TYPE_I64, value.text, word * FRAME_WORD);
+        weft__text_format(&e->prologue, "\tst.local.b64 [%s+%u], %s;\n", WEFT__PTX_FRAME, e->frame.word_offsets[word],
+                          value.text);
+    }
+}
+
+// The address of a memory in its own state space. The prologue finds it, once.
+static weft__ptx_operand base_of(weft__ptx_emitter *e, uint32_t number) {
+    if (e->base_functions[number] == e->function) return weft__ptx_register(CLASS_64, e->base_registers[number]);
+    weft__ptx_operand base = weft__ptx_temporary(e, CLASS_64);
+    e->base_functions[number] = e->function;
+    e->base_registers[number] = e->register_counts[CLASS_64];
+
+    const weft__memory *memory = &e->unit->memories.items[number];
+    if (memory->space == SPACE_BUFFER) {
+        weft__ptx_operand generic = weft__ptx_temporary(e, CLASS_64);
+        load_argument(e, &e->prologue, TYPE_I64, generic.text, memory->argument_offset);
+        weft__text_format(&e->prologue, "\tcvta.to.global.u64 %s, %s;\n", base.text, generic.text);
+    } else if (memory->space == SPACE_CONSTANT) {
+        weft__text_format(&e->prologue, "\tmov.u64 %s, table%u;\n", base.text, number);
+    } else if (e->frame.owners[number]) {
+        weft__text_format(&e->prologue, "\t.local .align 16 .b8 local%u[%" PRIu64 "];\n\tmov.u64 %s, local%u;\n",
+                          number, weft__align_up(memory->size, 16), base.text, number);
+    } else {
+        weft__text_format(&e->prologue, "\tadd.s64 %s, %s, %u;\n", base.text, WEFT__PTX_FRAME,
+                          e->frame.local_offsets[number]);
+    }
+    return base;
+}
+
+static weft__ptx_operand address_of(weft__ptx_emitter *e, const weft__instr *access) {
+    weft__ptx_operand base = base_of(e, weft__ptx_touched(e->code, access));
+    weft__ref index = access->args[ACCESS_INDEX];
+    uint64_t displacement = access->immediate;
+    if (weft__is_const(e->code, index)) {
+        displacement += e->code->instrs[index].immediate * access->link;
+    } else {
+        weft__ptx_operand sum = weft__ptx_temporary(e, CLASS_64);
+        weft__ptx_line(e, "mad.%s %s, %s, %u, %s", e->code->instrs[index].type == TYPE_I32 ? "wide.u32" : "lo.u64",
+                       sum.text, weft__ptx_value(e, index).text, access->link, base.text);
+        base = sum;
+    }
+    if ((int64_t)displacement != (int32_t)displacement) {
+        weft__ptx_operand sum = weft__ptx_temporary(e, CLASS_64);
+        weft__ptx_line(e, "add.s64 %s, %s, 0x%" PRIX64, sum.text, base.text, displacement);
+        base = sum;
+        displacement = 0;
+    }
+    weft__ptx_operand address;
+    snprintf(address.text, sizeof address.text, displacement ? "[%.16s+%d]" : "[%.16s]", base.text,
+             (int32_t)displacement);
+    return address;
+}
+
+// Only a buffer can change under a thread, so only there does volatile mean anything.
+static const char *space_text(const weft__ptx_emitter *e, const weft__instr *access) {
+    switch (e->unit->memories.items[weft__ptx_touched(e->code, access)].space) {
+    case SPACE_BUFFER: return access->flags & FLAG_VOLATILE && access->op != OP_EXCHANGE ? "volatile.global" : "global";
+    case SPACE_CONSTANT: return "global.nc";
+    default: return "local";
+    }
+}
+
+// The registers that a run loads, or the values that it stores: "%r1" or "{%r1, %r2}".
+typedef struct element_list {
+    char text[4 * sizeof(weft__ptx_operand) + 16];
+} element_list;
+
+static element_list elements_of(weft__ptx_emitter *e, const weft__ptx_run *run) {
+    const weft__instr *lowest = &e->code->instrs[run->members[0]];
+    weft__ptx_operand items[4];
+    for (uint32_t i = 0; i < run->count; i++) {
+        weft__ref member = run->members[i];
+        if (!member)
+            items[i] = weft__ptx_temporary(e, weft__ptx_class_of(lowest->type));
+        else
+            items[i] = weft__ptx_bits(e, lowest->op == OP_STORE ? e->code->instrs[member].args[ACCESS_VALUE] : member);
+    }
+    element_list list;
+    if (run->count == 4)
+        snprintf(list.text, sizeof list.text, "{%s, %s, %s, %s}", items[0].text, items[1].text, items[2].text,
+                 items[3].text);
+    else if (run->count == 2)
+        snprintf(list.text, sizeof list.text, "{%s, %s}", items[0].text, items[1].text);
+    else
+        snprintf(list.text, sizeof list.text, "%s", items[0].text);
+    return list;
+}
+
+static void zero_results(weft__ptx_emitter *e, const weft__ptx_run *run) {
+    for (uint32_t i = 0; i < run->count; i++) {
+        weft__type type = e->code->instrs[run->members[i]].type;
+        if (type != TYPE_VOID)
+            weft__ptx_line(e, "mov.%s %s, 0", weft__ptx_class_text(weft__ptx_class_of(type)),
+                           weft__ptx_value(e, run->members[i]).text);
+    }
+}
+
+void weft__ptx_write_access(weft__ptx_emitter *e, weft__ref ref) {
+    const weft__ptx_run single = {.members = {ref}, .count = 1};
+    const weft__ptx_run *run = e->merged[ref] ? e->runs[ref] : &single;
+    if (!run) return;
+
+    const weft__instr *access = &e->code->instrs[run->members[0]];
+    weft__ref guard = access->args[ACCESS_GUARD];
+    weft__ptx_operand predicate = {""};
+    if (!weft__is_const_of(e->code, guard, 1)) {
+        zero_results(e, run);
+        if (weft__is_const(e->code, guard)) return;
+        snprintf(predicate.text, sizeof predicate.text, "@%.16s ", weft__ptx_value(e, guard).text);
+    }
+
+    weft__ptx_operand address = address_of(e, access);
+    element_list elements = elements_of(e, run);
+    const char *space = space_text(e, access), *type = access_text(access->access);
+    const char *vector = run->count == 4 ? ".v4" : run->count == 2 ? ".v2" : "";
+    if (access->op == OP_LOAD)
+        weft__ptx_line(e, "%sld.%s%s.%s %s, %s", predicate.text, space, vector, type, elements.text, address.text);
+    else if (access->op == OP_STORE)
+        weft__ptx_line(e, "%sst.%s%s.%s %s, %s", predicate.text, space, vector, type, address.text, elements.text);
+    else
+        weft__ptx_line(e, "%satom.%s.exch.b32 %s, %s, %s", predicate.text, space, elements.text, address.text,
+                       weft__ptx_bits(e, access->args[ACCESS_VALUE]).text);
+}
+
+void weft__ptx_write_clear(weft__ptx_emitter *e, weft__ref ref) {
+    uint32_t number = weft__ptx_touched(e->code, &e->code->instrs[ref]);
+    uint32_t size = (uint32_t)weft__align_up(e->unit->memories.items[number].size, 16);
+    weft__ptx_operand base = base_of(e, number);
+    if (size <= UNROLLED_CLEAR_BYTES) {
+        for (uint32_t offset = 0; offset < size; offset += 16)
+            weft__ptx_line(e, "st.local.v4.b32 [%s+%u], {0, 0, 0, 0}", base.text, offset);
+        return;
+    }
+
+    weft__ptx_operand offset = weft__ptx_temporary(e, CLASS_32), address = weft__ptx_temporary(e, CLASS_64);
+    weft__ptx_operand more = weft__ptx_temporary(e, CLASS_PREDICATE);
+    weft__ptx_line(e, "mov.b32 %s, 0", offset.text);
+    weft__text_format(&e->body, "clear%u:\n", ref);
+    weft__ptx_line(e, "mad.wide.u32 %s, %s, 1, %s", address.text, offset.text, base.text);
+    weft__ptx_line(e, "st.local.v4.b32 [%s], {0, 0, 0, 0}", address.text);
+    weft__ptx_line(e, "add.s32 %s, %s, 16", offset.text, offset.text);
+    weft__ptx_line(e, "setp.lt.u32 %s, %s, %u", more.text, offset.text, size);
+    weft__ptx_line(e, "@%s bra clear%u", more.text, ref);
+}
