@@ -1,0 +1,172 @@
+// A queue is a CUDA stream. A command is one call of the driver and no more, and no thread of ours watches it.
+#include "backends/cuda/device.h"
+
+#include <time.h>
+
+// A wait polls for this long and then sleeps. Waking takes tens of microseconds, which only a short wait would notice.
+enum { POLL_NANOSECONDS = 2000000 };
+
+typedef struct cuda_queue {
+    weft__queue base;
+    cu_stream stream;
+    cu_event marks[WEFT__MARK_COUNT]; // each made when first placed
+} cuda_queue;
+
+static cuda_queue *queue_of(weft__queue *base) { return (cuda_queue *)base; }
+
+weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base);
+    cuda_queue *queue = weft__allocate(sizeof *queue);
+    if (!queue) {
+        weft__fail_memory(error);
+        return NULL;
+    }
+    queue->base.device = base;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, device->driver.stream_create(&queue->stream, CU_STREAM_UNORDERED));
+    if (weft__cuda_check(&device->driver, result, "create a stream", NULL, error) == WEFT_OK) return &queue->base;
+    weft__free(queue);
+    return NULL;
+}
+
+void weft__cuda_queue_destroy(weft__queue *base) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cuda_queue *queue = queue_of(base);
+    if (weft__cuda_enter(device) == CU_SUCCESS) {
+        for (uint32_t slot = 0; slot < WEFT__MARK_COUNT; slot++)
+            if (queue->marks[slot]) device->driver.event_destroy(queue->marks[slot]);
+        device->driver.stream_destroy(queue->stream);
+        weft__cuda_leave(device);
+    }
+    weft__free(queue);
+}
+
+// ---- Transfers ----
+
+weft_status weft__cuda_upload(weft__queue *base, const weft__allocation *to, uint64_t offset, const void *data,
+                              uint64_t size, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cu_stream stream = queue_of(base)->stream;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, device->driver.upload(to->address + offset, data, size, stream));
+    return weft__cuda_check(&device->driver, result, "upload", NULL, error);
+}
+
+// Into pageable memory the driver finishes the copy before it returns.
+weft_status weft__cuda_download(weft__queue *base, void *data, const weft__allocation *from, uint64_t offset,
+                                uint64_t size, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cu_stream stream = queue_of(base)->stream;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, device->driver.download(data, from->address + offset, size, stream));
+    return weft__cuda_check(&device->driver, result, "download", NULL, error);
+}
+
+weft_status weft__cuda_copy(weft__queue *base, const weft__allocation *to, uint64_t to_offset,
+                            const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cu_stream stream = queue_of(base)->stream;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device,
+                          device->driver.copy(to->address + to_offset, from->address + from_offset, size, stream));
+    return weft__cuda_check(&device->driver, result, "copy", NULL, error);
+}
+
+// ---- Launches ----
+
+// Moves `first` on to the next part of a grid, x fastest. False after the last.
+static bool next_part(uint32_t first[3], const uint32_t part[3], const uint32_t blocks[3]) {
+    for (int axis = 0; axis < 3; axis++) {
+        first[axis] += part[axis];
+        if (first[axis] < blocks[axis]) return true;
+        first[axis] = 0;
+    }
+    return false;
+}
+
+// CUDA takes only 65,535 blocks along y or z, so a larger grid goes in parts. Each launch copies the arguments.
+static cu_result launch_parts(const weft__cuda_device *device, cu_stream stream, cu_function function,
+                              weft__launch *arguments) {
+    const uint32_t *block = arguments->block_size;
+    uint32_t blocks[3], part[3];
+    for (int axis = 0; axis < 3; axis++) blocks[axis] = (arguments->dispatch_size[axis] - 1) / block[axis] + 1;
+
+    cu_result result;
+    do {
+        for (int axis = 0; axis < 3; axis++) {
+            uint32_t left = blocks[axis] - arguments->first_block[axis];
+            part[axis] = left < device->max_grid[axis] ? left : device->max_grid[axis];
+        }
+        void *parameters[] = {arguments};
+        result = device->driver.launch(function, part[0], part[1], part[2], block[0], block[1], block[2], 0, stream,
+                                       parameters, NULL);
+    } while (result == CU_SUCCESS && next_part(arguments->first_block, part, blocks));
+    return result;
+}
+
+weft_status weft__cuda_dispatch(weft__queue *base, const weft__program *program, weft__launch *arguments, uint32_t size,
+                                weft_error **error) {
+    (void)size; // the driver has it from the kernel
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cu_function function = ((const weft__cuda_program *)program)->function;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, launch_parts(device, queue_of(base)->stream, function, arguments));
+    return weft__cuda_check(&device->driver, result, "launch the kernel", NULL, error);
+}
+
+// ---- Waiting ----
+
+// Makes the event if `event` is NULL.
+static cu_result record(const weft__cuda_driver *driver, cu_stream stream, cu_event *event) {
+    if (!*event) {
+        cu_event made;
+        cu_result result = driver->event_create(&made, CU_EVENT_SLEEPS | CU_EVENT_UNTIMED);
+        if (result != CU_SUCCESS) return result;
+        *event = made;
+    }
+    return driver->event_record(*event, stream);
+}
+
+weft_status weft__cuda_mark(weft__queue *base, uint32_t slot, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cuda_queue *queue = queue_of(base);
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, record(&device->driver, queue->stream, &queue->marks[slot]));
+    return weft__cuda_check(&device->driver, result, "record an event", NULL, error);
+}
+
+bool weft__cuda_passed(weft__queue *base, uint32_t slot, bool wait) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cu_event event = queue_of(base)->marks[slot];
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, wait ? device->driver.event_wait(event) : device->driver.event_query(event));
+    return result != CU_NOT_READY;
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+// The driver's own wait for a stream spins to the end, unless the context says otherwise, and that is not ours to set.
+static cu_result wait_for_stream(const weft__cuda_driver *driver, cu_stream stream) {
+    int64_t start = nanoseconds();
+    do {
+        cu_result result = driver->stream_query(stream);
+        if (result != CU_NOT_READY) return result;
+    } while (nanoseconds() - start < POLL_NANOSECONDS);
+
+    cu_event event = NULL; // of its own, since several threads may be here
+    cu_result result = record(driver, stream, &event);
+    result = result == CU_SUCCESS ? driver->event_wait(event) : driver->stream_wait(stream);
+    if (event) driver->event_destroy(event);
+    return result;
+}
+
+weft_status weft__cuda_synchronize(weft__queue *base, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, wait_for_stream(&device->driver, queue_of(base)->stream));
+    return weft__cuda_check(&device->driver, result, "finish the stream's work", NULL, error);
+}
