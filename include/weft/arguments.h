@@ -54,7 +54,7 @@ typedef struct weft_arg {
     int: weft__arg_signed, unsigned: weft__arg_unsigned,                                           \
     long: weft__arg_signed, unsigned long: weft__arg_unsigned,                                     \
     long long: weft__arg_signed, unsigned long long: weft__arg_unsigned,                           \
-    float: weft__arg_real, double: weft__arg_real,                                                 \
+    float: weft__arg_float, double: weft__arg_real,                                                \
     weft_buffer *: weft__arg_buffer, weft_arg: weft__arg_itself)(x)
 // clang-format on
 
@@ -66,6 +66,15 @@ static inline weft_arg weft__arg_unsigned(uint64_t x) {
     return (weft_arg){.kind = WEFT_ARG_UNSIGNED, .as.unsigned_integer = x};
 }
 static inline weft_arg weft__arg_real(double x) { return (weft_arg){.kind = WEFT_ARG_REAL, .as.real = x}; }
+// A subnormal is widened by its bits, since a program in denormals-are-zero mode would make it 0.
+static inline weft_arg weft__arg_float(float x) {
+    union {
+        float real;
+        uint32_t bits;
+    } pun = {x};
+    if ((pun.bits & 0x7F800000) || !(pun.bits & 0x7FFFFF)) return weft__arg_real(x);
+    return weft__arg_real((pun.bits & 0x7FFFFF) * (pun.bits >> 31 ? -0x1p-149 : 0x1p-149));
+}
 static inline weft_arg weft__arg_buffer(weft_buffer *x) { return (weft_arg){.kind = WEFT_ARG_BUFFER, .as.buffer = x}; }
 static inline weft_arg weft__arg_itself(weft_arg x) { return x; }
 
