@@ -1,0 +1,195 @@
+#include "runtime/stream.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+// Queued commands may hold one part in this many of the device's memory after its buffers were released. Past that,
+// an allocation waits for them: a host would otherwise promise memory until the process was killed.
+enum { RELEASED_SHARE = 16 };
+
+static const weft__element untyped = {.size = 1, .alignment = 1};
+
+weft__element weft__element_of(const weft_type *type) {
+    if (!type) return untyped;
+    return (weft__element){weft_type_size(type), weft__type_fingerprint(type), weft_type_alignment(type), true};
+}
+
+// ---- Storage ----
+
+static void destroy_storage(weft__resource *resource) {
+    weft__storage *storage = (weft__storage *)resource;
+    weft_device *device = storage->device;
+    device->backend->deallocate(device->native, &storage->allocation);
+    atomic_fetch_sub_explicit(&device->released_bytes, storage->allocation.size, memory_order_relaxed);
+    weft__free(storage);
+}
+
+static void release_storage(weft__storage *storage) {
+    if (!weft__release(&storage->handles)) return;
+    weft_device *device = storage->device;
+    atomic_fetch_add_explicit(&device->released_bytes, storage->allocation.size, memory_order_relaxed);
+    weft__resource_release(&storage->resource);
+    weft_device_release(device);
+}
+
+// With no memory yet.
+static weft__storage *new_storage(weft_device *device, const char *label) {
+    static const char unnamed[] = "an unnamed buffer";
+    size_t size = sizeof unnamed + (label ? strlen(label) : 0);
+    weft__storage *storage = weft__allocate(sizeof *storage + size);
+    if (!storage) return NULL;
+    if (label)
+        snprintf(storage->title, size, "buffer '%s'", label);
+    else
+        memcpy(storage->title, unnamed, sizeof unnamed);
+    weft__references_init(&storage->resource.references);
+    weft__references_init(&storage->handles);
+    storage->resource.destroy = destroy_storage;
+    storage->device = device;
+    return storage;
+}
+
+static weft_status allocate(weft__storage *storage, uint64_t size, const void *data, weft_error **error) {
+    weft_device *device = storage->device;
+    if (atomic_load_explicit(&device->released_bytes, memory_order_relaxed) > device->memory_size / RELEASED_SHARE)
+        weft__drain_streams(device);
+    weft_error *cause = NULL;
+    weft_status status = device->backend->allocate(device->native, size, data, &storage->allocation, &cause);
+    if (status == WEFT_ERR_OUT_OF_MEMORY && atomic_load_explicit(&device->released_bytes, memory_order_relaxed)) {
+        weft_error_release(cause);
+        cause = NULL;
+        weft__drain_streams(device);
+        status = device->backend->allocate(device->native, size, data, &storage->allocation, &cause);
+    }
+    if (!status) return WEFT_OK;
+    return weft__fail_while(error, cause, "cannot allocate %" PRIu64 " bytes for %s on %s", size, storage->title,
+                            device->backend->name);
+}
+
+// ---- Handles ----
+
+static weft_buffer *new_handle(weft__storage *storage, uint64_t offset, uint64_t size, weft__element element,
+                               const char *element_name, weft_error **error) {
+    size_t name_size = element_name ? strlen(element_name) + 1 : 1;
+    weft_buffer *buffer = weft__allocate(sizeof *buffer + name_size);
+    if (!buffer) {
+        weft__fail_memory(error);
+        return NULL;
+    }
+    weft__references_init(&buffer->references);
+    weft__retain(&storage->handles);
+    buffer->storage = storage;
+    buffer->offset = offset;
+    buffer->size = size;
+    buffer->element = element;
+    if (element_name) memcpy(buffer->element_name, element_name, name_size);
+    return buffer;
+}
+
+static weft_status check_element(const weft_type *type, const char *title, weft_error **error) {
+    if (!type || (weft_type_kind(type) != WEFT_KIND_POINTER && weft_type_size(type))) return WEFT_OK;
+    return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s cannot hold elements of type '%s'", title,
+                      weft_type_name(type));
+}
+
+static weft_status find_size(const weft_buffer_desc *desc, const char *title, uint64_t *size, weft_error **error) {
+    weft_status status = check_element(desc->element, title, error);
+    if (status) return status;
+    uint64_t element_size = desc->element ? weft_type_size(desc->element) : 1;
+    if (!desc->size && !desc->count)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s is empty: give it a size or a count", title);
+    if (desc->count > UINT64_MAX / element_size)
+        return weft__fail(error, WEFT_ERR_OUT_OF_MEMORY,
+                          "cannot allocate %" PRIu64 " elements of %" PRIu64 " bytes for %s", desc->count, element_size,
+                          title);
+    *size = desc->size ? desc->size : desc->count * element_size;
+    if (desc->count && *size != desc->count * element_size)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                          "%s has a size of %" PRIu64 " bytes, but its count of %" PRIu64 " makes %" PRIu64, title,
+                          *size, desc->count, desc->count * element_size);
+    if (*size % element_size)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                          "%s has a size of %" PRIu64 " bytes, which is not whole elements of type '%s' (%" PRIu64
+                          " bytes)",
+                          title, *size, weft_type_name(desc->element), element_size);
+    return WEFT_OK;
+}
+
+weft_buffer *weft_buffer_create(weft_device *device, const weft_buffer_desc *desc, weft_error **error) {
+    weft_buffer_desc local;
+    if (weft__pending(error) || weft__read_desc(&local, sizeof local, WEFT__SIZE_THROUGH(weft_buffer_desc, data), desc,
+                                                "weft_buffer_desc", error))
+        return NULL;
+    if (!device) {
+        weft__fail_null(error, __func__, "device");
+        return NULL;
+    }
+    weft__storage *storage = new_storage(device, local.label);
+    if (!storage) {
+        weft__fail_memory(error);
+        return NULL;
+    }
+    uint64_t size = 0;
+    if (find_size(&local, storage->title, &size, error) || allocate(storage, size, local.data, error)) {
+        weft__free(storage);
+        return NULL;
+    }
+    weft_device_retain(device);
+    weft_buffer *buffer =
+        new_handle(storage, 0, size, weft__element_of(local.element), weft_type_name(local.element), error);
+    release_storage(storage);
+    return buffer;
+}
+
+weft_buffer *weft_buffer_view(weft_buffer *buffer, uint64_t first, uint64_t count, weft_error **error) {
+    if (weft__pending(error)) return NULL;
+    uint64_t total = weft_buffer_count(buffer);
+    if (!buffer)
+        weft__fail_null(error, __func__, "buffer");
+    else if (!count)
+        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "a view of %s cannot be empty", buffer->storage->title);
+    else if (first > total || count > total - first)
+        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                   "a view of %" PRIu64 " elements from element %" PRIu64 " does not fit %s, which has %" PRIu64, count,
+                   first, buffer->storage->title, total);
+    else
+        return new_handle(buffer->storage, buffer->offset + first * buffer->element.size, count * buffer->element.size,
+                          buffer->element, buffer->element_name, error);
+    return NULL;
+}
+
+weft_buffer *weft_buffer_retype(weft_buffer *buffer, const weft_type *element, weft_error **error) {
+    if (weft__pending(error)) return NULL;
+    if (!buffer) {
+        weft__fail_null(error, __func__, "buffer");
+        return NULL;
+    }
+    const char *title = buffer->storage->title, *name = weft_type_name(element);
+    if (check_element(element, title, error)) return NULL;
+    weft__element wanted = weft__element_of(element);
+    if (buffer->size % wanted.size)
+        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                   "%s has %" PRIu64 " bytes, which is not whole elements of type '%s' (%" PRIu64 " bytes)", title,
+                   buffer->size, name, wanted.size);
+    else if (buffer->offset % wanted.alignment)
+        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                   "a view at byte %" PRIu64 " of %s is not aligned to %u, as type '%s' must be", buffer->offset, title,
+                   wanted.alignment, name);
+    else
+        return new_handle(buffer->storage, buffer->offset, buffer->size, wanted, name, error);
+    return NULL;
+}
+
+uint64_t weft_buffer_size(const weft_buffer *buffer) { return buffer ? buffer->size : 0; }
+uint64_t weft_buffer_count(const weft_buffer *buffer) { return buffer ? buffer->size / buffer->element.size : 0; }
+
+void weft_buffer_retain(weft_buffer *buffer) {
+    if (buffer) weft__retain(&buffer->references);
+}
+
+void weft_buffer_release(weft_buffer *buffer) {
+    if (!buffer || !weft__release(&buffer->references)) return;
+    release_storage(buffer->storage);
+    weft__free(buffer);
+}

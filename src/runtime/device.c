@@ -1,0 +1,139 @@
+#include "runtime/stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// ---- Choosing a device ----
+
+static weft_status open_backend(weft_device *device, const weft__backend *backend, const weft__device_options *options,
+                                weft_error **error) {
+    weft_error *cause = NULL;
+    device->backend = backend;
+    device->native = backend->open(options, &cause);
+    return weft__fail_with(error, cause);
+}
+
+// NAME or NAME:INDEX
+static weft_status open_named(weft_device *device, const char *name, weft__device_options options, weft_error **error) {
+    size_t length = strcspn(name, ":");
+    weft_error *cause = NULL;
+    const weft__backend *backend = weft__backend_named(name, length, &cause);
+    if (!backend) return weft__fail_with(error, cause);
+    if (name[length]) {
+        const char *digits = name + length + 1;
+        size_t count = strspn(digits, "0123456789");
+        if (!count || count > 9 || digits[count])
+            return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                              "'%s' is not a device: a colon is followed by an index, as in '%s:0'", name,
+                              backend->name);
+        options.index = (uint32_t)strtoul(digits, NULL, 10);
+    }
+    return open_backend(device, backend, &options, error);
+}
+
+static weft_status open_best(weft_device *device, const weft__device_options *options, weft_error **error) {
+    weft_context *context = device->context;
+    weft_error *cause = NULL;
+    for (uint32_t i = 0; weft__backend_at(i) != &weft__interp_backend; i++) {
+        const weft__backend *backend = weft__backend_at(i);
+        weft_error_release(cause);
+        cause = NULL;
+        weft_status status = open_backend(device, backend, options, &cause);
+        // A wrong setting or index is the caller's to hear of, and no reason to take a slower device.
+        if (!status || status == WEFT_ERR_INVALID_ARGUMENT ||
+            (options->index && weft_context_device_count(context, backend->name, NULL)))
+            return weft__fail_with(error, cause);
+        weft__log(context, status == WEFT_ERR_NOT_FOUND || !backend->gpu ? WEFT_LOG_INFO : WEFT_LOG_WARNING,
+                  "%s is not used: %s", backend->name, weft_error_message(cause));
+    }
+    // The last to fail was cpu, whose error says how to get it.
+    weft_status status = open_backend(device, &weft__interp_backend, options, error);
+    if (!status && !atomic_exchange(&context->warned_of_interp, true))
+        weft__log(context, WEFT_LOG_WARNING, "kernels will run on interp, which is slow, since %s",
+                  weft_error_message(cause));
+    weft_error_release(cause);
+    return status;
+}
+
+static weft_status open_native(weft_device *device, const weft_device_desc *desc, weft_error **error) {
+    weft__device_options options = {device->context->search, desc->device_index, desc->thread_count};
+    if (desc->name) return open_named(device, desc->name, options, error);
+    const char *name = secure_getenv("WEFT_DEVICE");
+    if (!name || !*name) return open_best(device, &options, error);
+    weft_error *cause = NULL;
+    return open_named(device, name, options, &cause) ? weft__fail_while(error, cause, "WEFT_DEVICE is '%s'", name)
+                                                     : WEFT_OK;
+}
+
+// ---- Lifetime ----
+
+static bool start(weft_device *device, const weft_device_desc *desc, weft_error **error) {
+    if (open_native(device, desc, error)) return false;
+    uint64_t most = device->backend->query(device->native, WEFT_CAP_MAX_BLOCK_THREADS);
+    bool lowered = desc->max_block_threads && desc->max_block_threads < most;
+    device->max_block_threads = lowered ? desc->max_block_threads : (uint32_t)most;
+    device->memory_size = device->backend->query(device->native, WEFT_CAP_MEMORY_SIZE);
+    device->validate = desc->validate;
+    device->unlimited_queue = desc->unlimited_queue;
+    device->stream = weft__stream_open(device, "the device's own stream", error);
+    if (!device->stream) return false;
+    weft__log(device->context, WEFT_LOG_INFO, "opened %s: %s", device->backend->name, device->native->name.text);
+    return true;
+}
+
+weft_device *weft_device_create(weft_context *context, const weft_device_desc *desc, weft_error **error) {
+    weft_device_desc local;
+    if (weft__pending(error) || weft__read_desc(&local, sizeof local, WEFT__SIZE_THROUGH(weft_device_desc, reserved),
+                                                desc, "weft_device_desc", error))
+        return NULL;
+    if (local.reserved) {
+        weft__fail(error, WEFT_ERR_UNSUPPORTED,
+                   "weft_device_desc sets a field that this version of Weft does not know");
+        return NULL;
+    }
+    weft_device *device = weft__allocate(sizeof *device);
+    if (!device) {
+        weft__fail_memory(error);
+        return NULL;
+    }
+    weft__references_init(&device->references);
+    pthread_mutex_init(&device->lock, NULL);
+    weft_context_retain(context);
+    device->context = context ? context : weft_context_create(NULL, error);
+    if (device->context && start(device, &local, error)) return device;
+    weft_device_release(device);
+    return NULL;
+}
+
+weft_device *weft_device_open(const char *name, weft_error **error) {
+    return weft_device_create(NULL, WEFT_DEVICE_DESC(.name = name), error);
+}
+
+void weft_device_retain(weft_device *device) {
+    if (device) weft__retain(&device->references);
+}
+
+void weft_device_release(weft_device *device) {
+    if (!device || !weft__release(&device->references)) return;
+    if (device->stream) weft__stream_close(device->stream);
+    if (device->native) device->backend->close(device->native);
+    weft_context_release(device->context);
+    pthread_mutex_destroy(&device->lock);
+    weft__free(device);
+}
+
+// ---- Queries ----
+
+const char *weft_device_backend(const weft_device *device) { return device ? device->backend->name : NULL; }
+const char *weft_device_name(const weft_device *device) { return device ? device->native->name.text : NULL; }
+
+uint64_t weft_device_query(const weft_device *device, weft_query key) {
+    if (!device) return 0;
+    switch (key) {
+    case WEFT_CAP_GPU: return device->backend->gpu;
+    case WEFT_CAP_MAX_BLOCK_THREADS: return device->max_block_threads;
+    case WEFT_STAT_COMPILES: return atomic_load(&device->compiles);
+    case WEFT_STAT_CACHE_HITS: return atomic_load(&device->cache_hits);
+    default: return device->backend->query(device->native, key);
+    }
+}

@@ -1,0 +1,100 @@
+// Commands that move bytes.
+#include "runtime/stream.h"
+
+#include <inttypes.h>
+
+typedef struct transfer {
+    weft_buffer *to, *from; // NULL: host memory
+    void *host_to;
+    const void *host_from;
+    uint64_t offset, size; // the offset is that of a host transfer's buffer
+} transfer;
+
+static weft_status check_owner(const weft_stream *stream, const weft_buffer *buffer, weft_error **error) {
+    const weft__storage *storage = buffer->storage;
+    return storage->device == stream->device ? WEFT_OK
+                                             : weft__fail_foreign(stream, storage->device, storage->title, error);
+}
+
+static weft_status enqueue(weft_stream *stream, const transfer *t, weft_error **error) {
+    const weft__backend *backend = stream->device->backend;
+    if (!t->from)
+        return backend->upload(stream->queue, &t->to->storage->allocation, t->to->offset + t->offset, t->host_from,
+                               t->size, error);
+    const weft__allocation *from = &t->from->storage->allocation;
+    if (!t->to) return backend->download(stream->queue, t->host_to, from, t->from->offset + t->offset, t->size, error);
+    return backend->copy(stream->queue, &t->to->storage->allocation, t->to->offset, from, t->from->offset, t->size,
+                         error);
+}
+
+static weft_status submit(weft_stream *stream, const transfer *t, weft_error **error) {
+    pthread_mutex_lock(&stream->lock);
+    weft_status status = weft__stream_reserve(stream, 2) ? enqueue(stream, t, error) : weft__fail_memory(error);
+    if (!status) {
+        if (t->to) weft__stream_hold(stream, &t->to->storage->resource);
+        if (t->from) weft__stream_hold(stream, &t->from->storage->resource);
+        weft__stream_submitted(stream);
+    }
+    pthread_mutex_unlock(&stream->lock);
+    return status;
+}
+
+static weft_status transfer_with_host(const char *call, weft_stream *stream, const transfer *t, weft_error **error) {
+    if (weft__pending(error)) return weft__pending(error);
+    const weft_buffer *buffer = t->to ? t->to : t->from;
+    if (!buffer || !stream) return weft__fail_null(error, call, buffer ? "stream" : "buffer");
+    if (t->size && !t->host_to && !t->host_from) return weft__fail_null(error, call, "host memory");
+    weft_status status = check_owner(stream, buffer, error);
+    if (status) return status;
+    if (t->offset > buffer->size || t->size > buffer->size - t->offset)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                          "cannot %s %" PRIu64 " bytes at offset %" PRIu64 " of %s, which has %" PRIu64 " bytes",
+                          t->to ? "write" : "read", t->size, t->offset, buffer->storage->title, buffer->size);
+    return t->size ? submit(stream, t, error) : WEFT_OK;
+}
+
+weft_status weft_stream_upload(weft_stream *stream, weft_buffer *buffer, uint64_t offset, const void *data,
+                               uint64_t size, weft_error **error) {
+    transfer t = {.to = buffer, .host_from = data, .offset = offset, .size = size};
+    return transfer_with_host(__func__, stream, &t, error);
+}
+
+weft_status weft_stream_download(weft_stream *stream, weft_buffer *buffer, uint64_t offset, void *data, uint64_t size,
+                                 weft_error **error) {
+    transfer t = {.from = buffer, .host_to = data, .offset = offset, .size = size};
+    return transfer_with_host(__func__, stream, &t, error);
+}
+
+static weft_status transfer_and_wait(const char *call, const weft_buffer *buffer, const transfer *t,
+                                     weft_error **error) {
+    weft_stream *stream = buffer ? buffer->storage->device->stream : NULL;
+    weft_status status = transfer_with_host(call, stream, t, error);
+    return status ? status : weft_stream_synchronize(stream, error);
+}
+
+weft_status weft_buffer_read(weft_buffer *buffer, uint64_t offset, void *data, uint64_t size, weft_error **error) {
+    transfer t = {.from = buffer, .host_to = data, .offset = offset, .size = size};
+    return transfer_and_wait(__func__, buffer, &t, error);
+}
+
+weft_status weft_buffer_write(weft_buffer *buffer, uint64_t offset, const void *data, uint64_t size,
+                              weft_error **error) {
+    transfer t = {.to = buffer, .host_from = data, .offset = offset, .size = size};
+    return transfer_and_wait(__func__, buffer, &t, error);
+}
+
+weft_status weft_stream_copy(weft_stream *stream, weft_buffer *to, weft_buffer *from, weft_error **error) {
+    if (weft__pending(error)) return weft__pending(error);
+    if (!stream || !to || !from) return weft__fail_null(error, __func__, stream ? "buffer" : "stream");
+    weft_status status = check_owner(stream, to, error);
+    if (!status) status = check_owner(stream, from, error);
+    if (status) return status;
+    if (to->size != from->size)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                          "cannot copy %s, which has %" PRIu64 " bytes, to %s, which has %" PRIu64,
+                          from->storage->title, from->size, to->storage->title, to->size);
+    if (to->storage == from->storage && to->offset < from->offset + from->size && from->offset < to->offset + to->size)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "cannot copy between parts of %s that overlap",
+                          to->storage->title);
+    return submit(stream, &(transfer){.to = to, .from = from, .size = to->size}, error);
+}
