@@ -1,0 +1,47 @@
+// What the host back ends need of the operating system.
+#ifndef WEFT_BACKENDS_HOST_SYSTEM_H
+#define WEFT_BACKENDS_HOST_SYSTEM_H
+
+#include "base/error.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+// Twice a line, since processors fetch them in pairs.
+enum { WEFT__CACHE_LINE = 128 };
+
+// What this process may use, within its affinity and its container's quotas.
+uint32_t weft__core_count(void);
+uint64_t weft__memory_size(void);
+
+uint64_t weft__nanoseconds(void); // monotonic
+
+// Not zeroed, and freed with free(). NULL on failure. Large blocks get huge pages where the system has them.
+void *weft__allocate_aligned(size_t size, size_t alignment);
+
+// The thread has a stack fit for kernels that spill megabytes and for LLVM's recursion, and takes none of the host
+// program's signals. `name` has at most 15 characters.
+weft_status weft__thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
+                               weft_error **error);
+
+// A number that only rises, and that threads can wait on. Zero is a counter at 0.
+typedef struct weft__counter {
+    _Atomic uint64_t value;
+    _Atomic uint64_t alarm; // the least value that a sleeper waits for; 0: nobody sleeps
+    _Atomic uint32_t rings; // what sleepers sleep on
+} weft__counter;
+
+void weft__counter_raise(weft__counter *counter, uint64_t value); // by one thread at a time
+
+// Spins for up to `patience` nanoseconds, since waking a thread takes longer than many kernels do, and then sleeps.
+// Yields the value that it found.
+uint64_t weft__counter_wait(weft__counter *counter, uint64_t value, uint32_t patience);
+
+// For a spinning thread to call between looks. False once `patience` has passed. `*deadline` starts at 0.
+bool weft__spin(uint64_t *deadline, uint32_t patience);
+
+// Sleeps unless `*word` differs from `expected`, and may return for no reason.
+void weft__sleep_on(_Atomic uint32_t *word, uint32_t expected);
+void weft__wake(_Atomic uint32_t *word, uint32_t count);
+
+#endif

@@ -1,0 +1,253 @@
+// Runs the steps. A value is computed for the span from the first active lane to the last, idle ones among them
+// included: operations cannot fail, and every lane of that span holds some value of the right type. Only merges and
+// memory accesses look at single lanes.
+#include "backends/interp/program.h"
+#include "ir/eval.h"
+
+#include <string.h>
+
+// Some threads of a block, and where they have got to.
+typedef struct gang {
+    const weft__interp_program *program;
+    const weft__launch *launch;
+    uint32_t block[3];
+    uint32_t threads[3][WEFT__GANG_LANES]; // each lane's place in the block
+
+    weft__lanes *registers;
+    weft__control *controls;
+    unsigned char *locals;
+    uint32_t next; // step
+    uint64_t mask;
+    uint32_t first, end; // the mask's span
+} gang;
+
+#define FOR_EACH_LANE(lane, mask)                                                                                      \
+    for (uint64_t rest = (mask), lane; rest && (lane = (uint64_t)__builtin_ctzll(rest), true); rest &= rest - 1)
+
+static void set_mask(gang *g, uint64_t mask) {
+    g->mask = mask;
+    g->first = mask ? (uint32_t)__builtin_ctzll(mask) : 0;
+    g->end = mask ? WEFT__GANG_LANES - (uint32_t)__builtin_clzll(mask) : 0;
+}
+
+static const uint64_t *lanes_of(const gang *g, weft__operand operand) {
+    return operand >= 0 ? g->registers[operand].bits : g->program->constants[~operand].bits;
+}
+
+// The active lanes in which a bool holds.
+static uint64_t lanes_where(const gang *g, weft__operand condition) {
+    const uint64_t *bits = lanes_of(g, condition);
+    if (condition < 0) return bits[0] ? g->mask : 0;
+    uint64_t mask = 0;
+    for (uint32_t lane = g->first; lane < g->end; lane++) mask |= bits[lane] << lane;
+    return mask & g->mask;
+}
+
+static void fill(gang *g, weft__operand to, uint64_t bits) {
+    uint64_t *result = g->registers[to].bits;
+    for (uint32_t lane = g->first, end = g->end; lane < end; lane++) result[lane] = bits;
+}
+
+// ---- Values ----
+
+static void compute(gang *g, const weft__step *step) {
+    const uint64_t *const args[3] = {lanes_of(g, step->args[0]) + g->first, lanes_of(g, step->args[1]) + g->first,
+                                     lanes_of(g, step->args[2]) + g->first};
+    weft__evaluate(step->op, step->type, step->arg_type, args, g->registers[step->result].bits + g->first,
+                   g->end - g->first);
+}
+
+static void move(gang *g, const weft__step *step) {
+    memcpy(g->registers[step->result].bits + g->first, lanes_of(g, step->args[0]) + g->first,
+           (g->end - g->first) * sizeof(uint64_t));
+}
+
+static void merge(gang *g, const weft__step *step) {
+    const weft__control *control = &g->controls[step->control];
+    if (g->mask == control->entered) {
+        move(g, step);
+        return;
+    }
+    weft__lanes *result = &g->registers[step->result];
+    if (!control->exited) *result = (weft__lanes){0}; // idle lanes must not keep a value of another type
+    const uint64_t *bits = lanes_of(g, step->args[0]);
+    FOR_EACH_LANE(lane, g->mask) result->bits[lane] = bits[lane];
+}
+
+static void locate(gang *g, const weft__step *step) {
+    const weft__launch *launch = g->launch;
+    uint64_t axis = step->immediate;
+    switch (step->op) {
+    case OP_DISPATCH_SIZE: fill(g, step->result, launch->dispatch_size[axis]); return;
+    case OP_BLOCK_SIZE: fill(g, step->result, launch->block_size[axis]); return;
+    case OP_BLOCK_ID: fill(g, step->result, g->block[axis]); return;
+    default: break;
+    }
+    uint32_t origin = step->op == OP_DISPATCH_ID ? g->block[axis] * launch->block_size[axis] : 0;
+    for (uint32_t lane = g->first; lane < g->end; lane++)
+        g->registers[step->result].bits[lane] = origin + g->threads[axis][lane];
+}
+
+// ---- Memory ----
+
+#define READ_AS(type)                                                                                                  \
+    do {                                                                                                               \
+        type value;                                                                                                    \
+        memcpy(&value, address, sizeof value);                                                                         \
+        return sizeof value == 8 ? (uint64_t)value : (uint32_t)value;                                                  \
+    } while (0)
+
+static inline uint64_t read_memory(weft__type type, const void *address) {
+    switch (type) {
+    case TYPE_BOOL: return *(const uint8_t *)address != 0;
+    case TYPE_I8: READ_AS(int8_t);
+    case TYPE_U8: READ_AS(uint8_t);
+    case TYPE_I16: READ_AS(int16_t);
+    case TYPE_U16: READ_AS(uint16_t);
+    case TYPE_I32:
+    case TYPE_F32: READ_AS(uint32_t);
+    default: READ_AS(uint64_t);
+    }
+}
+
+// The host is little-endian.
+static inline void write_memory(uint32_t size, void *address, uint64_t bits) {
+    switch (size) {
+    case 1: memcpy(address, &bits, 1); break;
+    case 2: memcpy(address, &bits, 2); break;
+    case 4: memcpy(address, &bits, 4); break;
+    default: memcpy(address, &bits, 8);
+    }
+}
+
+static uintptr_t root_address(const gang *g, const weft__step *step) {
+    if (step->space == SPACE_CONSTANT) return step->root;
+    if (step->space == SPACE_LOCAL) return (uintptr_t)g->locals + step->root;
+    weft__buffer_argument buffer;
+    memcpy(&buffer, (const char *)g->launch + step->root, sizeof buffer);
+    return buffer.address;
+}
+
+static void access_memory(gang *g, const weft__step *step) {
+    const uint64_t *index = lanes_of(g, step->args[0]), *value = lanes_of(g, step->args[2]);
+    uint64_t guarded = lanes_where(g, step->args[1]), stride = step->stride;
+    uintptr_t start = root_address(g, step) + step->immediate;
+    size_t apart = step->space == SPACE_LOCAL ? g->program->local_size : 0;
+#define ADDRESS(lane) ((void *)(start + (lane)*apart + index[lane] * stride))
+
+    if (step->kind == STEP_STORE) {
+        uint32_t size = weft__type_bytes(step->type);
+        FOR_EACH_LANE(lane, guarded) write_memory(size, ADDRESS(lane), value[lane]);
+        return;
+    }
+    uint64_t *result = g->registers[step->result].bits;
+    if (guarded != UINT64_MAX) fill(g, step->result, 0);
+    if (step->kind == STEP_LOAD) {
+        FOR_EACH_LANE(lane, guarded) result[lane] = read_memory(step->type, ADDRESS(lane));
+    } else {
+        FOR_EACH_LANE(lane, guarded)
+        result[lane] = __atomic_exchange_n((uint32_t *)ADDRESS(lane), (uint32_t)value[lane], __ATOMIC_RELAXED);
+    }
+#undef ADDRESS
+}
+
+static void clear(gang *g, const weft__step *step) {
+    FOR_EACH_LANE(lane, g->mask) memset(g->locals + lane * g->program->local_size + step->root, 0, step->immediate);
+}
+
+// ---- Control ----
+
+static void enter_region(gang *g, const weft__step *step, uint64_t mask) {
+    set_mask(g, mask);
+    if (!mask) g->next = step->target;
+}
+
+static void branch(gang *g, const weft__step *step) {
+    uint64_t taken = lanes_where(g, step->args[0]);
+    g->controls[step->control] = (weft__control){.entered = g->mask, .waiting = g->mask & ~taken};
+    enter_region(g, step, taken);
+}
+
+static void resume(gang *g) {
+    for (;;) {
+        const weft__step *step = &g->program->steps[g->next++];
+        switch ((weft__step_kind)step->kind) {
+        case STEP_COMPUTE: compute(g, step); break;
+        case STEP_MOVE: move(g, step); break;
+        case STEP_MERGE: merge(g, step); break;
+        case STEP_ARGUMENT:
+            fill(g, step->result, read_memory(step->type, (const char *)g->launch + step->immediate));
+            break;
+        case STEP_AXIS: locate(g, step); break;
+        case STEP_LOAD:
+        case STEP_STORE:
+        case STEP_EXCHANGE: access_memory(g, step); break;
+        case STEP_CLEAR: clear(g, step); break;
+        case STEP_OPEN: g->controls[step->control] = (weft__control){.entered = g->mask}; break;
+        case STEP_IF: branch(g, step); break;
+        case STEP_ELSE: enter_region(g, step, g->controls[step->control].waiting); break;
+        case STEP_END: enter_region(g, step, g->controls[step->control].exited); break;
+        case STEP_EXIT: g->controls[step->control].exited |= g->mask; break; // an ELSE or END is next
+        case STEP_JUMP: g->next = step->target; break;
+        case STEP_CALL:
+            g->controls[step->control].resume = g->next;
+            g->next = step->target;
+            break;
+        case STEP_RETURN: g->next = g->controls[step->control].resume; break;
+        case STEP_FINISH: return;
+        }
+    }
+}
+
+// ---- Blocks ----
+
+static uint32_t blocks_along(const weft__launch *launch, int axis) {
+    return (launch->dispatch_size[axis] - 1) / launch->block_size[axis] + 1;
+}
+
+static uint64_t count_blocks(const weft__host_program *program, const weft__launch *launch) {
+    (void)program;
+    return (uint64_t)blocks_along(launch, 0) * blocks_along(launch, 1) * blocks_along(launch, 2);
+}
+
+// Threads fill the lanes with x fastest, and those outside the grid are masked off.
+static void run_block(gang *g) {
+    const uint32_t *size = g->launch->block_size;
+    uint32_t inside[3], thread[3] = {0};
+    for (int axis = 0; axis < 3; axis++) inside[axis] = g->launch->dispatch_size[axis] - g->block[axis] * size[axis];
+    while (thread[2] < size[2]) {
+        uint64_t mask = 0;
+        for (int lane = 0; lane < WEFT__GANG_LANES && thread[2] < size[2]; lane++) {
+            mask |= (uint64_t)(thread[0] < inside[0] && thread[1] < inside[1] && thread[2] < inside[2]) << lane;
+            for (int axis = 0; axis < 3; axis++) g->threads[axis][lane] = thread[axis];
+            for (int axis = 0; ++thread[axis] == size[axis] && axis < 2; axis++) thread[axis] = 0;
+        }
+        if (!mask) continue;
+        set_mask(g, mask);
+        g->next = g->program->entry;
+        resume(g);
+    }
+}
+
+static void run_blocks(const weft__task *task, void *scratch, uint64_t begin, uint64_t end) {
+    const weft__interp_program *program = task->code;
+    gang g = {.program = program, .launch = task->data, .registers = scratch};
+    g.controls = (weft__control *)(g.registers + program->register_count);
+    g.locals = (unsigned char *)(g.controls + program->control_count);
+    uint64_t columns = blocks_along(g.launch, 0), rows = blocks_along(g.launch, 1);
+    for (uint64_t block = begin; block < end; block++) {
+        g.block[0] = (uint32_t)(block % columns);
+        g.block[1] = (uint32_t)(block / columns % rows);
+        g.block[2] = (uint32_t)(block / columns / rows);
+        run_block(&g);
+    }
+}
+
+void weft__interp_attach(weft__interp_program *program) {
+    program->host.base.max_block_threads = WEFT__MAX_BLOCK_THREADS;
+    program->host.count_units = count_blocks;
+    program->host.run = run_blocks;
+    program->host.scratch_size = program->register_count * sizeof(weft__lanes) +
+                                 program->control_count * sizeof(weft__control) +
+                                 program->local_size * WEFT__GANG_LANES;
+}
