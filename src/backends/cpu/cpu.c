@@ -1,0 +1,182 @@
+// The back end for the host's vector units: Weft writes vectorised LLVM IR, LLVM makes an object file of it, and Weft
+// loads that. The units of work are gangs along the rows of the grid; blocks play no part.
+#include "backends/cpu/compiler.h"
+#include "backends/cpu/object.h"
+#include "backends/cpu/x86.h"
+#include "backends/host/host.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct cpu_device {
+    weft__host_device host;
+    weft__compiler *compiler;
+} cpu_device;
+
+typedef struct cpu_program {
+    weft__host_program host;
+    weft__image image;
+    weft__llvm_entry *entry;
+    uint32_t lanes;
+} cpu_program;
+
+// ---- Processors ----
+
+static const char *const level_names[] = {[X86_SSE4] = "sse4", [X86_AVX2] = "avx2", [X86_AVX512] = "avx512"};
+
+static bool level_named(const char *name, weft__x86_level *level) {
+    for (*level = X86_SSE4; *level <= X86_AVX512; ++*level)
+        if (!strcasecmp(name, level_names[*level])) return true;
+    return false;
+}
+
+static weft_status host_level(weft__x86_level *level, weft_error **error) {
+    if (!weft__x86_detect(level))
+        return weft__fail(error, WEFT_ERR_NOT_FOUND, "the cpu device needs an x86-64 processor with SSE4.2");
+    const char *setting = secure_getenv("WEFT_CPU");
+    weft__x86_level highest;
+    if (!setting || !*setting) return WEFT_OK;
+    if (!level_named(setting, &highest))
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "WEFT_CPU is '%s', which is not sse4, avx2 or avx512",
+                          setting);
+    if (*level > highest) *level = highest;
+    return WEFT_OK;
+}
+
+static weft__processor processor_for(weft__x86_level level) {
+    weft__processor processor = {.target = weft__llvm_target(level), .level = level};
+    snprintf(processor.name, sizeof processor.name, "%s", level_names[level]);
+    return processor;
+}
+
+static weft_status find_processor(const char *name, weft__processor *processor, weft_error **error) {
+    weft__x86_level level = X86_AVX2; // for a host that is not x86-64
+    if (name && !level_named(name, &level))
+        return weft__fail(error, WEFT_ERR_NOT_FOUND,
+                          "there is no processor called '%s': llvm has sse4, avx2 and avx512", name);
+    weft_status status = !name && weft__x86_detect(&level) ? host_level(&level, error) : WEFT_OK;
+    if (!status) *processor = processor_for(level);
+    return status;
+}
+
+// ---- Devices ----
+
+static void close_device(weft__device *device) {
+    cpu_device *cpu = (cpu_device *)device;
+    weft__host_finish(&cpu->host);
+    weft__compiler_destroy(cpu->compiler);
+    weft__free(cpu);
+}
+
+static weft__device *open_device(const weft__device_options *options, weft_error **error) {
+    weft__x86_level level;
+    if (host_level(&level, error)) return NULL;
+    cpu_device *cpu = weft__allocate(sizeof *cpu);
+    if (!cpu) {
+        weft__fail_memory(error);
+        return NULL;
+    }
+    weft__x86_name(&cpu->host.base.name);
+    cpu->host.base.processor = processor_for(level);
+    cpu->compiler = weft__compiler_create(&options->search, level, error);
+    if (cpu->compiler && !weft__host_start(&cpu->host, "cpu", options, weft__llvm_lanes(level), error))
+        return &cpu->host.base;
+    close_device(&cpu->host.base);
+    return NULL;
+}
+
+// Opening starts no thread and loads nothing.
+static weft_status enumerate(const weft__search *search, weft__text *names, weft_error **error) {
+    weft_error *cause = NULL;
+    weft__device *device = open_device(&(weft__device_options){.search = *search}, &cause);
+    if (!device) return weft__fail_with(error, cause);
+    weft__text_append(names, &device->name, sizeof device->name);
+    close_device(device);
+    return WEFT_OK;
+}
+
+// ---- Programs ----
+
+static weft_status emit(const weft__processor *processor, const weft__job *job, weft__text *text, weft_error **error) {
+    weft_status status = weft__emit_llvm(job->unit, processor->level, text, error);
+    return !status && text->failed ? weft__fail_memory(error) : status;
+}
+
+static weft_status compile(weft__device *device, const weft__job *job, weft__text *code, weft_error **error) {
+    weft__text source = {0};
+    weft_status status = emit(&device->processor, job, &source, error);
+    if (!status) status = weft__compiler_run(((cpu_device *)device)->compiler, &source, code, error);
+    weft__text_free(&source);
+    return status;
+}
+
+static uint32_t gangs_in_row(const cpu_program *program, const weft__launch *launch) {
+    return (launch->dispatch_size[0] - 1) / program->lanes + 1;
+}
+
+static uint64_t count_gangs(const weft__host_program *program, const weft__launch *launch) {
+    return (uint64_t)gangs_in_row((const cpu_program *)program, launch) * launch->dispatch_size[1] *
+           launch->dispatch_size[2];
+}
+
+static void run_gangs(const weft__task *task, void *scratch, uint64_t begin, uint64_t end) {
+    const cpu_program *program = task->code;
+    const weft__launch *launch = task->data;
+    const uint32_t *size = launch->dispatch_size;
+    uint64_t per_row = gangs_in_row(program, launch), row = begin / per_row, first = begin % per_row;
+    uint32_t y = (uint32_t)(row % size[1]), z = (uint32_t)(row / size[1]);
+    for (uint64_t left = end - begin; left; first = 0) {
+        uint64_t count = left < per_row - first ? left : per_row - first;
+        uint32_t x_end = first + count == per_row ? size[0] : (uint32_t)((first + count) * program->lanes);
+        program->entry(launch, scratch, (uint32_t)(first * program->lanes), x_end, y, z);
+        left -= count;
+        if (++y < size[1]) continue;
+        y = 0;
+        z++;
+    }
+}
+
+static weft__program *load(weft__device *device, const void *code, size_t size, weft_error **error) {
+    cpu_program *program = weft__allocate(sizeof *program);
+    if (!program) {
+        weft__fail_memory(error);
+        return NULL;
+    }
+    uint64_t frame_size;
+    weft__export exports[] = {{.name = WEFT__LLVM_ENTRY, .size = 1, .is_code = true},
+                              {.name = WEFT__LLVM_FRAME_SIZE, .size = sizeof frame_size}};
+    if (weft__object_load(code, size, exports, WEFT__COUNT_OF(exports), &program->image, error)) {
+        weft__free(program);
+        return NULL;
+    }
+    memcpy(&program->entry, &exports[0].address, sizeof program->entry);
+    memcpy(&frame_size, exports[1].address, sizeof frame_size);
+    program->lanes = ((cpu_device *)device)->host.lanes;
+    program->host.base.max_block_threads = WEFT__MAX_BLOCK_THREADS;
+    program->host.count_units = count_gangs;
+    program->host.run = run_gangs;
+    program->host.scratch_size = frame_size;
+    return &program->host.base;
+}
+
+static void unload(weft__device *device, weft__program *program) {
+    (void)device;
+    weft__object_unload(&((cpu_program *)program)->image);
+    weft__free(program);
+}
+
+const weft__backend weft__cpu_backend = {
+    .name = "cpu",
+    .enumerate = enumerate,
+    .open = open_device,
+    .language = "llvm",
+    .find_processor = find_processor,
+    .emit = emit,
+    .close = close_device,
+    .compile = compile,
+    .load = load,
+    .unload = unload,
+    WEFT__HOST_ENTRIES,
+};
