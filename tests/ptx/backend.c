@@ -1,0 +1,323 @@
+// The cuda back end's own logic, against the mock driver.
+#include "backends/cuda/driver.h"
+#include "builder/module.h"
+#include "mock/driver.h"
+#include "tools.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const weft__backend *const cuda = &weft__cuda_backend;
+
+static mock_state *mock;
+static cu_result (*get_context)(cu_context *), (*push_context)(cu_context), (*pop_context)(cu_context *);
+
+// Adds 1 to the element of each block, in a grid of 7 x 5 x any.
+static const char count_blocks[] =
+    BUFFERS "func @k() {\n"
+            "%bx = block_id x  %fx = argument i32 offset 24  %x = add %bx, %fx\n"
+            "%by = block_id y  %fy = argument i32 offset 28  %y = add %by, %fy\n"
+            "%bz = block_id z  %fz = argument i32 offset 32  %z = add %bz, %fz\n"
+            "%z5 = mul %z, i32 5  %row = add %z5, %y  %row7 = mul %row, i32 7  %i = add %row7, %x\n"
+            "%tx = thread_id x  %ty = thread_id y  %t = or %tx, %ty  %leader = eq %t, i32 0\n"
+            "%old = load i32 @out, %i, true scale 4 align 4  %new = add %old, i32 1\n"
+            "store i32 @out, %i, %leader, %new scale 4 align 4\n"
+            "return } kernel @k arguments 128 threads 0, 0, 0";
+
+// Each test starts with this.
+static void reset_mock(void) {
+    void *library = dlopen(choose_driver("libmock_cuda.so"), RTLD_NOW | RTLD_NODELETE);
+    assert_non_null(library);
+    mock = dlsym(library, "mock");
+    *(void **)&get_context = dlsym(library, "cuCtxGetCurrent");
+    *(void **)&push_context = dlsym(library, "cuCtxPushCurrent_v2");
+    *(void **)&pop_context = dlsym(library, "cuCtxPopCurrent_v2");
+    dlclose(library);
+    *mock = (mock_state){
+        .device_count = 1, .architecture = 90, .max_grid = {INT32_MAX, 65535, 65535}, .memory_size = 1 << 20};
+}
+
+static cu_context current_context(void) {
+    cu_context context;
+    get_context(&context);
+    return context;
+}
+
+static void expect_no_device(uint32_t index, const char *phrase, const char *other_phrase) {
+    weft_error *error = NULL;
+    assert_null(cuda->open(&(weft__device_options){.index = index}, &error));
+    TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, phrase, other_phrase);
+    assert_int_equal(mock->live, 0);
+}
+
+static void absence_says_what_was_looked_for(void **state) {
+    (void)state;
+    reset_mock();
+    expect_no_device(1, "cuda:1", "has 1 GPU");
+    mock->architecture = 35;
+    expect_no_device(0, "sm_35", "sm_50");
+    mock->device_count = 0;
+    expect_no_device(0, "libmock_cuda.so", "no GPU");
+    mock->failure = 803, mock->countdown = 1;
+    expect_no_device(0, "did not start", "803");
+    choose_driver("libmock_cuda_10.so");
+    expect_no_device(0, "CUDA 11", "cuDevicePrimaryCtxRelease_v2");
+    choose_driver("libabsent.so");
+    expect_no_device(0, "libabsent.so", "WEFT_CUDA_DRIVER");
+}
+
+static void devices_describe_themselves(void **state) {
+    (void)state;
+    reset_mock();
+    mock->device_count = 2;
+    mock->architecture = 173;
+    weft__text names = {0};
+    assert_int_equal(cuda->enumerate(&(weft__search){0}, &names, NULL), WEFT_OK);
+    assert_int_equal(names.size, 2 * sizeof(weft__device_name));
+    assert_string_equal(names.data + sizeof(weft__device_name), "Simulated GPU 1");
+    weft__text_free(&names);
+
+    weft__device *device = cuda->open(&(weft__device_options){.index = 1}, NULL);
+    assert_string_equal(device->name.text, "Simulated GPU 1");
+    assert_int_equal(device->processor.level, 121);
+    assert_string_equal(device->processor.name, "sm_173, driver 13000");
+    assert_int_equal(cuda->query(device, WEFT_CAP_WARP_SIZE), 32);
+    assert_int_equal(cuda->query(device, WEFT_CAP_COMPUTE_UNITS), 3);
+    assert_int_equal(cuda->query(device, WEFT_CAP_MAX_BLOCK_THREADS), 1024);
+    assert_int_equal(cuda->query(device, WEFT_CAP_MEMORY_SIZE), 1 << 20);
+    assert_int_equal(cuda->query(device, 999), 0);
+    cuda->close(device);
+}
+
+enum { BLOCK_COUNT = 7 * 5 * 3 };
+
+static argument_block grid_over(const weft__allocation *counts) {
+    return (argument_block){.launch = {.dispatch_size = {7 * 4 - 3, 5 * 2, 3}, .block_size = {4, 2, 1}},
+                            .out = {counts->address, counts->size}};
+}
+
+// Uses every call that a device has, and stops at the first that fails. `counts` gets 1 for each block.
+static void use_device(weft__device *device, const weft__job *job, int32_t counts[BLOCK_COUNT], weft_error **error) {
+    const size_t size = BLOCK_COUNT * sizeof *counts;
+    weft__text code = {0};
+    weft__allocation first = {0}, second = {0};
+    weft__program *program = NULL;
+    memset(counts, 0, size);
+
+    weft__queue *queue = cuda->queue_create(device, error);
+    if (!*error) cuda->compile(device, job, &code, error);
+    if (!*error) program = cuda->load(device, code.data, code.size, error);
+    if (!*error) cuda->allocate(device, size, counts, &first, error);
+    if (!*error) cuda->allocate(device, size + 12, NULL, &second, error);
+    argument_block block = grid_over(&first);
+    if (!*error) cuda->upload(queue, &first, 4, counts, size - 4, error);
+    if (!*error) cuda->dispatch(queue, program, &block.launch, sizeof block, error);
+    if (!*error) cuda->copy(queue, &second, 12, &first, 0, size, error);
+    if (!*error) cuda->mark(queue, WEFT__MARK_COUNT - 1, error);
+    if (!*error) cuda->download(queue, counts, &second, 12, size, error);
+    if (!*error) cuda->synchronize(queue, error);
+
+    if (first.address) cuda->deallocate(device, &first);
+    if (second.address) cuda->deallocate(device, &second);
+    if (program) cuda->unload(device, program);
+    if (queue) cuda->queue_destroy(queue);
+    weft__text_free(&code);
+}
+
+static bool all_once(const int32_t counts[BLOCK_COUNT]) {
+    for (int i = 0; i < BLOCK_COUNT; i++)
+        if (counts[i] != 1) return false;
+    return true;
+}
+
+// From opening the device to closing it. Whatever happens, nothing is left behind.
+static weft_error *use_once(weft__job job) {
+    weft__unit unit;
+    parse_unit("count_blocks", count_blocks, &unit);
+    job.unit = &unit;
+    cu_context before = current_context();
+    weft_error *error = NULL;
+    int32_t counts[BLOCK_COUNT];
+    weft__device *device = cuda->open(&(weft__device_options){.index = 0}, &error);
+    if (device) {
+        use_device(device, &job, counts, &error);
+        cuda->close(device);
+    }
+    weft__unit_free(&unit);
+    assert_true(error || (device && all_once(counts)));
+    assert_int_equal(mock->live, 0);
+    assert_ptr_equal(current_context(), before);
+    return error;
+}
+
+static void a_large_grid_goes_in_parts(void **state) {
+    (void)state;
+    static const int limits_and_launches[][4] = {
+        {7, 5, 3, 1}, {6, 5, 3, 2}, {7, 2, 3, 3}, {3, 4, 2, 12}, {1, 1, 1, 105}};
+    for (size_t i = 0; i < TEST_COUNT(limits_and_launches); i++) {
+        reset_mock();
+        memcpy(mock->max_grid, limits_and_launches[i], sizeof mock->max_grid);
+        TEST_OK(use_once((weft__job){0}));
+        assert_int_equal(mock->launches, limits_and_launches[i][3]);
+    }
+}
+
+static void the_callers_context_is_put_back(void **state) {
+    (void)state;
+    reset_mock();
+    cu_context theirs = (cu_context)&theirs;
+    push_context(theirs);
+    TEST_OK(use_once((weft__job){0}));
+    pop_context(&theirs);
+    assert_null(current_context());
+}
+
+static void each_driver_call_may_fail(void **state) {
+    (void)state;
+    reset_mock();
+    TEST_OK(use_once((weft__job){0}));
+    int call_count = mock->calls;
+    assert_true(call_count > 25);
+    for (int call = 1; call <= call_count; call++) {
+        mock->failure = MOCK_ILLEGAL_ADDRESS, mock->countdown = call;
+        weft_error *error = use_once((weft__job){0});
+        TEST_ERROR(&error, call <= 2 ? WEFT_ERR_NOT_FOUND : WEFT_ERR_DEVICE, "CUDA_ERROR_ILLEGAL_ADDRESS");
+    }
+}
+
+static void only_code_that_is_kept_is_linked(void **state) {
+    (void)state;
+    reset_mock();
+    TEST_OK(use_once((weft__job){.transient = true}));
+    assert_true(mock->compiles == 1 && mock->links == 0);
+    reset_mock();
+    TEST_OK(use_once((weft__job){0}));
+    assert_true(mock->compiles == 1 && mock->links == 1 && mock->line_infos == 0);
+    TEST_OK(use_once((weft__job){.transient = true, .lines = &(weft_module){0}}));
+    assert_int_equal(mock->line_infos, 1);
+}
+
+static void the_compilers_log_is_in_the_error(void **state) {
+    (void)state;
+    reset_mock();
+    mock->log = "ptxas fatal : too much 100%s\n";
+    for (int transient = 0; transient < 2; transient++) {
+        weft_error *error = use_once((weft__job){.transient = transient});
+        TEST_ERROR(&error, WEFT_ERR_DEVICE, "CUDA_ERROR_INVALID_PTX", "\nptxas fatal : too much 100%s");
+    }
+}
+
+static void running_out_of_memory_is_ordinary(void **state) {
+    (void)state;
+    reset_mock();
+    machine gpu = open_machine(cuda);
+    weft__allocation allocation;
+    const uint64_t sizes[] = {mock->memory_size + 1, UINT64_MAX};
+    for (size_t i = 0; i < TEST_COUNT(sizes); i++) {
+        weft_error *error = NULL;
+        cuda->allocate(gpu.device, sizes[i], NULL, &allocation, &error);
+        TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "out of memory");
+    }
+    assert_int_equal(cuda->allocate(gpu.device, 5, "five", &allocation, NULL), WEFT_OK);
+    assert_int_equal(allocation.size, 5);
+    cuda->deallocate(gpu.device, &allocation);
+    close_machine(&gpu);
+}
+
+static void a_launch_is_one_call_and_a_fault_comes_at_the_wait(void **state) {
+    (void)state;
+    reset_mock();
+    machine gpu = open_machine(cuda);
+    weft__program *program = build_program(&gpu, "count_blocks", count_blocks, true);
+    assert_int_equal(program->max_block_threads, 512);
+    assert_int_equal(cuda->mark(gpu.queue, 0, NULL), WEFT_OK);
+
+    argument_block block = grid_over(&(weft__allocation){.address = 256, .size = 4});
+    int calls = mock->calls;
+    assert_int_equal(cuda->dispatch(gpu.queue, program, &block.launch, sizeof block, NULL), WEFT_OK);
+    assert_int_equal(mock->calls, calls + 1);
+
+    mock->busy = true;
+    assert_true(cuda->passed(gpu.queue, 0, false));
+    weft_error *error = NULL;
+    cuda->synchronize(gpu.queue, &error);
+    TEST_ERROR(&error, WEFT_ERR_DEVICE, "CUDA_ERROR_ILLEGAL_ADDRESS");
+    cuda->unload(gpu.device, program);
+    close_machine(&gpu);
+    assert_int_equal(mock->live, 0);
+}
+
+static void long_waits_sleep(void **state) {
+    (void)state;
+    reset_mock();
+    machine gpu = open_machine(cuda);
+    assert_int_equal(cuda->synchronize(gpu.queue, NULL), WEFT_OK);
+    assert_int_equal(mock->event_records, 0);
+
+    mock->busy = true;
+    assert_int_equal(cuda->synchronize(gpu.queue, NULL), WEFT_OK);
+    assert_int_equal(mock->sleeps, 1);
+    assert_int_equal(cuda->mark(gpu.queue, 3, NULL), WEFT_OK);
+    assert_false(cuda->passed(gpu.queue, 3, false));
+    assert_true(cuda->passed(gpu.queue, 3, true));
+    assert_int_equal(mock->sleeps, 2);
+    close_machine(&gpu);
+    assert_int_equal(mock->live, 0);
+}
+
+typedef struct worker {
+    pthread_t thread;
+    weft__device *device;
+    const weft__unit *unit;
+    weft_error *error;
+    int32_t counts[BLOCK_COUNT];
+    cu_context left;
+} worker;
+
+static void *work(void *argument) {
+    worker *w = argument;
+    use_device(w->device, &(weft__job){.unit = w->unit}, w->counts, &w->error);
+    w->left = current_context();
+    return NULL;
+}
+
+static void any_thread_may_use_a_device(void **state) {
+    (void)state;
+    reset_mock();
+    machine gpu = open_machine(cuda);
+    weft__unit unit;
+    parse_unit("count_blocks", count_blocks, &unit);
+    worker workers[8];
+    for (size_t i = 0; i < TEST_COUNT(workers); i++) {
+        workers[i] = (worker){.device = gpu.device, .unit = &unit};
+        assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+    }
+    for (size_t i = 0; i < TEST_COUNT(workers); i++) pthread_join(workers[i].thread, NULL);
+    for (size_t i = 0; i < TEST_COUNT(workers); i++) {
+        TEST_OK(workers[i].error);
+        assert_true(all_once(workers[i].counts));
+        assert_null(workers[i].left);
+    }
+    weft__unit_free(&unit);
+    close_machine(&gpu);
+    assert_int_equal(mock->live, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(absence_says_what_was_looked_for),
+        cmocka_unit_test(devices_describe_themselves),
+        cmocka_unit_test(a_large_grid_goes_in_parts),
+        cmocka_unit_test(the_callers_context_is_put_back),
+        cmocka_unit_test(each_driver_call_may_fail),
+        cmocka_unit_test(only_code_that_is_kept_is_linked),
+        cmocka_unit_test(the_compilers_log_is_in_the_error),
+        cmocka_unit_test(running_out_of_memory_is_ordinary),
+        cmocka_unit_test(a_launch_is_one_call_and_a_fault_comes_at_the_wait),
+        cmocka_unit_test(long_waits_sleep),
+        cmocka_unit_test(any_thread_may_use_a_device),
+    };
+    return TEST_ONCE("cuda back end", tests);
+}
