@@ -127,6 +127,7 @@ static weft_status generate(weft_kernel *kernel, request *r, const weft__digest 
         return weft__pending(error);
     }
     weft__text code = {0};
+    r->job.transient = !key && !r->desc.compile_only;
     if (!backend->compile(device->native, &r->job, &code, error) && code.failed) weft__fail_memory(error);
     if (!*error && !r->desc.compile_only) kernel->program = backend->load(device->native, code.data, code.size, error);
     if (!*error && key) store(device->context, *key, &code);
