@@ -1,7 +1,6 @@
 // A queue is a CUDA stream. A command is one call of the driver and no more, and no thread of ours watches it.
 #include "backends/cuda/device.h"
-
-#include <time.h>
+#include "backends/host/system.h"
 
 // A wait polls for this long and then sleeps. Waking takes tens of microseconds, which only a short wait would notice.
 enum { POLL_NANOSECONDS = 2000000 };
@@ -143,19 +142,13 @@ bool weft__cuda_passed(weft__queue *base, uint32_t slot, bool wait) {
     return result != CU_NOT_READY;
 }
 
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 // The driver's own wait for a stream spins to the end, unless the context says otherwise, and that is not ours to set.
 static cu_result wait_for_stream(const weft__cuda_driver *driver, cu_stream stream) {
-    int64_t start = nanoseconds();
+    uint64_t start = weft__nanoseconds();
     do {
         cu_result result = driver->stream_query(stream);
         if (result != CU_NOT_READY) return result;
-    } while (nanoseconds() - start < POLL_NANOSECONDS);
+    } while (weft__nanoseconds() - start < POLL_NANOSECONDS);
 
     cu_event event = NULL; // of its own, since several threads may be here
     cu_result result = record(driver, stream, &event);
