@@ -1,0 +1,166 @@
+// How long it takes from source to a first result, and how Weft's own share grows with the kernel.
+#include "bench.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ROUNDS = 11, ELEMENTS = 1024 };
+
+#define CPU_TARGET_MILLISECONDS 15
+#define CUDA_TARGET_RATIO 0.6
+#define SCALING_TARGET_RATIO 20 // for ten times the operations
+
+// A saxpy on the ramp 0, 1, 2 ... into itself. Each has a factor of its own, so that nothing can have seen it before.
+static float ramp[ELEMENTS], result[ELEMENTS];
+
+static void check_result(const char *who, int factor) {
+    for (int i = 0; i < ELEMENTS; i++) {
+        if (result[i] == (float)((factor + 1) * i)) continue;
+        report_wrong("%s's first result: element %d is %g", who, i, result[i]);
+        return;
+    }
+}
+
+static double time_weft(weft_device *device, int factor, bool no_cache) {
+    char source[160];
+    snprintf(
+        source, sizeof source,
+        "kernel void saxpy(const float *x, float *y) {\n    uint i = dispatch_id().x;\n    y[i] += %d.0f * x[i];\n}\n",
+        factor);
+    weft_error *error = NULL;
+    weft_buffer *x = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof ramp, .data = ramp), &error);
+    weft_buffer *y = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof ramp, .data = ramp), &error);
+
+    double start = milliseconds();
+    weft_kernel *kernel = weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = source, .no_cache = no_cache), &error);
+    weft_dispatch(weft_device_stream(device), kernel, WEFT_GRID(ELEMENTS), WEFT_ARGS(x, y), &error);
+    weft_buffer_read(y, 0, result, sizeof result, &error);
+    double elapsed = milliseconds() - start;
+
+    check(error);
+    check_result("Weft", factor);
+    weft_kernel_release(kernel);
+    weft_buffer_release(x);
+    weft_buffer_release(y);
+    return elapsed;
+}
+
+static double time_nvrtc(const peer *cuda, int factor, bool direct) {
+    float *x = cuda->allocate(ramp, ELEMENTS), *y = cuda->allocate(ramp, ELEMENTS);
+    double start = milliseconds();
+    nvrtc_saxpy(factor, direct, x, y, result, ELEMENTS);
+    double elapsed = milliseconds() - start;
+    check_result("NVRTC", factor);
+    nvrtc_unload();
+    cuda->release(x);
+    cuda->release(y);
+    return elapsed;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void print_time(const char *label, double time) { printf("  %-34s %8.2f", label, time); }
+
+enum { UNCACHED, MISS, HIT, NVRTC_PTX, NVRTC_CUBIN, WAY_COUNT };
+
+static void print_first_results(const options *chosen, const double times[WAY_COUNT], bool gpu, bool has_nvrtc) {
+    print_time("Weft, every cache off", times[UNCACHED]);
+    if (gpu)
+        putchar('\n');
+    else
+        judge(chosen, times[UNCACHED], CPU_TARGET_MILLISECONDS, " ms");
+    print_time("Weft, filling its cache", times[MISS]);
+    putchar('\n');
+    print_time("Weft, from its cache", times[HIT]);
+    putchar('\n');
+    if (!has_nvrtc) return;
+
+    print_time("NVRTC to PTX, then the driver", times[NVRTC_PTX]);
+    printf(" %6.2fx", times[UNCACHED] / times[NVRTC_PTX]);
+    judge(chosen, times[UNCACHED] / times[NVRTC_PTX], CUDA_TARGET_RATIO, "x");
+    print_time("NVRTC straight to machine code", times[NVRTC_CUBIN]);
+    printf(" %6.2fx\n", times[UNCACHED] / times[NVRTC_CUBIN]);
+}
+
+void measure_first_result(const options *chosen, const char *backend, const peer *cuda) {
+    printf("\nFrom source to first result on %s, with the compilers loaded: median time in ms\n", backend);
+    const char *absence = !cuda ? NULL : cuda->kernels ? nvrtc_absence() : cuda->details;
+    if (absence) report_skip("NVRTC", absence);
+    bool has_nvrtc = cuda && !absence;
+    for (int i = 0; i < ELEMENTS; i++) ramp[i] = (float)i;
+
+    char folder[] = "/tmp/weft-bench-XXXXXX";
+    if (!mkdtemp(folder)) die("cannot make a folder for the cache");
+    weft_error *error = NULL;
+    weft_context *context = weft_context_create(WEFT_CONTEXT_DESC(.data_directory = folder), &error);
+    weft_device *device = weft_device_create(context, WEFT_DEVICE_DESC(.name = backend), &error);
+    check(error);
+
+    // Round 0 loads the compilers, and does not count.
+    double samples[WAY_COUNT][ROUNDS + 1] = {{0}}, times[WAY_COUNT];
+    size_t rounds = chosen->quick ? 1 : ROUNDS;
+    int factor = 3;
+    for (size_t round = 0; round <= rounds; round++) {
+        samples[UNCACHED][round] = time_weft(device, factor++, true);
+        samples[MISS][round] = time_weft(device, factor, false);
+        samples[HIT][round] = time_weft(device, factor++, false);
+        if (has_nvrtc) samples[NVRTC_PTX][round] = time_nvrtc(cuda, factor++, false);
+        if (has_nvrtc) samples[NVRTC_CUBIN][round] = time_nvrtc(cuda, factor++, true);
+    }
+    for (int way = 0; way < WAY_COUNT; way++) times[way] = median(samples[way] + 1, rounds);
+    print_first_results(chosen, times, cuda != NULL, has_nvrtc);
+    uint64_t hits = weft_device_query(device, WEFT_STAT_CACHE_HITS);
+    if (hits != rounds + 1) report_wrong("the cache had %u hits, not %zu", (unsigned)hits, rounds + 1);
+
+    weft_device_release(device);
+    weft_context_release(context);
+    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+// Every operation is needed and none repeats another, so no pass can shrink it. The caller frees it.
+static char *straight_line_source(int operations) {
+    char *source = NULL;
+    size_t size;
+    FILE *text = open_memstream(&source, &size);
+    if (!text) die("no memory for source");
+    fputs("kernel void line(float *x) {\n    uint i = dispatch_id().x;\n    float v0 = x[i];\n", text);
+    for (int k = 1; k <= operations; k++)
+        fprintf(text, "    float v%d = v%d %c v%d;\n", k, k - 1, "+*-*"[k % 4], k > 8 ? k - 2 - k % 7 : 0);
+    fprintf(text, "    x[i] = v%d;\n}\n", operations);
+    if (fclose(text)) die("no memory for source");
+    return source;
+}
+
+static double time_emit(const char *source, const char *target) {
+    weft_error *error = NULL;
+    double start = milliseconds();
+    weft_blob *code = weft_kernel_emit(WEFT_KERNEL_DESC(.source = source), target, &error);
+    double elapsed = milliseconds() - start;
+    check(error);
+    weft_blob_release(code);
+    return elapsed;
+}
+
+void measure_scaling(const options *chosen) {
+    static const char *const targets[] = {"llvm", "ptx"};
+    int operations = chosen->quick ? 200 : 2000;
+    char *small = straight_line_source(operations), *large = straight_line_source(10 * operations);
+    printf("\nWeft's own compile time, from source to a back end's text: best time in ms\n");
+    printf("  %-14s %12d %12d %7s\n", "operations", operations, 10 * operations, "ratio");
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        double small_samples[ROUNDS], large_samples[ROUNDS];
+        for (size_t round = 0; round < ROUNDS; round++) {
+            small_samples[round] = time_emit(small, targets[i]);
+            large_samples[round] = time_emit(large, targets[i]);
+        }
+        double small_time = least(small_samples, ROUNDS), large_time = least(large_samples, ROUNDS);
+        printf("  %-14s %12.2f %12.2f %6.1fx", targets[i], small_time, large_time, large_time / small_time);
+        judge(chosen, large_time / small_time, SCALING_TARGET_RATIO, "x");
+    }
+    free(small);
+    free(large);
+}

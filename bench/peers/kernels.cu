@@ -1,0 +1,126 @@
+// The workloads in plain CUDA, line for line, in blocks of the shapes that Weft uses by default.
+#include "peers/peer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define ID(axis) (blockIdx.axis * blockDim.axis + threadIdx.axis)
+
+__global__ void saxpy(unsigned n, float a, const float *x, const float *y, float *out) {
+    unsigned i = ID(x);
+    if (i >= n) return;
+    out[i] = a * x[i] + y[i];
+}
+
+__device__ float normal_cdf(float d) {
+    float k = 1 / (1 + 0.2316419f * fabsf(d));
+    float poly = k * (0.31938153f + k * (-0.356563782f + k * (1.781477937f + k * (-1.821255978f + k * 1.330274429f))));
+    float tail = 0.39894228f * expf(-0.5f * d * d) * poly;
+    return d > 0 ? 1 - tail : tail;
+}
+
+__global__ void black_scholes(unsigned n, const float *spot, const float *strike, const float *years, float *out) {
+    unsigned i = ID(x);
+    if (i >= n) return;
+    float spread = 0.3f * sqrtf(years[i]);
+    float d = (logf(spot[i] / strike[i]) + 0.065f * years[i]) / spread;
+    out[i] = spot[i] * normal_cdf(d) - strike[i] * expf(-0.02f * years[i]) * normal_cdf(d - spread);
+}
+
+__global__ void mandelbrot(int n, int limit, float *out) {
+    int x = ID(x), y = ID(y);
+    if (x >= n || y >= n) return;
+    float cx = x * (3.0f / n) - 2, cy = y * (3.0f / n) - 1.5f, a = 0, b = 0;
+    int i = 0;
+    for (; i < limit; i++) {
+        if (a * a + b * b > 4) break;
+        float t = a * a - b * b + cx;
+        b = 2 * a * b + cy;
+        a = t;
+    }
+    out[y * n + x] = i;
+}
+
+__global__ void nbody(int n, const float *bodies, float *out) {
+    int i = ID(x);
+    if (i >= n) return;
+    float x = bodies[i], y = bodies[n + i], z = bodies[2 * n + i], fx = 0, fy = 0, fz = 0;
+    for (int j = 0; j < n; j++) {
+        float dx = bodies[j] - x, dy = bodies[n + j] - y, dz = bodies[2 * n + j] - z;
+        float q = dx * dx + dy * dy + dz * dz + 0.01f;
+        float pull = bodies[3 * n + j] / (q * sqrtf(q));
+        fx += dx * pull, fy += dy * pull, fz += dz * pull;
+    }
+    out[i] = fx, out[n + i] = fy, out[2 * n + i] = fz;
+}
+
+__device__ int clamp(int x, int low, int high) { return min(max(x, low), high); }
+
+__global__ void blur(int n, const float *in, float *out) {
+    int x = ID(x), y = ID(y);
+    if (x >= n || y >= n) return;
+    float sum = 0;
+    for (int v = -2; v <= 2; v++)
+        for (int u = -2; u <= 2; u++) sum += in[clamp(y + v, 0, n - 1) * n + clamp(x + u, 0, n - 1)];
+    out[y * n + x] = sum * 0.04f;
+}
+
+__global__ void matmul(int n, const float *a, const float *b, float *out) {
+    int x = ID(x), y = ID(y);
+    if (x >= n || y >= n) return;
+    float sum = 0;
+    for (int k = 0; k < n; k++) sum += a[y * n + k] * b[k * n + x];
+    out[y * n + x] = sum;
+}
+
+#define LINE(n) ((n) + 255) / 256, 256
+#define SQUARE(n) dim3(((n) + 15) / 16, ((n) + 15) / 16), dim3(16, 16)
+
+static void run_saxpy(int n, float *const *a) { saxpy<<<LINE(n)>>>(n, SAXPY_FACTOR, a[0], a[1], a[2]); }
+static void run_black_scholes(int n, float *const *a) { black_scholes<<<LINE(n)>>>(n, a[0], a[1], a[2], a[3]); }
+static void run_mandelbrot(int n, float *const *a) { mandelbrot<<<SQUARE(n)>>>(n, MANDELBROT_LIMIT, a[0]); }
+static void run_nbody(int n, float *const *a) { nbody<<<LINE(n)>>>(n, a[0], a[1]); }
+static void run_blur(int n, float *const *a) { blur<<<SQUARE(n)>>>(n, a[0], a[1]); }
+static void run_matmul(int n, float *const *a) { matmul<<<SQUARE(n)>>>(n, a[0], a[1], a[2]); }
+
+static const peer_kernel kernels[] = {
+    {"saxpy", run_saxpy},
+    {"black_scholes", run_black_scholes},
+    {"mandelbrot", run_mandelbrot},
+    {"nbody", run_nbody},
+    {"blur", run_blur},
+    {"matmul", run_matmul},
+    {NULL, NULL},
+};
+
+static void check(cudaError_t status) {
+    if (status == cudaSuccess) return;
+    fprintf(stderr, "bench: plain CUDA failed: %s\n", cudaGetErrorString(status));
+    exit(EXIT_FAILURE);
+}
+
+static void wait_for_runs(void) {
+    check(cudaGetLastError());
+    check(cudaStreamSynchronize(0));
+}
+
+static float *allocate(const float *data, size_t count) {
+    float *array;
+    check(cudaMalloc(&array, count * sizeof *data));
+    check(cudaMemcpy(array, data, count * sizeof *data, cudaMemcpyHostToDevice));
+    wait_for_runs();
+    return array;
+}
+
+static void read_array(float *data, const float *array, size_t count) {
+    check(cudaMemcpy(data, array, count * sizeof *data, cudaMemcpyDeviceToHost));
+}
+
+static void release(float *array) { check(cudaFree(array)); }
+
+// Leaves the first GPU's primary context current.
+peer cuda_peer(void) {
+    cudaError_t status = cudaFree(NULL);
+    if (status != cudaSuccess) return peer{"CUDA", cudaGetErrorString(status)};
+    return peer{"CUDA", "nvcc -O3, no fast math", kernels, allocate, read_array, release, wait_for_runs};
+}

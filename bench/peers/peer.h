@@ -1,0 +1,51 @@
+// What Weft is measured against.
+#ifndef WEFT_BENCH_PEERS_PEER_H
+#define WEFT_BENCH_PEERS_PEER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// The numbers that the workloads fix.
+enum { MANDELBROT_LIMIT = 256 };
+#define SAXPY_FACTOR 2.0f
+
+// Starts one run of a workload at size `n`. `arrays` are its buffers, in the order of the kernel's parameters.
+typedef struct peer_kernel {
+    const char *workload; // NULL ends a list
+    void (*run)(int n, float *const *arrays);
+} peer_kernel;
+
+typedef struct peer {
+    const char *name;
+    const char *details; // how it was built; or why it is missing, if `kernels` is NULL
+    const peer_kernel *kernels;
+
+    // Its own memory, which starts as a copy of `data`. These end the program if they fail.
+    float *(*allocate)(const float *data, size_t count);
+    void (*read)(float *data, const float *array, size_t count);
+    void (*release)(float *array);
+    void (*wait)(void); // for all runs
+} peer;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+peer ispc_peer(void);
+peer c_peer(void);
+peer cuda_peer(void);
+
+// Aligned, and advised to use huge pages, as Weft's buffers on the CPU are. Release it with free().
+float *host_floats(size_t count);
+
+// Compiles a saxpy with this factor from CUDA source, runs it on `x` and `y`, which cuda_peer() allocated, and reads
+// `y` into `result`. `direct` has NVRTC make machine code itself, where otherwise the driver compiles its PTX.
+const char *nvrtc_absence(void); // NULL if it can run
+void nvrtc_saxpy(int factor, bool direct, const float *x, float *y, float *result, unsigned count);
+void nvrtc_unload(void); // the last one
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
