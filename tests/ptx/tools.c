@@ -40,8 +40,8 @@ static bool run_ptxas(const char *first, const char *second, weft__text *log) {
     char log_path[PATH_MAX], output[PATH_MAX];
     snprintf(log_path, sizeof log_path, "%s/ptxas.log", test_directory());
     snprintf(output, sizeof output, "%s/kernel.cubin", test_directory());
-    const char *arguments[] = {
-        chosen_ptxas() ? chosen_ptxas() : "ptxas", "--warning-as-error", "-o", output, first, second, NULL};
+    const char *chosen = chosen_ptxas();
+    const char *arguments[] = {chosen ? chosen : "ptxas", "--warning-as-error", "-o", output, first, second, NULL};
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
+// `name` starts as zeros.
 static cu_result read_name(const weft__cuda_driver *driver, cu_device handle, weft__device_name *name) {
-    *name = (weft__device_name){0};
     return driver->device_name(name->text, sizeof name->text - 1, handle);
 }
 
@@ -19,7 +19,7 @@ static weft_status enumerate(const weft__search *search, weft__text *names, weft
     cu_result result = CU_SUCCESS;
     for (uint32_t index = 0; result == CU_SUCCESS && index < count; index++) {
         cu_device handle;
-        weft__device_name name;
+        weft__device_name name = {""};
         result = driver.device_get(&handle, (int)index);
         if (result == CU_SUCCESS) result = read_name(&driver, handle, &name);
         if (result == CU_SUCCESS) weft__text_append(names, &name, sizeof name);

@@ -98,7 +98,7 @@ static inline bool sim_has(const sim_instr *instr, sim_modifier modifier) { retu
 
 // The low bits of a value, extended to 64 as the type says.
 static inline uint64_t sim_extend(sim_type type, uint64_t value) {
-    unsigned spare = 64 - type.bits;
+    unsigned spare = (64 - type.bits) % 64;
     return type.kind == 's' ? (uint64_t)((int64_t)(value << spare) >> spare) : value << spare >> spare;
 }
 
