@@ -6,7 +6,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 static const weft__backend *const cuda = &weft__cuda_backend;
@@ -195,8 +195,42 @@ static void only_code_that_is_kept_is_linked(void **state) {
     reset_mock();
     TEST_OK(use_once((weft__job){0}));
     assert_true(mock->compiles == 1 && mock->links == 1 && mock->line_infos == 0);
-    TEST_OK(use_once((weft__job){.transient = true, .lines = &(weft_module){0}}));
-    assert_int_equal(mock->line_infos, 1);
+}
+
+static void code_that_makes_calls_is_not_linked(void **state) {
+    (void)state;
+    static const struct {
+        const char *body;
+        int links;
+    } kernels[] = {
+        {"call @f", 0},
+        {"%v = sqrt f32 2", 0},
+        {"%v = div f64 2, f64 3", 0},
+        {"%v = urem i64 2, i64 3 defined", 0},
+        {"%v = urem i32 2, i32 3 defined", 1},
+        {"%v = sqrt f32 2 approximate", 1},
+    };
+    for (size_t i = 0; i < TEST_COUNT(kernels); i++) {
+        reset_mock();
+        char source[160];
+        snprintf(source, sizeof source,
+                 "func @f() { return } func @k() { %s return } kernel @k arguments 64 threads 0, 0, 0",
+                 kernels[i].body);
+        machine gpu = open_machine(cuda);
+        cuda->unload(gpu.device, build_program(&gpu, "calls", source, false));
+        close_machine(&gpu);
+        assert_int_equal(mock->links, kernels[i].links);
+    }
+}
+
+static void lines_are_asked_for_either_way(void **state) {
+    (void)state;
+    weft_module lines = {.files = {.items = (weft__source_file[]){{.name = ""}, {.name = "k.weft"}}, .count = 2}};
+    for (int transient = 0; transient < 2; transient++) {
+        reset_mock();
+        TEST_OK(use_once((weft__job){.transient = transient, .lines = &lines}));
+        assert_true(mock->line_infos > 0);
+    }
 }
 
 static void the_compilers_log_is_in_the_error(void **state) {
@@ -313,6 +347,8 @@ int main(void) {
         cmocka_unit_test(the_callers_context_is_put_back),
         cmocka_unit_test(each_driver_call_may_fail),
         cmocka_unit_test(only_code_that_is_kept_is_linked),
+        cmocka_unit_test(code_that_makes_calls_is_not_linked),
+        cmocka_unit_test(lines_are_asked_for_either_way),
         cmocka_unit_test(the_compilers_log_is_in_the_error),
         cmocka_unit_test(running_out_of_memory_is_ordinary),
         cmocka_unit_test(a_launch_is_one_call_and_a_fault_comes_at_the_wait),

@@ -1,5 +1,9 @@
-// From IR to a loaded kernel. The code in between is a cubin, which loads without the driver's compiler; or, when it
-// will not be kept, the PTX itself, which saves a link.
+// From IR to a loaded kernel. The code in between is a cubin, which loads without the driver's compiler, or else PTX.
+//
+// The driver gives out a cubin only from its linker, which compiles each function apart, under the full calling
+// convention. A kernel that makes calls then takes more registers (an n-body loop 46 instead of 30), and its callees
+// escape the kernel's limit on them. So such a kernel stays PTX, and its machine code is left to the driver's own
+// cache. So does code that will not be kept, which saves the link.
 #include "backends/cuda/device.h"
 #include "base/number.h"
 #include "emit/ptx/ptx.h"
@@ -67,9 +71,20 @@ static cu_result link_cubin(const weft__cuda_driver *driver, const weft__text *p
     return result;
 }
 
+// Exact float division and roots, and 64-bit division, become calls of the driver's own routines.
+static bool makes_calls(const weft__unit *unit) {
+    const weft__code *code = &unit->functions.items[unit->kernel].code;
+    for (weft__ref ref = 1; ref < code->count; ref++) {
+        const weft__instr *instr = &code->instrs[ref];
+        bool routine =
+            weft__op_is(instr->op, IS_COSTLY) && instr->type != TYPE_I32 && !(instr->flags & FLAG_APPROXIMATE);
+        if (routine || instr->op == OP_CALL) return true;
+    }
+    return false;
+}
+
 weft_status weft__cuda_compile(weft__device *base, const weft__job *job, weft__text *code, weft_error **error) {
-    // load() would not know to ask for line information.
-    if (job->transient && !job->lines) return weft__cuda_emit(&base->processor, job, code, error);
+    if (job->transient || makes_calls(job->unit)) return weft__cuda_emit(&base->processor, job, code, error);
 
     const weft__cuda_device *device = weft__cuda_device_of(base);
     weft__text ptx = {0};
@@ -112,7 +127,7 @@ weft__program *weft__cuda_load(weft__device *base, const void *code, size_t size
     weft_status status;
     if (program && !image.failed) {
         jit_options options;
-        prepare_options(&options, false);
+        prepare_options(&options, strstr(image.data, "\n.file ") != NULL);
         weft__float_mode mode = weft__float_mode_enter();
         cu_result result;
         WEFT__CUDA_IN_CONTEXT(result, device, load_module(&device->driver, image.data, &options, program));
