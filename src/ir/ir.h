@@ -97,10 +97,9 @@ bool weft__op_accepts(weft__op op, weft__type type, const weft__type *arg_types)
 
 enum {
     FLAG_VOLATILE = 1,    // an access that stays as it is, and is coherent across blocks
-    FLAG_SPECULABLE = 2,  // a load that its guard alone keeps in range, so it may run where it was not written
-    FLAG_DEFINED = 4,     // a division or shift whose right arg is one that any hardware accepts
-    FLAG_APPROXIMATE = 8, // an f32 div, sqrt, rsqrt, exp2, log2, sin or cos that the target spells itself
-    FLAG_RARE = 16,       // an `if` whose condition is seldom true
+    FLAG_DEFINED = 2,     // a division or shift whose right arg is one that any hardware accepts
+    FLAG_APPROXIMATE = 4, // an f32 div, sqrt, rsqrt, exp2, log2, sin or cos that the target spells itself
+    FLAG_RARE = 8,        // an `if` whose condition is seldom true
 };
 
 enum { ACCESS_ROOT, ACCESS_INDEX, ACCESS_GUARD, ACCESS_VALUE }; // the args of an access
@@ -193,5 +192,6 @@ bool weft__unit_digest(const weft__unit *unit, bool with_positions, weft__digest
 
 // Checks the structure, scopes and types of every function, and gives WEFT_ERR_INTERNAL with the first fault.
 weft_status weft__validate(const weft__unit *unit, weft_error **error);
+weft_status weft__validate_function(const weft__unit *unit, uint32_t function, weft_error **error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "ir/eval.h"
+#include "ir/range.h"
 
 // ---- Constants ----
 
@@ -21,13 +22,25 @@ static weft__ref fold_load(weft__writer *w, const weft__instr *load) {
     return weft__write_const(w, load->type, bits);
 }
 
+// A check that fails stays, for validation to report.
+static weft__ref fold_root_query(weft__writer *w, const weft__instr *query) {
+    uint32_t root = weft__known_root(&w->code, query->args[0]);
+    if (!root || w->unit->memories.items[root].space == SPACE_BUFFER) return 0;
+    uint64_t size = w->unit->memories.items[root].size;
+    if (query->op == OP_EXTENT) return weft__write_const(w, TYPE_I64, size);
+    uint64_t offset = weft__written(w, query->args[1])->immediate;
+    bool holds = weft__is_const(&w->code, query->args[1]) && offset < size && query->immediate <= size - offset &&
+                 offset % query->alignment == 0;
+    return holds ? weft__write_const(w, TYPE_BOOL, 1) : 0;
+}
+
 weft__ref weft__fold(weft__writer *w, const weft__instr *instr) {
     if (instr->op == OP_LOAD) return fold_load(w, instr);
+    if (instr->op == OP_IN_ROOT || instr->op == OP_EXTENT) return fold_root_query(w, instr);
     if (!instr->arg_count || !weft__is_const(&w->code, instr->args[0])) return 0;
     uint64_t bits[3] = {weft__written(w, instr->args[0])->immediate}, result;
     if (instr->op == OP_SELECT) return instr->args[bits[0] ? 1 : 2];
     if (instr->op == OP_ALL_LANES) return instr->args[0];
-    // An index that is out of range stays, for validation to report.
     if (instr->op == OP_IN_ARRAY) return bits[0] < instr->immediate ? weft__write_const(w, TYPE_BOOL, 1) : 0;
     if (!weft__op_has_evaluator(instr->op)) return 0;
 
@@ -78,7 +91,9 @@ static weft__ref merge_constants(weft__writer *w, weft__op op, operand x, operan
 static weft__ref simplify_bits(weft__writer *w, weft__op op, operand x, operand y) {
     uint64_t ones = weft__type_mask(x.type);
     switch (op) {
-    case OP_AND: return is(y, 0) ? y.ref : is(y, ones) || x.ref == y.ref ? x.ref : merge_constants(w, op, x, y);
+    case OP_AND:
+        if (y.constant && !(y.bits & (y.bits + 1)) && weft__upper_bound(&w->code, x.ref) <= y.bits) return x.ref;
+        return is(y, 0) ? y.ref : is(y, ones) || x.ref == y.ref ? x.ref : merge_constants(w, op, x, y);
     case OP_OR: return is(y, ones) ? y.ref : is(y, 0) || x.ref == y.ref ? x.ref : merge_constants(w, op, x, y);
     case OP_XOR:
         if (x.ref == y.ref) return weft__write_const(w, x.type, 0);
@@ -160,6 +175,7 @@ static weft__ref simplify_order(weft__writer *w, weft__op op, operand x, operand
     if (x.ref == y.ref) return truth(w, op == OP_LE || op == OP_ULE);
     if (op == OP_ULT && is(y, 0)) return truth(w, false);
     if (op == OP_ULE && is(x, 0)) return truth(w, true);
+    if (op == OP_ULT && y.constant && weft__upper_bound(&w->code, x.ref) < y.bits) return truth(w, true);
     // A widened index against a small bound: a negative one fails at either width.
     if (op == OP_ULT && (x.op == OP_SEXT || x.op == OP_ZEXT) && y.constant && y.bits <= 0x80000000)
         return weft__write_with(w, OP_ULT, x.args[0], y.bits);

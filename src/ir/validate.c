@@ -210,13 +210,17 @@ static weft_status check_function(const weft__unit *unit, const weft__function *
     return complaint ? weft__fail(error, WEFT_ERR_INTERNAL, "invalid IR: %s %s", function->name, complaint) : WEFT_OK;
 }
 
+weft_status weft__validate_function(const weft__unit *unit, uint32_t function, weft_error **error) {
+    if (!unit->functions.items[function].code.count) return WEFT_OK;
+    weft__arena scratch = {0};
+    weft_status status = check_function(unit, &unit->functions.items[function], &scratch, error);
+    weft__arena_free(&scratch);
+    return status;
+}
+
 weft_status weft__validate(const weft__unit *unit, weft_error **error) {
     weft_status status = WEFT_OK;
-    for (uint32_t i = 1; status == WEFT_OK && i < unit->functions.count; i++) {
-        if (!unit->functions.items[i].code.count) continue;
-        weft__arena scratch = {0};
-        status = check_function(unit, &unit->functions.items[i], &scratch, error);
-        weft__arena_free(&scratch);
-    }
+    for (uint32_t i = 1; status == WEFT_OK && i < unit->functions.count; i++)
+        status = weft__validate_function(unit, i, error);
     return status;
 }

@@ -1,0 +1,58 @@
+#include "kernels/library.h"
+
+#include "base/generated.h"
+#include "base/text.h"
+#include "builder/module.h"
+#include "front/c/compile.h"
+
+#include <string.h>
+
+static bool defines(const char *source, const char *name) {
+    size_t length = strlen(name);
+    for (const char *at = strstr(source, name); at; at = strstr(at + 1, name)) {
+        if (at == source || at[-1] != ' ' || at[length] != '(') continue;
+        const char *type = at - 1;
+        while (type > source && type[-1] >= 'a' && type[-1] <= 'z') type--;
+        if (type < at - 1 && (type == source || type[-1] == '\n')) return true;
+    }
+    return false;
+}
+
+// weft__embedded_count if there is none.
+static unsigned file_of(const char *name) {
+    unsigned file = 0;
+    while (file < weft__embedded_count && !defines(weft__embedded_sources[file], name)) file++;
+    return file;
+}
+
+bool weft__library_has(const char *name) { return file_of(name) < weft__embedded_count; }
+
+uint32_t weft__library_import(weft__unit *unit, const char *name, weft_error **error) {
+    unsigned file = file_of(name);
+    if (file == weft__embedded_count) {
+        weft__fail(error, WEFT_ERR_INTERNAL, "Weft's library has no function '%s'", name);
+        return 0;
+    }
+    // Through an #include, so that `#pragma once` knows this file too.
+    weft__text source = {0};
+    weft__text_format(&source, "#include \"%s\"\n", weft__embedded_names[file]);
+    if (source.failed) {
+        weft__fail_memory(error);
+        return 0;
+    }
+    weft_function function = 0;
+    weft_builder *b = weft_builder_create(error);
+    if (b)
+        weft__c_compile_functions(b,
+                                  WEFT_SOURCE_DESC(.source = source.data, .header_names = weft__embedded_names,
+                                                   .header_sources = weft__embedded_sources,
+                                                   .header_count = weft__embedded_count, .precise = true),
+                                  1, &name, &function);
+    weft_module *module = b ? weft_builder_finish(b, error) : NULL;
+    uint32_t imported = module ? weft__unit_import(unit, &module->unit, function, false) : 0;
+    if (module && !imported) weft__fail_memory(error);
+    weft_module_release(module);
+    weft_builder_release(b);
+    weft__text_free(&source);
+    return imported;
+}

@@ -1,0 +1,58 @@
+// Replaces each op that is written in the kernel language with a call, and brings the callee into the unit.
+#include "kernels/library.h"
+#include "passes/rewrite.h"
+
+#include <stdio.h>
+
+typedef struct linker {
+    bool fast; // link only the ops that have a fast form
+    bool tried[OP_COUNT][TYPE_COUNT];
+    uint32_t functions[OP_COUNT][TYPE_COUNT];
+} linker;
+
+static bool needs_library(const weft__pass *pass, const weft__instr *instr) {
+    if (instr->op == OP_TO_HALF || instr->op == OP_FROM_HALF) return pass->target->software_half;
+    return weft__op_is(instr->op, IS_LIBRARY) && !(instr->flags & FLAG_APPROXIMATE);
+}
+
+// Yields whether the instruction now has a function to call.
+static bool link(weft__pass *pass, linker *l, const weft__instr *instr) {
+    uint32_t *function = &l->functions[instr->op][instr->type];
+    if (!l->tried[instr->op][instr->type]) {
+        l->tried[instr->op][instr->type] = true;
+        char name[32];
+        snprintf(name, sizeof name, "%s%s_%s", l->fast ? "fast_" : "", weft__op_info_of(instr->op)->text,
+                 weft__type_text(instr->type));
+        if (!l->fast || weft__library_has(name)) *function = weft__library_import(pass->unit, name, &pass->error);
+    }
+    return *function != 0;
+}
+
+static weft__ref visit(weft__rewriter *r, weft__ref ref) {
+    const weft__instr *instr = &r->old.instrs[ref];
+    uint32_t function = ((const linker *)r->state)->functions[instr->op][instr->type];
+    const weft__ref *args = function && needs_library(r->pass, instr) ? weft__mapped_args(r, ref) : NULL;
+    if (!args) return 0;
+    weft__write_call(r->w, function, args, &r->map[ref]);
+    return ref + 1;
+}
+
+static bool link_all(weft__pass *pass, bool fast) {
+    linker l = {.fast = fast};
+    bool progress = false;
+    // The list grows as it is walked, so the library's own ops are linked too.
+    for (pass->function = 1; pass->function < pass->unit->functions.count && !pass->error; pass->function++) {
+        weft__code code = *weft__pass_code(pass);
+        bool any = false;
+        for (weft__ref ref = 1; ref < code.count && !pass->error; ref++)
+            if (needs_library(pass, &code.instrs[ref])) any |= link(pass, &l, &code.instrs[ref]);
+        if (any && !pass->error) progress |= weft__rewrite(pass, visit, &l);
+    }
+    return progress;
+}
+
+bool weft__lower_fast_library(weft__pass *pass) {
+    return pass->options->fast_math && pass->target->approximations && link_all(pass, true);
+}
+
+bool weft__lower_library(weft__pass *pass) { return link_all(pass, false); }
