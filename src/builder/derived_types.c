@@ -127,11 +127,14 @@ const weft_type *weft_struct_type(weft_builder *b, const char *name, uint32_t me
                                   uint32_t alignment) {
     if (!weft__builder_ready(b)) return NULL;
     if (!name || !*name) name = "struct";
-    if (!member_count || !member_names || !member_types)
+    if (!member_count || !member_names || !member_types) {
         weft__builder_refuse(b, "%s must have at least one member", name);
-    else if (alignment > 16 || (alignment & (alignment - 1)))
+        return NULL;
+    }
+    if (alignment > 16 || (alignment & (alignment - 1))) {
         weft__builder_refuse(b, "%s cannot be aligned to %u: the choices are 1, 2, 4, 8 and 16", name, alignment);
-    if (b->error) return NULL;
+        return NULL;
+    }
 
     weft__member *members = WEFT__NEW(&b->module->arena, weft__member, member_count);
     weft_type type = {.kind = WEFT_KIND_STRUCT,

@@ -266,7 +266,7 @@ static void copy_elements(weft_builder *b, const weft_type *array, place to, pla
 
 static void copy_place(weft_builder *b, const weft_type *type, place to, place from) {
     if (type->part_count <= LARGEST_UNROLLED_COPY) {
-        weft__part parts[LARGEST_UNROLLED_COPY];
+        weft__part parts[LARGEST_UNROLLED_COPY] = {0};
         load_parts(b, &from, type, parts);
         store_parts(b, &to, type, parts);
     } else if (type->kind == WEFT_KIND_ARRAY) {

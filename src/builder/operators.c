@@ -165,8 +165,8 @@ weft_value weft_not(weft_builder *b, weft_value x) {
 
 // The type that both choices convert to, with at least `length` components. NULL if there is none.
 static const weft_type *choice_type(weft_builder *b, const weft_type *x, const weft_type *y, uint32_t length) {
-    if (x == y && length == 1) return x;
     if (are_like_pointers(x, y) && length == 1) return weft_pointer_type(b, x->element, x->qualifiers | y->qualifiers);
+    if (x == y && length == 1) return x;
     weft_scalar scalar = x->scalar > y->scalar ? x->scalar : y->scalar;
     if (x->kind == WEFT_KIND_MATRIX && y->kind == WEFT_KIND_MATRIX && x->count == y->count && length == 1)
         return weft_matrix_type(scalar, x->count);
