@@ -1,0 +1,237 @@
+// Control flow. Where a gang agrees, a construct is plain branches. Where it may not, the gang takes every path that
+// any lane wants, under a mask: an exit parks its lanes at their target with their results, and moves on to the next
+// place where other lanes wait. Code that touches memory never runs with an empty mask.
+#include "emit/llvm/emitter.h"
+#include "passes/analysis.h"
+
+// An arm this cheap costs less to run for no lane than to ask whether any wants it.
+enum { CHEAP_ARM = 8 };
+
+typedef struct construct {
+    weft__ref opener;
+    weft__word again, otherwise, end; // labels: a loop's top, an `else` not yet reached, and after the construct
+    weft__word entry_mask, arrived;   // for a divergent one; `arrived` is a variable, and only if it leaks
+    weft__word *results, *params;     // variables
+    bool whole_gang_before, exited, holds_loop;
+} construct;
+
+typedef WEFT__LIST(construct) stack;
+
+static bool is_divergent(const weft__llvm *e, const construct *c) { return e->uniformity.divergent[c->opener]; }
+static weft__word bools(const weft__llvm *e) { return e->vectors[TYPE_BOOL].text; }
+
+static bool splits_gang(const weft__llvm *e, const construct *c) {
+    const weft__instr *opener = &e->code->instrs[c->opener];
+    return opener->op == OP_IF && weft__llvm_varies(e, opener->args[0]);
+}
+
+static weft__word type_of(const weft__llvm *e, weft__ref ref) {
+    return weft__llvm_type_of(e, e->code->instrs[ref].type, weft__llvm_varies(e, ref))->text;
+}
+
+// One for each PARAM or RESULT after `leader`.
+static weft__word *variables_for(weft__llvm *e, weft__ref leader) {
+    uint32_t count = weft__follower_count(e->code, leader);
+    weft__word *variables = WEFT__NEW(&e->arena, weft__word, count);
+    for (uint32_t i = 0; variables && i < count; i++) variables[i] = weft__llvm_variable(e, type_of(e, leader + 1 + i));
+    return variables;
+}
+
+static void read_variables(weft__llvm *e, weft__ref leader, const weft__word *variables) {
+    for (uint32_t i = 0, count = weft__follower_count(e->code, leader); i < count; i++)
+        e->names[leader + 1 + i] = weft__llvm_get(e, type_of(e, leader + 1 + i), variables[i]);
+}
+
+// `mask` is NULL to write every lane.
+static void write_variables(weft__llvm *e, const weft__instr *source, weft__ref leader, const weft__word *variables,
+                            weft__word mask) {
+    for (uint32_t i = 0; i < source->arg_count; i++) {
+        weft__word type = type_of(e, leader + 1 + i),
+                   value = weft__llvm_operand(e, source->args[i], weft__llvm_varies(e, leader + 1 + i));
+        if (mask) value = weft__llvm_blend(e, mask, type, value, weft__llvm_get(e, type, variables[i]));
+        weft__llvm_set(e, type, variables[i], value);
+    }
+}
+
+// Where to go with no lane left running: the innermost place inside the first `depth` constructs where lanes wait, but
+// no further out than the end of the construct at `floor`.
+static weft__word next_waiting(const weft__llvm *e, const stack *open, uint32_t depth, uint32_t floor) {
+    while (depth - 1 > floor && !is_divergent(e, &open->items[depth - 1])) depth--;
+    const construct *c = &open->items[depth - 1];
+    return splits_gang(e, c) && c->otherwise ? c->otherwise : c->end;
+}
+
+static bool is_cheap_arm(const weft__code *code, weft__ref marker) {
+    uint32_t cost = 0;
+    for (weft__ref ref = weft__next_statement(code, marker); cost <= CHEAP_ARM; ref = weft__next_statement(code, ref)) {
+        if (!weft__op_is(code->instrs[ref].op, IS_PURE)) return code->instrs[ref].op == OP_EXIT;
+        cost += weft__cost(&code->instrs[ref]);
+    }
+    return false;
+}
+
+static void enter_arm(weft__llvm *e, weft__ref marker, weft__word mask, weft__word skip) {
+    weft__llvm_set(e, bools(e), "%mask", mask);
+    e->whole_gang = false;
+    if (is_cheap_arm(e->code, marker)) return;
+    weft__word arm = weft__llvm_new_label(e, "arm"), any = weft__llvm_any(e, mask);
+    if (e->code->instrs[marker].flags & FLAG_RARE)
+        weft__llvm_branch(e, weft__llvm_value(e, "xor i1 %s, true", any), skip, arm, true);
+    else
+        weft__llvm_branch(e, any, arm, skip, false);
+    weft__llvm_start_block(e, arm);
+}
+
+static void open_if(weft__llvm *e, construct *c) {
+    weft__word condition = weft__llvm_operand(e, e->code->instrs[c->opener].args[0], false);
+    c->otherwise = weft__llvm_new_label(e, "else");
+    if (splits_gang(e, c)) {
+        enter_arm(e, c->opener, weft__llvm_value(e, "and %s %s, %s", bools(e), c->entry_mask, condition), c->otherwise);
+        return;
+    }
+    weft__word then = weft__llvm_new_label(e, "then");
+    weft__llvm_branch(e, condition, then, c->otherwise, false);
+    weft__llvm_start_block(e, then);
+}
+
+static void open_else(weft__llvm *e, construct *c, weft__ref marker) {
+    weft__llvm_start_block(e, c->otherwise);
+    c->otherwise = NULL;
+    e->whole_gang = c->whole_gang_before;
+    if (splits_gang(e, c))
+        enter_arm(e, marker, weft__llvm_and_not(e, c->entry_mask, e->names[e->code->instrs[c->opener].args[0]]),
+                  c->end);
+}
+
+// Params are written in every lane: one that has left took its results with it, so what it holds no longer matters.
+static void open_loop(weft__llvm *e, stack *open, construct *c) {
+    c->params = variables_for(e, c->opener);
+    if (!c->params) return;
+    write_variables(e, &e->code->instrs[c->opener], c->opener, c->params, NULL);
+    c->again = weft__llvm_new_label(e, "loop");
+    weft__llvm_jump(e, c->again);
+    weft__llvm_start_block(e, c->again);
+    read_variables(e, c->opener, c->params);
+    if (is_divergent(e, c) || e->uniformity.leaky[c->opener]) e->whole_gang = false;
+    for (uint32_t depth = open->count; depth && !open->items[depth - 1].holds_loop; depth--)
+        open->items[depth - 1].holds_loop = true;
+}
+
+static void open_construct(weft__llvm *e, stack *open, weft__ref opener) {
+    weft__ref end = e->code->instrs[opener].link;
+    construct made = {.opener = opener,
+                      .end = weft__llvm_new_label(e, "end"),
+                      .results = variables_for(e, end),
+                      .whole_gang_before = e->whole_gang};
+    if (!made.results || !WEFT__PUSH(&e->arena, *open, made)) return;
+    construct *c = &open->items[open->count - 1];
+    if (is_divergent(e, c)) {
+        c->entry_mask = weft__llvm_mask(e);
+        for (uint32_t i = weft__follower_count(e->code, end); i--;)
+            weft__llvm_set(e, type_of(e, end + 1 + i), c->results[i], "zeroinitializer");
+        if (e->uniformity.leaky[opener]) {
+            c->arrived = weft__llvm_variable(e, bools(e));
+            weft__llvm_set(e, bools(e), c->arrived, "zeroinitializer");
+        }
+    }
+    if (e->code->instrs[opener].op == OP_IF) open_if(e, c);
+    if (e->code->instrs[opener].op == OP_LOOP) open_loop(e, open, c);
+}
+
+static void write_exit(weft__llvm *e, stack *open, const weft__instr *exit) {
+    uint32_t depth = open->count - 1;
+    while (open->items[depth].opener != exit->link) depth--;
+    construct *target = &open->items[depth];
+    // The first lanes to arrive have no one else's results to spare.
+    bool spares_others = is_divergent(e, target) && (target->exited || target->holds_loop);
+    weft__word mask = spares_others || target->arrived ? weft__llvm_mask(e) : NULL;
+    write_variables(e, exit, e->code->instrs[exit->link].link, target->results, spares_others ? mask : NULL);
+    if (target->arrived)
+        weft__llvm_set(
+            e, bools(e), target->arrived,
+            weft__llvm_value(e, "or %s %s, %s", bools(e), weft__llvm_get(e, bools(e), target->arrived), mask));
+    target->exited = true;
+    weft__llvm_jump(e, next_waiting(e, open, open->count, depth));
+}
+
+static void close_construct(weft__llvm *e, stack *open, weft__ref end) {
+    const construct *c = &open->items[--open->count];
+    bool leaky = e->uniformity.leaky[c->opener];
+    weft__llvm_start_block(e, c->end);
+    e->whole_gang = c->whole_gang_before && !leaky;
+    if (!c->exited) {
+        if (is_divergent(e, c) && leaky)
+            weft__llvm_jump(e, next_waiting(e, open, open->count, 0));
+        else
+            weft__llvm_line(e, "unreachable");
+        return;
+    }
+    if (is_divergent(e, c)) {
+        weft__word mask = leaky ? weft__llvm_get(e, bools(e), c->arrived) : c->entry_mask;
+        weft__llvm_set(e, bools(e), "%mask", mask);
+        if (leaky) {
+            weft__word onward = weft__llvm_new_label(e, "onward");
+            weft__llvm_branch(e, weft__llvm_any(e, mask), onward, next_waiting(e, open, open->count, 0), false);
+            weft__llvm_start_block(e, onward);
+        }
+    }
+    read_variables(e, end, c->results);
+}
+
+weft__word weft__llvm_result_type(weft__llvm *e, const weft__function *function) {
+    if (!function->result_count) return "void";
+    weft__text type = {0};
+    for (uint32_t i = 0; i < function->result_count; i++)
+        weft__text_format(&type, "%s %s", i ? "," : "{", e->vectors[function->result_types[i]].text);
+    weft__text_put(&type, " }");
+    return weft__llvm_keep(e, &type);
+}
+
+static void write_call(weft__llvm *e, weft__ref ref) {
+    const weft__instr *call = &e->code->instrs[ref];
+    const weft__function *callee = &e->unit->functions.items[call->link];
+    weft__word type = weft__llvm_result_type(e, callee);
+    weft__text text = {0};
+    weft__text_format(&text, "call fastcc %s @function%u(%s, %s %s", type, call->link, WEFT__LLVM_CONTEXT, bools(e),
+                      weft__llvm_mask(e));
+    for (uint32_t i = 0; i < call->arg_count; i++)
+        weft__text_format(&text, ", %s %s", e->vectors[callee->param_types[i]].text,
+                          weft__llvm_operand(e, call->args[i], true));
+    if (!callee->result_count) {
+        weft__llvm_line(e, "%s)", weft__llvm_keep(e, &text));
+        return;
+    }
+    weft__word results = weft__llvm_value(e, "%s)", weft__llvm_keep(e, &text));
+    for (uint32_t i = 0; i < callee->result_count; i++)
+        e->names[ref + 1 + i] = weft__llvm_value(e, "extractvalue %s %s, %u", type, results, i);
+}
+
+static void write_statement(weft__llvm *e, stack *open, weft__ref ref) {
+    const weft__instr *instr = &e->code->instrs[ref];
+    switch (instr->op) {
+    case OP_BLOCK:
+    case OP_IF:
+    case OP_LOOP: open_construct(e, open, ref); break;
+    case OP_ELSE: open_else(e, &open->items[open->count - 1], ref); break;
+    case OP_END: close_construct(e, open, ref); break;
+    case OP_EXIT: write_exit(e, open, instr); break;
+    case OP_REPEAT:
+        write_variables(e, instr, instr->link, open->items[open->count - 1].params, NULL);
+        weft__llvm_jump(e, open->items[open->count - 1].again);
+        break;
+    case OP_CALL: write_call(e, ref); break;
+    default:
+        e->names[ref] = weft__op_is(instr->op, IS_PURE) ? weft__llvm_arithmetic(e, ref) : weft__llvm_access(e, ref);
+        if (instr->type && !e->names[ref]) e->unspelled = instr->op;
+    }
+}
+
+weft__ref weft__llvm_body(weft__llvm *e) {
+    stack open = {0};
+    for (weft__ref ref = weft__next_statement(e->code, 0); ref && !e->arena.failed && !e->unspelled;
+         ref = weft__next_statement(e->code, ref)) {
+        if (e->code->instrs[ref].op == OP_RETURN) return ref;
+        write_statement(e, &open, ref);
+    }
+    return 0;
+}

@@ -1,0 +1,146 @@
+// What the parts of the LLVM emitter share.
+//
+// A uniform value is an LLVM scalar and a varying one a vector. Whatever crosses from one region to another, the mask
+// of running lanes included, goes through an alloca, and LLVM makes the phis. No lane ever holds poison, since idle
+// lanes take part in arithmetic and in tests of the mask.
+#ifndef WEFT_EMIT_LLVM_EMITTER_H
+#define WEFT_EMIT_LLVM_EMITTER_H
+
+#include "base/map.h"
+#include "emit/llvm/llvm.h"
+#include "passes/uniformity.h"
+
+// A name, a type or a constant in LLVM's syntax. It lasts as long as the emitter, and is "" if memory ran out.
+typedef const char *weft__word;
+
+typedef struct weft__llvm_type {
+    weft__word text;   // "<16 x float>"
+    weft__word suffix; // of an intrinsic's name: "v16f32"
+} weft__llvm_type;
+
+// Where a local is in the frame. Its lanes are interleaved in granules as wide as its widest access, so that one
+// offset in every lane is one vector.
+typedef struct weft__llvm_local {
+    uint64_t offset;
+    uint32_t granule;
+} weft__llvm_local;
+
+typedef struct weft__llvm {
+    const weft__unit *unit;
+    weft__x86_level level;
+    uint32_t lanes;
+    weft__arena arena;
+    weft__text declarations;
+    weft__map declared;
+    weft__llvm_local *locals; // by memory
+    weft__llvm_type scalars[TYPE_COUNT], vectors[TYPE_COUNT];
+    weft__word conditions; // the vector of i1, which vectors[TYPE_BOOL] is only where the processor has mask registers
+    weft__word lane_numbers; // <0, 1, 2 ...> as i32s
+
+    // The function being written.
+    const weft__code *code;
+    weft__uniformity uniformity;
+    weft__text prologue, body;  // the entry block, and the rest
+    weft__text *out;            // which of them is being written
+    weft__word *names, *splats; // by ref; only a splat in the prologue is kept
+    uint32_t name_count;
+    weft__op unspelled; // an op that was met and has no spelling
+    bool whole_gang;    // no thread of the kernel's gang has gone another way, so %full says whether every lane runs
+} weft__llvm;
+
+// ---- emitter.c ----
+
+weft__word weft__llvm_word(weft__llvm *e, const char *format, ...) WEFT__PRINTF(2);
+weft__word weft__llvm_keep(weft__llvm *e, weft__text *text); // and frees the text
+void weft__llvm_line(weft__llvm *e, const char *format, ...) WEFT__PRINTF(2);
+weft__word weft__llvm_value(weft__llvm *e, const char *format, ...) WEFT__PRINTF(2); // names the line's result
+
+weft__word weft__llvm_new_label(weft__llvm *e, const char *role);
+void weft__llvm_start_block(weft__llvm *e, weft__word label);
+void weft__llvm_jump(weft__llvm *e, weft__word label);
+void weft__llvm_branch(weft__llvm *e, weft__word condition, weft__word if_true, weft__word if_false, bool likely);
+
+// A variable in the prologue, and its accesses.
+weft__word weft__llvm_variable(weft__llvm *e, weft__word type);
+weft__word weft__llvm_get(weft__llvm *e, weft__word type, weft__word variable);
+void weft__llvm_set(weft__llvm *e, weft__word type, weft__word variable, weft__word value);
+
+// `signature` is "type @name(types)".
+void weft__llvm_declare(weft__llvm *e, weft__word signature);
+
+static inline bool weft__llvm_varies(const weft__llvm *e, weft__ref ref) { return e->uniformity.varying[ref]; }
+
+static inline const weft__llvm_type *weft__llvm_type_of(const weft__llvm *e, weft__type type, bool varying) {
+    return varying ? &e->vectors[type] : &e->scalars[type];
+}
+
+static inline const char *weft__llvm_extension(weft__type narrow) {
+    return narrow == TYPE_I8 || narrow == TYPE_I16 ? "sext" : "zext";
+}
+
+// An IR value as a vector if `varying`, whether it is one or not.
+weft__word weft__llvm_operand(weft__llvm *e, weft__ref ref, bool varying);
+weft__word weft__llvm_constant(weft__llvm *e, weft__type type, uint64_t bits, bool varying);
+weft__word weft__llvm_splat(weft__llvm *e, weft__type type, weft__word scalar);
+weft__word weft__llvm_zero_extend(weft__llvm *e, weft__word i32);
+
+// A shuffle's list of lanes: `first`, `first` + `step` and so on.
+weft__word weft__llvm_lane_list(weft__llvm *e, int64_t first, int64_t step);
+
+// Between a vector of bools and a vector of i1.
+weft__word weft__llvm_to_conditions(weft__llvm *e, weft__word bools);
+weft__word weft__llvm_from_conditions(weft__llvm *e, weft__word conditions);
+
+weft__word weft__llvm_mask(weft__llvm *e);                        // the running lanes, as bools
+weft__word weft__llvm_lane_bits(weft__llvm *e, weft__word bools); // an integer with a bit for each lane
+weft__word weft__llvm_any(weft__llvm *e, weft__word bools);
+weft__word weft__llvm_all(weft__llvm *e, weft__word bools);
+weft__word weft__llvm_and_not(weft__llvm *e, weft__word bools, weft__word excluded);
+weft__word weft__llvm_blend(weft__llvm *e, weft__word bools, weft__word type, weft__word if_true, weft__word if_false);
+
+// Of two i1s, where NULL is true.
+weft__word weft__llvm_both(weft__llvm *e, weft__word x, weft__word y);
+
+// ---- arithmetic.c ----
+
+// Any pure instruction but a literal. NULL for one that the pipeline should have removed.
+weft__word weft__llvm_arithmetic(weft__llvm *e, weft__ref ref);
+
+// ---- stride.c ----
+
+// An integer whose lanes are `first`, `first` + `step` and so on, wrapping, provided that `holds`.
+typedef struct weft__llvm_stride {
+    weft__word first;
+    int64_t step;
+    weft__word holds; // an i1, or NULL for always
+} weft__llvm_stride;
+
+// False if an index is unlikely to have a stride. Otherwise writes the scalar code that finds it.
+bool weft__llvm_find_stride(weft__llvm *e, weft__ref index, weft__llvm_stride *stride);
+
+// The same lanes as an i64, which adds that they do not wrap to what must hold.
+weft__llvm_stride weft__llvm_widen_stride(weft__llvm *e, weft__llvm_stride stride, bool is_signed);
+
+// An i1 that is true only if `guard` is in every lane, running or not, found with scalar code where that can be done.
+weft__word weft__llvm_holds_everywhere(weft__llvm *e, weft__ref guard);
+
+// ---- memory.c ----
+
+// Fills in `locals`, and yields the size of the frame.
+uint64_t weft__llvm_lay_out_frame(weft__llvm *e);
+
+// An access or a CLEAR. Yields its value, if it has one.
+weft__word weft__llvm_access(weft__llvm *e, weft__ref ref);
+
+// ---- control.c ----
+
+// What every function is passed before its own params.
+#define WEFT__LLVM_CONTEXT "ptr %arguments, ptr %frame, i32 %x, i32 %y, i32 %z"
+
+// Writes the function's instructions, all but a RETURN. Yields that, with the last block left open for it, or 0.
+weft__ref weft__llvm_body(weft__llvm *e);
+
+// The struct in which a function returns its results, or "void".
+weft__word weft__llvm_result_type(weft__llvm *e, const weft__function *function);
+
+#endif

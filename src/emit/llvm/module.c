@@ -1,0 +1,129 @@
+// The LLVM module: its tables, its functions, and the entry that walks a row one gang at a time.
+#include "emit/llvm/emitter.h"
+
+#include <inttypes.h>
+
+static void describe_types(weft__llvm *e) {
+    static const weft__llvm_type scalars[TYPE_COUNT] = {
+        [TYPE_VOID] = {"void", ""},  [TYPE_BOOL] = {"i1", "i1"},    [TYPE_I32] = {"i32", "i32"},
+        [TYPE_I64] = {"i64", "i64"}, [TYPE_F32] = {"float", "f32"}, [TYPE_F64] = {"double", "f64"},
+        [TYPE_I8] = {"i8", "i8"},    [TYPE_U8] = {"i8", "i8"},      [TYPE_I16] = {"i16", "i16"},
+        [TYPE_U16] = {"i16", "i16"},
+    };
+    for (weft__type type = TYPE_BOOL; type < TYPE_COUNT; type++) {
+        e->scalars[type] = scalars[type];
+        e->vectors[type].text = weft__llvm_word(e, "<%u x %s>", e->lanes, scalars[type].text);
+        e->vectors[type].suffix = weft__llvm_word(e, "v%u%s", e->lanes, scalars[type].suffix);
+    }
+    e->conditions = e->vectors[TYPE_BOOL].text;
+    if (e->level != X86_AVX512) e->vectors[TYPE_BOOL] = e->vectors[TYPE_I32];
+    e->lane_numbers = weft__llvm_lane_list(e, 0, 1);
+}
+
+static void write_tables(const weft__unit *unit, weft__text *text) {
+    for (uint32_t i = 1; i < unit->memories.count; i++) {
+        const weft__memory *memory = &unit->memories.items[i];
+        if (memory->space != SPACE_CONSTANT) continue;
+        weft__text_format(text, "@table%u = private constant [%" PRIu64 " x i8] c\"", i, memory->size);
+        for (uint64_t at = 0; at < memory->size; at++)
+            weft__text_append(
+                text,
+                (char[]){'\\', "0123456789ABCDEF"[memory->data[at] >> 4], "0123456789ABCDEF"[memory->data[at] & 15]},
+                3);
+        weft__text_put(text, "\", align 16\n");
+    }
+}
+
+static void write_kernel(weft__llvm *e, weft__text *text) {
+    weft__text_format(
+        text,
+        "define void @" WEFT__LLVM_ENTRY
+        "(ptr noalias readonly dereferenceable(%u) %%arguments, ptr noalias %%frame, i32 %%begin, i32 %%end, i32 %%y, i32 %%z)",
+        e->unit->argument_size ? e->unit->argument_size : 1);
+    weft__llvm_line(e, "%%x = phi i32 [ %%begin, %%entry ], [ %%next, %%gang_done ]");
+    weft__llvm_line(e, "%%left = sub i32 %%end, %%x");
+    weft__llvm_line(e, "%%full = icmp uge i32 %%left, %u", e->lanes);
+    weft__word count =
+        weft__llvm_splat(e, TYPE_I32, weft__llvm_value(e, "select i1 %%full, i32 %u, i32 %%left", e->lanes));
+    weft__word running = weft__llvm_value(e, "icmp sgt %s %s, %s", e->vectors[TYPE_I32].text, count, e->lane_numbers);
+    weft__llvm_set(e, e->vectors[TYPE_BOOL].text, "%mask", weft__llvm_from_conditions(e, running));
+    e->whole_gang = true;
+    if (weft__llvm_body(e)) weft__llvm_jump(e, "gang_done");
+    weft__llvm_start_block(e, "gang_done");
+    weft__llvm_line(e, "%%next = add i32 %%x, %u", e->lanes);
+    weft__llvm_branch(e, weft__llvm_value(e, "icmp ugt i32 %%left, %u", e->lanes), "start", "row_done", true);
+    weft__llvm_start_block(e, "row_done");
+    weft__llvm_line(e, "ret void");
+}
+
+// Its params and results are all vectors.
+static void write_callee(weft__llvm *e, uint32_t index, weft__text *text) {
+    const weft__function *function = &e->unit->functions.items[index];
+    weft__word type = weft__llvm_result_type(e, function), bools = e->vectors[TYPE_BOOL].text;
+    weft__text_format(text, "define internal fastcc %s @function%u(%s, %s %%running", type, index, WEFT__LLVM_CONTEXT,
+                      bools);
+    for (uint32_t i = 0; i < function->param_count; i++) {
+        e->names[1 + i] = weft__llvm_word(e, "%%param%u", i);
+        weft__text_format(text, ", %s %s", e->vectors[function->param_types[i]].text, e->names[1 + i]);
+    }
+    weft__text_put(text, ")");
+    weft__llvm_set(e, bools, "%mask", "%running");
+    e->whole_gang = false;
+    weft__ref last = weft__llvm_body(e);
+    if (!last) return;
+    weft__word results = function->result_count ? "poison" : "";
+    for (uint32_t i = 0; i < function->result_count; i++)
+        results = weft__llvm_value(e, "insertvalue %s %s, %s %s, %u", type, results,
+                                   e->vectors[function->result_types[i]].text,
+                                   weft__llvm_operand(e, e->code->instrs[last].args[i], true), i);
+    weft__llvm_line(e, "ret %s %s", type, results);
+}
+
+static void write_function(weft__llvm *e, uint32_t index, weft__text *text) {
+    e->code = &e->unit->functions.items[index].code;
+    e->names = WEFT__NEW(&e->arena, weft__word, e->code->count);
+    e->splats = WEFT__NEW(&e->arena, weft__word, e->code->count);
+    if (!weft__find_uniformity(e->unit, e->code, &e->arena, &e->uniformity)) return;
+    e->name_count = 0;
+    e->out = &e->body;
+    weft__text_put(text, "\n");
+    if (index == e->unit->kernel)
+        write_kernel(e, text);
+    else
+        write_callee(e, index, text);
+    // `indices` and `values` are for going lane by lane.
+    weft__text_format(
+        text,
+        " #0 {\nentry:\n  %%mask = alloca %s\n  %%indices = alloca [%u x i64], align 64\n  %%values = alloca [%u x i64], align 64\n",
+        e->vectors[TYPE_BOOL].text, e->lanes, e->lanes);
+    weft__text_append(text, e->prologue.data, e->prologue.size);
+    weft__text_put(text, "  br label %start\nstart:\n");
+    weft__text_append(text, e->body.data, e->body.size);
+    weft__text_put(text, "}\n");
+    text->failed |= e->prologue.failed || e->body.failed;
+    weft__text_free(&e->prologue);
+    weft__text_free(&e->body);
+}
+
+weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft__text *text, weft_error **error) {
+    weft__llvm e = {.unit = unit, .level = level, .lanes = weft__llvm_lanes(level)};
+    describe_types(&e);
+    e.locals = WEFT__NEW(&e.arena, weft__llvm_local, unit->memories.count);
+    weft__text_put(text, "target triple = \"x86_64-unknown-linux-gnu\"\n\n@zero = private constant i64 0\n");
+    weft__text_format(text, "@" WEFT__LLVM_FRAME_SIZE " = constant i64 %" PRIu64 "\n",
+                      e.locals ? weft__llvm_lay_out_frame(&e) : 0);
+    write_tables(unit, text);
+    for (uint32_t i = 1; i < unit->functions.count && !e.arena.failed && !e.unspelled; i++) write_function(&e, i, text);
+    weft__text_format(
+        text,
+        "\n%s\nattributes #0 = { nounwind \"target-cpu\"=\"%s\" \"target-features\"=\"%s\" \"min-legal-vector-width\"=\"512\" \"prefer-vector-width\"=\"512\" }\n"
+        "!0 = !{!\"branch_weights\", i32 200, i32 1}\n",
+        weft__text_string(&e.declarations), weft__llvm_cpu(level), weft__llvm_features(level));
+    bool failed = text->failed || e.arena.failed || e.declarations.failed;
+    weft__text_free(&e.declarations);
+    weft__arena_free(&e.arena);
+    if (failed) return weft__fail_memory(error);
+    return e.unspelled ? weft__fail(error, WEFT_ERR_INTERNAL, "the LLVM emitter has no spelling for `%s`",
+                                    weft__op_info_of(e.unspelled)->text)
+                       : WEFT_OK;
+}
