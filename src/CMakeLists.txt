@@ -1,8 +1,4 @@
 find_package(Threads REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h)
-if(NOT XXHASH_INCLUDE_DIR)
-    message(FATAL_ERROR "xxhash.h is missing: install libxxhash-dev, or run `make demo`, which does")
-endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.weft)
@@ -24,7 +20,6 @@ add_custom_command(
 add_library(weft_objects OBJECT ${sources} embedded.c build_id.c)
 set_target_properties(weft_objects PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 target_include_directories(weft_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(weft_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(weft_objects PUBLIC _GNU_SOURCE)
 target_link_libraries(weft_objects PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
 if(WEFT_BUILD_TESTS AND WEFT_SANITIZE)

@@ -1,4 +1,4 @@
-// Hashes for tables, and 128-bit digests for telling contents apart. Both are xxHash, compiled in.
+// Hashes for tables (SipHash-1-3), and 128-bit digests for telling contents apart (SipHash-2-4).
 #ifndef WEFT_BASE_HASH_H
 #define WEFT_BASE_HASH_H
 
