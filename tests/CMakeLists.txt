@@ -13,6 +13,15 @@ function(weft_add_test name library)
     add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
+# The pytest files in the calling folder. They run the command and the examples.
+function(weft_add_python_test name)
+    if(WEFT_BUILD_PROGRAMS)
+        add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                 COMMAND ${CMAKE_COMMAND} -E env WEFT_TEST_BUILD=${PROJECT_BINARY_DIR}
+                         python3 -B -m pytest ${CMAKE_CURRENT_SOURCE_DIR})
+    endif()
+endfunction()
+
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(folder IN LISTS folders)
     get_filename_component(folder ${folder} DIRECTORY)

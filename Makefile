@@ -1,0 +1,60 @@
+# A thin layer over CMake. `make` and `make clean` install nothing; the other targets install what they lack, and say
+# what that is. DEVELOPERS.md has the rest.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+MAKEFLAGS += --no-print-directory
+export PATH := $(CURDIR)/build/venv/bin:$(PATH)
+
+# $(call configure,FOLDER,FLAGS) and $(call compile,FOLDER,TARGET)
+configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
+compile = cmake --build $(1) --parallel $(JOBS) --target $(2)
+
+.PHONY: all demo test test-sanitized bench lint portable clean
+.NOTPARALLEL:
+
+all:
+	@scripts/setup --check build
+	@$(call configure,$(BUILD))
+	@$(call compile,$(BUILD),weft_programs)
+
+demo:
+	@scripts/setup build llvm
+	@$(MAKE) all
+	@$(BUILD)/examples/demo $(BUILD)/demo.png
+
+test:
+	@scripts/setup build llvm test ptxas
+	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON)
+	@$(call compile,$(BUILD),all)
+	@scripts/run-tests --assemble $(BUILD)
+
+test-sanitized:
+	@scripts/setup build llvm test
+	@$(call configure,$(BUILD)-asan,-DWEFT_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
+		-DWEFT_SANITIZE=address$(comma)undefined)
+	@$(call compile,$(BUILD)-asan,all)
+	@scripts/run-tests $(BUILD)-asan
+
+bench:
+	@scripts/setup build llvm bench
+	@$(call configure,$(BUILD),-DWEFT_BUILD_BENCH=ON)
+	@$(call compile,$(BUILD),all)
+	@bench/run
+
+lint:
+	@scripts/setup build test lint
+	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_BENCH=ON)
+	@WEFT_BUILD=$(BUILD) JOBS=$(JOBS) scripts/lint
+
+portable:
+	@scripts/setup build llvm test
+	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON)
+	@$(call compile,$(BUILD),all)
+	@scripts/pack-tests $(if $(WITH_LLVM),--with-llvm) $(BUILD) build-portable
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-asan build-portable
+
+comma := ,

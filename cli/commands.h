@@ -1,0 +1,11 @@
+// One function for each command, in a file of the same name.
+#ifndef WEFT_CLI_COMMANDS_H
+#define WEFT_CLI_COMMANDS_H
+
+#include "options.h"
+
+bool command_devices(const options *given);
+bool command_run(const options *given);
+bool command_emit(const options *given);
+
+#endif

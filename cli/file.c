@@ -1,0 +1,139 @@
+#include "file.h"
+
+#include "memory.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool read_stream(FILE *stream, contents *result) {
+    struct stat status;
+    if (fstat(fileno(stream), &status) != 0) return FAIL("cannot read %s: %s", result->path, strerror(errno));
+    if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
+        return FAIL("cannot read %s: it is %s", result->path, S_ISDIR(status.st_mode) ? "a folder" : "not a file");
+
+    // A pipe has no size, so read on until there is room to spare.
+    for (uint64_t capacity = (uint64_t)status.st_size + 4096;; capacity *= 2) {
+        unsigned char *larger = allocate(capacity, 1);
+        if (result->bytes) memcpy(larger, result->bytes, result->size);
+        discard(result->bytes);
+        result->bytes = larger;
+        result->size += fread(larger + result->size, 1, capacity - result->size, stream);
+        if (result->size < capacity) break;
+    }
+    return !ferror(stream) || FAIL("cannot read %s: %s", result->path, strerror(errno));
+}
+
+bool file_read(const char *path, contents *result) {
+    *result = (contents){.path = path};
+    FILE *stream = fopen(path, "rb");
+    if (!stream) return FAIL("cannot read %s: %s", path, strerror(errno));
+    bool done = read_stream(stream, result);
+    fclose(stream);
+    return done;
+}
+
+bool file_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+static output_file *volatile unfinished;
+
+static void remove_unfinished(void) {
+    for (output_file *file = unfinished; file; file = file->next) unlink(file->temporary);
+}
+
+static void interrupted(int number) {
+    for (output_file *file = unfinished; file; file = file->next) unlink(file->temporary);
+    raise(number); // the handler has been reset, so this ends the process
+}
+
+static void clean_up_at_any_end(void) {
+    static bool arranged;
+    if (arranged) return;
+    arranged = true;
+    atexit(remove_unfinished);
+    signal(SIGXFSZ, SIG_IGN); // the write then fails, with a reason
+    const int endings[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+    for (size_t index = 0; index < COUNT_OF(endings); index++) {
+        struct sigaction before, action = {.sa_handler = interrupted, .sa_flags = SA_RESETHAND};
+        if (sigaction(endings[index], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(endings[index], &action, NULL);
+    }
+}
+
+static bool cannot_write(const output_file *file) { return FAIL("cannot write %s: %s", file->path, strerror(errno)); }
+
+static const char *folder_of(const char *path) { return dirname(format_text("%s", path)); }
+
+static bool find_target(output_file *file) {
+    char resolved[PATH_MAX];
+    struct stat status;
+    if (stat(file->path, &status) == 0) {
+        if (S_ISDIR(status.st_mode)) return FAIL("cannot write %s: it is a folder", file->path);
+        if (access(file->path, W_OK) != 0) return cannot_write(file);
+        file->is_stream = !S_ISREG(status.st_mode);
+        file->mode = status.st_mode & 0777;
+        file->target = file->is_stream || !realpath(file->path, resolved) ? file->path : format_text("%s", resolved);
+        return true;
+    }
+    if (errno != ENOENT || !*file->path || !realpath(folder_of(file->path), resolved)) return cannot_write(file);
+    const char *slash = strrchr(file->path, '/');
+    if (slash && !slash[1]) return FAIL("cannot write %s: it names a folder", file->path);
+    file->target = format_text("%s/%s", resolved, slash ? slash + 1 : file->path);
+    mode_t mask = umask(0);
+    umask(mask);
+    file->mode = 0666 & ~mask;
+    return true;
+}
+
+output_file *output_plan(const char *path) {
+    output_file *file = NEW(output_file, 1);
+    file->path = path;
+    if (!find_target(file)) return NULL;
+    if (file->is_stream || access(folder_of(file->target), W_OK | X_OK) == 0) return file;
+    cannot_write(file);
+    return NULL;
+}
+
+bool output_replaces(const output_file *file, const char *path) {
+    char resolved[PATH_MAX];
+    return !file->is_stream && strcmp(file->target, realpath(path, resolved) ? resolved : path) == 0;
+}
+
+bool output_open(output_file *file) {
+    if (file->is_stream) {
+        file->stream = fopen(file->target, "wb");
+        return file->stream || cannot_write(file);
+    }
+    clean_up_at_any_end();
+    file->temporary = format_text("%s/.weft-XXXXXX", folder_of(file->target));
+    int descriptor = mkstemp(file->temporary);
+    if (descriptor < 0) return cannot_write(file);
+    file->next = unfinished;
+    unfinished = file;
+    (void)fchmod(descriptor, file->mode); // some file systems have no modes
+    file->stream = fdopen(descriptor, "wb");
+    return file->stream || cannot_write(file);
+}
+
+bool output_close(output_file *file) {
+    bool written = !ferror(file->stream) && fflush(file->stream) == 0 &&
+                   (file->is_stream || fsync(fileno(file->stream)) == 0 || errno == EINVAL);
+    if (!written) cannot_write(file);
+    bool closed = fclose(file->stream) == 0;
+    return written && (closed || cannot_write(file));
+}
+
+bool output_commit(void) {
+    for (; unfinished; unfinished = unfinished->next)
+        if (rename(unfinished->temporary, unfinished->target) != 0) return cannot_write(unfinished);
+    return true;
+}

@@ -1,0 +1,43 @@
+// Reading files whole, and replacing them whole or not at all.
+#ifndef WEFT_CLI_FILE_H
+#define WEFT_CLI_FILE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+typedef struct contents {
+    const char *path;
+    unsigned char *bytes; // followed by a zero byte
+    uint64_t size;
+} contents;
+
+bool file_read(const char *path, contents *result);
+
+// `extension` includes the dot. Case is ignored.
+bool file_has_extension(const char *path, const char *extension);
+
+typedef struct output_file {
+    const char *path;   // as the user gave it
+    const char *target; // absolute, with links followed
+    bool is_stream;     // a pipe or a terminal, which is written to and not replaced
+    unsigned mode;
+    char *temporary;
+    FILE *stream;
+    struct output_file *next;
+} output_file;
+
+// Checks that `path` can be written, and changes nothing.
+output_file *output_plan(const char *path);
+
+// Whether `path` is another name for the same file.
+bool output_replaces(const output_file *file, const char *path);
+
+// Between these two, write to `stream`. The old file is still in place afterwards.
+bool output_open(output_file *file);
+bool output_close(output_file *file);
+
+// Puts every closed file in place. If the command ends or is interrupted first, they are removed.
+bool output_commit(void);
+
+#endif

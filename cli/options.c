@@ -1,0 +1,123 @@
+#include "options.h"
+
+#include "memory.h"
+#include "number.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef enum flag_kind { SWITCH, WORD, WORDS, NAMED_WORDS, GRID, COUNT } flag_kind;
+
+typedef struct flag {
+    const char *name, *placeholder;
+    unsigned commands;
+    flag_kind kind;
+    size_t offset;
+    const char *help;
+} flag;
+
+#define FIELD(name) offsetof(options, name)
+enum { RUN = COMMAND_RUN, EMIT = COMMAND_EMIT, ALL = COMMAND_DEVICES | RUN | EMIT };
+
+static const flag flags[] = {
+    {"--kernel", "NAME", RUN | EMIT, WORD, FIELD(kernel), "which kernel of the file (default: the last)"},
+    {"--size", "X[,Y[,Z]]", RUN | EMIT, GRID, FIELD(grid), "how many threads to run"},
+    {"--arg", "NAME=VALUE", RUN | EMIT, NAMED_WORDS, FIELD(args), "the argument for parameter NAME"},
+    {"--out", "[NAME=]FILE", RUN | EMIT, WORDS, FIELD(outs), "save buffer NAME, or the code, and print nothing"},
+    {"--device", "NAME", RUN, WORD, FIELD(device),
+     "one that 'weft devices' lists (default: $WEFT_DEVICE, or the best)"},
+    {"--repeat", "N", RUN, COUNT, FIELD(repeat), "run N times on the same buffers, and print the time"},
+    {"--target", "TARGET", EMIT, WORD, FIELD(target), "ir, llvm[:sse4|:avx2|:avx512] or ptx[:sm_NN]"},
+    {"--validate", NULL, RUN | EMIT, SWITCH, FIELD(validate), "report an access out of range as an error"},
+    {"--unchecked", NULL, RUN | EMIT, SWITCH, FIELD(unchecked), "drop the bounds checks"},
+    {"--fast-math", NULL, RUN | EMIT, SWITCH, FIELD(fast_math), "allow approximations, which differ between devices"},
+    {"--precise", NULL, RUN | EMIT, SWITCH, FIELD(precise), "never fuse a multiply with an add"},
+    {"--no-cache", NULL, RUN | EMIT, SWITCH, FIELD(no_cache), "neither read nor write the disk cache"},
+    {"-D", "NAME[=VALUE]", RUN | EMIT, WORDS, FIELD(defines), "define a macro"},
+    {"-I", "FOLDER", RUN | EMIT, WORDS, FIELD(includes), "also look here for #include"},
+    {"--help", NULL, ALL, SWITCH, FIELD(help), "print this text"},
+};
+
+void options_print_help(unsigned commands) {
+    for (const flag *f = flags; f < flags + COUNT_OF(flags); f++)
+        if (f->commands & commands)
+            printf("  %-19s %s\n", format_text("%s %s", f->name, f->placeholder ? f->placeholder : ""), f->help);
+}
+
+const char *split_name(const char *text, const char **rest) {
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_') length++;
+    bool named = length && text[length] == '=';
+    *rest = named ? text + length + 1 : text;
+    return named ? format_text("%.*s", (int)length, text) : NULL;
+}
+
+// Sets `attached` to a value in the same word, as in --size=4 or -DN=4.
+static const flag *find_flag(const char *word, const char **attached) {
+    if (strcmp(word, "-h") == 0) word = "--help";
+    for (const flag *f = flags; f < flags + COUNT_OF(flags); f++) {
+        size_t length = strlen(f->name);
+        bool is_long = f->name[1] == '-';
+        if (strncmp(word, f->name, length) != 0 || (is_long && word[length] && word[length] != '=')) continue;
+        *attached = word[length] ? word + length + (word[length] == '=') : NULL;
+        return f;
+    }
+    return NULL;
+}
+
+static bool parse_grid(const char *text, weft_grid *grid) {
+    *grid = (weft_grid){.size = {1, 1, 1}};
+    grid->dimensions = parse_counts(text, grid->size, 3);
+    if (grid->dimensions && (grid->size[0] | grid->size[1] | grid->size[2]) <= UINT32_MAX) return true;
+    return FAIL_USAGE("--size takes 1 to 3 whole numbers below 2^32, as in 1000 or 640,480, not '%s'", text);
+}
+
+static bool set_flag(const flag *f, const char *text, options *result) {
+    void *field = (char *)result + f->offset;
+    const char *rest;
+    if (f->kind == NAMED_WORDS && !split_name(text, &rest))
+        return FAIL_USAGE("%s takes %s, not '%s'", f->name, f->placeholder, text);
+    if (f->kind == GRID) return parse_grid(text, field);
+    if (f->kind == COUNT)
+        return (parse_counts(text, field, 1) && *(uint64_t *)field > 0) ||
+               FAIL_USAGE("%s takes a whole number of 1 or more, not '%s'", f->name, text);
+    if (f->kind == WORD) {
+        *(const char **)field = text;
+        return true;
+    }
+    words *list = field;
+    list->items = grow(list->items, list->count, sizeof text);
+    list->items[list->count++] = text;
+    return true;
+}
+
+bool options_parse(command_id command, const char *name, const char *operand, char **arguments, options *result) {
+    bool seen[COUNT_OF(flags)] = {false}, only_operands = false;
+    *result = (options){0};
+    while (*arguments && !result->help) {
+        const char *word = *arguments++, *text;
+        if (only_operands || word[0] != '-' || !word[1]) {
+            if (!operand || result->operand) return FAIL_USAGE("unexpected word '%s'", word);
+            result->operand = word;
+            continue;
+        }
+        only_operands = strcmp(word, "--") == 0;
+        if (only_operands) continue;
+
+        const flag *f = find_flag(word, &text);
+        if (!f || !(f->commands & command)) return FAIL_USAGE("'weft %s' has no option '%s'", name, word);
+        if (f->kind == SWITCH) {
+            if (text) return FAIL_USAGE("%s takes no value", f->name);
+            *(bool *)((char *)result + f->offset) = true;
+            continue;
+        }
+        if (!text && *arguments && strncmp(*arguments, "--", 2) != 0) text = *arguments++;
+        if (!text || !*text) return FAIL_USAGE("%s needs %s after it", f->name, f->placeholder);
+        if (seen[f - flags] && f->kind != WORDS && f->kind != NAMED_WORDS)
+            return FAIL_USAGE("%s is given twice", f->name);
+        seen[f - flags] = true;
+        if (!set_flag(f, text, result)) return false;
+    }
+    return result->help || !operand || result->operand || FAIL_USAGE("'weft %s' needs a %s", name, operand);
+}

@@ -1,0 +1,34 @@
+// A value in the layout that a kernel takes, with the shape that it came in.
+#ifndef WEFT_CLI_VALUE_H
+#define WEFT_CLI_VALUE_H
+
+#include "layout.h"
+
+#include <weft/arguments.h>
+
+typedef struct value {
+    layout element;
+    shape axes; // counting elements
+    unsigned char *bytes;
+
+    bool came_as_numbers;
+    shape number_axes;   // if it did
+    uint32_t pixel_bits; // if it came as a picture
+} value;
+
+static inline uint64_t value_size(const value *data) { return shape_count(&data->axes) * data->element.size; }
+
+// From the VALUE of `--arg NAME=VALUE`, for a parameter of `type`.
+bool value_parse(const char *text, const weft_type *type, value *result);
+
+// As plain numbers in the shape that it came in, or as records where plain numbers cannot hold it. May share bytes.
+bool value_to_array(const value *data, array *result);
+
+// The height, width and channels that it has as a picture. A flat buffer takes them from the grid.
+bool value_picture_axes(const value *data, const weft_grid *grid, shape *result);
+bool value_to_picture(const value *data, const shape *axes, array *result);
+
+// A few lines on standard output.
+void value_print(const char *name, const value *data);
+
+#endif

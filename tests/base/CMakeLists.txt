@@ -1,0 +1,1 @@
+weft_add_test(hash weft_internal hash.c)
