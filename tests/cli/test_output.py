@@ -1,0 +1,61 @@
+"""Output files are checked before the kernel runs, and replaced whole or not at all."""
+
+import os
+import resource
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ENDLESS = "kernel void k(int n, volatile int *x, int *y) { while (x[0] == 0) y[0]++; }"
+TWO = "kernel void k(int *x, int *y) { x[0] = 1; y[0] = 300; }"
+
+
+@pytest.mark.parametrize(
+    ("outs", "status", "phrase"),
+    [
+        (["x=absent/x.npy"], 1, "No such file"),
+        (["x=folder.npy"], 1, "it is a folder"),
+        (["x=x.txt"], 1, "(.npy, .png)"),
+        (["x=x.json"], 1, "(.npy, .png)"),
+        (["x="], 1, "(.npy, .png)"),
+        (["x=x.png"], 1, "no width and height"),
+        (["n=n.npy"], 1, "'n' (int): only a buffer"),
+        (["z=z.npy"], 1, "no parameter 'z'"),
+        (["x=a.npy", "y=./a.npy"], 1, "already the file for 'x'"),
+        (["a.npy"], 2, "needs NAME=FILE"),
+    ],
+)
+def test_outputs_are_checked_before_the_run(weft, outs, status, phrase):
+    Path("folder.npy").mkdir()
+    words = ["--arg=n=1", "--arg=x=zeros:1", "--arg=y=zeros:1", *(f"--out={out}" for out in outs)]
+    assert phrase in weft.run(ENDLESS, *words, status=status).stderr
+    assert sorted(os.listdir()) == ["folder.npy", "k.weft"]
+
+
+def test_one_failed_output_leaves_all_as_they_were(weft):
+    Path("x.npy").write_text("old")
+    weft.run(TWO, "--arg=x=zeros:1", "--arg=y=zeros:1,1", "--out=x=x.npy", "--out=y=y.png", status=1)
+    assert Path("x.npy").read_text() == "old" and sorted(os.listdir()) == ["k.weft", "x.npy"]
+
+
+@pytest.mark.parametrize("name", ["out.npy", "out.png"])
+def test_failed_write_leaves_the_old_file(weft, name):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    np.save("x.npy", np.random.default_rng(1).random((100, 100)))
+    Path(name).write_text("old")
+    weft.refuses("float", "x.npy", f"cannot write {name}: File too large", out=name, preexec_fn=limit_file_size)
+    assert Path(name).read_text() == "old" and sorted(os.listdir()) == ["k.weft", name, "x.npy"]
+
+
+def test_input_can_be_replaced_and_keeps_its_link_and_mode(weft):
+    np.save("real.npy", np.int32([5, 6]))
+    os.chmod("real.npy", 0o640)
+    os.symlink("real.npy", "link.npy")
+    done = weft.run(TWO, "--arg=x=link.npy", "--arg=y=[0]", "--out=x=link.npy", "--out=x=a=b.npy", umask=0o022)
+    assert done.stdout == ""
+    assert np.load("real.npy").tolist() == np.load("a=b.npy").tolist() == [1, 6]
+    assert os.path.islink("link.npy")
+    assert [os.stat(name).st_mode & 0o777 for name in ("real.npy", "a=b.npy")] == [0o640, 0o644]
