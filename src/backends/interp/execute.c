@@ -90,33 +90,28 @@ static void locate(gang *g, const weft__step *step) {
 
 // ---- Memory ----
 
-#define READ_AS(type)                                                                                                  \
-    do {                                                                                                               \
-        type value;                                                                                                    \
-        memcpy(&value, address, sizeof value);                                                                         \
-        return sizeof value == 8 ? (uint64_t)value : (uint32_t)value;                                                  \
-    } while (0)
+// Threads may race, which relaxed atomics make well defined at no cost.
+#define READ(type) __atomic_load_n((const type *)address, __ATOMIC_RELAXED)
+#define WRITE(type) __atomic_store_n((type *)address, (type)bits, __ATOMIC_RELAXED)
 
 static inline uint64_t read_memory(weft__type type, const void *address) {
     switch (type) {
-    case TYPE_BOOL: return *(const uint8_t *)address != 0;
-    case TYPE_I8: READ_AS(int8_t);
-    case TYPE_U8: READ_AS(uint8_t);
-    case TYPE_I16: READ_AS(int16_t);
-    case TYPE_U16: READ_AS(uint16_t);
+    case TYPE_I8: return (uint32_t)READ(int8_t);
+    case TYPE_U8: return READ(uint8_t);
+    case TYPE_I16: return (uint32_t)READ(int16_t);
+    case TYPE_U16: return READ(uint16_t);
     case TYPE_I32:
-    case TYPE_F32: READ_AS(uint32_t);
-    default: READ_AS(uint64_t);
+    case TYPE_F32: return READ(uint32_t);
+    default: return READ(uint64_t);
     }
 }
 
-// The host is little-endian.
 static inline void write_memory(uint32_t size, void *address, uint64_t bits) {
     switch (size) {
-    case 1: memcpy(address, &bits, 1); break;
-    case 2: memcpy(address, &bits, 2); break;
-    case 4: memcpy(address, &bits, 4); break;
-    default: memcpy(address, &bits, 8);
+    case 1: WRITE(uint8_t); break;
+    case 2: WRITE(uint16_t); break;
+    case 4: WRITE(uint32_t); break;
+    default: WRITE(uint64_t);
     }
 }
 
