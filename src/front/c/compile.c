@@ -1,0 +1,105 @@
+// The two ways in, and the order of the stages. compiler.h has the overview.
+#include "front/c/compile.h"
+
+#include "base/error.h"
+#include "base/number.h"
+#include "front/c/parser.h"
+
+#include <stddef.h>
+#include <string.h>
+
+enum { FIRST_DESC_SIZE = offsetof(weft_source_desc, precise) + sizeof(weft_bool) };
+
+static void set_fusing(c_compiler *c, c_function_traits traits) {
+    c->fusing = !c->source->precise && !(traits & TRAIT_PRECISE);
+    weft_builder_set_fusing(c->b, c->fusing);
+}
+
+static void parse_file_scope(c_compiler *c) {
+    set_fusing(c, 0);
+    while (!at(c, TOKEN_END) && !failed(c)) {
+        if (at(c, '}')) FAIL(c, c->token->position, "this '}' closes nothing");
+        if (!accept(c, ';')) weft__c_parse_declaration(c);
+    }
+}
+
+static void want_by_name(c_compiler *c, const char *text, weft_function *id) {
+    const c_name *name = weft__c_name(c, text, strlen(text));
+    c_function *function = name && name->symbol ? name->symbol->function : NULL;
+    if (!function || !function->body || function->next_overload || function->traits & TRAIT_KERNEL) {
+        weft__c_fail_as(c, WEFT_ERR_NOT_FOUND, (c_position){0}, "the source does not define one function called '%s'",
+                        text);
+        return;
+    }
+    weft__c_want(c, function);
+    *id = weft__c_function_id(c, function);
+}
+
+static void build(c_compiler *c, c_function *function) {
+    c_symbol **parameters = weft__c_allocate(c, function->type->count, sizeof(c_symbol *));
+    if (!weft__c_resolve_function(c, function)) return;
+    c_block body = {0};
+    set_fusing(c, function->traits);
+    weft__c_parse_body(c, function, parameters, &body);
+    if (failed(c)) return;
+    c->probing = false;
+    weft__c_lower_function(c, function, parameters, &body);
+    c->probing = true;
+}
+
+static void compile(c_compiler *c, uint32_t count, const char *const *names, weft_function *functions) {
+    weft__float_mode mode = weft__float_mode_enter();
+    if (!failed(c)) weft__c_preprocess(c);
+    if (!failed(c)) {
+        c->token = c->tokens.items;
+        // All that the parser evaluates shares this one probe. Real definitions nest inside it.
+        bool was_probing = weft__c_begin_probe(c);
+        parse_file_scope(c);
+        for (uint32_t i = 0; i < count; i++) want_by_name(c, names[i], &functions[i]);
+        for (uint32_t i = 0; i < c->wanted.count && !failed(c); i++) build(c, c->wanted.items[i]);
+        weft__c_end_probe(c, was_probing);
+    }
+    weft__free(c->tokens.items);
+    weft__arena_free(&c->arena);
+    weft__float_mode_leave(mode);
+}
+
+void weft__c_compile_functions(weft_builder *b, const weft_source_desc *source, uint32_t count,
+                               const char *const *names, weft_function *functions) {
+    for (uint32_t i = 0; i < count; i++) functions[i] = 0;
+    compile(&(c_compiler){.b = b, .source = source, .only_reached = true}, count, names, functions);
+}
+
+static void check_strings(const char *const *strings, uint32_t count, const char *field, weft_error **error) {
+    for (uint32_t i = 0; i < count; i++)
+        if (!strings || !strings[i]) {
+            weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "weft_source_desc.%s[%u] is NULL", field, i);
+            return;
+        }
+}
+
+static weft_module *parse(const weft_source_desc *desc, weft_error **error) {
+    weft_source_desc source;
+    if (weft__read_desc(&source, sizeof source, FIRST_DESC_SIZE, desc, "weft_source_desc", error)) return NULL;
+    if (!source.source && !source.path)
+        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "weft_source_desc needs a source or a path");
+    check_strings(source.defines, source.define_count, "defines", error);
+    check_strings(source.include_directories, source.include_directory_count, "include_directories", error);
+    check_strings(source.header_names, source.header_count, "header_names", error);
+    check_strings(source.header_sources, source.header_count, "header_sources", error);
+
+    weft_builder *b = weft_builder_create(error);
+    if (!b) return NULL;
+    compile(&(c_compiler){.b = b, .source = &source}, 0, NULL, NULL);
+    weft_module *module = weft_builder_finish(b, error);
+    weft_builder_release(b);
+    return module;
+}
+
+weft_module *weft_module_parse(const weft_source_desc *desc, weft_error **error) {
+    if (weft__pending(error)) return NULL;
+    weft_error *cause = NULL;
+    weft_module *module = parse(desc, &cause);
+    weft__fail_with(error, cause);
+    return module;
+}

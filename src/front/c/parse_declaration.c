@@ -1,0 +1,186 @@
+// Declarations, at file scope and in functions: typedefs, constants, variables and functions.
+#include "front/c/parser.h"
+
+#include <string.h>
+
+// 'static_assert' '(' integer [',' string] ')' ';'
+void weft__c_parse_static_assert(c_compiler *c) {
+    c_position position = take(c)->position;
+    weft__c_expect(c, '(');
+    bool holds = weft__c_parse_integer(c, "a static assertion's condition").integer != 0;
+    weft__text message = accept(c, ',') ? weft__c_parse_string(c) : (weft__text){0};
+    weft__c_expect(c, ')');
+    weft__c_expect(c, ';');
+    if (!holds) FAIL(c, position, "static assertion failed%s%s", message.size ? ": " : "", weft__text_string(&message));
+    weft__text_free(&message);
+}
+
+static void declare_typedef(c_compiler *c, const c_specifiers *specifiers, const c_declarator *declarator) {
+    const c_type *type = declarator->type;
+    if (type->kind == TYPE_FUNCTION) FAIL(c, declarator->position, "there are no function pointers or function types");
+    if (specifiers->alignment &&
+        specifiers->alignment > weft_type_alignment(weft__c_resolve(c, type, declarator->position)))
+        FAIL(c, declarator->position, "a typedef cannot have its own alignment: write struct alignas(N) {...}");
+    const c_symbol *old = declarator->name->symbol;
+    if (in_this_scope(c, old) && old->kind == SYMBOL_TYPE && weft__c_same_type(old->declared, type)) return;
+    c_symbol *symbol = weft__c_declare(c, SYMBOL_TYPE, declarator->name, declarator->position);
+    if (symbol) symbol->declared = type;
+}
+
+// ---- Variables and constants ----
+
+c_symbol *weft__c_declare_variable(c_compiler *c, const c_declarator *declarator, const weft_type *type) {
+    c_symbol *symbol = weft__c_declare(c, SYMBOL_VARIABLE, declarator->name, declarator->position);
+    if (!symbol) return NULL;
+    symbol->type = type;
+    symbol->read_only = weft__c_qualifiers(declarator->type) & WEFT_CONST;
+    symbol->in_memory = is_array(type) || is_struct(type);
+    symbol->owner = c->open_switch;
+    if (c->open_switch) symbol->section = c->open_switch->last;
+    return symbol;
+}
+
+static bool takes_type_from_initializer(const c_type *type) {
+    if (type->kind == TYPE_ARRAY) return !type->count;
+    return (type->kind == TYPE_POINTER ? type->element : type)->kind == TYPE_AUTO;
+}
+
+// ['=' initializer]. A const whose initialiser is constant becomes data; any other variable, a statement.
+static void declare_object(c_compiler *c, const c_specifiers *specifiers, const c_declarator *declarator) {
+    const char *name = declarator->name->text;
+    c_position position = declarator->position;
+    bool read_only = weft__c_qualifiers(declarator->type) & WEFT_CONST;
+    bool is_static = !c->scope_depth || specifiers->is_static || specifiers->is_extern ||
+                     (specifiers->is_constant && declarator->type->kind != TYPE_POINTER);
+    if (is_static && declarator->type->kind == TYPE_POINTER)
+        FAIL(c, position, "'%s' is a pointer, and so must be a parameter or a local variable", name);
+    if (is_static && !read_only)
+        FAIL(c, position, "'%s' must be const, since threads share no variables: keep what changes in a buffer", name);
+    if (specifiers->traits)
+        FAIL(c, position, "'%s' is not a function, so it cannot be kernel, precise or noinline", name);
+    // Its definition is at file scope, which every function sees whole.
+    if (specifiers->is_extern && !at(c, '=')) return;
+
+    bool deduced = at(c, '=') && takes_type_from_initializer(declarator->type);
+    c_symbol *symbol =
+        weft__c_declare_variable(c, declarator, deduced ? NULL : weft__c_resolve(c, declarator->type, position));
+    if (!symbol) return;
+    symbol->initializing = true;
+    c_initializer *initializer = accept(c, '=') ? weft__c_parse_initializer(c, declarator->type, position) : NULL;
+    symbol->initializing = false;
+    if (failed(c)) return;
+    if (initializer) symbol->type = initializer->type;
+
+    if (is_static || (read_only && initializer && initializer->constant)) {
+        c_initializer zero = {.type = symbol->type};
+        symbol->data = weft__c_constant_data(c, initializer ? initializer : &zero, position, is_static ? name : NULL);
+        if (symbol->data) symbol->kind = SYMBOL_CONSTANT;
+        if (symbol->data || is_static) return;
+    }
+    bool is_whole =
+        !initializer || (initializer->entries.count == 1 && initializer->entries.items[0].type == symbol->type);
+    symbol->in_memory |= !is_whole || is_array(symbol->type) || is_struct(symbol->type);
+    c_statement *statement = weft__c_add_statement(c, STATEMENT_VARIABLE, position);
+    if (!statement) return;
+    statement->symbol = symbol;
+    statement->initializer = initializer;
+}
+
+// ---- Functions ----
+
+static bool same_parameters(const c_type *x, const c_type *y) {
+    for (uint32_t i = 0; x->count == y->count && i < x->count; i++)
+        if (!weft__c_same_type(x->parameters[i].type, y->parameters[i].type)) return false;
+    return x->count == y->count;
+}
+
+// The function that an earlier declaration made, or else a new overload.
+static c_function *find_or_add_function(c_compiler *c, const c_declarator *declarator, c_function_traits traits) {
+    const char *name = declarator->name->text;
+    c_symbol *symbol = declarator->name->symbol;
+    if (!symbol || symbol->kind != SYMBOL_FUNCTION)
+        symbol = weft__c_declare(c, SYMBOL_FUNCTION, declarator->name, declarator->position);
+    if (!symbol) return NULL;
+
+    c_function **link = &symbol->function;
+    for (uint32_t count = 1; *link; link = &(*link)->next_overload, count++) {
+        if (same_parameters((*link)->type, declarator->type)) {
+            if (!weft__c_same_type((*link)->type->element, declarator->type->element))
+                FAIL(c, declarator->position, "'%s' is already declared with another result type", name);
+            return *link;
+        }
+        if (((*link)->traits | traits) & TRAIT_KERNEL)
+            FAIL(c, declarator->position, "the kernel '%s' cannot be overloaded", name);
+        if (count == MAX_OVERLOADS)
+            FAIL_LIMIT(c, declarator->position, "'%s' has more than %d overloads", name, MAX_OVERLOADS);
+    }
+    *link = NEW(c, c_function);
+    if (*link)
+        **link = (c_function){.name = declarator->name, .position = declarator->position, .type = declarator->type};
+    return *link;
+}
+
+// 'block_size' '(' integer [',' integer [',' integer]] ')'
+static void parse_block_size(c_compiler *c, c_function *function) {
+    function->block_size_position = take(c)->position;
+    if (!(function->traits & TRAIT_KERNEL)) FAIL(c, function->block_size_position, "only a kernel has a block size");
+    weft__c_expect(c, '(');
+    for (int axis = 0; axis < 3; axis++) {
+        c_position position = c->token->position;
+        uint64_t extent = axis == 0 || accept(c, ',') ? weft__c_parse_integer(c, "a block size").integer : 1;
+        if (!extent || extent > UINT32_MAX) FAIL(c, position, "a block size must be from 1 to 1024");
+        function->block_size[axis] = (uint32_t)extent;
+    }
+    weft__c_expect(c, ')');
+}
+
+// [block-size] [body]. True if it had a body, which is only stepped over here.
+static bool declare_function(c_compiler *c, const c_specifiers *specifiers, const c_declarator *declarator) {
+    if (c->scope_depth) {
+        if (at(c, '{')) FAIL(c, declarator->position, "a function cannot be defined inside another: is a '}' missing?");
+        return false;
+    }
+    c_function *function = find_or_add_function(c, declarator, specifiers->traits);
+    if (!function) return false;
+    function->traits |= specifiers->traits;
+    if (function->traits & TRAIT_KERNEL && declarator->type->element->kind != TYPE_VOID)
+        FAIL(c, specifiers->position, "a kernel must return void: write its results to a buffer");
+    if (at(c, TOKEN_NAME) && c->token->name->word == WORD_BLOCK_SIZE) parse_block_size(c, function);
+    if (!at(c, '{')) return false;
+
+    if (function->body) FAIL(c, declarator->position, "'%s' is already defined", function->name->text);
+    function->type = declarator->type;
+    function->position = declarator->position;
+    function->body = c->token;
+    weft__c_skip_brackets(c, '{', '}');
+    if (!c->only_reached) weft__c_want(c, function);
+    return true;
+}
+
+// declaration: static-assert | specifiers [declarator ['=' initializer] {',' ...}] ';' | specifiers declarator body
+void weft__c_parse_declaration(c_compiler *c) {
+    if (at(c, TOKEN_STATIC_ASSERT)) {
+        weft__c_parse_static_assert(c);
+        return;
+    }
+    if (at(c, TOKEN_NAME) && strcmp(c->token->name->text, "template") == 0 && c->token[1].kind == '<')
+        FAIL_UNSUPPORTED(c, c->token->position, "templates are not supported in this version");
+    c_specifiers specifiers;
+    if (!weft__c_parse_specifiers(c, &specifiers) || accept(c, ';')) return;
+    do {
+        c_declarator declarator;
+        if (!weft__c_parse_declarator(c, specifiers.type, &declarator)) return;
+        if (!declarator.name) {
+            weft__c_expected(c, "a name");
+            return;
+        }
+        weft__c_parse_attributes(c, &specifiers.alignment, &specifiers.traits);
+        if (specifiers.is_typedef)
+            declare_typedef(c, &specifiers, &declarator);
+        else if (declarator.type->kind != TYPE_FUNCTION)
+            declare_object(c, &specifiers, &declarator);
+        else if (declare_function(c, &specifiers, &declarator))
+            return;
+    } while (accept(c, ','));
+    weft__c_expect(c, ';');
+}

@@ -1,0 +1,173 @@
+// Structs and enums.
+#include "front/c/parser.h"
+
+typedef struct layout {
+    WEFT__LIST(const char *) names;
+    WEFT__LIST(const weft_type *) types;
+    uint32_t alignment;
+} layout;
+
+// The tag's type if it is in scope and of this kind.
+static const c_type *find_tag(c_compiler *c, const c_token *tag, c_type_kind kind) {
+    const c_symbol *symbol = tag->name->tag;
+    if (symbol && symbol->declared->kind != kind)
+        FAIL(c, tag->position, "'%s' is %s", tag->name->text, kind == TYPE_STRUCT ? "an enum" : "a struct");
+    return symbol && !c->stopped ? symbol->declared : NULL;
+}
+
+static void add_member(c_compiler *c, c_record *record, layout *fields, const c_declarator *declarator) {
+    const weft_type *type = weft__c_resolve(c, declarator->type, declarator->position);
+    uint32_t index = fields->types.count, depth = weft__c_type_depth(declarator->type) + 1;
+    if (depth > MAX_TYPE_DEPTH)
+        FAIL_LIMIT(c, declarator->position, "this type is nested more than %d levels deep", MAX_TYPE_DEPTH);
+    if (depth > record->depth) record->depth = depth;
+    bool read_only = weft__c_qualifiers(declarator->type) & WEFT_CONST;
+
+    if (declarator->name) {
+        PUSH(c, record->members, (c_member){declarator->name, index, false, read_only});
+    } else {
+        const c_record *inner = declarator->type->record;
+        for (uint32_t i = 0; i < inner->members.count; i++)
+            PUSH(c, record->members, (c_member){inner->members.items[i].name, index, true, read_only});
+    }
+    const char *name =
+        declarator->name ? declarator->name->text : weft__arena_format(&c->arena, "(anonymous %u)", index);
+    if (!name) weft__c_fail_memory(c);
+    PUSH(c, fields->names, name);
+    PUSH(c, fields->types, type);
+}
+
+// member-declaration: specifiers [declarator {',' declarator}] ';'
+static void parse_members(c_compiler *c, c_record *record, layout *fields) {
+    c_specifiers specifiers;
+    if (!weft__c_parse_specifiers(c, &specifiers)) return;
+    if (specifiers.is_typedef || specifiers.is_static || specifiers.is_extern || specifiers.is_constant)
+        FAIL(c, specifiers.position, "a member can only be const or volatile");
+    if (accept(c, ';')) {
+        if (specifiers.defines_anonymous_struct)
+            add_member(c, record, fields, &(c_declarator){.type = specifiers.type, .position = specifiers.position});
+        return;
+    }
+    do {
+        c_declarator declarator;
+        if (!weft__c_parse_declarator(c, specifiers.type, &declarator)) return;
+        if (at(c, ':')) FAIL_UNSUPPORTED(c, c->token->position, "bit-fields are not supported");
+        if (!declarator.name) weft__c_expected(c, "a member's name");
+        if (declarator.type->kind == TYPE_FUNCTION)
+            FAIL_UNSUPPORTED(c, declarator.position, "member functions are not supported in this version");
+        weft__c_parse_attributes(c, &specifiers.alignment, &specifiers.traits);
+        if (c->stopped) return;
+        add_member(c, record, fields, &declarator);
+        if (c->stopped) return;
+
+        // C has no other way to align a whole struct than to align its first member.
+        if (fields->types.count == 1 && specifiers.alignment > fields->alignment)
+            fields->alignment = specifiers.alignment;
+        else if (fields->types.count > 1 &&
+                 specifiers.alignment > weft_type_alignment(fields->types.items[fields->types.count - 1]))
+            FAIL(c, declarator.position, "a member cannot have its own alignment: align the whole struct");
+    } while (accept(c, ','));
+    weft__c_expect(c, ';');
+}
+
+// '{' {member-declaration} '}' attributes
+static void define_struct(c_compiler *c, c_record *record, c_specifiers *specifiers, uint32_t alignment) {
+    c_position position = take(c)->position;
+    layout fields = {.alignment = alignment};
+    record->open = true;
+    while (!at(c, '}') && !at(c, TOKEN_END)) {
+        if (at(c, TOKEN_STATIC_ASSERT))
+            weft__c_parse_static_assert(c);
+        else if (!accept(c, ';'))
+            parse_members(c, record, &fields);
+    }
+    record->open = false;
+    weft__c_expect(c, '}');
+    weft__c_parse_attributes(c, &fields.alignment, &specifiers->traits);
+    if (!fields.types.count) FAIL(c, position, "a struct needs at least one member");
+    if (failed(c)) return;
+
+    const char *name = record->tag ? record->tag->text : "(anonymous struct)";
+    if (!record->tag && specifiers->is_typedef && at(c, TOKEN_NAME)) name = c->token->name->text;
+    locate(c, position);
+    record->type =
+        weft_struct_type(c->b, name, fields.types.count, fields.names.items, fields.types.items, fields.alignment);
+    if (!failed(c)) weft__c_publish_members(c, record, position);
+}
+
+// struct: 'struct' attributes (name | [name] '{' members '}')
+const c_type *weft__c_parse_struct(c_compiler *c, c_specifiers *specifiers) {
+    take(c);
+    uint32_t alignment = 0;
+    weft__c_parse_attributes(c, &alignment, &specifiers->traits);
+    const c_token *tag = at(c, TOKEN_NAME) ? take(c) : NULL;
+    if (at(c, '<')) FAIL_UNSUPPORTED(c, c->token->position, "generic structs are not supported in this version");
+    if (!tag && !at(c, '{')) weft__c_expected(c, "a struct's name or '{'");
+
+    // A definition or a bare `struct T;` makes a new type even if an outer scope has the tag.
+    bool is_new = !tag || ((at(c, '{') || at(c, ';')) && !in_this_scope(c, tag->name->tag));
+    const c_type *type = is_new ? NULL : find_tag(c, tag, TYPE_STRUCT);
+    if (!type) {
+        c_record *record = NEW(c, c_record);
+        type = weft__c_new_type(c, (c_type){.kind = TYPE_STRUCT, .record = record});
+        if (!record || !type) return NULL;
+        if (tag) record->tag = tag->name;
+        if (tag) weft__c_declare_tag(c, tag->name, type);
+    }
+    if (!at(c, '{')) return type;
+    if (tag && (type->record->type || type->record->open)) {
+        FAIL(c, tag->position, "the struct '%s' is already defined", tag->name->text);
+        return NULL;
+    }
+    // `alignas(16) struct T {...}` can only be meant for the struct.
+    define_struct(c, type->record, specifiers, alignment > specifiers->alignment ? alignment : specifiers->alignment);
+    specifiers->defines_anonymous_struct = !tag;
+    return type;
+}
+
+// '{' name ['=' integer] {',' ...} [','] '}'. Gives the type that holds every value: int, if that does.
+static const weft_type *parse_enumerators(c_compiler *c) {
+    int64_t value = -1, least = 0, greatest = 0;
+    take(c);
+    do {
+        c_position position = c->token->position;
+        c_name *name = weft__c_expect_name(c, "an enumerator");
+        bool fits = value < INT64_MAX;
+        if (accept(c, '=')) {
+            c_number given = weft__c_parse_integer(c, "an enumerator's value");
+            fits = given.scalar != WEFT_SCALAR_ULONG || given.integer <= INT64_MAX;
+            value = (int64_t)given.integer;
+        } else {
+            value += fits;
+        }
+        if (!fits) FAIL(c, position, "this enumerator does not fit in a long");
+        if (value < least) least = value;
+        if (value > greatest) greatest = value;
+
+        uint8_t *data = weft__c_allocate(c, 1, sizeof value);
+        c_symbol *symbol = weft__c_declare(c, SYMBOL_CONSTANT, name, position);
+        if (!symbol) return NULL;
+        symbol->type = value < INT32_MIN || value > UINT32_MAX ? WEFT_LONG : value > INT32_MAX ? WEFT_UINT : WEFT_INT;
+        weft__c_write_integer(data, symbol->type, (uint64_t)value);
+        symbol->data = data;
+    } while (accept(c, ',') && !at(c, '}'));
+    weft__c_expect(c, '}');
+    if (least >= INT32_MIN && greatest <= INT32_MAX) return WEFT_INT;
+    return least >= 0 && greatest <= UINT32_MAX ? WEFT_UINT : WEFT_LONG;
+}
+
+// enum: 'enum' (name | [name] enumerators)
+const c_type *weft__c_parse_enum(c_compiler *c) {
+    take(c);
+    const c_token *tag = at(c, TOKEN_NAME) ? take(c) : NULL;
+    if (!at(c, '{')) {
+        const c_type *type = tag ? find_tag(c, tag, TYPE_BASIC) : NULL;
+        if (!tag) weft__c_expected(c, "an enum's name or '{'");
+        if (tag && !type) weft__c_unknown_name(c, tag, "enum");
+        return type;
+    }
+    if (tag && in_this_scope(c, tag->name->tag)) FAIL(c, tag->position, "'%s' is already defined", tag->name->text);
+    const c_type *type = weft__c_new_type(c, (c_type){.kind = TYPE_BASIC, .basic = parse_enumerators(c)});
+    if (tag) weft__c_declare_tag(c, tag->name, type);
+    return type;
+}

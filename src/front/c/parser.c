@@ -1,0 +1,96 @@
+// The parser's plain tools: expecting tokens, and scopes.
+#include "front/c/parser.h"
+
+#include <string.h>
+
+void weft__c_expected(c_compiler *c, const char *what) {
+    if (at(c, TOKEN_END))
+        FAIL(c, c->token->position, "expected %s before the end of the source", what);
+    else
+        FAIL(c, c->token->position, "expected %s before '%.*s'", what, SPELLED(c->token));
+}
+
+void weft__c_expect(c_compiler *c, char kind) {
+    if (accept(c, kind) || c->stopped) return;
+    // What is missing at the end of a line is reported there, not at whatever the next line starts with.
+    const c_token *last = c->token - 1;
+    if (last->position.line != c->token->position.line || last->position.file != c->token->position.file) {
+        c_position end = last->position;
+        end.column += last->length;
+        FAIL(c, end, "expected '%c' after '%.*s'", kind, SPELLED(last));
+    }
+    weft__c_expected(c, (const char[]){'\'', kind, '\'', 0});
+}
+
+c_name *weft__c_expect_name(c_compiler *c, const char *what) {
+    if (at(c, TOKEN_NAME)) return take(c)->name;
+    weft__c_expected(c, what);
+    return NULL;
+}
+
+void weft__c_skip_brackets(c_compiler *c, char open, char close) {
+    const c_token *first = c->token, *token = first;
+    weft__c_expect(c, open);
+    if (c->stopped) return;
+    for (uint32_t depth = 1; depth;) {
+        if ((++token)->kind == TOKEN_END) {
+            FAIL(c, first->position, "this '%c' is never closed", open);
+            return;
+        }
+        if (token->kind == open) depth++;
+        if (token->kind == close) depth--;
+    }
+    c->token = token + 1;
+}
+
+static bool is_planned(const char *name) {
+    static const char *const names[] = {"sync_block", "memory_fence", "requires_grad", "backward", "grad",
+                                        "detach",     "print",        "assert",        "assume",   "unreachable"};
+    for (size_t i = 0; i < WEFT__COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0) return true;
+    return strncmp(name, "atomic_", strlen("atomic_")) == 0 || strncmp(name, "warp_", strlen("warp_")) == 0;
+}
+
+void weft__c_unknown_name(c_compiler *c, const c_token *token, const char *what) {
+    const char *name = token->name->text, *header = weft__c_header_defining(name);
+    if (header)
+        FAIL(c, token->position, "unknown %s '%s': #include <%s> defines it", what, name, header);
+    else if (after(token)->kind == '(' && is_planned(name))
+        FAIL_UNSUPPORTED(c, token->position, "'%s' is not supported in this version", name);
+    else
+        FAIL(c, token->position, "unknown %s '%.*s'", what, SPELLED(token));
+}
+
+void weft__c_close_scope(c_compiler *c) {
+    for (; in_this_scope(c, c->newest_symbol); c->newest_symbol = c->newest_symbol->older) {
+        const c_symbol *symbol = c->newest_symbol;
+        *(symbol->is_tag ? &symbol->name->tag : &symbol->name->symbol) = symbol->hidden;
+    }
+    c->scope_depth--;
+}
+
+static c_symbol *bind(c_compiler *c, c_symbol_kind kind, c_name *name, bool is_tag) {
+    c_symbol *symbol = NEW(c, c_symbol);
+    if (!symbol) return NULL;
+    c_symbol **binding = is_tag ? &name->tag : &name->symbol;
+    *symbol = (c_symbol){.kind = kind,
+                         .name = name,
+                         .hidden = *binding,
+                         .older = c->newest_symbol,
+                         .scope_depth = c->scope_depth,
+                         .is_tag = is_tag};
+    *binding = c->newest_symbol = symbol;
+    return symbol;
+}
+
+c_symbol *weft__c_declare(c_compiler *c, c_symbol_kind kind, c_name *name, c_position position) {
+    if (!name) return NULL;
+    if (in_this_scope(c, name->symbol)) FAIL(c, position, "'%s' is already declared in this scope", name->text);
+    return bind(c, kind, name, false);
+}
+
+c_symbol *weft__c_declare_tag(c_compiler *c, c_name *name, const c_type *type) {
+    c_symbol *symbol = bind(c, SYMBOL_TYPE, name, true);
+    if (symbol) symbol->declared = type;
+    return symbol;
+}

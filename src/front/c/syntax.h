@@ -1,0 +1,273 @@
+// What the parser makes: declared types, symbols, and a tree for each function. Names are resolved in the tree, but
+// expressions have no types yet, since the builder decides those.
+#ifndef WEFT_FRONT_C_SYNTAX_H
+#define WEFT_FRONT_C_SYNTAX_H
+
+#include "front/c/compiler.h"
+
+// ---- Types ----
+// A declaration can say what the builder's types cannot: void, a struct that is not defined yet, `const` on a variable.
+
+typedef enum c_type_kind {
+    TYPE_VOID,
+    TYPE_AUTO,
+    TYPE_BASIC, // a scalar, a vector or a matrix
+    TYPE_STRUCT,
+    TYPE_ARRAY,
+    TYPE_POINTER,
+    TYPE_FUNCTION,
+} c_type_kind;
+
+typedef struct c_member {
+    c_name *name;
+    uint32_t index; // of the member itself, or of the anonymous struct that holds it
+    bool indirect, read_only;
+} c_member;
+
+typedef struct c_record {
+    const c_name *tag;
+    const weft_type *type; // NULL until it is defined
+    WEFT__LIST(c_member) members;
+    uint32_t depth;
+    bool open; // between its braces
+} c_record;
+
+typedef struct c_parameter {
+    c_name *name;
+    const struct c_type *type;
+    c_position position;
+} c_parameter;
+
+typedef struct c_type {
+    c_type_kind kind;
+    weft_qualifiers qualifiers;
+    uint32_t count;               // an array's elements (0: not given), or a function's parameters
+    const struct c_type *element; // or a function's result
+    union {
+        const weft_type *basic;
+        c_record *record;
+        const c_parameter *parameters;
+    };
+} c_type;
+
+// ---- Symbols ----
+
+typedef enum c_symbol_kind { SYMBOL_TYPE, SYMBOL_FUNCTION, SYMBOL_VARIABLE, SYMBOL_CONSTANT } c_symbol_kind;
+
+typedef struct c_symbol {
+    c_symbol_kind kind;
+    c_name *name;
+    struct c_symbol *hidden, *older; // what the name meant before, and the symbol declared before
+    uint32_t scope_depth;
+    bool is_tag;
+
+    const c_type *declared;      // what a type's name stands for
+    struct c_function *function; // the first overload
+
+    const weft_type *type; // NULL while an initialiser has yet to decide it
+    const uint8_t *data;   // a constant's bytes
+    weft_value table;      // a pointer to them, once it is needed
+    weft_value value;      // a variable's value, or if it is `in_memory` a pointer to it
+    bool read_only;
+    bool in_memory; // it is written, or its address is taken
+    bool initializing;
+
+    // A variable that one case declares and another uses is made before the switch.
+    struct c_switch *owner;
+    const struct c_section *section;
+    bool hoisted;
+} c_symbol;
+
+typedef uint32_t c_function_traits;
+enum { TRAIT_KERNEL = 1, TRAIT_PRECISE = 2, TRAIT_NOINLINE = 4 };
+
+typedef struct c_function {
+    c_name *name;
+    c_position position;
+    const c_type *type;
+    c_function_traits traits;
+    uint32_t block_size[3]; // zeros if it has none
+    c_position block_size_position;
+    const c_token *body; // its opening brace, or NULL for a prototype
+    struct c_function *next_overload;
+
+    // Filled in on demand, when every struct is defined.
+    const weft_type *result, **parameter_types;
+    weft_function id;
+    bool wanted;
+} c_function;
+
+// ---- Expressions ----
+
+typedef enum c_node_kind {
+    NODE_NUMBER,
+    NODE_NULL,
+    NODE_NAMED_CONSTANT, // name
+    NODE_SYMBOL,         // symbol
+    NODE_COMPOUND,       // (type){initializer}
+    NODE_UNARY,          // op left: + - ! ~
+    NODE_ADDRESS,        // &left
+    NODE_DEREFERENCE,    // *left
+    NODE_BINARY,         // left op right, with && || and the comma
+    NODE_CONDITIONAL,    // condition ? left : right
+    NODE_ASSIGN,         // left op= right, where op may be 0. ++ and -- are these too
+    NODE_INDEX,          // left[right]
+    NODE_MEMBER,         // left.name
+    NODE_CAST,           // (type)left, where no type is void
+    NODE_BITCAST,        // as<type>(left)
+    NODE_CONSTRUCT,      // type(left...)
+    NODE_CALL,           // function(left...)
+    NODE_BUILT_IN,       // name(left...)
+} c_node_kind;
+
+enum {
+    IS_CONSTANT = 1, // reads no variable and calls no function of the user's
+    IS_INTEGER = 2,  // a constant that is plainly an integer
+    IS_FLEXIBLE = 4, // made of unsuffixed float literals: a float, unless it meets a double
+    HAS_EFFECTS = 8,
+    NEEDS_PLACE = 16,  // a symbol whose address is wanted
+    YIELDS_OLD = 32,   // x++ or x--
+    COLUMN_MAJOR = 64, // a constructor
+    // Found while lowering.
+    TYPE_KNOWN = 128, // `type` is a conditional's, or that of the right side of && or ||
+    WIDTH_KNOWN = 256,
+    IS_WIDE = 512, // flexible, and it met a double
+};
+
+// A cost is a count of cheap operations. Work up to CHEAP is done whether it is needed or not, to save a branch.
+enum { CHEAP = 3, COSTLY = 255 };
+
+typedef struct c_node {
+    uint8_t kind, op, cost;
+    uint16_t flags;
+    uint16_t height; // how deep lowering recurses, which a chain of left operands does not
+    c_position position;
+    struct c_node *left, *right;
+    struct c_node *next; // the next argument, or the binary operator whose left operand this is
+    const weft_type *type;
+    union {
+        c_number number;
+        struct c_node *condition;
+        const c_name *name;
+        c_symbol *symbol;
+        c_function *function;
+        struct c_initializer *initializer;
+    };
+} c_node;
+
+// A number, or arithmetic on numbers.
+static inline bool is_literal(const c_node *node) {
+    return node->flags & IS_CONSTANT && node->flags & (IS_INTEGER | IS_FLEXIBLE);
+}
+
+// An initialiser is flattened to the parts that it sets, in order.
+typedef struct c_entry {
+    uint64_t offset;
+    const weft_type *type;
+    c_node *value; // NULL: back to zero
+} c_entry;
+
+typedef struct c_initializer {
+    const weft_type *type;
+    WEFT__LIST(c_entry) entries;
+    uint64_t extent; // no entry so far reaches past this offset
+    uint16_t height;
+    bool constant, has_effects;
+} c_initializer;
+
+// ---- Statements ----
+// Braces leave no trace: they only limit names.
+
+typedef struct c_block {
+    struct c_statement *first, *last;
+    bool jumps; // control never reaches its end
+} c_block;
+
+typedef struct c_label {
+    int64_t value;
+    c_position position;
+} c_label;
+
+// Labels, and the statements up to the next label.
+typedef struct c_section {
+    WEFT__LIST(c_label) labels;
+    bool is_default;
+    c_block body;
+    struct c_section *next;
+} c_section;
+
+typedef struct c_switch {
+    c_section *first, *last; // the first has no labels, and never runs
+    WEFT__LIST(c_symbol *) hoisted;
+    bool has_default;
+} c_switch;
+
+typedef enum c_statement_kind {
+    STATEMENT_EXPRESSION,
+    STATEMENT_VARIABLE,
+    STATEMENT_IF,
+    STATEMENT_LOOP,
+    STATEMENT_DO,
+    STATEMENT_SWITCH,
+    STATEMENT_BREAK,
+    STATEMENT_CONTINUE,
+    STATEMENT_RETURN,
+} c_statement_kind;
+
+typedef struct c_statement {
+    c_statement_kind kind;
+    c_position position;
+    struct c_statement *next;
+    c_node *expression; // or a condition, or a selector
+    c_block body;
+    union {
+        struct c_statement *otherwise; // an `else if`; or an `else`, which has no condition
+        c_node *step;
+        c_switch *cases;
+        struct {
+            c_symbol *symbol;
+            c_initializer *initializer;
+        };
+    };
+} c_statement;
+
+// ---- types.c ----
+
+// The type that a name means if nothing hides it ("float3", "uint8_t"), or NULL.
+const c_type *weft__c_built_in_type(c_compiler *c, c_name *name);
+const weft_type *weft__c_type_named(const char *text);
+
+c_type *weft__c_new_type(c_compiler *c, c_type type);
+const c_type *weft__c_qualified(c_compiler *c, const c_type *type, weft_qualifiers qualifiers);
+
+// An array has its elements' qualifiers.
+weft_qualifiers weft__c_qualifiers(const c_type *type);
+
+// Apart from the outermost qualifiers.
+bool weft__c_same_type(const c_type *x, const c_type *y);
+
+// How many arrays, pointers and structs lie inside one another.
+uint32_t weft__c_type_depth(const c_type *type);
+
+// The builder's type. Fails for one with no size.
+const weft_type *weft__c_resolve(c_compiler *c, const c_type *type, c_position position);
+
+// Makes a record's members known to weft__c_find_member(), which gives NULL for a name that the struct lacks.
+void weft__c_publish_members(c_compiler *c, const c_record *record, c_position position);
+const c_member *weft__c_find_member(const c_compiler *c, const weft_type *type, const c_name *name);
+
+// The component that a letter of a swizzle names, or -1.
+int weft__c_component(char letter);
+
+static inline bool is_basic(const weft_type *type) { return weft_type_scalar(type) != WEFT_SCALAR_NONE; }
+static inline bool is_pointer(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_POINTER; }
+static inline bool is_array(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_ARRAY; }
+static inline bool is_struct(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_STRUCT; }
+static inline bool is_scalar(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_SCALAR; }
+static inline bool is_vector(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_VECTOR; }
+static inline bool is_matrix(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_MATRIX; }
+static inline bool is_integer(const weft_type *type) {
+    return is_scalar(type) && weft_type_scalar(type) < WEFT_SCALAR_HALF;
+}
+
+#endif
