@@ -1,0 +1,1 @@
+weft_add_test(differential weft differential.c generator.c)

@@ -1,0 +1,75 @@
+// Compares every back end, optimised, with the interpreter running unoptimised code, on random kernels.
+// WEFT_TEST_KERNELS sets how many, and WEFT_TEST_SEED the first.
+#include "generator.h"
+#include "support/harness.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { INPUTS = 96, WIDEST = 53, TALLEST = 3, RESULTS = WIDEST * TALLEST * OUTPUTS };
+
+typedef struct problem {
+    uint32_t width, height;
+    int32_t n, ints[INPUTS];
+    float reals[INPUTS], quads[INPUTS / 2][4];
+    uint8_t bytes[INPUTS];
+} problem;
+
+static problem make_problem(uint64_t seed) {
+    static const int32_t odd_ints[] = {0, -1, INT32_MIN, INT32_MAX, 65536};
+    static const float odd_reals[] = {0.0F, -0.0F, INFINITY, NAN, 1e-41F, 3e9F};
+    problem p = {0};
+    p.width = 1 + random_below(&seed, WIDEST);
+    p.height = 1 + random_below(&seed, TALLEST);
+    p.n = (int32_t)random_below(&seed, 45);
+    for (int i = 0; i < INPUTS; i++) {
+        uint32_t r = random_below(&seed, 1 << 20);
+        p.ints[i] = r % 8 ? (int32_t)(r % 61) - 9 : odd_ints[r / 8 % TEST_COUNT(odd_ints)];
+        p.reals[i] = r % 9 ? (float)(r % 2001) / 64 - 9 : odd_reals[r / 9 % TEST_COUNT(odd_reals)];
+        p.bytes[i] = (uint8_t)(r >> 7);
+        p.quads[i / 2][i % 2] = (float)(r % 37) / 3;
+        p.quads[i / 2][2 + i % 2] = (float)(r % 11) - 5;
+    }
+    return p;
+}
+
+static void run(weft_device *device, const weft_kernel_desc *desc, const problem *p, uint32_t results[2][RESULTS]) {
+    weft_buffer *rows = test_buffer(device, NULL, sizeof results[0]),
+                *columns = test_buffer(device, NULL, sizeof results[1]);
+    test_run(device, test_compile_desc(device, desc), WEFT_GRID(p->width, p->height),
+             WEFT_ARGS(p->n, 1.75F, TEST_BUFFER(device, p->ints), TEST_BUFFER(device, p->reals),
+                       TEST_BUFFER(device, p->bytes), TEST_BUFFER(device, p->quads), rows, columns));
+    test_read(rows, results[0], sizeof results[0]);
+    test_read(columns, results[1], sizeof results[1]);
+}
+
+static unsigned long setting(const char *name, unsigned long otherwise) {
+    return getenv(name) ? strtoul(getenv(name), NULL, 10) : otherwise;
+}
+
+static void random_kernels_agree(void **state) {
+    unsigned long first = setting("WEFT_TEST_SEED", 1), count = setting("WEFT_TEST_KERNELS", 40), mismatches = 0;
+    for (unsigned long seed = first; seed < first + count; seed++) {
+        char *source = generate_kernel(seed);
+        assert_non_null(source);
+        problem p = make_problem(seed);
+        uint32_t expected[2][RESULTS], got[2][RESULTS];
+        run(test_reference_device(), WEFT_KERNEL_DESC(.source = source, .unoptimized = true), &p, expected);
+        run(*state, WEFT_KERNEL_DESC(.source = source, .no_cache = true), &p, got);
+        if (memcmp(expected, got, sizeof got) != 0) {
+            fprintf(stderr, "seed %lu differs on a grid of %u x %u with n = %d\n%s", seed, p.width, p.height, p.n,
+                    count == 1 ? source : "");
+            mismatches++;
+        }
+        free(source);
+        test_release_all();
+    }
+    assert_int_equal(mismatches, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(random_kernels_agree)};
+    return TEST_ON_EVERY_DEVICE("differential", tests);
+}
