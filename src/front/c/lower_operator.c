@@ -82,7 +82,7 @@ static binary_function *function_of(int op) {
 
 // Gives NULL, 0 or a `void *` the type of the pointer beside it.
 static void match_pointer(c_compiler *c, c_operand *x, const weft_type *other) {
-    if (!is_pointer(other) || weft_type_element(other) == weft_type_element(x->type)) return;
+    if (!is_pointer(other) || other == x->type) return;
     if (weft__c_is_null(c, x)) {
         *x = value_operand(c, x->node, weft_zero(c->b, other));
     } else if (is_pointer(x->type) && weft_type_element(x->type) == c->void_pointee) {
