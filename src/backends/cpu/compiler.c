@@ -75,7 +75,6 @@ struct weft__compiler {
     llvm_api api;
     unsigned version;
     void *target;
-    weft__text passes;
 
     // A target machine serves one thread at a time, and builds large tables on first use, so they are kept.
     pthread_mutex_t lock;
@@ -87,18 +86,6 @@ struct weft__compiler {
 
 // LLVM's registry of targets belongs to the whole process, and has no lock of its own.
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
-
-// From version 18 on, a bare `instcombine` ends the process if one round leaves work undone.
-static void spell_passes(weft__compiler *compiler) {
-    static const char pass[] = "instcombine";
-    const char *rest = weft__llvm_passes();
-    for (const char *found; compiler->version >= 18 && (found = strstr(rest, pass));) {
-        weft__text_append(&compiler->passes, rest, (size_t)(found - rest) + strlen(pass));
-        rest = found + strlen(pass);
-        if (*rest != '<') weft__text_put(&compiler->passes, "<no-verify-fixpoint>");
-    }
-    weft__text_put(&compiler->passes, rest);
-}
 
 static weft_status start_llvm(weft__compiler *compiler, weft__library *library, weft_error **error) {
     llvm_api *api = &compiler->api;
@@ -120,11 +107,8 @@ static weft_status start_llvm(weft__compiler *compiler, weft__library *library, 
     if (api->find_target(triple, &compiler->target, &message)) {
         status = weft__fail(error, WEFT_ERR_NOT_FOUND, "%s", message);
         api->dispose_message(message);
-        return status;
     }
-    weft__text_free(&compiler->passes);
-    spell_passes(compiler);
-    return compiler->passes.failed ? weft__fail_memory(error) : WEFT_OK;
+    return status;
 }
 
 // Takes the first file that works: a better one may lack a library of its own.
@@ -175,7 +159,6 @@ void weft__compiler_destroy(weft__compiler *compiler) {
     if (!compiler) return;
     for (uint32_t i = 0; i < compiler->idle_count; i++) compiler->api.dispose_machine(compiler->idle_machines[i]);
     weft__library_close(compiler->library);
-    weft__text_free(&compiler->passes);
     weft__arena_free(&compiler->files.arena);
     pthread_mutex_destroy(&compiler->lock);
     weft__free(compiler);
@@ -252,7 +235,7 @@ static void *read_module(compilation *c, void *context, void *machine) {
 static bool optimise(compilation *c, void *module, void *machine) {
     const llvm_api *api = &c->compiler->api;
     void *options = api->create_options();
-    void *failure = api->run_passes(module, weft__text_string(&c->compiler->passes), machine, options);
+    void *failure = api->run_passes(module, weft__llvm_passes(), machine, options);
     api->dispose_options(options);
     if (failure) {
         char *message = api->take_error(failure);
