@@ -1,0 +1,15 @@
+find_package(Threads REQUIRED)
+
+foreach(subject arguments buffers cache devices grids host_state kernels streams validation)
+    weft_add_test(api_${subject} weft ${subject}.c child.c)
+    target_link_libraries(test_api_${subject} PRIVATE Threads::Threads)
+endforeach()
+
+# The first example, which test_api_devices runs on a machine that seems to have nothing installed.
+add_executable(api_hello ${PROJECT_SOURCE_DIR}/examples/hello.c)
+target_link_libraries(api_hello PRIVATE weft)
+set_target_properties(api_hello PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_dependencies(test_api_devices api_hello)
+
+weft_add_test(cpu_object weft_internal cpu_object.c)
+weft_add_test(host_pool weft_internal host_pool.c)
