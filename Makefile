@@ -4,6 +4,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+SANITIZERS ?= address,undefined
 MAKEFLAGS += --no-print-directory
 export PATH := $(CURDIR)/build/venv/bin:$(PATH)
 
@@ -33,15 +34,13 @@ test:
 test-sanitized:
 	@scripts/setup build llvm test
 	@$(call configure,$(BUILD)-asan,-DWEFT_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
-		-DWEFT_SANITIZE=address$(comma)undefined)
+		-DWEFT_SANITIZE=$(SANITIZERS))
 	@$(call compile,$(BUILD)-asan,all)
 	@scripts/run-tests $(BUILD)-asan
 
 bench:
 	@scripts/setup build llvm bench
-	@$(call configure,$(BUILD),-DWEFT_BUILD_BENCH=ON)
-	@$(call compile,$(BUILD),all)
-	@bench/run
+	@BUILD=$(BUILD) JOBS=$(JOBS) bench/run
 
 lint:
 	@scripts/setup build test lint
@@ -50,11 +49,9 @@ lint:
 
 portable:
 	@scripts/setup build llvm test
-	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON)
+	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_BENCH=ON)
 	@$(call compile,$(BUILD),all)
 	@scripts/pack-tests $(if $(WITH_LLVM),--with-llvm) $(BUILD) build-portable
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-asan build-portable
-
-comma := ,

@@ -1,4 +1,4 @@
-"""What the Python tests share. WEFT_TEST_BUILD names the build folder; tests/support/harness.h has the other settings."""
+"""What the Python tests share. WEFT_TEST_BUILD names the build folder; tests/support/harness.h has the rest."""
 
 import os
 import subprocess

@@ -46,7 +46,7 @@ static bool parse_hex4(parser *p, uint32_t *code) {
 
 // What follows `\u`, as UTF-8.
 static bool parse_code_point(parser *p, char **to) {
-    uint32_t code, low;
+    uint32_t code = 0, low = 0;
     if (!parse_hex4(p, &code)) return false;
     if (code >> 10 == 0x36 && strncmp(p->at, "\\u", 2) == 0) {
         p->at += 2;
