@@ -3,7 +3,6 @@ set(base ${PROJECT_SOURCE_DIR}/src/base)
 add_library(mock_simulator OBJECT mock/compute.c mock/parse.c mock/run.c ${base}/hash.c ${base}/map.c ${base}/memory.c
                                   ${base}/number.c ${base}/text.c)
 target_include_directories(mock_simulator PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(mock_simulator SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(mock_simulator PUBLIC _GNU_SOURCE)
 find_package(Threads REQUIRED)
 foreach(driver mock_cuda mock_cuda_10)

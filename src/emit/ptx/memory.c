@@ -74,9 +74,11 @@ static weft__ptx_operand address_of(weft__ptx_emitter *e, const weft__instr *acc
     if (weft__is_const(e->code, index)) {
         displacement += e->code->instrs[index].immediate * access->link;
     } else {
-        weft__ptx_operand sum = weft__ptx_temporary(e, CLASS_64);
-        weft__ptx_line(e, "mad.%s %s, %s, %u, %s", e->code->instrs[index].type == TYPE_I32 ? "wide.u32" : "lo.u64",
-                       sum.text, weft__ptx_value(e, index).text, access->link, base.text);
+        // ptxas makes one instruction of these two, but two or more of a `mad.wide`.
+        weft__ptx_operand offset = weft__ptx_temporary(e, CLASS_64), sum = weft__ptx_temporary(e, CLASS_64);
+        weft__ptx_line(e, "mul.%s %s, %s, %u", e->code->instrs[index].type == TYPE_I32 ? "wide.u32" : "lo.u64",
+                       offset.text, weft__ptx_value(e, index).text, access->link);
+        weft__ptx_line(e, "add.s64 %s, %s, %s", sum.text, base.text, offset.text);
         base = sum;
     }
     if ((int64_t)displacement != (int32_t)displacement) {

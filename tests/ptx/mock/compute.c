@@ -42,8 +42,8 @@ static uint64_t convert(const sim_instr *instr, uint64_t a) {
 static bool compare(const sim_instr *instr, long double x, long double y) {
     if (isnan(x) || isnan(y)) return sim_has(instr, SIM_nan) || sim_has(instr, SIM_neu);
     if (sim_has(instr, SIM_ne) || sim_has(instr, SIM_neu)) return x != y;
-    if (x == y) return sim_has(instr, SIM_eq) || sim_has(instr, SIM_le);
-    return x < y && (sim_has(instr, SIM_lt) || sim_has(instr, SIM_le));
+    if (x == y) return sim_has(instr, SIM_eq) || sim_has(instr, SIM_le) || sim_has(instr, SIM_ge);
+    return x < y ? sim_has(instr, SIM_lt) || sim_has(instr, SIM_le) : sim_has(instr, SIM_gt) || sim_has(instr, SIM_ge);
 }
 
 // A float's + - * / and sqrt are still correctly rounded by way of a double.

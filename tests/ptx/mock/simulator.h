@@ -16,8 +16,8 @@
     X(and) X(or) X(xor) X(not) X(shl) X(shr) X(clz) X(popc) X(brev)                                                    \
     X(fma) X(rcp) X(sqrt) X(copysign) X(rsqrt) X(ex2) X(lg2) X(sin) X(cos)
 #define SIM_MODIFIERS(X)                                                                                               \
-    X(rn) X(rmi) X(rpi) X(rzi) X(rni) X(approx) X(ftz) X(lo) X(hi) X(wide) X(eq) X(ne) X(neu) X(lt) X(le) X(nan)       \
-    X(to) X(param) X(local) X(global) X(nc) X(volatile) X(exch) X(v2) X(v4)
+    X(rn) X(rmi) X(rpi) X(rzi) X(rni) X(approx) X(ftz) X(lo) X(hi) X(wide) X(eq) X(ne) X(neu) X(lt) X(le) X(gt) X(ge)  \
+    X(nan) X(to) X(param) X(local) X(global) X(nc) X(volatile) X(exch) X(v2) X(v4)
 // clang-format on
 
 // NOLINTBEGIN(readability-identifier-naming): spelled as PTX spells them
