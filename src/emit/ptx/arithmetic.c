@@ -44,9 +44,9 @@ static const spelling spellings[OP_COUNT] = {
     [OP_XOR] = {.integer = "xor.b$w $d, $0, $1", .logical = "xor.pred $d, $0, $1"},
     [OP_NOT] = {.integer = "not.b$w $d, $0", .logical = "not.pred $d, $0"},
     // Shift counts and bit counts have 32 bits at every width.
-    [OP_SHL] = {.integer = "shl.b32 $d, $0, $1", .wide = "cvt.u32.u64 $r, $1; shl.b64 $d, $0, $r"},
-    [OP_SHR] = {.integer = "shr.s32 $d, $0, $1", .wide = "cvt.u32.u64 $r, $1; shr.s64 $d, $0, $r"},
-    [OP_USHR] = {.integer = "shr.u32 $d, $0, $1", .wide = "cvt.u32.u64 $r, $1; shr.u64 $d, $0, $r"},
+    [OP_SHL] = {.integer = "shl.b$w $d, $0, $1", .wide = "cvt.u32.u64 $r, $1; shl.b64 $d, $0, $r"},
+    [OP_SHR] = {.integer = "shr.s$w $d, $0, $1", .wide = "cvt.u32.u64 $r, $1; shr.s64 $d, $0, $r"},
+    [OP_USHR] = {.integer = "shr.u$w $d, $0, $1", .wide = "cvt.u32.u64 $r, $1; shr.u64 $d, $0, $r"},
     [OP_CLZ] = {.integer = "clz.b32 $d, $0", .wide = "clz.b64 $r, $0; cvt.u64.u32 $d, $r"},
     [OP_CTZ] = {.integer = "brev.b32 $r, $0; clz.b32 $d, $r",
                 .wide = "brev.b64 $d, $0; clz.b64 $r, $d; cvt.u64.u32 $d, $r"},
@@ -99,6 +99,9 @@ static const char *special_spelling(const weft__code *code, const weft__instr *i
         uint64_t one = arg_type == TYPE_F32 ? weft__float_bits(1) : weft__double_bits(1);
         return weft__is_const_of(code, instr->args[0], one) ? "rcp.rn.f$w $d, $1" : NULL;
     }
+    case OP_SHL:
+    case OP_SHR:
+    case OP_USHR: return weft__is_const(code, instr->args[1]) ? spellings[instr->op].integer : NULL;
     case OP_FTOI: return instr->type == TYPE_I32 && arg_type == TYPE_F32 ? "cvt.rzi.s32.f32 $d, $0" : NULL;
     case OP_FTOU: return instr->type == TYPE_I32 && arg_type == TYPE_F32 ? "cvt.rzi.u32.f32 $d, $0" : NULL;
     case OP_FTOF: return instr->type == TYPE_F64 ? "cvt.f64.f32 $d, $0" : NULL; // exact, so it may name no rounding
