@@ -76,7 +76,7 @@ c_file *weft__c_main_file(c_preprocessor *p) {
     }
     size_t size = source->source_size ? source->source_size : strnlen(source->source, MAX_SOURCE_BYTES + 1);
     // A size taken with sizeof counts the string's zero byte.
-    if (size && !source->source[size - 1] && !is_wide_text(source->source, size)) size--;
+    if (size && size <= MAX_SOURCE_BYTES && !source->source[size - 1] && !is_wide_text(source->source, size)) size--;
     return weft__c_text_file(p, source->path ? source->path : "<source>", source->source, size);
 }
 

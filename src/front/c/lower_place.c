@@ -3,6 +3,16 @@
 
 #include <string.h>
 
+static c_operand lower_formula(c_compiler *c, c_node *node) {
+    const c_symbol *symbol = node->symbol;
+    weft_value value = weft__c_lower_as(c, symbol->formula, symbol->type);
+    if (!(node->flags & NEEDS_PLACE)) return value_operand(c, node, value);
+    c_operand place = weft__c_place(node, weft_variable(c->b, symbol->name->text, symbol->type), symbol->type);
+    weft_store(c->b, place.value, 0, value);
+    place.read_only = true;
+    return place;
+}
+
 static c_operand lower_constant(c_compiler *c, c_node *node) {
     c_symbol *symbol = node->symbol;
     if (is_basic(symbol->type) && !(node->flags & NEEDS_PLACE)) {
@@ -20,7 +30,7 @@ static c_operand lower_constant(c_compiler *c, c_node *node) {
 
 c_operand weft__c_lower_symbol(c_compiler *c, c_node *node) {
     const c_symbol *symbol = node->symbol;
-    if (symbol->kind == SYMBOL_CONSTANT) return lower_constant(c, node);
+    if (symbol->kind == SYMBOL_CONSTANT) return symbol->formula ? lower_formula(c, node) : lower_constant(c, node);
     if (!c->probing && !symbol->in_memory) return value_operand(c, node, symbol->value);
     weft_value pointer = c->probing ? weft_zero(c->b, weft_pointer_type(c->b, symbol->type, 0)) : symbol->value;
     c_operand place = weft__c_place(node, pointer, symbol->type);

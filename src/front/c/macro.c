@@ -237,12 +237,13 @@ static void expand_arguments(c_preprocessor *p, const c_macro *macro, uint32_t b
     }
 }
 
-static void push_argument(c_preprocessor *p, c_argument argument, bool verbatim, uint8_t space) {
+// The first token is spaced as `parameter` was, if that is given.
+static void push_argument(c_preprocessor *p, c_argument argument, bool verbatim, const c_token *parameter) {
     uint32_t first = verbatim ? argument.first : argument.expanded_first;
     uint32_t last = verbatim ? argument.last : argument.expanded_last;
     for (uint32_t i = first; i < last; i++) {
         c_token token = p->work.items[i];
-        if (i == first) token.flags = (token.flags & NEVER_EXPAND) | space;
+        if (i == first && parameter) token.flags = (token.flags & NEVER_EXPAND) | parameter->flags;
         push_token(p->c, &p->work, token);
     }
 }
@@ -257,12 +258,12 @@ static void substitute(c_preprocessor *p, const c_token *use, const c_macro *mac
         if (!pasting) operand_start = start;
         c_token copy = *token;
         copy.position = use->position;
-        if (token == macro->body) copy.flags = use->flags & AFTER_SPACE;
 
         if (token->kind == '#' && macro->takes_arguments)
             push_stringized(p, p->arguments.items[base + (++token)->length], copy);
         else if (token->kind == TOKEN_PARAMETER)
-            push_argument(p, p->arguments.items[base + token->length], is_verbatim(macro, token), copy.flags);
+            push_argument(p, p->arguments.items[base + token->length], is_verbatim(macro, token),
+                          pasting && start > operand_start ? NULL : &copy);
         else
             push_token(p->c, &p->work, copy);
         spend(p, 1, use->position);
@@ -315,8 +316,12 @@ static void replace_location(c_preprocessor *p, c_token *token) {
 }
 
 void weft__c_next_expanded(c_preprocessor *p, c_token *token) {
+    // The space before a macro goes to whatever comes in its place.
+    token->flags = 0;
     do {
+        uint8_t space = token->flags & AFTER_SPACE;
         weft__c_next_unexpanded(p, token);
+        token->flags |= space;
         if (token->kind != TOKEN_NAME || token->flags & NEVER_EXPAND) return;
     } while (token->name->macro && replace(p, token));
     if (token->name->word == WORD_LINE || token->name->word == WORD_FILE) replace_location(p, token);

@@ -45,6 +45,20 @@ static bool takes_type_from_initializer(const c_type *type) {
     return (type->kind == TYPE_POINTER ? type->element : type)->kind == TYPE_AUTO;
 }
 
+static bool is_one_value(const c_initializer *initializer) {
+    return initializer->entries.count == 1 && initializer->entries.items[0].type == initializer->type;
+}
+
+// Unless it `must` be one, a symbol whose bytes cannot be worked out stays a variable.
+static void define_constant(c_compiler *c, c_symbol *symbol, const c_initializer *initializer, c_position position,
+                            bool must) {
+    bool can_wait = must && initializer->constant && is_basic(symbol->type) && is_one_value(initializer);
+    symbol->data = weft__c_constant_data(c, initializer, position, must && !can_wait ? symbol->name->text : NULL);
+    // The likes of `log(2.0f)` are computed wherever they are used.
+    if (!symbol->data && can_wait) symbol->formula = initializer->entries.items[0].value;
+    if (symbol->data || symbol->formula) symbol->kind = SYMBOL_CONSTANT;
+}
+
 // ['=' initializer]. A const whose initialiser is constant becomes data; any other variable, a statement.
 static void declare_object(c_compiler *c, const c_specifiers *specifiers, const c_declarator *declarator) {
     const char *name = declarator->name->text;
@@ -71,15 +85,12 @@ static void declare_object(c_compiler *c, const c_specifiers *specifiers, const 
     if (failed(c)) return;
     if (initializer) symbol->type = initializer->type;
 
-    if (is_static || (read_only && initializer && initializer->constant)) {
-        c_initializer zero = {.type = symbol->type};
-        symbol->data = weft__c_constant_data(c, initializer ? initializer : &zero, position, is_static ? name : NULL);
-        if (symbol->data) symbol->kind = SYMBOL_CONSTANT;
-        if (symbol->data || is_static) return;
-    }
-    bool is_whole =
-        !initializer || (initializer->entries.count == 1 && initializer->entries.items[0].type == symbol->type);
-    symbol->in_memory |= !is_whole || is_array(symbol->type) || is_struct(symbol->type);
+    if (is_static || (read_only && initializer && initializer->constant))
+        define_constant(c, symbol, initializer ? initializer : &(c_initializer){.type = symbol->type}, position,
+                        is_static);
+    if (is_static || symbol->kind == SYMBOL_CONSTANT) return;
+    symbol->in_memory |=
+        (initializer && !is_one_value(initializer)) || is_array(symbol->type) || is_struct(symbol->type);
     c_statement *statement = weft__c_add_statement(c, STATEMENT_VARIABLE, position);
     if (!statement) return;
     statement->symbol = symbol;
@@ -126,8 +137,9 @@ static void parse_block_size(c_compiler *c, c_function *function) {
     if (!(function->traits & TRAIT_KERNEL)) FAIL(c, function->block_size_position, "only a kernel has a block size");
     weft__c_expect(c, '(');
     for (int axis = 0; axis < 3; axis++) {
+        bool given = axis == 0 || accept(c, ',');
         c_position position = c->token->position;
-        uint64_t extent = axis == 0 || accept(c, ',') ? weft__c_parse_integer(c, "a block size").integer : 1;
+        uint64_t extent = given ? weft__c_parse_integer(c, "a block size").integer : 1;
         if (!extent || extent > UINT32_MAX) FAIL(c, position, "a block size must be from 1 to 1024");
         function->block_size[axis] = (uint32_t)extent;
     }

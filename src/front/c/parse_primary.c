@@ -19,7 +19,9 @@ static c_node *symbol_node(c_compiler *c, c_position position, c_symbol *symbol)
     c_node *node = weft__c_new_node(c, NODE_SYMBOL, position, NULL, NULL);
     if (!node) return NULL;
     node->symbol = symbol;
-    node->cost = is_struct(symbol->type) ? COSTLY : 0;
+    node->cost = is_struct(symbol->type) || symbol->formula ? COSTLY : 0;
+    if (symbol->formula) node->height = symbol->formula->height + 1;
+    if (node->height > MAX_NESTING) FAIL_LIMIT(c, position, "this is nested more than %d levels deep", MAX_NESTING);
     node->flags = symbol->kind != SYMBOL_CONSTANT ? 0
                   : is_integer(symbol->type)      ? IS_CONSTANT | IS_INTEGER
                                                   : IS_CONSTANT;

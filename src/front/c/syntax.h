@@ -64,10 +64,11 @@ typedef struct c_symbol {
     const c_type *declared;      // what a type's name stands for
     struct c_function *function; // the first overload
 
-    const weft_type *type; // NULL while an initialiser has yet to decide it
-    const uint8_t *data;   // a constant's bytes
-    weft_value table;      // a pointer to them, once it is needed
-    weft_value value;      // a variable's value, or if it is `in_memory` a pointer to it
+    const weft_type *type;  // NULL while an initialiser has yet to decide it
+    const uint8_t *data;    // a constant's bytes
+    weft_value table;       // a pointer to them, once it is needed
+    weft_value value;       // a variable's value, or if it is `in_memory` a pointer to it
+    struct c_node *formula; // of a constant that the builder cannot fold, in place of `data`
     bool read_only;
     bool in_memory; // it is written, or its address is taken
     bool initializing;
