@@ -230,8 +230,9 @@ static weft__word spaced(access *a, weft__llvm_stride stride, int64_t span) {
     if (!maskable || a->stored) {
         weft__word running = e->whole_gang ? "%full" : weft__llvm_all(e, weft__llvm_mask(e));
         weft__word in_range = weft__llvm_holds_everywhere(e, a->guard);
-        weft__word next =
-            begin_way(a, weft__llvm_both(e, running, weft__llvm_both(e, in_range, wide.holds)), !maskable);
+        // Neighbours that are all in range cannot wrap, since no memory has an element 2^32 - 1.
+        weft__word even = stride.step >= -1 && stride.step <= 1 ? stride.holds : wide.holds;
+        weft__word next = begin_way(a, weft__llvm_both(e, running, weft__llvm_both(e, in_range, even)), !maskable);
         if (a->stored) spaced_store(a, address, span);
         end_way(a, a->stored ? NULL : spaced_load(a, address, span), done, next);
     }
