@@ -147,7 +147,7 @@ static void statement(generator *g, int depth) {
         expand(g,
                PICK(g, "window[&x] = $i;", "record.levels[&x] += $i;", "grid[&x][&x] = $l;", "quad[&x] = $f;",
                     "quad.zx = quad.xy * $f;", "*q += $i;", "record.weight = $f;", "p = $c ? ints : table;",
-                    "p += $i % 3;", "p = window;", "q = $c ? window + &x : &record.count;",
+                    "p += $i % 3;", "p = window;", "q = $c ? window + (&x) : &record.count;",
                     "{ int fresh[3]; fresh[&x] = $i; *q ^= fresh[&x]; }", "rows[id * 8 + ($i & 7)] += $u;",
                     "columns[# * threads + id] ^= $u;", "rows[id * 8 + #] = columns[# * threads + id];"),
                INT, 2);
