@@ -194,7 +194,8 @@ WEFT_API void weft_while(weft_builder *b, weft_value condition);
 WEFT_API void weft_loop_step(weft_builder *b);
 
 // A counted loop that yields its integer counter. It runs while the counter is below `end`, or above it for a negative
-// step, and the counter never wraps. `begin` and `step` may be left out (0), for 0 and 1. `label` may be NULL.
+// step, and the counter never wraps. A step of zero runs no turns. `begin` and `step` may be left out (0), for 0 and 1.
+// `label` may be NULL.
 WEFT_API weft_value weft_for(weft_builder *b, weft_value begin, weft_value end, weft_value step, weft_label *label);
 
 // Runs the first case that lists the integer `selector`, else the default, which comes last. Cases never fall through.

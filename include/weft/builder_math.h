@@ -75,7 +75,7 @@ WEFT_API weft_value weft_lerp(weft_builder *b, weft_value from, weft_value to, w
 WEFT_API weft_value weft_smoothstep(weft_builder *b, weft_value low, weft_value high, weft_value x);
 WEFT_API weft_value weft_fma(weft_builder *b, weft_value x, weft_value y, weft_value addend);
 
-// The condition is a bool or a bool vector. With a scalar one, the choices may be of any one type.
+// The condition is a bool or an integer, or a vector of them. With a scalar one, the choices may be of any one type.
 WEFT_API weft_value weft_select(weft_builder *b, weft_value if_false, weft_value if_true, weft_value condition);
 WEFT_API weft_value weft_ite(weft_builder *b, weft_value condition, weft_value if_true, weft_value if_false);
 
