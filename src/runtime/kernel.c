@@ -122,7 +122,7 @@ static weft_status generate(weft_kernel *kernel, request *r, const weft__digest 
     const weft__backend *backend = device->backend;
     if (weft__run_pipeline(&r->unit, &device->native->processor.target, &r->job.options, error))
         return weft__pending(error);
-    if (backend->adopt) {
+    if (!backend->compile) {
         if (!r->desc.compile_only) kernel->program = backend->adopt(device->native, &r->unit, error);
         return weft__pending(error);
     }

@@ -283,7 +283,7 @@ static void is_private_to_the_user(void **state) {
 static void keeps_to_its_limit_and_keeps_what_is_used(void **state) {
     path data = fresh_folder(), entry, bystander = join(data.text, ".cache/notes.txt");
     scale_hits(open_in(state, &data), 2);
-    struct stat status;
+    struct stat status = {0};
     assert_true(list_entries(&data, &entry) == 1 && !stat(entry.text, &status));
     close(open(bystander.text, O_CREAT | O_WRONLY, 0600));
 

@@ -142,7 +142,8 @@ void test_expect(weft_buffer *buffer, const void *expected, size_t count, size_t
     assert_non_null(got);
     test_read(buffer, got, count * element_size);
     size_t first = 0, wrong = 0;
-    for (size_t i = 0; i < count; i++)
+    bool equal = !memcmp(got, wanted, count * element_size);
+    for (size_t i = 0; !equal && i < count; i++)
         if (memcmp(got + i * element_size, wanted + i * element_size, element_size) != 0 && !wrong++) first = i;
     if (wrong) {
         print_error("%zu of %zu elements differ, the first at %zu:\n", wrong, count, first);

@@ -98,10 +98,10 @@ static void help(weft__pool *pool, slot *s, weft__scratch *scratch, bool *just_w
 }
 
 // Yields whether it slept.
-static bool await_offer(weft__pool *pool, uint32_t seen) {
+static bool await_offer(weft__pool *pool, uint32_t seen, uint32_t patience) {
     bool slept = false;
     for (uint64_t deadline = 0; atomic_load(&pool->offers) == seen;) {
-        if (weft__spin(&deadline, pool->patience)) continue;
+        if (weft__spin(&deadline, patience)) continue;
         atomic_fetch_add(&pool->sleepers, 1);
         weft__sleep_on(&pool->offers, seen);
         atomic_fetch_sub(&pool->sleepers, 1);
@@ -115,13 +115,15 @@ static void *work(void *argument) {
     weft__float_mode_enter();
     weft__scratch scratch = {0};
     // Workers look from different slots, which spreads them over tasks that are on offer together.
-    uint32_t first = atomic_fetch_add(&pool->next_index, 1);
+    uint32_t first = atomic_fetch_add(&pool->next_index, 1), misses = 0;
     for (bool just_woke = false;;) {
         uint32_t seen = atomic_load(&pool->offers);
         if (atomic_load(&pool->stopping)) break;
         for (uint32_t i = 0; i < SLOT_COUNT; i++)
             help(pool, &pool->slots[(first + i) % SLOT_COUNT], &scratch, &just_woke);
-        just_woke = await_offer(pool, seen);
+        if (atomic_load(&pool->offers) != seen) continue;
+        just_woke = await_offer(pool, seen, weft__patience_after(misses, pool->patience));
+        misses = just_woke ? misses + 1 : 0;
     }
     free(scratch.memory);
     return NULL;
@@ -138,7 +140,7 @@ static void start_workers(weft__pool *pool) {
 // ---- Owners ----
 
 static uint64_t note_cost(const weft__task *task, uint64_t nanoseconds, uint64_t units) {
-    uint64_t cost = max(1, nanoseconds * PICOSECONDS / units);
+    uint64_t cost = max(1, nanoseconds * PICOSECONDS / max(1, units));
     atomic_store_explicit(task->cost, cost, memory_order_relaxed);
     return cost;
 }

@@ -124,13 +124,17 @@ void weft__counter_raise(weft__counter *counter, uint64_t value) {
 }
 
 uint64_t weft__counter_wait(weft__counter *counter, uint64_t value, uint32_t patience) {
-    uint64_t found, deadline = 0;
+    uint64_t found = atomic_load(&counter->value), deadline = 0;
+    if (found >= value) return found;
+    uint32_t misses = atomic_load_explicit(&counter->misses, memory_order_relaxed), missed = 0;
     while ((found = atomic_load(&counter->value)) < value) {
-        if (weft__spin(&deadline, patience)) continue;
+        if (weft__spin(&deadline, weft__patience_after(misses, patience))) continue;
         uint32_t rings = atomic_load(&counter->rings);
         uint64_t alarm = atomic_load(&counter->alarm);
         if ((!alarm || alarm > value) && !atomic_compare_exchange_strong(&counter->alarm, &alarm, value)) continue;
         if (atomic_load(&counter->value) < value) weft__sleep_on(&counter->rings, rings);
+        missed = misses + 1;
     }
+    if (missed != misses) atomic_store_explicit(&counter->misses, missed, memory_order_relaxed);
     return found;
 }

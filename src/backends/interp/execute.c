@@ -205,22 +205,38 @@ static uint64_t count_blocks(const weft__host_program *program, const weft__laun
     return (uint64_t)blocks_along(launch, 0) * blocks_along(launch, 1) * blocks_along(launch, 2);
 }
 
-// Threads fill the lanes with x fastest, and those outside the grid are masked off.
+// Fills the lanes with the block's threads from `next` on, x fastest, and yields the mask of those inside the grid.
+static uint64_t gather_threads(gang *g, uint32_t next[3], const uint32_t inside[3]) {
+    const uint32_t *size = g->launch->block_size;
+    uint64_t mask = 0;
+    for (uint32_t lane = 0; lane < WEFT__GANG_LANES && next[2] < size[2];) {
+        uint32_t x = next[0], y = next[1], z = next[2];
+        uint32_t count = size[0] - x < WEFT__GANG_LANES - lane ? size[0] - x : WEFT__GANG_LANES - lane;
+        for (uint32_t i = 0; i < count; i++) {
+            g->threads[0][lane + i] = x + i;
+            g->threads[1][lane + i] = y;
+            g->threads[2][lane + i] = z;
+        }
+        if (x < inside[0] && y < inside[1] && z < inside[2])
+            mask |= UINT64_MAX >> (WEFT__GANG_LANES - (inside[0] - x < count ? inside[0] - x : count)) << lane;
+        lane += count;
+        next[0] += count;
+        for (int axis = 0; axis < 2 && next[axis] == size[axis]; axis++) {
+            next[axis] = 0;
+            next[axis + 1]++;
+        }
+    }
+    return mask;
+}
+
 static void run_block(gang *g) {
     const uint32_t *size = g->launch->block_size;
-    uint32_t inside[3], thread[3] = {0};
+    uint32_t inside[3], next[3] = {0};
     for (int axis = 0; axis < 3; axis++) inside[axis] = g->launch->dispatch_size[axis] - g->block[axis] * size[axis];
-    while (thread[2] < size[2]) {
-        uint64_t mask = 0;
-        for (int lane = 0; lane < WEFT__GANG_LANES && thread[2] < size[2]; lane++) {
-            mask |= (uint64_t)(thread[0] < inside[0] && thread[1] < inside[1] && thread[2] < inside[2]) << lane;
-            for (int axis = 0; axis < 3; axis++) g->threads[axis][lane] = thread[axis];
-            for (int axis = 0; ++thread[axis] == size[axis] && axis < 2; axis++) thread[axis] = 0;
-        }
-        if (!mask) continue;
-        set_mask(g, mask);
+    while (next[2] < size[2]) {
+        set_mask(g, gather_threads(g, next, inside));
         g->next = g->program->entry;
-        resume(g);
+        if (g->mask) resume(g);
     }
 }
 
