@@ -1,0 +1,266 @@
+// Faults that kernel compilers are known for.
+#include "kernels/suite.h"
+
+#include <math.h>
+#include <string.h>
+
+static void idle_lanes_do_nothing(void **state) {
+    enum { WORDS = 50, MARKER = 0x5A5A5A5A };
+    weft_device *device = *state;
+    weft_kernel *kernel = compile(device, WEFT_SOURCE(
+        kernel void k(const int *a, const int *b, const uint *index, uint n, const int *table, int *out) {
+            uint t = dispatch_id().x, i = index[t];
+            if (b[t] != 0) out[t] = a[t] / b[t] + a[t] % b[t];
+            if (i < n) out[t] += table[i];
+            if (n > 1000) out[t] = table[0xFFFFFFF0 - n] / (n - 50);
+        }
+    ));
+    for (size_t size = 0; size < TEST_COUNT(grid_sizes); size++) {
+        uint32_t count = grid_sizes[size], *index = SCRATCH(uint32_t, count);
+        const int *a = (int *)random_words(count, 1), *table = (int *)random_words(WORDS, 2);
+        int *b = SCRATCH(int, count), *expected = SCRATCH(int, count + 64);
+        for (uint32_t t = 0; t < count + 64; t++) expected[t] = MARKER;
+        weft_buffer *out = BUFFER_OF(device, expected, count + 64);
+        for (uint32_t t = 0; t < count; t++) {
+            b[t] = t % 3 && t / 64 != 2 ? (int)t - 600 : 0;
+            index[t] = t % 4 == 1 && t / 64 != 2 ? t % WORDS : 0xFFFFFFF0;
+            if (b[t] != 0) expected[t] = a[t] / b[t] + a[t] % b[t];
+            if (index[t] < WORDS) expected[t] += table[index[t]];
+        }
+        test_run(device, kernel, WEFT_GRID(count),
+                 WEFT_ARGS(BUFFER_OF(device, a, count), BUFFER_OF(device, b, count), BUFFER_OF(device, index, count),
+                           WORDS, BUFFER_OF(device, table, WORDS), out));
+        TEST_EXPECT_N(out, expected, count + 64);
+    }
+}
+
+static void integer_rules_hold_for_variables_and_literals(void **state) {
+    weft_device *device = *state;
+    weft_kernel *kernel = compile(device, WEFT_SOURCE(
+        kernel void k(const int *v, const float *f, int *out) {
+            int variables[] = {v[0] % v[1], v[2] / v[3], v[4] >> v[5], (uint)v[5] << v[6], (int)f[0], v[7] % v[8], v[7] / v[8]};
+            int literals[] = {-1 % 768, -7 / 2, -8 >> 1, 1u << 33, (int)3e9f, -25 % 0, -25 / 0};
+            uint i = dispatch_id().x;
+            out[i] = i < 7 ? variables[i] : literals[i - 7];
+        }
+    ));
+    const int v[] = {-1, 768, -7, 2, -8, 1, 33, -25, 0};
+    const int expected[] = {-1, -3, -4, 2, INT32_MAX, 0, -25, -1, -3, -4, 2, INT32_MAX, 0, -25};
+    const float f[] = {3e9F};
+    weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+    test_run(device, kernel, WEFT_GRID(14), WEFT_ARGS(TEST_BUFFER(device, v), TEST_BUFFER(device, f), out));
+    TEST_EXPECT(out, expected);
+}
+
+static void roots_of_squares_are_exact(void **state) {
+    enum { COUNT = 4097 };
+    weft_device *device = *state;
+    int *k = SCRATCH(int, COUNT);
+    for (int i = 0; i < COUNT; i++) k[i] = i;
+    weft_buffer *buffer = BUFFER_OF(device, k, COUNT);
+    weft_kernel *kernel = compile(device, WEFT_SOURCE(
+        kernel void roots(int *k) {
+            uint i = dispatch_id().x;
+            k[i] = (int)sqrt((float)(k[i] * k[i]));
+        }
+    ));
+    test_run(device, kernel, WEFT_GRID(COUNT), WEFT_ARGS(buffer));
+    TEST_EXPECT_N(buffer, k, COUNT);
+}
+
+static void trial_division_finds_every_prime(void **state) {
+    enum { LIMIT = 100000 };
+    weft_device *device = *state;
+    weft_kernel *kernel = compile(device, WEFT_SOURCE(
+        kernel void k(bool *is_prime) {
+            int n = dispatch_id().x, bound = (int)sqrt((float)n);
+            for (int d = 2; d <= bound; d++)
+                if (n % d == 0) return;
+            is_prime[n] = n >= 2;
+        }
+    ));
+    weft_buffer *out = test_buffer(device, NULL, LIMIT);
+    test_run(device, kernel, WEFT_GRID(LIMIT), WEFT_ARGS(out));
+    const uint8_t *is_prime = read_back(out);
+    int count = 0;
+    for (int n = 0; n < LIMIT; n++) count += is_prime[n];
+    assert_int_equal(count, 9592);
+}
+
+static void default_math_is_not_approximate(void **state) {
+    weft_device *device = *state;
+    weft_kernel *kernel = compile(device, WEFT_SOURCE(
+        kernel void k(float *x) {
+            x[0] = tanh(x[0]);
+            x[1] = x[1] != x[1];
+            x[2] = (x[2] + 1) - x[2];
+            x[3] = x[3] * 0.5f;
+        }
+    ));
+    const float x[] = {100, NAN, 1e10F, 0x1p-140F}, expected[] = {1, 1, 0, 0x1p-141F};
+    weft_buffer *buffer = TEST_BUFFER(device, x);
+    test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(buffer));
+    TEST_EXPECT(buffer, expected);
+}
+
+// Only the source decides what is fused: no back end does, across statements or in a precise kernel.
+static void multiply_add_is_fused_only_within_an_expression(void **state) {
+    weft_device *device = *state;
+    const char *text = WEFT_SOURCE(
+        kernel void k(float *x) {
+            float a = x[0], c = x[1], product = a * a;
+            x[0] = a * a + c;
+            x[1] = product + c;
+        }
+    );
+    const float x[] = {1 + 0x1p-12F, -1};
+    for (int precise = 0; precise < 2; precise++) {
+        const float expected[] = {precise ? 0x1p-11F : 0x1p-11F + 0x1p-24F, 0x1p-11F};
+        weft_buffer *buffer = TEST_BUFFER(device, x);
+        weft_kernel *kernel = compile_desc(device, WEFT_KERNEL_DESC(.source = text, .precise = precise));
+        test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(buffer));
+        TEST_EXPECT(buffer, expected);
+    }
+}
+
+typedef struct mixed {
+    float a[4];
+    float b;
+    bool c;
+    _Alignas(8) uint16_t d[4];
+    _Alignas(16) float m[3][4];
+} mixed;
+_Static_assert(offsetof(mixed, b) == 16 && offsetof(mixed, c) == 20 && offsetof(mixed, d) == 24, "layout");
+_Static_assert(offsetof(mixed, m) == 32 && sizeof(mixed) == 80, "layout");
+
+static void struct_layout_is_the_hosts(void **state) {
+    weft_device *device = *state;
+    weft_kernel *kernel = compile(device, WEFT_SOURCE(
+        struct Mixed { float3 a; float b; bool c; half3 d; float3x3 m; };
+        kernel void k(Mixed *items, Mixed given) {
+            uint i = dispatch_id().x;
+            switch (i) {
+            case 0: items[i].a = float3(-1, -2, -3); break;
+            case 1: items[i].b = sizeof(Mixed); break;
+            case 2: items[i].c = !items[i].c; break;
+            case 3: items[i].d.y = 1; break;
+            case 4: items[i].m[2] = items[i].a; break;
+            default: items[i] = given;
+            }
+        }
+    ));
+    mixed items[7] = {0};
+    for (int i = 0; i < 7; i++) {
+        items[i].b = (float)i + 0.5F;
+        items[i].c = i % 2 == 0;
+        for (int k = 0; k < 3; k++)
+            items[i].a[k] = (float)(10 * i + k), items[i].d[k] = (uint16_t)(0x4000 + 16 * i + k);
+        for (int k = 0; k < 9; k++) items[i].m[k / 3][k % 3] = (float)(100 * i + k);
+    }
+    weft_buffer *buffer = BUFFER_OF(device, items, 6);
+    test_run(device, kernel, WEFT_GRID(6), WEFT_ARGS(buffer, WEFT_VALUE(items[6])));
+
+    memcpy(items[0].a, (float[]){-1, -2, -3}, sizeof(float[3]));
+    items[1].b = 80;
+    items[2].c = false;
+    items[3].d[1] = 0x3C00;
+    memcpy(items[4].m[2], items[4].a, sizeof(float[3]));
+    items[5] = items[6];
+    const mixed *got = read_back(buffer);
+    for (int i = 0; i < 6; i++) { // padding has no defined content
+        assert_memory_equal(got[i].a, items[i].a, sizeof(float[3]));
+        assert_true(got[i].b == items[i].b);
+        assert_int_equal(got[i].c, items[i].c);
+        assert_memory_equal(got[i].d, items[i].d, sizeof(uint16_t[3]));
+        for (int k = 0; k < 3; k++) assert_memory_equal(got[i].m[k], items[i].m[k], sizeof(float[3]));
+    }
+}
+
+// ---- Code that could explode ----
+
+static const char *const targets[] = {"ir", "llvm:avx2", "ptx"};
+
+static size_t emitted_size(const char *text, const char *target) {
+    weft_error *error = NULL;
+    weft_blob *code = weft_kernel_emit(WEFT_KERNEL_DESC(.source = text), target, &error);
+    TEST_OK(error);
+    size_t size = weft_blob_size(code);
+    weft_blob_release(code);
+    return size;
+}
+
+// Four operations a line.
+static const char *straight_line(uint32_t operations) {
+    source text = {0};
+    append(&text, "kernel void k(uint *v) {\nuint x = v[dispatch_id().x], y = 1;\n");
+    for (uint32_t line = 0; line < operations / 4; line++)
+        append(&text, "y += x >> %u; x = (x ^ y) + %u;\n", line % 13 + 1, line + 1);
+    append(&text, "v[dispatch_id().x] = x;\n}\n");
+    return text.text;
+}
+
+// Level n calls level n - 1 twice, though each thread takes only one of the calls.
+static const char *call_chain(int levels) {
+    source text = {0};
+    append(&text, "uint f0(uint x) { return x * 7; }\n");
+    for (int level = 1; level <= levels; level++)
+        append(&text, "uint f%d(uint x) { if (x & 1) return f%d(x >> 1) + %d; return f%d(x >> 1) * 3; }\n", level,
+               level - 1, level, level - 1);
+    append(&text, "kernel void k(uint *v) { v[dispatch_id().x] = f%d(v[dispatch_id().x]); }\n", levels);
+    return text.text;
+}
+
+static uint32_t chain_result(int level, uint32_t x) {
+    if (level == 0) return x * 7;
+    return x & 1 ? chain_result(level - 1, x >> 1) + (uint32_t)level : chain_result(level - 1, x >> 1) * 3;
+}
+
+static void emitted_code_grows_linearly(void **state) {
+    (void)state;
+    for (size_t t = 0; t < TEST_COUNT(targets); t++) {
+        size_t small = emitted_size(straight_line(2000), targets[t]);
+        assert_in_range(emitted_size(straight_line(20000), targets[t]), 5 * small, 13 * small);
+        assert_in_range(emitted_size(call_chain(25), targets[t]), 1, 2 << 20);
+    }
+}
+
+static void long_straight_line(void **state) {
+    enum { THREADS = 19, OPERATIONS = 2000 };
+    weft_device *device = *state;
+    uint32_t *v = random_words(THREADS, 1);
+    weft_buffer *buffer = BUFFER_OF(device, v, THREADS);
+    test_run(device, compile(device, straight_line(OPERATIONS)), WEFT_GRID(THREADS), WEFT_ARGS(buffer));
+    for (int i = 0; i < THREADS; i++)
+        for (uint32_t line = 0, y = 1; line < OPERATIONS / 4; line++) {
+            y += v[i] >> (line % 13 + 1);
+            v[i] = (v[i] ^ y) + line + 1;
+        }
+    TEST_EXPECT_N(buffer, v, THREADS);
+}
+
+static void deep_chain_of_calls(void **state) {
+    enum { THREADS = 19, LEVELS = 25 };
+    weft_device *device = *state;
+    uint32_t *v = random_words(THREADS, 1);
+    weft_buffer *buffer = BUFFER_OF(device, v, THREADS);
+    test_run(device, compile(device, call_chain(LEVELS)), WEFT_GRID(THREADS), WEFT_ARGS(buffer));
+    for (int i = 0; i < THREADS; i++) v[i] = chain_result(LEVELS, v[i]);
+    TEST_EXPECT_N(buffer, v, THREADS);
+}
+
+int main(void) {
+    const struct CMUnitTest once[] = {cmocka_unit_test(emitted_code_grows_linearly)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(idle_lanes_do_nothing),
+        cmocka_unit_test(integer_rules_hold_for_variables_and_literals),
+        cmocka_unit_test(roots_of_squares_are_exact),
+        cmocka_unit_test(trial_division_finds_every_prime),
+        cmocka_unit_test(default_math_is_not_approximate),
+        cmocka_unit_test(multiply_add_is_fused_only_within_an_expression),
+        cmocka_unit_test(struct_layout_is_the_hosts),
+        cmocka_unit_test(long_straight_line),
+        cmocka_unit_test(deep_chain_of_calls),
+    };
+    int failed = TEST_ONCE("code size", once);
+    return failed | RUN_IN_MODES(MODES_IN_RANGE | MODE_VALIDATE, "hazards", tests);
+}
