@@ -80,6 +80,8 @@ enum {
     IS_ACCESS = 64,
     IS_EFFECT = 128,
     IS_LIBRARY = 256,
+    IS_ATOMIC = 512,
+    IS_CONVERGENT = 1024, // depends on which threads run it together, so it stays under the same conditions
 };
 
 typedef struct weft__op_info {
@@ -102,7 +104,7 @@ enum {
     FLAG_RARE = 8,        // an `if` whose condition is seldom true
 };
 
-enum { ACCESS_ROOT, ACCESS_INDEX, ACCESS_GUARD, ACCESS_VALUE }; // the args of an access
+enum { ACCESS_ROOT, ACCESS_INDEX, ACCESS_GUARD, ACCESS_VALUE, ACCESS_EXPECTED }; // the args of an access
 
 // ops.def says what `link` and `immediate` mean to each op. Fields that an op does not use are 0.
 typedef struct weft__instr {
@@ -142,10 +144,17 @@ static inline uint32_t weft__known_root(const weft__code *code, weft__ref root) 
     return code->instrs[root].op == OP_ROOT ? code->instrs[root].link : 0;
 }
 
-typedef enum weft__space { SPACE_BUFFER, SPACE_CONSTANT, SPACE_LOCAL, SPACE_COUNT } weft__space;
+// The memory that an access or a CLEAR is known to touch. 0 for any other instruction.
+static inline uint32_t weft__touched_memory(const weft__code *code, const weft__instr *instr) {
+    return weft__op_is(instr->op, IS_ACCESS) || instr->op == OP_CLEAR ? weft__known_root(code, instr->args[ACCESS_ROOT])
+                                                                      : 0;
+}
+
+typedef enum weft__space { SPACE_BUFFER, SPACE_CONSTANT, SPACE_LOCAL, SPACE_SHARED, SPACE_COUNT } weft__space;
 
 // What a pointer can point into. With no recursion a thread needs one copy of each local, so locals belong to the unit
-// and any function may touch them. Constants and locals are aligned to 16.
+// and any function may touch them. Shared memory has one copy for each block, and starts as zeros. All but buffers
+// are aligned to 16, and take a multiple of 16 bytes.
 typedef struct weft__memory {
     weft__space space;
     const char *name;         // the user's text: for messages, never for code
@@ -160,6 +169,7 @@ typedef struct weft__function {
     const uint8_t *param_types, *result_types;
     uint32_t param_count, result_count;
     bool noinline;
+    bool external;   // it has no code here: `name` is a function of src/kernels, or a native one (kernels/library.h)
     weft__code code; // empty until it is defined
 } weft__function;
 
@@ -187,7 +197,7 @@ uint32_t *weft__unit_call_order(const weft__unit *unit, uint32_t function, weft_
 // memory ran out. Positions mean something only in their own module, so `keep_positions` is false for a library.
 uint32_t weft__unit_import(weft__unit *to, const weft__unit *from, uint32_t function, bool keep_positions);
 
-// Covers all that decides the generated code, and no name. False if memory ran out.
+// Covers all that decides the generated code, and no name of the user's. False if memory ran out.
 bool weft__unit_digest(const weft__unit *unit, bool with_positions, weft__digest *digest);
 
 // Checks the structure, scopes and types of every function, and gives WEFT_ERR_INTERNAL with the first fault.

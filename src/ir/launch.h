@@ -7,6 +7,8 @@
 enum {
     WEFT__MAX_ARGUMENT_BYTES = 4096,   // with the header: what CUDA takes on every GPU
     WEFT__MAX_LOCAL_BYTES = 256 << 10, // for one thread
+    WEFT__MAX_SHARED_BYTES = 48 << 10, // for one block: what CUDA gives on every GPU
+    WEFT__MAX_SLOT_RECORDS = 1 << 24,  // in a buffer that SLOT_ROOT reads
     WEFT__MAX_BLOCK_THREADS = 1024,
     WEFT__MAX_BLOCK_DEPTH = 64,
 };
@@ -23,8 +25,11 @@ typedef struct weft__launch {
     uint32_t block_size[3];      // where the kernel sets none, each extent is a power of two
     uint32_t first_block[3];     // a GPU launches a large grid in parts, and this is where the part begins
     uint32_t tag;                // copied into a fault, to tell which dispatch it was
-    weft__buffer_argument fault; // one weft__fault, for a kernel compiled with validation
-    uint64_t reserved;
+    weft__buffer_argument fault; // one weft__fault, for a kernel compiled with validation or debug info
+    weft__buffer_argument print; // uint32_t words, for a kernel that prints (builder/print.h)
+    uint64_t zero;               // the address of the buffer that stands for all memory, behind a SLOT_ROOT
+    uint32_t kernel_id;          // of an indirect dispatch's entry; otherwise 0
+    uint32_t reserved[3];
 } weft__launch;
 
 typedef enum weft__fault_kind {
@@ -33,6 +38,7 @@ typedef enum weft__fault_kind {
     FAULT_ROOT,       // `index` is a byte offset, `size` the bytes of the root, and `width` those of the access
     FAULT_MISALIGNED, // likewise
     FAULT_NULL,
+    FAULT_ASSERT, // `index` is the message's number in the module
 } weft__fault_kind;
 
 // Starts as zeros. The first thread to exchange `claimed` fills in the rest.

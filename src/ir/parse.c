@@ -160,13 +160,14 @@ static void operands(parser *p, weft__instr *instr) {
     instr->arg_count = args.count;
 }
 
-// attributes = {("scale" | "offset" | "size" | "align") integer | flag}
+// attributes = {("scale" | "offset" | "size" | "message" | "align") integer | flag}
 static void attributes(parser *p, weft__instr *instr) {
     for (const char *before = NULL; before != p->next.start;) {
         before = p->next.start;
         if (weft__op_is(instr->op, IS_ACCESS) && accept(p, "scale")) instr->link = (uint32_t)integer(p);
         if (weft__op_is(instr->op, IS_ACCESS | IS_PURE) && (accept(p, "offset") || accept(p, "size")))
             instr->immediate = integer(p);
+        if (instr->op == OP_ASSERT && accept(p, "message")) instr->immediate = integer(p);
         if (accept(p, "align")) instr->alignment = (uint32_t)integer(p);
         for (uint32_t bit = 0; weft__flag_text(bit); bit++)
             if (accept(p, weft__flag_text(bit))) instr->flags |= 1 << bit;
@@ -176,8 +177,10 @@ static void attributes(parser *p, weft__instr *instr) {
 // The type of a value whose text does not give it.
 static weft__type implied_type(const parser *p, const weft__instr *instr) {
     if (instr->access) return instr->op == OP_STORE ? TYPE_VOID : weft__loaded_type(instr->access);
-    if (instr->type || !weft__op_is(instr->op, IS_PURE)) return instr->type;
-    if (weft__op_info_of(instr->op)->rule == RULE_SPECIAL) return instr->op == OP_EXTENT ? TYPE_I64 : TYPE_BOOL;
+    if (instr->op == OP_EXTENT || instr->op == OP_BALLOT) return TYPE_I64;
+    if (instr->op == OP_IN_ROOT || instr->op == OP_IN_ARRAY || instr->op == OP_ALL_LANES) return TYPE_BOOL;
+    if (instr->type || (!weft__op_is(instr->op, IS_PURE) && instr->op != OP_SHUFFLE)) return instr->type;
+    if (weft__op_info_of(instr->op)->rule == RULE_SPECIAL) return TYPE_I32;
     weft__type arg_types[3] = {TYPE_VOID}, type = TYPE_BOOL;
     for (uint32_t i = 0; i < instr->arg_count && i < 3; i++) arg_types[i] = type_of(p, instr->args[i]);
     while (type < TYPE_F64 && !weft__op_accepts(instr->op, type, arg_types)) type++;
@@ -291,7 +294,8 @@ static void instruction(parser *p) {
 
 // ---- Declarations ----
 
-// header = "@" name "(" [param {"," param}] ")" ["->" type {"," type}] ["noinline"] "{";  param = "%" name ":" type
+// header = "@" name "(" [param {"," param}] ")" ["->" type {"," type}] (["noinline"] "{" | "external");  param = "%"
+// name ":" type
 static void declare_function(parser *p) {
     WEFT__LIST(uint8_t) params = {0}, results = {0};
     token name = take_name(p, '@');
@@ -304,8 +308,8 @@ static void declare_function(parser *p) {
     }
     while (accept(p, results.count ? "," : "->"))
         need_memory(p, WEFT__PUSH(&p->arena, results, type_name(p, TYPE_F64)));
-    bool noinline = accept(p, "noinline");
-    expect(p, "{");
+    bool noinline = accept(p, "noinline"), external = accept(p, "external");
+    if (!external) expect(p, "{");
     if (p->error) return;
     weft__function function = {weft__arena_string(&p->arena, name.start + 1, name.length - 1),
                                params.items,
@@ -313,6 +317,7 @@ static void declare_function(parser *p) {
                                params.count,
                                results.count,
                                noinline,
+                               external,
                                {0}};
     define(p, &p->functions, name, weft__unit_add_function(p->unit, function));
 }
@@ -320,7 +325,8 @@ static void declare_function(parser *p) {
 // function = "func" header {instruction | closer} "}"
 static void define_function(parser *p) {
     weft__function *function = &p->unit->functions.items[look_up(p, &p->functions, '@')];
-    if (p->error) return;
+    while (function && function->external && p->next.length && !accept(p, "external")) take(p);
+    if (p->error || function->external) return;
     p->code = &function->code;
     p->locals = (weft__map){0};
     p->instrs.count = 0;

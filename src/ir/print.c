@@ -25,7 +25,7 @@ const char *weft__flag_text(uint32_t bit) {
 }
 
 const char *weft__space_text(weft__space space) {
-    static const char *const texts[SPACE_COUNT] = {"buffer", "constant", "local"};
+    static const char *const texts[SPACE_COUNT] = {"buffer", "constant", "local", "shared"};
     return texts[space];
 }
 
@@ -127,6 +127,7 @@ static void print_attributes(printer *p, const weft__instr *instr) {
         weft__text_format(p->text, " offset %" PRId64, (int64_t)instr->immediate);
     if (instr->op == OP_IN_ROOT || instr->op == OP_IN_ARRAY)
         weft__text_format(p->text, " size %" PRIu64, instr->immediate);
+    if (instr->op == OP_ASSERT) weft__text_format(p->text, " message %" PRIu64, instr->immediate);
     if (instr->alignment) weft__text_format(p->text, " align %u", instr->alignment);
     for (uint32_t bit = 0; weft__flag_text(bit); bit++)
         if (instr->flags >> bit & 1) weft__text_format(p->text, " %s", weft__flag_text(bit));
@@ -163,20 +164,21 @@ static void print_instr(printer *p, weft__ref ref) {
 
 static void print_function(printer *p, const weft__function *function, const char *name) {
     p->code = &function->code;
-    p->numbers = WEFT__NEW(&p->arena, uint32_t, p->code->count);
-    if (!p->numbers || !p->code->count) return;
+    p->numbers = WEFT__NEW(&p->arena, uint32_t, p->code->count + function->param_count + 1);
+    if (!p->numbers) return;
     p->value_count = p->label_count = 0;
     p->depth = 1;
     weft__text_format(p->text, "func @%s(", name);
     for (uint32_t i = 0; i < function->param_count; i++) {
         weft__text_put(p->text, i ? ", " : "");
-        define(p, i + 1);
-        weft__text_format(p->text, ": %s", weft__type_text(function->param_types[i]));
+        p->numbers[i + 1] = p->value_count++;
+        weft__text_format(p->text, "%%%u: %s", i, weft__type_text(function->param_types[i]));
     }
     weft__text_put(p->text, ")");
     for (uint32_t i = 0; i < function->result_count; i++)
         weft__text_format(p->text, "%s %s", i ? "," : " ->", weft__type_text(function->result_types[i]));
-    weft__text_put(p->text, function->noinline ? " noinline {\n" : " {\n");
+    weft__text_put(p->text, function->external ? " external\n" : function->noinline ? " noinline {\n" : " {\n");
+    if (function->external) return;
     for (weft__ref ref = 1; ref < p->code->count; ref++) print_instr(p, ref);
     weft__text_put(p->text, "}\n");
 }

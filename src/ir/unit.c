@@ -115,6 +115,7 @@ uint32_t weft__unit_import(weft__unit *to, const weft__unit *from, uint32_t func
 
 static void append_function(weft__text *bytes, const weft__function *function, bool with_positions) {
     APPEND_WORDS(bytes, function->param_count, function->result_count, function->noinline, function->code.count);
+    if (function->external) weft__text_append(bytes, function->name, strlen(function->name) + 1);
     weft__text_append(bytes, function->param_types, function->param_count);
     weft__text_append(bytes, function->result_types, function->result_count);
     for (weft__ref ref = 0; ref < function->code.count; ref++) {

@@ -82,7 +82,11 @@ static const char *check_memory_op(const checker *c, const weft__instr *instr) {
     if (instr->op == OP_LOAD) return NULL;
     REQUIRE(arg_type(c, instr, ACCESS_VALUE) == held, "writes a value of the wrong type");
     REQUIRE(!root || c->unit->memories.items[root].space != SPACE_CONSTANT, "writes to a constant");
-    REQUIRE(instr->op == OP_STORE || instr->access == TYPE_I32, "needs an i32");
+    if (instr->op == OP_STORE) return NULL;
+    bool takes_floats = instr->op == OP_ATOMIC_ADD || instr->op == OP_ATOMIC_MIN || instr->op == OP_ATOMIC_MAX;
+    REQUIRE(weft__is_integer(instr->access) || (takes_floats && weft__is_float(instr->access)),
+            "is not atomic on this type");
+    REQUIRE(arg_type(c, instr, instr->arg_count - 1) == held, "expects a value of the wrong type");
     return NULL;
 }
 
@@ -104,6 +108,12 @@ static const char *check_value(const checker *c, const weft__instr *instr) {
             instr->type == TYPE_BOOL && types[0] == TYPE_I32 && types[1] == TYPE_I64 && is_alignment(instr->alignment);
         break;
     case OP_IN_ARRAY: valid = instr->type == TYPE_BOOL && types[0] == TYPE_I64; break;
+    case OP_SLOT_ROOT:
+    case OP_SHUFFLE: valid = instr->type == TYPE_I32 && types[0] == TYPE_I32 && types[1] == TYPE_I32; break;
+    case OP_LANE_ID:
+    case OP_LANE_COUNT:
+    case OP_WARP_START: valid = instr->type == TYPE_I32; break;
+    case OP_BALLOT: valid = instr->type == TYPE_I64 && types[0] == TYPE_BOOL; break;
     case OP_ALL_LANES: valid = instr->type == TYPE_BOOL && types[0] == TYPE_BOOL; break;
     default: valid = weft__op_accepts(instr->op, instr->type, types) && (instr->arg_count || instr->immediate < 3);
     }
@@ -181,13 +191,16 @@ static const char *check_instr(checker *c, weft__ref ref) {
         bool led = instr->op == OP_PARAM ? !instr->link || leader == OP_LOOP : leader == OP_END || leader == OP_CALL;
         return led && (ref == instr->link + 1 || instr[-1].op == instr->op) ? NULL : "does not follow its leader";
     }
-    REQUIRE(instr->type == TYPE_VOID || weft__op_is(instr->op, IS_PURE | IS_ACCESS), "has a type");
+    bool is_value = weft__op_is(instr->op, IS_PURE) || instr->op == OP_BALLOT || instr->op == OP_SHUFFLE;
+    REQUIRE(instr->type == TYPE_VOID || is_value || weft__op_is(instr->op, IS_ACCESS), "has a type");
     if (instr->op == OP_ELSE || instr->op == OP_END) return check_closer(c, ref, instr);
     REQUIRE(c->reachable, "cannot be reached");
     if (weft__op_is(instr->op, IS_OPENER)) return check_opener(c, ref, instr);
     if (weft__op_is(instr->op, IS_TERMINATOR)) return check_terminator(c, ref, instr);
     if (instr->op == OP_CALL) return check_call(c, ref, instr);
-    return weft__op_is(instr->op, IS_PURE) ? check_value(c, instr) : check_memory_op(c, instr);
+    if (weft__op_is(instr->op, IS_ACCESS) || instr->op == OP_CLEAR) return check_memory_op(c, instr);
+    REQUIRE(instr->op != OP_ASSERT || arg_type(c, instr, 0) == TYPE_BOOL, "needs a bool");
+    return is_value ? check_value(c, instr) : NULL;
 }
 
 static weft_status check_function(const weft__unit *unit, const weft__function *function, weft__arena *scratch,

@@ -93,9 +93,9 @@ static void forget_loads(weft__writer *w, uint32_t root) {
         if (root ? w->unit->memories.items[root].space == space : space != SPACE_CONSTANT) w->epochs[space]++;
 }
 
-static weft__ref write_memory_op(weft__writer *w, const weft__instr *instr) {
-    uint32_t root = weft__known_root(&w->code, instr->args[ACCESS_ROOT]);
-    if (instr->op != OP_LOAD || instr->flags & FLAG_VOLATILE)
+static weft__ref write_impure(weft__writer *w, const weft__instr *instr) {
+    uint32_t root = weft__touched_memory(&w->code, instr);
+    if (weft__op_is(instr->op, IS_EFFECT) || instr->flags & FLAG_VOLATILE)
         forget_loads(w, root);
     else if (w->simplify && root)
         return append_once(w, instr, w->epochs[w->unit->memories.items[root].space]);
@@ -122,8 +122,9 @@ weft__ref weft__write(weft__writer *w, weft__instr instr) {
 
     weft__ref simpler = weft__fold(w, &instr);
     if (simpler || w->failed) return simpler;
-    if (!w->reachable) return write_nothing(w, instr.type);
-    if (!(traits & IS_PURE)) return write_memory_op(w, &instr);
+    if (!w->reachable || (instr.op == OP_ASSERT && weft__is_const_of(&w->code, instr.args[0], 1)))
+        return write_nothing(w, instr.type);
+    if (!(traits & IS_PURE)) return write_impure(w, &instr);
     if (!w->simplify) return append(w, instr);
 
     weft__ref swapped[2];

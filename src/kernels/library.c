@@ -27,7 +27,8 @@ static unsigned file_of(const char *name) {
 
 bool weft__library_has(const char *name) { return file_of(name) < weft__embedded_count; }
 
-uint32_t weft__library_import(weft__unit *unit, const char *name, weft_error **error) {
+uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__library_settings *settings,
+                              weft_error **error) {
     unsigned file = file_of(name);
     if (file == weft__embedded_count) {
         weft__fail(error, WEFT_ERR_INTERNAL, "Weft's library has no function '%s'", name);
@@ -35,7 +36,8 @@ uint32_t weft__library_import(weft__unit *unit, const char *name, weft_error **e
     }
     // Through an #include, so that `#pragma once` knows this file too.
     weft__text source = {0};
-    weft__text_format(&source, "#include \"%s\"\n", weft__embedded_names[file]);
+    weft__text_format(&source, "#define STORAGES %uu\n#define TEXTURE_UNITS %d\n#include \"%s\"\n", settings->storages,
+                      settings->texture_units, weft__embedded_names[file]);
     if (source.failed) {
         weft__fail_memory(error);
         return 0;

@@ -7,7 +7,19 @@
 // A function is found by its definition, which must start a line with a one-word result type and then the name.
 bool weft__library_has(const char *name);
 
-// Adds the function and all that it reaches to `unit`, and yields its number there, or 0.
-uint32_t weft__library_import(weft__unit *unit, const char *name, weft_error **error);
+// What the library's source is compiled for. It sees these as the macros STORAGES and TEXTURE_UNITS (1 or 0).
+typedef struct weft__library_settings {
+    uint32_t storages;
+    bool texture_units;
+} weft__library_settings;
+
+// Adds the function and all that it reaches to `unit`, and yields its number there, or 0. Its accesses are checked, and
+// never reported.
+uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__library_settings *settings,
+                              weft_error **error);
+
+// A function that the library declares with a name like this, and does not define, is the emitter's to spell. It has
+// no effects.
+#define WEFT__NATIVE_PREFIX "native_"
 
 #endif

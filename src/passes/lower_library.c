@@ -10,6 +10,11 @@ typedef struct linker {
     uint32_t functions[OP_COUNT][TYPE_COUNT];
 } linker;
 
+static uint32_t import(weft__pass *pass, const char *name) {
+    weft__library_settings settings = {pass->options->storages, pass->target->texture_units};
+    return weft__library_import(pass->unit, name, &settings, &pass->error);
+}
+
 static bool needs_library(const weft__pass *pass, const weft__instr *instr) {
     if (instr->op == OP_TO_HALF || instr->op == OP_FROM_HALF) return pass->target->software_half;
     return weft__op_is(instr->op, IS_LIBRARY) && !(instr->flags & FLAG_APPROXIMATE);
@@ -23,7 +28,7 @@ static bool link(weft__pass *pass, linker *l, const weft__instr *instr) {
         char name[32];
         snprintf(name, sizeof name, "%s%s_%s", l->fast ? "fast_" : "", weft__op_info_of(instr->op)->text,
                  weft__type_text(instr->type));
-        if (!l->fast || weft__library_has(name)) *function = weft__library_import(pass->unit, name, &pass->error);
+        if (!l->fast || weft__library_has(name)) *function = import(pass, name);
     }
     return *function != 0;
 }

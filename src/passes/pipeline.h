@@ -2,27 +2,34 @@
 //
 // Afterwards:
 // - Every function and memory of the unit is used, and callees come before their callers, so the kernel is last.
-// - No IN_ROOT, IN_ARRAY or EXTENT is left, and no library op but those marked FLAG_APPROXIMATE.
+// - No IN_ROOT, IN_ARRAY, EXTENT, SLOT_ROOT, LANE_COUNT or ASSERT is left, no library op but those marked
+//   FLAG_APPROXIMATE, and no external function but native ones.
+// - Atomics are on buffers and shared memory, and on integers, but for ATOMIC_ADD where the target has `float_add`.
 // - The root of every access is a ROOT, its index is an i32 or an i64, and its guard is all the checking it needs.
-// - Locals take at most WEFT__MAX_LOCAL_BYTES together, each rounded up to 16.
+// - Locals take at most WEFT__MAX_LOCAL_BYTES together, and shared memories WEFT__MAX_SHARED_BYTES.
 #ifndef WEFT_PASSES_PIPELINE_H
 #define WEFT_PASSES_PIPELINE_H
 
 #include "ir/ir.h"
 
 typedef enum weft__launch_model {
-    // The back end answers all five questions of where a thread is, and runs no thread outside the grid.
+    // The back end answers all five questions of where a thread is, runs no thread outside the grid, and clears shared
+    // memory.
     LAUNCH_COMPLETE,
-    // It answers DISPATCH_ID alone, and runs no thread outside the grid.
+    // It answers DISPATCH_ID alone, and runs no thread outside the grid. For a kernel whose threads cooperate, it
+    // instead runs whole blocks with their shared memory cleared, and answers BLOCK_ID, WARP_START and LANE_ID.
     LAUNCH_ROWS,
     // It answers THREAD_ID, and BLOCK_ID counted from the launch's `first_block`, and runs whole blocks. The kernel
-    // itself sends away the threads outside the grid.
+    // itself clears shared memory, and sends away the threads outside the grid.
     LAUNCH_BLOCKS,
 } weft__launch_model;
 
 // What the passes need to know of a back end.
 typedef struct weft__target {
     weft__launch_model launch;
+    uint32_t lanes;        // in a warp
+    bool float_add;        // it has ATOMIC_ADD for floats
+    bool texture_units;    // it has the native functions that sample images
     bool defined_integers; // it needs FLAG_DEFINED on every integer division and shift
     bool software_half;    // it has no TO_HALF or FROM_HALF
     bool approximations;   // it can spell FLAG_APPROXIMATE
@@ -31,7 +38,12 @@ typedef struct weft__target {
 
 typedef struct weft__options {
     bool unchecked, validate, fast_math, unoptimized;
+    bool assertions;   // report a failed ASSERT, as validation also does
+    uint32_t storages; // a bit for each weft_storage that the kernel's images may have: no code is made for others
 } weft__options;
+
+// Whether any function uses shared memory, a barrier or its warp.
+bool weft__threads_cooperate(const weft__unit *unit);
 
 // `unit` holds one kernel. On failure it can only be freed.
 weft_status weft__run_pipeline(weft__unit *unit, const weft__target *target, const weft__options *options,
