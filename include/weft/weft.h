@@ -6,12 +6,14 @@
 #include <weft/blob.h>
 #include <weft/buffer.h>
 #include <weft/builder.h>
+#include <weft/builder_image.h>
 #include <weft/builder_math.h>
 #include <weft/context.h>
 #include <weft/device.h>
 #include <weft/error.h>
 #include <weft/kernel.h>
 #include <weft/module.h>
+#include <weft/pixel.h>
 #include <weft/stream.h>
 #include <weft/type.h>
 
