@@ -11,15 +11,14 @@ enum {
     ROUNDS = 9,
     MAX_CONTENDERS = 4,
     TURN_MILLISECONDS = 25,     // a turn has enough runs to last this long, so that starting and waiting hardly count
-    BUDGET_MILLISECONDS = 2000, // a contender that has taken this long gets no more turns
+    BUDGET_MILLISECONDS = 4000, // a contender that has taken this long gets no more turns
 };
 
 typedef struct contender {
     const peer *peer; // NULL: Weft
     const peer_kernel *kernel;
     float *arrays[MAX_INPUTS + 1];
-    int runs; // in a turn
-    double samples[ROUNDS], spent;
+    double samples[ROUNDS], fastest, spent;
     size_t sample_count;
 } contender;
 
@@ -82,13 +81,12 @@ static void release(contest *c) {
     weft_kernel_release(c->kernel);
 }
 
-// The time of one run.
-static double take_turn(const contest *c, contender *who, bool gpu) {
-    if (!gpu) settle();
+// The time of one run, among `runs` in a row.
+static double time_runs(const contest *c, contender *who, int runs) {
     weft_error *error = NULL;
     weft_stream *stream = weft_device_stream(c->device);
     double start = milliseconds();
-    for (int run = 0; run < who->runs; run++) {
+    for (int run = 0; run < runs; run++) {
         if (who->peer)
             who->kernel->run(c->n, who->arrays);
         else
@@ -101,18 +99,23 @@ static double take_turn(const contest *c, contender *who, bool gpu) {
     double elapsed = milliseconds() - start;
     check(error);
     who->spent += elapsed;
-    return elapsed / who->runs;
+    who->fastest = fmin(who->fastest, elapsed / runs);
+    return elapsed / runs;
 }
 
-// Round -2 warms up, and round -1 finds the length of a turn.
+// An untimed run comes first, to wake the contender's threads and fill the caches with its data.
+static void take_turn(const contest *c, contender *who, bool gpu, bool quick) {
+    if (!gpu) settle();
+    time_runs(c, who, 1);
+    who->samples[who->sample_count++] = time_runs(c, who, quick ? 1 : (int)ceil(TURN_MILLISECONDS / who->fastest));
+}
+
+// Each round starts with another contender.
 static void compete(contest *c, bool gpu, bool quick) {
-    for (int round = quick ? -1 : -2; round < (quick ? 1 : ROUNDS); round++) {
+    for (size_t round = 0; round < (quick ? 1 : ROUNDS); round++) {
         for (size_t i = 0; i < c->contender_count; i++) {
-            contender *who = &c->contenders[(i + (size_t)abs(round)) % c->contender_count];
-            if (who->spent > BUDGET_MILLISECONDS && (round < 0 || who->sample_count)) continue;
-            double time = take_turn(c, who, gpu);
-            if (round == -1 && !quick) who->runs = (int)ceil(TURN_MILLISECONDS / time);
-            if (round >= 0) who->samples[who->sample_count++] = time;
+            contender *who = &c->contenders[(i + round) % c->contender_count];
+            if (who->spent < BUDGET_MILLISECONDS) take_turn(c, who, gpu, quick);
         }
     }
 }
@@ -208,10 +211,12 @@ void measure_throughput(const options *chosen, weft_device *device, const peer *
 
         int n = chosen->quick ? w->quick_size : gpu ? w->gpu_size : w->cpu_size;
         contest c = {.workload = w, .n = n, .problem = w->describe(n), .device = device};
-        c.contenders[c.contender_count++].runs = 1;
+        c.contenders[c.contender_count++].fastest = INFINITY;
         for (size_t i = 0; i < peer_count; i++) {
             const peer_kernel *kernel = find_kernel(&peers[i], w->name);
-            if (kernel) c.contenders[c.contender_count++] = (contender){.peer = &peers[i], .kernel = kernel, .runs = 1};
+            if (kernel)
+                c.contenders[c.contender_count++] =
+                    (contender){.peer = &peers[i], .kernel = kernel, .fastest = INFINITY};
         }
         prepare(&c);
         compete(&c, gpu, chosen->quick);
