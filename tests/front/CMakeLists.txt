@@ -14,3 +14,7 @@ foreach(name declarations expressions literals preprocessor statements)
     list(APPEND oracles ${oracle})
 endforeach()
 weft_add_test(front_programs weft programs.c ${oracles})
+
+# Listed only so that the linters know its flags.
+add_library(front_fuzz OBJECT EXCLUDE_FROM_ALL fuzz.c)
+target_include_directories(front_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/include)

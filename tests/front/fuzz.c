@@ -1,4 +1,4 @@
-// A libFuzzer target, which no build makes. With clang, from the top of the project:
+// A libFuzzer target, which the usual build leaves out. With clang, from the top of the project:
 //
 //     clang -g -O1 -D_GNU_SOURCE -DWEFT_VALIDATE_PASSES -Iinclude -Isrc -fsanitize=fuzzer,address,undefined
 //         tests/front/fuzz.c src/{base,ir,builder,front/c}/*.c -lm -o build/fuzz

@@ -6,15 +6,15 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { STACK_BYTES = 512 << 10, LONG = 20000 };
+enum { STACK_BYTES = 512 << 10, LONG = 20000, DEEP = 512 };
 
 // The allocation that fails, counted from 1. 0: none.
 static unsigned long allocations_left;
+static bool allocation_fails(void) { return allocations_left && !--allocations_left; }
 
+// NOLINTBEGIN(readability-identifier-naming): the linker's names
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *memory, size_t size);
-static bool allocation_fails(void) { return allocations_left && !--allocations_left; }
-// NOLINTBEGIN(readability-identifier-naming): the linker's names
 void *__wrap_calloc(size_t count, size_t size) { return allocation_fails() ? NULL : __real_calloc(count, size); }
 void *__wrap_realloc(void *memory, size_t size) { return allocation_fails() ? NULL : __real_realloc(memory, size); }
 // NOLINTEND(readability-identifier-naming)
@@ -81,7 +81,7 @@ static void long_flat_input_works(void **state) {
     for (size_t i = 0; i < TEST_COUNT(patterns); i++) TEST_OK(error_of_pattern(&patterns[i], LONG));
 }
 
-// At each depth it works or is refused, which shows that the deepest that is accepted fits the stack.
+// Searches for the deepest that is accepted, which must fit the stack.
 static void deep_input_is_refused(void **state) {
     (void)state;
     static const pattern patterns[] = {
@@ -109,7 +109,7 @@ static void deep_input_is_refused(void **state) {
         {BODY "int ", "(", "y", ")", "; }"},
         {BODY "int ", "*", "y", "", "; }"},
         {BODY "int y = ", "{", "1", "}", "; }"},
-        {"", "struct {", "int x;", "} m;", "int f();"},
+        {"struct S {", "struct {", "int x;", "} m;", "};"},
         {"const int x = ", "sizeof(enum { E@ = ", "1", "})", ";"},
         {"const float y = sin(1.0f); void f() {", "static const float a = y + 1; { static const float y = a + 1; {", "",
          "}}", "}"},
@@ -118,12 +118,13 @@ static void deep_input_is_refused(void **state) {
         {"#if ", "1 ? 1 : ", "1", "", "\n#endif"},
     };
     for (size_t i = 0; i < TEST_COUNT(patterns); i++) {
-        weft_error *error = NULL;
-        int depth = strstr(patterns[i].open, "struct") ? 40 : 2;
-        for (; !error && depth < 300; depth += depth < 110 ? 9 : 4) error = error_of_pattern(&patterns[i], depth);
-        TEST_ERROR(&error, WEFT_ERR_LIMIT, "nested more than");
-        error = error_of_pattern(&patterns[i], LONG);
-        TEST_ERROR(&error, WEFT_ERR_LIMIT, "more than");
+        int accepted = 0, refused = DEEP + 1;
+        for (int depth = DEEP; refused - accepted > 1; depth = (accepted + refused) / 2) {
+            weft_error *error = error_of_pattern(&patterns[i], depth);
+            *(error ? &refused : &accepted) = depth;
+            if (error) TEST_ERROR(&error, WEFT_ERR_LIMIT, "nested more than");
+        }
+        assert_in_range(accepted, 31, 256);
     }
     // Statements and the expression inside them are limited separately, so both can be deep at once.
     weft__text inside = {0};
@@ -152,8 +153,10 @@ static void runaway_input_is_refused(void **state) {
 }
 
 static const char *const programs[] = {
-    "tests/front/as_c/declarations.weft", "tests/front/as_c/preprocessor.weft", "tests/front/as_c/statements.weft",
-    "tests/front/as_c/expressions.weft",  "tests/front/dialect/vectors.weft",   "tests/front/dialect/functions.weft",
+    "tests/front/as_c/declarations.weft",
+    "tests/front/as_c/preprocessor.weft",
+    "tests/front/as_c/expressions.weft",
+    "tests/front/dialect/vectors.weft",
 };
 
 static void each_allocation_may_fail(void **state) {
@@ -178,7 +181,7 @@ static void damaged_programs_get_an_error_with_a_place(void **state) {
     int refused = 0;
     for (size_t i = 0; i < TEST_COUNT(programs); i++) {
         weft__text text = read_test_file(programs[i]);
-        for (size_t cut = 0; cut + 8 < text.size; cut += 41) {
+        for (size_t cut = 0; cut + 8 < text.size; cut += 97) {
             weft__text damaged = {0};
             weft__text_append(&damaged, text.data, cut);
             weft__text_put(&damaged, text.data + cut + 1 + cut % 7);

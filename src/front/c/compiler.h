@@ -46,6 +46,7 @@ struct c_compiler {
     const c_token *token;
     struct c_symbol *newest_symbol;
     uint32_t scope_depth;          // 0 at file scope
+    weft__map records;             // by struct type
     weft__map members;             // by struct type and name
     const weft_type *void_pointee; // what a `void *` points to
     struct c_block *block;         // where statements go

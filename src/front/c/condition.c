@@ -18,7 +18,7 @@ static void advance(reader *r) {
     if (r->token.kind != TOKEN_END) weft__c_next_expanded(r->p, &r->token);
 }
 
-static void expect(reader *r, char kind) {
+static void expect(reader *r, int kind) {
     if (r->token.kind != kind) FAIL(r->p->c, r->token.position, "expected '%c' in this condition", kind);
     advance(r);
 }

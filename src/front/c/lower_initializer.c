@@ -72,6 +72,10 @@ static bool write_entry(c_compiler *c, uint8_t *data, const c_entry *entry, c_po
 
 const uint8_t *weft__c_constant_data(c_compiler *c, const c_initializer *initializer, c_position position,
                                      const char *name) {
+    if (weft__c_holds_pointers(c, initializer->type)) {
+        if (name) FAIL(c, position, "the constant '%s' cannot hold pointers", name);
+        return NULL;
+    }
     uint8_t *data = weft__c_allocate_data(c, weft_type_size(initializer->type), position);
     bool was_probing = weft__c_begin_probe(c);
     for (uint32_t i = 0; data && i < initializer->entries.count; i++) {

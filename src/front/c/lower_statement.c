@@ -60,7 +60,7 @@ static void lower_loop(c_compiler *c, const c_statement *loop) {
     locate(c, loop->position);
     weft_loop_step(c->b);
     if (loop->step) weft__c_lower_effects(c, loop->step);
-    if (tests_last) weft_while(c->b, lower_condition(c, loop->expression));
+    if (loop->expression && tests_last) weft_while(c->b, lower_condition(c, loop->expression));
     weft_end(c->b);
 }
 

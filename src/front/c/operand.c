@@ -26,7 +26,7 @@ static weft_value load(c_compiler *c, const c_operand *place) {
 
 void weft__c_read(c_compiler *c, c_operand *x) {
     if (x->kind == OPERAND_VOID && x->node) FAIL(c, x->node->position, "a value is needed here, but this gives void");
-    if (x->kind != OPERAND_PLACE && !is_array(x->type)) return;
+    if (x->kind != OPERAND_PLACE && (x->kind != OPERAND_VALUE || !is_array(x->type))) return;
     locate(c, x->node->position);
     *x = value_operand(c, x->node, is_array(x->type) ? decay(c, x) : load(c, x));
 }

@@ -21,6 +21,7 @@ static void add_member(c_compiler *c, c_record *record, layout *fields, const c_
     if (depth > MAX_TYPE_DEPTH)
         FAIL_LIMIT(c, declarator->position, "this type is nested more than %d levels deep", MAX_TYPE_DEPTH);
     if (depth > record->depth) record->depth = depth;
+    record->holds_pointers |= weft__c_holds_pointers(c, type);
     bool read_only = weft__c_qualifiers(declarator->type) & WEFT_CONST;
 
     if (declarator->name) {

@@ -10,7 +10,7 @@ void weft__c_expected(c_compiler *c, const char *what) {
         FAIL(c, c->token->position, "expected %s before '%.*s'", what, SPELLED(c->token));
 }
 
-void weft__c_expect(c_compiler *c, char kind) {
+void weft__c_expect(c_compiler *c, int kind) {
     if (accept(c, kind) || c->stopped) return;
     // What is missing at the end of a line is reported there, not at whatever the next line starts with.
     const c_token *last = c->token - 1;
@@ -19,7 +19,7 @@ void weft__c_expect(c_compiler *c, char kind) {
         end.column += last->length;
         FAIL(c, end, "expected '%c' after '%.*s'", kind, SPELLED(last));
     }
-    weft__c_expected(c, (const char[]){'\'', kind, '\'', 0});
+    weft__c_expected(c, (const char[]){'\'', (char)kind, '\'', 0});
 }
 
 c_name *weft__c_expect_name(c_compiler *c, const char *what) {
@@ -28,7 +28,7 @@ c_name *weft__c_expect_name(c_compiler *c, const char *what) {
     return NULL;
 }
 
-void weft__c_skip_brackets(c_compiler *c, char open, char close) {
+void weft__c_skip_brackets(c_compiler *c, int open, int close) {
     const c_token *first = c->token, *token = first;
     weft__c_expect(c, open);
     if (c->stopped) return;

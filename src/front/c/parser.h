@@ -25,11 +25,11 @@ static inline c_word word_at(const c_token *token) {
 
 // "expected WHAT before 'token'"
 void weft__c_expected(c_compiler *c, const char *what);
-void weft__c_expect(c_compiler *c, char kind);
+void weft__c_expect(c_compiler *c, int kind);
 c_name *weft__c_expect_name(c_compiler *c, const char *what);
 
 // Steps over a bracketed run of tokens.
-void weft__c_skip_brackets(c_compiler *c, char open, char close);
+void weft__c_skip_brackets(c_compiler *c, int open, int close);
 
 // Fails, with a hint where there is one, for a name that means nothing.
 void weft__c_unknown_name(c_compiler *c, const c_token *token, const char *what);

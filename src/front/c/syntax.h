@@ -30,6 +30,7 @@ typedef struct c_record {
     WEFT__LIST(c_member) members;
     uint32_t depth;
     bool open; // between its braces
+    bool holds_pointers;
 } c_record;
 
 typedef struct c_parameter {
@@ -254,8 +255,10 @@ uint32_t weft__c_type_depth(const c_type *type);
 const weft_type *weft__c_resolve(c_compiler *c, const c_type *type, c_position position);
 
 // Makes a record's members known to weft__c_find_member(), which gives NULL for a name that the struct lacks.
-void weft__c_publish_members(c_compiler *c, const c_record *record, c_position position);
+void weft__c_publish_members(c_compiler *c, c_record *record, c_position position);
 const c_member *weft__c_find_member(const c_compiler *c, const weft_type *type, const c_name *name);
+
+bool weft__c_holds_pointers(const c_compiler *c, const weft_type *type);
 
 // The component that a letter of a swizzle names, or -1.
 int weft__c_component(char letter);

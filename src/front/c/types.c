@@ -129,7 +129,9 @@ const weft_type *weft__c_resolve(c_compiler *c, const c_type *type, c_position p
     }
 }
 
-void weft__c_publish_members(c_compiler *c, const c_record *record, c_position position) {
+void weft__c_publish_members(c_compiler *c, c_record *record, c_position position) {
+    void **whole = weft__c_slot(c, &c->records, (const void *)&record->type, sizeof record->type);
+    if (whole) *whole = record;
     for (uint32_t i = 0; i < record->members.count; i++) {
         c_member *member = &record->members.items[i];
         const void *key[] = {record->type, member->name};
@@ -143,6 +145,12 @@ void weft__c_publish_members(c_compiler *c, const c_record *record, c_position p
 const c_member *weft__c_find_member(const c_compiler *c, const weft_type *type, const c_name *name) {
     const void *key[] = {type, name};
     return weft__map_get(&c->members, (const void *)key, sizeof key);
+}
+
+bool weft__c_holds_pointers(const c_compiler *c, const weft_type *type) {
+    while (is_array(type)) type = weft_type_element(type);
+    const c_record *record = is_struct(type) ? weft__map_get(&c->records, (const void *)&type, sizeof type) : NULL;
+    return record ? record->holds_pointers : is_pointer(type);
 }
 
 int weft__c_component(char letter) {
