@@ -13,7 +13,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are written as they lie in memory");
 
 #define MAGIC "\x93NUMPY"
-enum { MAGIC_SIZE = 6, MAX_HEADER = 1 << 20, MAX_NESTING = 32 };
+enum { MAGIC_SIZE = 6, MAX_HEADER = 1 << 20, MAX_NESTING = 16, MAX_PATH = 255 };
 
 static const char *const type_codes[] = {
     [WEFT_SCALAR_BOOL] = "b1",   [WEFT_SCALAR_BYTE] = "i1", [WEFT_SCALAR_UBYTE] = "u1", [WEFT_SCALAR_SHORT] = "i2",
@@ -110,7 +110,7 @@ static bool parse_field(header *h, item_type *record, int depth) {
     if (!parse_type(h, &inner, depth + 1)) return false;
     if (accept(h, ",") && !parse_shape(h, &axes)) return false;
     uint64_t copies = shape_count(&axes), start = record->size, size;
-    if (!accept(h, ")") || strlen(name) > 255 || __builtin_mul_overflow(copies, inner.size, &size) ||
+    if (!accept(h, ")") || copies == 0 || __builtin_mul_overflow(copies, inner.size, &size) ||
         __builtin_add_overflow(start, size, &record->size))
         return damaged(h);
     for (uint64_t copy = 0; copy < copies && inner.numbers.count; copy++) {
@@ -118,11 +118,12 @@ static bool parse_field(header *h, item_type *record, int depth) {
         for (uint64_t index = 0; index < inner.numbers.count; index++) {
             leaf number = inner.numbers.items[index];
             number.path = format_text(".%s%s%s", name, subscripts, number.path);
+            if (strlen(number.path) > MAX_PATH) return FAIL("%s has a field name longer than %d", h->path, MAX_PATH);
             number.offset += start + copy * inner.size;
             if (!add_number(record, number, inner.encodings[index])) return false;
         }
     }
-    for (uint64_t index = 0; copies && inner.is_record && index < inner.numbers.count; index++)
+    for (uint64_t index = 0; inner.is_record && index < inner.numbers.count; index++)
         discard((char *)inner.numbers.items[index].path);
     return true;
 }
