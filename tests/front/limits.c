@@ -58,6 +58,7 @@ static weft_error *error_of_pattern(const pattern *p, int count) {
     return error;
 }
 
+#define TEN(text) text text text text text text text text text text
 #define BODY "int g(int a) { return a; } kernel void k(int *p, int n, float x, float4 v) { double d; "
 
 static void long_flat_input_works(void **state) {
@@ -102,6 +103,7 @@ static void deep_input_is_refused(void **state) {
         {BODY "n = ", "(int){", "n", "}", "; }"},
         {BODY "v = ", "(float4[]){", "v", "}[0]", "; }"},
         {BODY "v = ", "", "v", ".wzyx", "; }"},
+        {BODY "v = ", "float4(", "sizeof v" TEN(TEN(".wzyx")), ")", "; }"},
         {BODY, "n += ", "n", "", "; }"},
         {BODY, "{", "", "}", "}"},
         {BODY, "if (n) ", "n++;", "", "}"},
@@ -126,12 +128,6 @@ static void deep_input_is_refused(void **state) {
         }
         assert_in_range(accepted, 31, 256);
     }
-    // Statements and the expression inside them are limited separately, so both can be deep at once.
-    weft__text inside = {0};
-    weft__text_put(&inside, "v = v");
-    for (int i = 0; i < 250; i++) weft__text_put(&inside, ".wzyx");
-    TEST_OK(error_of_pattern(&(pattern){BODY, "switch (n) case 0: ", inside.data, "", "; }"}, 250));
-    weft__text_free(&inside);
 }
 
 static void runaway_input_is_refused(void **state) {

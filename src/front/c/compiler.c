@@ -45,8 +45,13 @@ void **weft__c_slot(c_compiler *c, weft__map *map, const void *key, size_t size)
     return slot;
 }
 
+void weft__c_check_depth(c_compiler *c, uint32_t levels, c_position position) {
+    if (c->nesting + levels > MAX_NESTING)
+        FAIL_LIMIT(c, position, "this is nested more than %d levels deep", MAX_NESTING);
+}
+
 bool weft__c_enter(c_compiler *c, c_position position) {
-    if (c->nesting == MAX_NESTING) FAIL_LIMIT(c, position, "this is nested more than %d levels deep", MAX_NESTING);
+    weft__c_check_depth(c, 1, position);
     if (c->stopped) return false;
     c->nesting++;
     return true;

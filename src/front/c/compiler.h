@@ -85,6 +85,9 @@ void **weft__c_slot(c_compiler *c, weft__map *map, const void *key, size_t size)
 bool weft__c_enter(c_compiler *c, c_position position);
 static inline void leave(c_compiler *c) { c->nesting--; }
 
+// Fails unless there is room for this many more levels: the parser may lower a tree from wherever it stands.
+void weft__c_check_depth(c_compiler *c, uint32_t levels, c_position position);
+
 static inline void locate(c_compiler *c, c_position position) {
     weft_builder_set_position(c->b, position.file, position.line, position.column);
 }

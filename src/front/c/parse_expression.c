@@ -9,8 +9,7 @@ static void inherit(c_compiler *c, c_node *node, const c_node *operand, unsigned
     unsigned cost = node->cost + (is_literal(operand) ? 0U : operand->cost);
     node->cost = (uint8_t)(cost < COSTLY ? cost : COSTLY);
     if (operand->height + extra_height > node->height) node->height = (uint16_t)(operand->height + extra_height);
-    if (node->height > MAX_NESTING)
-        FAIL_LIMIT(c, node->position, "this is nested more than %d levels deep", MAX_NESTING);
+    weft__c_check_depth(c, node->height, node->position);
 }
 
 c_node *weft__c_new_node(c_compiler *c, c_node_kind kind, c_position position, c_node *left, c_node *right) {

@@ -21,7 +21,7 @@ static c_node *symbol_node(c_compiler *c, c_position position, c_symbol *symbol)
     node->symbol = symbol;
     node->cost = is_struct(symbol->type) || symbol->formula ? COSTLY : 0;
     if (symbol->formula) node->height = symbol->formula->height + 1;
-    if (node->height > MAX_NESTING) FAIL_LIMIT(c, position, "this is nested more than %d levels deep", MAX_NESTING);
+    weft__c_check_depth(c, node->height, position);
     node->flags = symbol->kind != SYMBOL_CONSTANT ? 0
                   : is_integer(symbol->type)      ? IS_CONSTANT | IS_INTEGER
                                                   : IS_CONSTANT;
