@@ -46,6 +46,7 @@ struct c_compiler {
     const c_token *token;
     struct c_symbol *newest_symbol;
     uint32_t scope_depth;          // 0 at file scope
+    weft__map records;             // by struct type
     weft__map members;             // by struct type and name
     const weft_type *void_pointee; // what a `void *` points to
     struct c_block *block;         // where statements go
@@ -83,6 +84,9 @@ void **weft__c_slot(c_compiler *c, weft__map *map, const void *key, size_t size)
 // Every recursion that follows the input passes through these. Leave only if entering succeeded.
 bool weft__c_enter(c_compiler *c, c_position position);
 static inline void leave(c_compiler *c) { c->nesting--; }
+
+// Fails unless there is room for this many more levels: the parser may lower a tree from wherever it stands.
+void weft__c_check_depth(c_compiler *c, uint32_t levels, c_position position);
 
 static inline void locate(c_compiler *c, c_position position) {
     weft_builder_set_position(c->b, position.file, position.line, position.column);
