@@ -1,5 +1,6 @@
 // The builder writes kernels call by call. Every front end is built on it, so it can say all that they can.
-// This header has its types, functions, memory and control flow; builder_math.h has the operators and built-ins.
+// This header has its types, functions, memory and control flow. builder_math.h has the operators and built-ins,
+// builder_block.h what threads do together, and builder_resource.h the methods of resources.
 //
 // A builder keeps its first error and ignores later calls, which yield 0 or NULL, so a whole program needs one check:
 // at weft_builder_finish(). It serves one thread at a time.
@@ -53,6 +54,9 @@ WEFT_API const weft_type *weft_struct_type(weft_builder *b, const char *name, ui
                                            const char *const *member_names, const weft_type *const *member_types,
                                            uint32_t alignment);
 
+// The one struct with these members, which are called _0, _1 and so on. It is named "tuple<int, float>".
+WEFT_API const weft_type *weft_tuple_type(weft_builder *b, uint32_t count, const weft_type *const *member_types);
+
 WEFT_API const weft_type *weft_value_type(const weft_builder *b, weft_value value);
 
 // ---- Kernels and functions ----
@@ -61,8 +65,13 @@ WEFT_API const weft_type *weft_value_type(const weft_builder *b, weft_value valu
 // Opens a kernel, up to weft_end(). Add its parameters in order.
 WEFT_API void weft_kernel_begin(weft_builder *b, const char *name);
 
-// A pointer type makes a buffer parameter. Any other type is passed by value. Neither can hold pointers.
+// A pointer type makes a buffer parameter, and a resource type takes that resource. Any other type is passed by value.
+// Neither a buffer nor a value can hold pointers or resources.
 WEFT_API weft_value weft_kernel_parameter(weft_builder *b, const char *name, const weft_type *type);
+
+// A parameter of the whole module, which every function can use and which is bound by name when a kernel is compiled.
+// It can be declared anywhere, and again with the same name and type.
+WEFT_API weft_value weft_capture(weft_builder *b, const char *name, const weft_type *type);
 
 // 1 to 1024 threads, with z at most 64.
 WEFT_API void weft_kernel_block_size(weft_builder *b, uint32_t x, uint32_t y, uint32_t z);
@@ -72,7 +81,7 @@ enum {
     WEFT_FUNCTION_NOINLINE = 1, // stays a call: for rare, long paths
 };
 
-// `result` is NULL for none; return a struct for several values. A pointer parameter is a reference or a buffer.
+// `result` is NULL for none; return a tuple for several values. A pointer parameter is a reference or a buffer.
 // A function can be called as soon as it is declared.
 WEFT_API weft_function weft_function_declare(weft_builder *b, const char *name, const weft_type *result,
                                              uint32_t parameter_count, const weft_type *const *parameter_types,
@@ -114,12 +123,15 @@ WEFT_API weft_bool weft_value_constant(const weft_builder *b, weft_value value, 
 // No values give zero.
 WEFT_API weft_value weft_make(weft_builder *b, const weft_type *type, uint32_t count, const weft_value *values);
 
+// A value of the tuple type of these values. weft_member() unpacks it.
+WEFT_API weft_value weft_tuple(weft_builder *b, uint32_t count, const weft_value *values);
+
 // A matrix from all its scalars, column by column.
 WEFT_API weft_value weft_make_column_major(weft_builder *b, const weft_type *type, uint32_t count,
                                            const weft_value *values);
 
 // The conversion of an assignment: between scalars, from a scalar to a vector, between vectors or matrices of one
-// shape, and adding qualifiers to a pointer. Any other type converts only to itself.
+// shape, between tuples member by member, and adding qualifiers to a pointer. Any other type converts only to itself.
 WEFT_API weft_value weft_convert(weft_builder *b, const weft_type *type, weft_value value);
 
 // As weft_convert(), and also from a pointer to bool, or to any pointer that keeps `const`. Float to integer truncates,
@@ -139,8 +151,8 @@ WEFT_API weft_value weft_element(weft_builder *b, weft_value value, weft_value i
 WEFT_API weft_value weft_swizzle(weft_builder *b, weft_value vector, const char *letters);
 
 // ---- Memory ----
-// A pointer is a root (a buffer parameter, a variable or a constant table) and an offset. An access outside its root,
-// at a misaligned offset or through a null pointer reads zero and writes nothing.
+// A pointer is a root (a buffer, a variable, shared memory or a constant table) and an offset. An access outside its
+// root, at a misaligned offset or through a null pointer reads zero and writes nothing.
 
 // A pointer to a new variable, which is zero each time control passes here. It can be used until the function ends.
 WEFT_API weft_value weft_variable(weft_builder *b, const char *name, const weft_type *type);
@@ -173,6 +185,21 @@ WEFT_API weft_value weft_dispatch_size(weft_builder *b);
 WEFT_API weft_value weft_thread_id(weft_builder *b);
 WEFT_API weft_value weft_block_id(weft_builder *b);
 WEFT_API weft_value weft_block_size(weft_builder *b);
+
+// The id that an indirect dispatch's entry gives its launch, as a uint; 0 in any other dispatch.
+WEFT_API weft_value weft_kernel_id(weft_builder *b);
+
+// ---- Printing and checking ----
+
+// Sends one message to the stream's print callback, or to the log. Each {} in `format` takes the next value, of any
+// type without pointers or resources, and {{ and }} are single braces.
+WEFT_API void weft_print(weft_builder *b, const char *format, uint32_t count, const weft_value *values);
+
+// In a kernel compiled with validation or debug info, each is an error at the next wait if its condition is false, or
+// if it is reached. The thread goes on. Otherwise they do nothing. `message` may be NULL.
+WEFT_API void weft_assert(weft_builder *b, weft_value condition, const char *message);
+WEFT_API void weft_assume(weft_builder *b, weft_value condition, const char *message);
+WEFT_API void weft_unreachable(weft_builder *b, const char *message);
 
 // ---- Control flow ----
 // Each construct runs up to its weft_end(), and passes values out through variables. A condition is a scalar or a

@@ -7,8 +7,9 @@
 
 #include <weft/builder.h>
 
-// Calls a built-in by its name in the C dialect: those below from weft_abs() on, "size", and the thread queries with
-// their one-component forms ("dispatch_id", "thread_x").
+// Calls a built-in by its name in the C dialect: those below from weft_abs() on, "size", the thread queries with
+// their one-component forms ("dispatch_id", "thread_x"), "kernel_id", the functions of builder_block.h but
+// weft_shared(), and "assert", "assume" and "unreachable" without a message. One that has no result yields 0.
 WEFT_API weft_value weft_builtin(weft_builder *b, const char *name, uint32_t count, const weft_value *arguments);
 WEFT_API weft_bool weft_builtin_exists(const char *name);
 

@@ -27,7 +27,7 @@ typedef struct weft_source_desc {
 
 WEFT_API weft_module *weft_module_parse(const weft_source_desc *desc, weft_error **error);
 
-// A kernel's name, parameters and block size. It lives as long as the module or compiled kernel that it came from.
+// A kernel's name, parameters, captures and block size. It lives as long as its module or compiled kernel.
 typedef struct weft_signature weft_signature;
 
 // Kernels are numbered in the order of their definitions. NULL past the last.
@@ -43,6 +43,11 @@ WEFT_API uint32_t weft_signature_parameter_count(const weft_signature *signature
 // NULL past the last parameter. A buffer parameter has a pointer type.
 WEFT_API const char *weft_signature_parameter_name(const weft_signature *signature, uint32_t index);
 WEFT_API const weft_type *weft_signature_parameter_type(const weft_signature *signature, uint32_t index);
+
+// The captures that the kernel reaches, through calls at any depth, in the order of their declarations.
+WEFT_API uint32_t weft_signature_capture_count(const weft_signature *signature);
+WEFT_API const char *weft_signature_capture_name(const weft_signature *signature, uint32_t index);
+WEFT_API const weft_type *weft_signature_capture_type(const weft_signature *signature, uint32_t index);
 
 // The extent on `axis` (0 to 2) that the kernel asks for, or 0 if it leaves the block size to the dispatch.
 WEFT_API uint32_t weft_signature_block_size(const weft_signature *signature, uint32_t axis);

@@ -1,8 +1,8 @@
 // The types of kernel values, and their layout, which is the same on the host and on every device.
 //
-// Types are immutable and equal exactly when their pointers are. Scalars, vectors and matrices live for ever. Arrays,
-// structs and pointers come from a builder, and live as long as it, its module, or a kernel compiled from that does.
-// Every query answers 0 or NULL for a NULL type, or for a type that the question does not fit.
+// Types are immutable and equal exactly when their pointers are. Scalars, vectors, matrices and resources live for
+// ever. Arrays, structs and pointers come from a builder, and live as long as it, its module, or a kernel compiled from
+// that. Every query answers 0 or NULL for a NULL type, or for a type that the question does not fit.
 #ifndef WEFT_TYPE_H
 #define WEFT_TYPE_H
 
@@ -37,6 +37,11 @@ enum {
     WEFT_KIND_ARRAY = 4,
     WEFT_KIND_STRUCT = 5,
     WEFT_KIND_POINTER = 6,
+    WEFT_KIND_IMAGE = 7,
+    WEFT_KIND_VOLUME = 8,
+    WEFT_KIND_BYTE_BUFFER = 9,
+    WEFT_KIND_BINDLESS_ARRAY = 10,
+    WEFT_KIND_INDIRECT_BUFFER = 11,
 };
 
 // What a pointer says of the memory behind it.
@@ -77,9 +82,24 @@ WEFT_API const weft_type *weft_matrix_type(weft_scalar scalar, uint32_t side);
 #define WEFT_FLOAT3X3 weft_matrix_type(WEFT_SCALAR_FLOAT, 3)
 #define WEFT_FLOAT4X4 weft_matrix_type(WEFT_SCALAR_FLOAT, 4)
 
+// Resources can be parameters, variables and captures, but cannot be kept in buffers. A texel is float, int or uint.
+WEFT_API const weft_type *weft_image_type(weft_scalar texel);
+WEFT_API const weft_type *weft_volume_type(weft_scalar texel);
+WEFT_API const weft_type *weft_byte_buffer_type(void);
+WEFT_API const weft_type *weft_bindless_array_type(void);
+WEFT_API const weft_type *weft_indirect_buffer_type(void);
+
 WEFT_API weft_kind weft_type_kind(const weft_type *type);
 
-// As the C dialect spells it: "float3", "Particle", "int[4]", "const float *".
+// A `count` or `side` of 0 stands for any. Scalars, vectors and matrices are basic. A pointer is not a resource.
+WEFT_API weft_bool weft_type_is_scalar(const weft_type *type);
+WEFT_API weft_bool weft_type_is_vector(const weft_type *type, uint32_t count);
+WEFT_API weft_bool weft_type_is_matrix(const weft_type *type, uint32_t side);
+WEFT_API weft_bool weft_type_is_basic(const weft_type *type);
+WEFT_API weft_bool weft_type_is_resource(const weft_type *type);
+WEFT_API weft_bool weft_type_is_tuple(const weft_type *type);
+
+// As the C dialect spells it: "float3", "Particle", "int[4]", "const float *", "image<float>".
 WEFT_API const char *weft_type_name(const weft_type *type);
 
 // In bytes. A 3-vector is laid out like a 4-vector, a matrix as its columns, and a struct as in C.
@@ -89,7 +109,8 @@ WEFT_API uint32_t weft_type_alignment(const weft_type *type);
 // The scalar that a scalar, vector or matrix is made of.
 WEFT_API weft_scalar weft_type_scalar(const weft_type *type);
 
-// A vector's scalar, a matrix's column, an array's element, or what a pointer points to. A scalar is its own element.
+// A vector's scalar, a matrix's column, an array's element, what a pointer points to, or the `float` of an
+// `image<float>`. A scalar is its own element.
 WEFT_API const weft_type *weft_type_element(const weft_type *type);
 
 // A vector's components, a matrix's columns, an array's elements or a struct's members; 1 for a scalar.

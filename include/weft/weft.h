@@ -6,8 +6,10 @@
 #include <weft/blob.h>
 #include <weft/buffer.h>
 #include <weft/builder.h>
+#include <weft/builder_block.h>
 #include <weft/builder_image.h>
 #include <weft/builder_math.h>
+#include <weft/builder_resource.h>
 #include <weft/context.h>
 #include <weft/device.h>
 #include <weft/error.h>

@@ -10,16 +10,20 @@
 typedef struct weft__parameter {
     const char *name;
     const weft_type *type;
-    uint32_t offset; // in the argument block: of the value, or of a weft__buffer_argument for a pointer
+    // In the argument block: of the value; of a weft__buffer_argument for a pointer, or for a byte buffer, which is
+    // bound like a `uint *`; or of the struct that ir/resource.h or ir/indirect.h gives for any other resource. Each
+    // takes weft_type_size() bytes.
+    uint32_t offset;
 } weft__parameter;
 
 struct weft_signature {
     const char *name;
-    const weft__parameter *parameters;
-    uint32_t parameter_count;
+    const weft__parameter *parameters, *captures; // the captures lie after the parameters
+    uint32_t parameter_count, capture_count;
+    bool prints;       // so its launch needs a `print` buffer
     uint32_t function; // in the module's unit
     uint32_t block_size[3];
-    uint32_t argument_size; // with the header; a multiple of 16
+    uint32_t argument_size; // with the header and the captures; a multiple of 16
 };
 
 typedef struct weft__source_file {
@@ -38,7 +42,16 @@ struct weft_module {
     WEFT__LIST(weft_signature) kernels;
     WEFT__LIST(weft__source_file) files; // these two are numbered from 1
     WEFT__LIST(weft__position) positions;
+    WEFT__LIST(weft__parameter) captures; // all that it declares, at offsets beyond any argument block
+    WEFT__LIST(const char *) messages;    // of its ASSERTs
+    WEFT__LIST(struct weft__format) formats;
 };
+
+// Whether the module declares this capture, whichever kernels reach it.
+bool weft__module_has_capture(const weft_module *module, const char *name);
+
+// The whole text for a FAULT_ASSERT, such as "assertion failed: the key is too long". Never NULL.
+const char *weft__module_message(const weft_module *module, uint64_t number);
 
 // Fills an empty unit with one kernel and all that it reaches. The caller frees it, also on failure.
 weft_status weft__module_extract(const weft_module *module, const weft_signature *kernel, weft__unit *unit,
