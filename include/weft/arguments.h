@@ -3,7 +3,11 @@
 #ifndef WEFT_ARGUMENTS_H
 #define WEFT_ARGUMENTS_H
 
+#include <weft/bindless.h>
 #include <weft/buffer.h>
+#include <weft/image.h>
+
+typedef struct weft_indirect_buffer weft_indirect_buffer;
 
 // A size in threads, not blocks. Extents past `dimensions` count as 1, and an extent of 0 runs nothing. Unless the
 // kernel sets its block size, that is 256, 16 x 16 or 8 x 8 x 8, shrunk to fit the device.
@@ -19,7 +23,10 @@ enum {
     WEFT_ARG_UNSIGNED = 2, // likewise
     WEFT_ARG_REAL = 3,     // for a half, float or double parameter, to which it is rounded
     WEFT_ARG_BYTES = 4,    // for any value parameter: `size` bytes in the parameter's own layout
-    WEFT_ARG_BUFFER = 5,   // for a pointer parameter
+    WEFT_ARG_BUFFER = 5,   // for a pointer or a byte buffer
+    WEFT_ARG_IMAGE = 6,    // for an image or a volume
+    WEFT_ARG_BINDLESS_ARRAY = 7,
+    WEFT_ARG_INDIRECT_BUFFER = 8,
 };
 
 typedef struct weft_arg {
@@ -31,20 +38,34 @@ typedef struct weft_arg {
         double real;
         const void *bytes;
         weft_buffer *buffer;
+        weft_image *image;
+        weft_bindless_array *bindless_array;
+        weft_indirect_buffer *indirect_buffer;
     } as;
 } weft_arg;
+
+// What a kernel's capture is bound to, as a parameter would be.
+typedef struct weft_binding {
+    const char *name;
+    weft_arg value;
+} weft_binding;
 
 #ifndef __cplusplus
 
 // WEFT_GRID(x), WEFT_GRID(x, y) or WEFT_GRID(x, y, z).
 #define WEFT_GRID(...) (&(const weft_grid){.dimensions = WEFT__COUNT(__VA_ARGS__), .size = {__VA_ARGS__}})
 
-// The count and the array for 1 to 24 arguments, each a number, a buffer, a weft_arg or WEFT_VALUE().
+// The count and the array for 1 to 24 arguments, each a number, a resource, a weft_arg or WEFT_VALUE().
 #define WEFT_ARGS(...)                                                                                                 \
     WEFT__COUNT(__VA_ARGS__), ((const weft_arg[]){WEFT__JOIN(WEFT__EACH_, WEFT__COUNT(__VA_ARGS__))(__VA_ARGS__)})
 
 // Passes a variable that holds a vector, matrix, array or struct.
 #define WEFT_VALUE(variable) ((weft_arg){.kind = WEFT_ARG_BYTES, .size = sizeof(variable), .as.bytes = &(variable)})
+
+// Two fields of a weft_kernel_desc: WEFT_CAPTURES({"table", WEFT_ARG(table)}, {"sky", WEFT_ARG(sky)}).
+#define WEFT_CAPTURES(...)                                                                                             \
+    .captures = (const weft_binding[]){__VA_ARGS__},                                                                   \
+    .capture_count = sizeof((const weft_binding[]){__VA_ARGS__}) / sizeof(weft_binding)
 
 // clang-format off
 #define WEFT_ARG(x) _Generic((x),                                                                  \
@@ -55,7 +76,10 @@ typedef struct weft_arg {
     long: weft__arg_signed, unsigned long: weft__arg_unsigned,                                     \
     long long: weft__arg_signed, unsigned long long: weft__arg_unsigned,                           \
     float: weft__arg_float, double: weft__arg_real,                                                \
-    weft_buffer *: weft__arg_buffer, weft_arg: weft__arg_itself)(x)
+    weft_buffer *: weft__arg_buffer, weft_image *: weft__arg_image,                                \
+    weft_bindless_array *: weft__arg_bindless_array,                                               \
+    weft_indirect_buffer *: weft__arg_indirect_buffer,                                             \
+    weft_arg: weft__arg_itself)(x)
 // clang-format on
 
 // The rest serves those macros.
@@ -76,6 +100,13 @@ static inline weft_arg weft__arg_float(float x) {
     return weft__arg_real((pun.bits & 0x7FFFFF) * (pun.bits >> 31 ? -0x1p-149 : 0x1p-149));
 }
 static inline weft_arg weft__arg_buffer(weft_buffer *x) { return (weft_arg){.kind = WEFT_ARG_BUFFER, .as.buffer = x}; }
+static inline weft_arg weft__arg_image(weft_image *x) { return (weft_arg){.kind = WEFT_ARG_IMAGE, .as.image = x}; }
+static inline weft_arg weft__arg_bindless_array(weft_bindless_array *x) {
+    return (weft_arg){.kind = WEFT_ARG_BINDLESS_ARRAY, .as.bindless_array = x};
+}
+static inline weft_arg weft__arg_indirect_buffer(weft_indirect_buffer *x) {
+    return (weft_arg){.kind = WEFT_ARG_INDIRECT_BUFFER, .as.indirect_buffer = x};
+}
 static inline weft_arg weft__arg_itself(weft_arg x) { return x; }
 
 #define WEFT__JOIN(a, b) WEFT__JOIN_EXPANDED(a, b)

@@ -23,6 +23,10 @@ typedef struct weft_buffer_desc {
 // An empty buffer is an error.
 WEFT_API weft_buffer *weft_buffer_create(weft_device *device, const weft_buffer_desc *desc, weft_error **error);
 
+// An untyped buffer whose size is rounded up to a multiple of 4, as a byte buffer parameter needs. `data` has only the
+// bytes that were asked for, and zeros follow them.
+WEFT_API weft_buffer *weft_byte_buffer_create(weft_device *device, const weft_buffer_desc *desc, weft_error **error);
+
 // `count` elements from element `first`, which must lie inside `buffer`. Kernels index, and are checked, by the view.
 WEFT_API weft_buffer *weft_buffer_view(weft_buffer *buffer, uint64_t first, uint64_t count, weft_error **error);
 

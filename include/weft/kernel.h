@@ -2,6 +2,7 @@
 #ifndef WEFT_KERNEL_H
 #define WEFT_KERNEL_H
 
+#include <weft/arguments.h>
 #include <weft/blob.h>
 #include <weft/device.h>
 #include <weft/module.h>
@@ -22,12 +23,22 @@ typedef struct weft_kernel_desc {
     weft_bool fast_math;    // allow approximations, which differ between devices
     weft_bool unchecked;    // drop the bounds checks: an access out of range is then undefined
     weft_bool validate;     // report an access out of range at the next wait. Overrides `unchecked`
-    weft_bool debug_info;   // keep source lines in the code, for the device's profilers and debuggers
+    weft_bool debug_info;   // check assertions, and keep source lines for the device's profilers and debuggers
     weft_bool unoptimized;  // skip every optional pass
     weft_bool no_cache;     // neither read nor write the disk cache
     weft_bool compile_only; // fill the cache but load nothing: the kernel cannot be dispatched
-    uint32_t reserved;      // 0
+
+    // One for each capture that the kernel reaches; others of its module are ignored. The kernel keeps them alive.
+    uint32_t capture_count;
+    const weft_binding *captures;
+
+    // A kernel has code only for the storages that its images and bindless arrays hold, and a dispatch that brings a
+    // new set of them compiles it again. Name them here, as WEFT_STORAGE_BIT()s, and no dispatch that keeps to them
+    // will.
+    uint32_t storages;
+    uint32_t reserved; // 0
 } weft_kernel_desc;
+#define WEFT_STORAGE_BIT(storage) (UINT32_C(1) << (storage))
 #define WEFT_KERNEL_DESC(...) (&(weft_kernel_desc){.struct_size = sizeof(weft_kernel_desc), __VA_ARGS__})
 
 WEFT_API weft_kernel *weft_kernel_compile(weft_device *device, const weft_kernel_desc *desc, weft_error **error);
@@ -37,6 +48,7 @@ WEFT_API const weft_signature *weft_kernel_signature(const weft_kernel *kernel);
 
 // The code that a back end would be given, with no need of its device or libraries. `target` is "ir", "llvm" or "ptx".
 // A colon picks a processor: "llvm:sse4", "llvm:avx2" or "llvm:avx512" (else this machine's), and "ptx:sm_90".
+// Captures need not be bound. Unless `storages` names some, the code serves every storage.
 WEFT_API weft_blob *weft_kernel_emit(const weft_kernel_desc *desc, const char *target, weft_error **error);
 
 WEFT_API void weft_kernel_retain(weft_kernel *kernel);

@@ -3,6 +3,7 @@
 #define WEFT_H
 
 #include <weft/arguments.h>
+#include <weft/bindless.h>
 #include <weft/blob.h>
 #include <weft/buffer.h>
 #include <weft/builder.h>
@@ -13,6 +14,7 @@
 #include <weft/context.h>
 #include <weft/device.h>
 #include <weft/error.h>
+#include <weft/image.h>
 #include <weft/kernel.h>
 #include <weft/module.h>
 #include <weft/pixel.h>

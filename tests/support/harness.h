@@ -79,7 +79,30 @@ void test_expect(weft_buffer *buffer, const void *expected, size_t count, size_t
     test_expect(buffer, expected, count, sizeof((expected)[0]), __FILE__, __LINE__)
 #define TEST_EXPECT(buffer, array) TEST_EXPECT_N(buffer, array, TEST_COUNT(array))
 
-// Releases every kernel and buffer made so far, for a test that loops over many cases.
+// ---- Images, volumes and bindless arrays ----
+
+// A volume if `desc` has a depth. Without `data`, its first level is zeros.
+weft_image *test_image(weft_device *device, const weft_image_desc *desc);
+#define TEST_IMAGE(device, ...) test_image(device, WEFT_IMAGE_DESC(__VA_ARGS__))
+weft_image *test_image_view(weft_image *image, uint32_t level);
+
+// Raw texels of one level, which must have `size` bytes.
+void test_image_write(weft_image *image, uint32_t level, const void *data, size_t size);
+void test_image_read(weft_image *image, void *data, size_t size);
+
+// Compares bits, like TEST_EXPECT().
+void test_expect_image(weft_image *image, const void *expected, size_t count, size_t element_size, const char *file,
+                       int line);
+#define TEST_EXPECT_IMAGE_N(image, expected, count)                                                                    \
+    test_expect_image(image, expected, count, sizeof((expected)[0]), __FILE__, __LINE__)
+#define TEST_EXPECT_IMAGE(image, array) TEST_EXPECT_IMAGE_N(image, array, TEST_COUNT(array))
+
+weft_bindless_array *test_bindless_array(weft_device *device, uint32_t slot_count);
+
+// Applies the recorded changes on the device's own stream.
+void test_update(weft_device *device, weft_bindless_array *array);
+
+// Releases every kernel and resource made so far, for a test that loops over many cases.
 void test_release_all(void);
 
 // ---- Errors ----
