@@ -11,13 +11,17 @@
 #include <weft/builder_image.h>
 #include <weft/builder_math.h>
 #include <weft/builder_resource.h>
+#include <weft/clock.h>
 #include <weft/context.h>
 #include <weft/device.h>
+#include <weft/dynamic_module.h>
 #include <weft/error.h>
 #include <weft/image.h>
 #include <weft/kernel.h>
+#include <weft/log.h>
 #include <weft/module.h>
 #include <weft/pixel.h>
+#include <weft/pool.h>
 #include <weft/stream.h>
 #include <weft/type.h>
 

@@ -4,14 +4,11 @@
 
 #include "base/error.h"
 
-typedef struct weft__library weft__library;
+#include <weft/dynamic_module.h>
 
-// `name` is a path, or a file name for the system's loader to find. Fails with WEFT_ERR_NOT_FOUND and the loader's
-// reason. The library's symbols stay out of the program's scope, and the thread's floating-point mode is kept.
-weft__library *weft__library_open(const char *name, weft_error **error);
-
-// Its code stays mapped, since drivers and LLVM leave threads and exit handlers behind. Accepts NULL.
-void weft__library_close(weft__library *library);
+// Like weft_dynamic_module_load(), for a path or a whole file name, and with the loader's reason alone as the error.
+// Its code stays mapped after the last release, since drivers and LLVM leave threads and exit handlers behind.
+weft_dynamic_module *weft__library_open(const char *file, weft_error **error);
 
 // Where a function's address goes in a struct of function pointers.
 typedef struct weft__symbol {
@@ -21,7 +18,7 @@ typedef struct weft__symbol {
 } weft__symbol;
 
 // Fills `table`. Fails with WEFT_ERR_NOT_FOUND and the name of the first required function that is missing.
-weft_status weft__library_bind(weft__library *library, const weft__symbol *symbols, size_t count, void *table,
-                               weft_error **error);
+weft_status weft__library_bind(const weft_dynamic_module *library, const weft__symbol *symbols, size_t count,
+                               void *table, weft_error **error);
 
 #endif

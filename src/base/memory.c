@@ -1,24 +1,12 @@
 #include "base/memory.h"
 
+#include "base/poison.h"
+
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define POISON_SLACK
-#endif
-#endif
-#if defined(__SANITIZE_ADDRESS__) || defined(POISON_SLACK)
-#include <sanitizer/asan_interface.h>
-enum { GUARD = 16 };
-#else
-#define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
-enum { GUARD = 0 };
-#endif
 
 enum { FIRST_CHUNK = 2048, LARGEST_SHARED_CHUNK = 1 << 20 };
 
@@ -44,7 +32,7 @@ static void *fail(weft__arena *arena) {
 
 void *weft__arena_allocate(weft__arena *arena, size_t count, size_t size) {
     if (size && count > SIZE_MAX / 2 / size) return fail(arena);
-    size_t wanted = count * size, taken = weft__align_up((wanted ? wanted : 1) + GUARD, alignof(max_align_t));
+    size_t wanted = count * size, taken = weft__align_up((wanted ? wanted : 1) + WEFT__GUARD, alignof(max_align_t));
     char *memory = arena->next;
     if (memory && taken <= (size_t)(arena->end - memory)) {
         arena->next += taken;

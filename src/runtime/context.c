@@ -1,33 +1,13 @@
 #include "runtime/runtime.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
 static const uint64_t default_cache_limit = (uint64_t)1 << 30;
-static const char *const level_names[] = {[WEFT_LOG_VERBOSE] = "verbose",
-                                          [WEFT_LOG_INFO] = "info",
-                                          [WEFT_LOG_WARNING] = "warning",
-                                          [WEFT_LOG_ERROR] = "error"};
 
 // ---- Messages ----
-
-void weft__log(const weft_context *context, weft_log_level level, const char *format, ...) {
-    if (level < context->log_level) return;
-    weft__text message = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    weft__text_vformat(&message, format, arguments);
-    va_end(arguments);
-    const char *text = message.failed ? "a message was lost for lack of memory" : weft__text_string(&message);
-    if (context->log)
-        context->log(level, text, context->log_user);
-    else
-        fprintf(stderr, "weft: %s: %s\n", level_names[level], text);
-    weft__text_free(&message);
-}
 
 weft_status weft__fail_while(weft_error **error, weft_error *cause, const char *format, ...) {
     if (weft_error_file(cause)) return weft__fail_with(error, cause); // its place says more
@@ -52,18 +32,6 @@ weft_status weft__fail_null(weft_error **error, const char *call, const char *wh
 }
 
 // ---- Creation ----
-
-static void set_log_level(weft_context *context, weft_log_level level) {
-    context->log_level = level ? level : WEFT_LOG_WARNING;
-    const char *name = secure_getenv("WEFT_LOG");
-    if (level || !name || !*name) return;
-    for (level = WEFT_LOG_VERBOSE; level <= WEFT_LOG_ERROR; level++) {
-        if (strcasecmp(name, level_names[level]) != 0) continue;
-        context->log_level = level;
-        return;
-    }
-    weft__log(context, WEFT_LOG_WARNING, "WEFT_LOG is '%s', which is not verbose, info, warning or error", name);
-}
 
 // So that it means the same after the program changes its working directory.
 static const char *absolute_path(weft__arena *arena, const char *path) {
@@ -113,9 +81,7 @@ weft_context *weft_context_create(const weft_context_desc *desc, weft_error **er
     }
     weft__references_init(&context->references);
     pthread_mutex_init(&context->lock, NULL);
-    context->log = local.log;
-    context->log_user = local.log_user;
-    set_log_level(context, local.log_level);
+    weft__log_start(context, &local);
     if (local.program_path) context->search.program_directory = directory_of(&context->arena, local.program_path);
     context->cache.directory = cache_directory(&context->arena, &local);
     context->cache.limit = local.cache_limit ? local.cache_limit : default_cache_limit;

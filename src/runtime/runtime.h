@@ -26,13 +26,14 @@ struct weft_context {
     weft__cache cache;
     weft_log_callback log;
     void *log_user;
-    weft_log_level log_level;
+    _Atomic weft_log_level log_level;
     atomic_bool warned_of_interp, warned_of_cache;
 
     pthread_mutex_t lock;
     weft__text *device_names; // for each back end, once it has been asked: its weft__device_names
 };
 
+void weft__log_start(weft_context *context, const weft_context_desc *desc);
 void weft__log(const weft_context *context, weft_log_level level, const char *format, ...) WEFT__PRINTF(3);
 
 // The back end named by `length` bytes, whatever their case.

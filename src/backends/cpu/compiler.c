@@ -71,7 +71,7 @@ struct weft__compiler {
     weft__x86_level level;
 
     // Constant once `library` is set.
-    weft__library *library;
+    weft_dynamic_module *library;
     llvm_api api;
     unsigned version;
     void *target;
@@ -87,7 +87,7 @@ struct weft__compiler {
 // LLVM's registry of targets belongs to the whole process, and has no lock of its own.
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static weft_status start_llvm(weft__compiler *compiler, weft__library *library, weft_error **error) {
+static weft_status start_llvm(weft__compiler *compiler, weft_dynamic_module *library, weft_error **error) {
     llvm_api *api = &compiler->api;
     weft_status status = weft__library_bind(library, symbols, WEFT__COUNT_OF(symbols), api, error);
     if (status) return status;
@@ -118,14 +118,14 @@ static weft_status load(weft__compiler *compiler, weft_error **error) {
     for (uint32_t i = 0; !compiler->library && i < compiler->files.list.count; i++) {
         const char *path = compiler->files.list.items[i].path;
         weft_error *cause = NULL;
-        weft__library *library = weft__library_open(path, &cause);
+        weft_dynamic_module *library = weft__library_open(path, &cause);
         if (library && !start_llvm(compiler, library, &cause)) {
             compiler->library = library;
             break;
         }
         weft__text_format(&reasons, "%s%s could not be used: %s", i ? "; " : "", path, weft_error_message(cause));
         weft_error_release(cause);
-        weft__library_close(library);
+        weft_dynamic_module_release(library);
     }
     bool loaded = compiler->library != NULL;
     pthread_mutex_unlock(&registry_lock);
@@ -158,7 +158,7 @@ weft__compiler *weft__compiler_create(const weft__search *search, weft__x86_leve
 void weft__compiler_destroy(weft__compiler *compiler) {
     if (!compiler) return;
     for (uint32_t i = 0; i < compiler->idle_count; i++) compiler->api.dispose_machine(compiler->idle_machines[i]);
-    weft__library_close(compiler->library);
+    weft_dynamic_module_release(compiler->library);
     weft__arena_free(&compiler->files.arena);
     pthread_mutex_destroy(&compiler->lock);
     weft__free(compiler);

@@ -55,7 +55,7 @@ uint32_t weft__cuda_driver_open(weft__cuda_driver *driver, weft_error **error) {
 }
 
 void weft__cuda_driver_close(weft__cuda_driver *driver) {
-    weft__library_close(driver->library);
+    weft_dynamic_module_release(driver->library);
     driver->library = NULL;
 }
 

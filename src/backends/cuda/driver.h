@@ -75,7 +75,7 @@ enum { CU_EVENT_SLEEPS = 1, CU_EVENT_UNTIMED = 2 };
     F(event_destroy, cuEventDestroy_v2, cu_event event)
 
 typedef struct weft__cuda_driver {
-    weft__library *library;
+    weft_dynamic_module *library;
 #define FIELD(field, name, ...) cu_result (*field)(__VA_ARGS__);
     WEFT__CUDA_FUNCTIONS(FIELD)
 #undef FIELD

@@ -52,12 +52,6 @@ uint64_t weft__memory_size(void) {
     return quota[0] && quota[0] < size ? quota[0] : size;
 }
 
-uint64_t weft__nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 void *weft__allocate_aligned(size_t size, size_t alignment) {
     bool large = size >= 2 * (size_t)HUGE_PAGE;
     void *memory;

@@ -2,6 +2,7 @@
 #ifndef WEFT_BACKENDS_HOST_SYSTEM_H
 #define WEFT_BACKENDS_HOST_SYSTEM_H
 
+#include "base/clock.h"
 #include "base/error.h"
 
 #include <pthread.h>
@@ -13,8 +14,6 @@ enum { WEFT__CACHE_LINE = 128 };
 // What this process may use, within its affinity and its container's quotas.
 uint32_t weft__core_count(void);
 uint64_t weft__memory_size(void);
-
-uint64_t weft__nanoseconds(void); // monotonic
 
 // Not zeroed, and freed with free(). NULL on failure. Large blocks get huge pages where the system has them.
 void *weft__allocate_aligned(size_t size, size_t alignment);
