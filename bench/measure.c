@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <time.h>
 
-static double read_clock(clockid_t clock) {
+static double processor_milliseconds(void) {
     struct timespec now;
-    clock_gettime(clock, &now);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
-double milliseconds(void) { return read_clock(CLOCK_MONOTONIC); }
+double milliseconds(void) { return weft_clock_toc(&(weft_clock){0}); }
 
 static int compare(const void *a, const void *b) {
     double x = *(const double *)a, y = *(const double *)b;
@@ -32,8 +32,8 @@ double median(double *samples, size_t count) {
 void settle(void) {
     enum { LOOK_MILLISECONDS = 11, MOST_LOOKS = 20 };
     for (int look = 0; look < MOST_LOOKS; look++) {
-        double before = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+        double before = processor_milliseconds();
         nanosleep(&(struct timespec){.tv_nsec = LOOK_MILLISECONDS * 1000000L}, NULL);
-        if (read_clock(CLOCK_PROCESS_CPUTIME_ID) - before < 0.5) return;
+        if (processor_milliseconds() - before < 0.5) return;
     }
 }

@@ -3,32 +3,25 @@
 #include <png.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <weft/weft.h>
 
 enum { DEFAULT_WIDTH = 1280, MIN_WIDTH = 16, MAX_WIDTH = 16384 };
-
-static double milliseconds(void) {
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
-    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
-}
 
 static void render(png_image *image, void *pixels, weft_error **error) {
     size_t size = PNG_IMAGE_SIZE(*image);
     weft_device *device = weft_device_open(NULL, error);
     weft_buffer *picture = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = size), error);
 
-    double start = milliseconds();
+    weft_clock stopwatch = weft_clock_start();
     weft_kernel *kernel = weft_kernel_compile(device, WEFT_KERNEL_DESC(.path = "examples/demo.weft"), error);
-    double compiled = milliseconds();
+    double compiled = weft_clock_toc(&stopwatch);
     weft_dispatch(weft_device_stream(device), kernel, WEFT_GRID(image->width, image->height), WEFT_ARGS(picture),
                   error);
     weft_buffer_read(picture, 0, pixels, size, error); // waits for the kernel
     if (!*error)
         printf("Device: %s (%s)\nCompiled in %.1f ms, rendered %u x %u pixels in %.1f ms\n",
-               weft_device_backend(device), weft_device_name(device), compiled - start, image->width, image->height,
-               milliseconds() - compiled);
+               weft_device_backend(device), weft_device_name(device), compiled, image->width, image->height,
+               weft_clock_toc(&stopwatch) - compiled);
 
     weft_kernel_release(kernel);
     weft_buffer_release(picture);
