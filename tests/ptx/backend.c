@@ -24,7 +24,7 @@ static const char count_blocks[] =
             "%tx = thread_id x  %ty = thread_id y  %t = or %tx, %ty  %leader = eq %t, i32 0\n"
             "%old = load i32 @out, %i, true scale 4 align 4  %new = add %old, i32 1\n"
             "store i32 @out, %i, %leader, %new scale 4 align 4\n"
-            "return } kernel @k arguments 128 threads 0, 0, 0";
+            "return } kernel @k arguments 160 threads 0, 0, 0";
 
 // Each test starts with this.
 static void reset_mock(void) {
@@ -214,7 +214,7 @@ static void code_that_makes_calls_is_not_linked(void **state) {
         reset_mock();
         char source[160];
         snprintf(source, sizeof source,
-                 "func @f() { return } func @k() { %s return } kernel @k arguments 64 threads 0, 0, 0",
+                 "func @f() { return } func @k() { %s return } kernel @k arguments 96 threads 0, 0, 0",
                  kernels[i].body);
         machine gpu = open_machine(cuda);
         cuda->unload(gpu.device, build_program(&gpu, "calls", source, false));

@@ -56,7 +56,7 @@ void cases_have_what_they_expect(void **state) {
 
 static void check_assembly(const char *path, const char *source, void *user) {
     (void)user;
-    for (uint32_t architecture = 50; architecture <= 90; architecture += 40) {
+    for (uint32_t architecture = 60; architecture <= 90; architecture += 30) {
         weft__text ptx = emit_case(path, source, architecture);
         assemble(path, &ptx);
         weft__text_free(&ptx);

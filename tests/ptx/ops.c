@@ -103,7 +103,7 @@ static weft__text write_kernel(const form *forms, size_t count, int constant_arg
         }
     }
     for (size_t i = 0; i < count; i++) write_form(&text, &forms[i], i, constant_arg);
-    weft__text_put(&text, "return\n}\nkernel @k arguments 128 threads 0, 0, 0\n");
+    weft__text_put(&text, "return\n}\nkernel @k arguments 160 threads 0, 0, 0\n");
     return text;
 }
 

@@ -21,7 +21,7 @@ static void assemble_blob(const char *name, weft_blob *ptx) {
 static void targets_get_their_first_version(void **state) {
     (void)state;
     static const char *const headers[][2] = {
-        {"ptx:sm_50", ".version 4.0\n.target sm_50\n"},   {"ptx", ".version 6.3\n.target sm_75\n"},
+        {"ptx:sm_50", ".version 6.0\n.target sm_50\n"},   {"ptx", ".version 6.3\n.target sm_75\n"},
         {"ptx:sm_86", ".version 7.1\n.target sm_86\n"},   {"ptx:sm_90", ".version 7.8\n.target sm_90\n"},
         {"ptx:sm_120", ".version 8.7\n.target sm_120\n"}, {"ptx:sm_88", ".version 7.4\n.target sm_87\n"},
         {"ptx:sm_250", ".version 8.8\n.target sm_121\n"},
@@ -67,7 +67,7 @@ static void what_the_pipeline_should_remove_is_refused(void **state) {
     for (size_t i = 0; i < TEST_COUNT(leftovers); i++) {
         char source[256];
         snprintf(source, sizeof source,
-                 "func @k() { %%t = thread_id x %%v = %s return } kernel @k arguments 64 threads 0, 0, 0",
+                 "func @k() { %%t = thread_id x %%v = %s return } kernel @k arguments 96 threads 0, 0, 0",
                  leftovers[i][0]);
         weft__unit unit;
         weft__text ptx = {0};
@@ -80,6 +80,25 @@ static void what_the_pipeline_should_remove_is_refused(void **state) {
     }
 }
 
+static void sampling_is_a_texture_instruction(void **state) {
+    (void)state;
+    require_ptxas();
+    weft__unit unit;
+    parse_unit("sample",
+               BUFFERS
+               "func @native_sample(%texture: i64, %u: f32, %v: f32) -> f32, f32, f32, f32 external\n"
+               "func @k() { %texture = argument i64 offset 128  %u = argument f32 offset 136\n"
+               "%r, %g, %b, %a = call @native_sample %texture, %u, f32 0.5\n"
+               "store f32 @out, i32 0, true, %b scale 4 align 4 return } kernel @k arguments 160 threads 0, 0, 0",
+               &unit);
+    weft__text ptx = emit_unit(&unit, 50);
+    assert_non_null(strstr(ptx.data, "tex.2d.v4.f32.f32"));
+    assert_null(strstr(ptx.data, "function"));
+    assemble("sample", &ptx);
+    weft__text_free(&ptx);
+    weft__unit_free(&unit);
+}
+
 // Four times what the constant bank holds, and no whole number of words.
 static void a_large_table_is_read_to_its_end(void **state) {
     (void)state;
@@ -89,7 +108,7 @@ static void a_large_table_is_read_to_its_end(void **state) {
     for (int i = 0; i < SIZE; i++) weft__text_format(&source, "%02x", i % 251);
     weft__text_format(&source,
                       "\nfunc @k() { %%t = thread_id x %%v = load u8 @table, %%t, true scale %d offset %d align 1\n"
-                      "store u8 @out, %%t, true, %%v scale 1 align 1 return } kernel @k arguments 128 threads 0, 0, 0",
+                      "store u8 @out, %%t, true, %%v scale 1 align 1 return } kernel @k arguments 160 threads 0, 0, 0",
                       STEP, SIZE - 1 - 31 * STEP);
     uint8_t in[1] = {0}, out[32] = {0};
     machine gpu = open_machine(&weft__cuda_backend);
@@ -108,6 +127,7 @@ int main(void) {
         cmocka_unit_test(targets_get_their_first_version),
         cmocka_unit_test(lines_name_the_file_and_nothing_else_of_the_users),
         cmocka_unit_test(what_the_pipeline_should_remove_is_refused),
+        cmocka_unit_test(sampling_is_a_texture_instruction),
     };
     const struct CMUnitTest running_tests[] = {
         cmocka_unit_test(every_op_agrees_with_the_evaluator),

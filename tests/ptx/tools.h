@@ -6,14 +6,14 @@
 #include "support/harness.h"
 
 // Kernels here are IR that needs no pass. They take two buffers, and then values.
-enum { FIRST_BUFFER = 64, SECOND_BUFFER = 80, FIRST_VALUE = 96, ARGUMENT_SIZE = 128 };
-#define BUFFERS "buffer @in size 1 align 16 offset 64\nbuffer @out size 1 align 16 offset 80\n"
+#define BUFFERS "buffer @in size 1 align 16 offset 96\nbuffer @out size 1 align 16 offset 112\n"
 
 typedef struct argument_block {
     _Alignas(16) weft__launch launch;
     weft__buffer_argument in, out;
-    uint8_t values[ARGUMENT_SIZE - FIRST_VALUE];
+    uint8_t values[32];
 } argument_block;
+_Static_assert(offsetof(argument_block, in) == 96 && sizeof(argument_block) == 160, "the kernels spell these out");
 
 void parse_unit(const char *name, const char *source, weft__unit *unit);
 

@@ -53,8 +53,8 @@ static weft_status describe(weft__cuda_device *device, uint32_t index, weft_erro
     if (result != CU_SUCCESS) return weft__cuda_check(driver, result, "ask about the GPU", NULL, error);
 
     weft__processor *processor = &device->base.processor;
-    processor->target = weft__ptx_target();
     processor->level = weft__ptx_architecture(architecture);
+    processor->target = weft__ptx_target(processor->level);
     snprintf(processor->name, sizeof processor->name, "sm_%u, driver %d", architecture, version);
     if (processor->level) return WEFT_OK;
     return weft__fail(error, WEFT_ERR_NOT_FOUND, "%s is sm_%u, and Weft needs sm_%u or later", device->base.name.text,

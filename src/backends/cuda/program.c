@@ -30,7 +30,7 @@ weft_status weft__cuda_find_processor(const char *name, weft__processor *process
     if (!architecture)
         return weft__fail(error, WEFT_ERR_NOT_FOUND, "ptx has no processor '%s': give sm_%u or later, such as sm_90",
                           name, WEFT__PTX_OLDEST_ARCHITECTURE);
-    *processor = (weft__processor){.target = weft__ptx_target(), .level = architecture};
+    *processor = (weft__processor){.target = weft__ptx_target(architecture), .level = architecture};
     snprintf(processor->name, sizeof processor->name, "sm_%u", architecture);
     return WEFT_OK;
 }
@@ -78,7 +78,7 @@ static bool makes_calls(const weft__unit *unit) {
         const weft__instr *instr = &code->instrs[ref];
         bool routine =
             weft__op_is(instr->op, IS_COSTLY) && instr->type != TYPE_I32 && !(instr->flags & FLAG_APPROXIMATE);
-        if (routine || instr->op == OP_CALL) return true;
+        if (routine || (instr->op == OP_CALL && !unit->functions.items[instr->link].external)) return true;
     }
     return false;
 }

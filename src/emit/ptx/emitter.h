@@ -20,6 +20,8 @@ typedef struct weft__ptx_emitter {
     const weft_module *lines;
     weft__ptx_frame frame;
     uint32_t *base_functions, *base_registers; // for each memory: the last function to load its address, and to where
+    bool cooperates;                           // the kernel has a barrier or a warp operation
+    bool *takes_mask;                          // for each function: it has a last parameter, `lanes`, for its mask
     const char *unspelled;                     // the first op that the pipeline should have removed
 
     // Of the function being written.
@@ -28,10 +30,14 @@ typedef struct weft__ptx_emitter {
     weft__arena arena;
     weft__text prologue, body;   // the prologue grows as the body finds what it needs
     uint32_t *registers;         // for each value; 0 until it is first named
+    bool *used;                  // for each value: it is an arg of something
     bool *merged;                // for each access: it is part of a wide one
     struct weft__ptx_run **runs; // for each access: the wide one that is written in its place
     uint32_t register_counts[CLASS_COUNT];
     uint32_t position; // of the last .loc
+    struct weft__ptx_construct *constructs;
+    weft__ref open; // the innermost construct, or 0
+    uint32_t mask;  // the 32-bit register with the active lanes, or 0 for all that have not returned
 } weft__ptx_emitter;
 
 // The register that holds the frame's address, in a function that uses the frame.
@@ -74,6 +80,24 @@ void weft__ptx_write_frame(weft__ptx_emitter *e); // in the kernel's prologue
 void weft__ptx_write_argument(weft__ptx_emitter *e, weft__ref ref);
 void weft__ptx_write_access(weft__ptx_emitter *e, weft__ref ref);
 void weft__ptx_write_clear(weft__ptx_emitter *e, weft__ref ref);
+
+// ---- warps.c ----
+
+// Before a function's body is written.
+void weft__ptx_plan_masks(weft__ptx_emitter *e);
+weft__ptx_operand weft__ptx_mask(uint32_t mask);
+
+// These keep `open` and `mask`: before an opener, after the label of an ELSE, before a REPEAT, and after the label of
+// an END.
+void weft__ptx_enter_construct(weft__ptx_emitter *e, weft__ref opener);
+void weft__ptx_enter_else(weft__ptx_emitter *e);
+void weft__ptx_carry_mask(weft__ptx_emitter *e);
+void weft__ptx_leave_construct(weft__ptx_emitter *e);
+
+// Yields the construct to whose end an exit from `target` must branch, or 0 if the thread should end here.
+weft__ref weft__ptx_route_exit(weft__ptx_emitter *e, weft__ref target);
+
+void weft__ptx_write_warp_op(weft__ptx_emitter *e, weft__ref ref); // BALLOT or SHUFFLE
 
 // ---- function.c ----
 

@@ -20,7 +20,7 @@ static bool find_owners(const weft__unit *unit, weft__arena *arena, uint32_t *ow
                 if (!WEFT__PUSH(arena, region_ends, end)) return false;
             }
 
-            uint32_t memory = weft__ptx_touched(code, instr);
+            uint32_t memory = weft__touched_memory(code, instr);
             if (!memory || unit->memories.items[memory].space != SPACE_LOCAL) continue;
             if (!seen[memory]) owners[memory] = function;
             seen[memory] = true;
@@ -46,7 +46,7 @@ static bool place_needs(const weft__unit *unit, const weft__code *code, weft__pt
     bool needed = false;
     for (weft__ref ref = 1; ref < code->count; ref++) {
         const weft__instr *instr = &code->instrs[ref];
-        uint32_t number = weft__ptx_touched(code, instr);
+        uint32_t number = weft__touched_memory(code, instr);
         const weft__memory *memory = number ? &unit->memories.items[number] : NULL;
         if (instr->op == OP_ARGUMENT) {
             place_word(frame, instr->immediate);

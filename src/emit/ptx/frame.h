@@ -21,16 +21,10 @@ typedef struct weft__ptx_frame {
     uint32_t *word_offsets;
     uint32_t word_count;
 
-    bool *passed; // for each function: whether it takes the frame's address, as its last parameter
+    bool *passed; // for each function: whether it takes the frame's address, after its own parameters
 } weft__ptx_frame;
 
 // False if memory ran out.
 bool weft__ptx_plan_frame(const weft__unit *unit, weft__arena *arena, weft__ptx_frame *frame);
-
-// The memory that an access or a CLEAR touches; 0 for any other instruction.
-static inline uint32_t weft__ptx_touched(const weft__code *code, const weft__instr *instr) {
-    bool touches = instr->op == OP_CLEAR || weft__op_is(instr->op, IS_ACCESS);
-    return touches ? weft__known_root(code, instr->args[ACCESS_ROOT]) : 0;
-}
 
 #endif

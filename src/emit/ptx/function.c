@@ -5,6 +5,8 @@
 #include "builder/module.h"
 #include "emit/ptx/emitter.h"
 
+#include <string.h>
+
 // The calling convention allows one result, so results share an array, with this much for each.
 enum { RESULT_BYTES = 8 };
 
@@ -54,9 +56,12 @@ static void write_if(weft__ptx_emitter *e, weft__ref ref) {
 // An exit cannot see the RESULTs that it sets, so its moves may run in any order.
 static void write_exit(weft__ptx_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
-    weft__ref end = e->code->instrs[instr->link].link;
-    write_moves(e, end + 1, instr);
-    if (skip_silent(e->code, ref + 1) != end) weft__ptx_line(e, "bra L%u", end);
+    write_moves(e, e->code->instrs[instr->link].link + 1, instr);
+    weft__ref stop = weft__ptx_route_exit(e, instr->link), end = e->code->instrs[stop].link;
+    if (!stop)
+        weft__ptx_line(e, "ret");
+    else if (skip_silent(e->code, ref + 1) != end)
+        weft__ptx_line(e, "bra L%u", end);
 }
 
 // A repeat sets all PARAMs at once, so any that it would read after setting are saved first.
@@ -77,6 +82,7 @@ static void write_repeat(weft__ptx_emitter *e, const weft__instr *instr) {
         if (instr->args[i] != first + i)
             weft__ptx_line(e, "mov.%s %s, %s", move_text(e->code->instrs[first + i].type),
                            weft__ptx_bits(e, first + i).text, sources[i].text);
+    weft__ptx_carry_mask(e);
     weft__ptx_line(e, "bra L%u", instr->link);
 }
 
@@ -103,10 +109,32 @@ static void load_param(weft__ptx_emitter *e, const char *name, uint32_t number, 
     if (type == TYPE_BOOL) weft__ptx_line(e, "setp.ne.b32 %s, %s, 0", weft__ptx_bits(e, ref).text, to.text);
 }
 
+// float4 native_sample(ulong texture, float2 uv). False for any other.
+static bool write_native_call(weft__ptx_emitter *e, weft__ref ref) {
+    const weft__instr *instr = &e->code->instrs[ref];
+    const weft__function *callee = &e->unit->functions.items[instr->link];
+    if (strcmp(callee->name, "native_sample") != 0 || callee->param_count != 3 || callee->result_count != 4)
+        return false;
+    weft__ptx_operand args[3], results[4];
+    for (uint32_t i = 0; i < 3; i++) {
+        weft__type type = callee->param_types[i];
+        args[i] = weft__ptx_temporary(e, weft__ptx_class_of(type)); // `tex` takes no constant
+        weft__ptx_line(e, "mov.%s %s, %s", move_text(type), args[i].text, weft__ptx_bits(e, instr->args[i]).text);
+    }
+    for (uint32_t i = 0; i < 4; i++) results[i] = weft__ptx_bits(e, ref + 1 + i);
+    weft__ptx_line(e, "tex.2d.v4.f32.f32 {%s, %s, %s, %s}, [%s, {%s, %s}]", results[0].text, results[1].text,
+                   results[2].text, results[3].text, args[0].text, args[1].text, args[2].text);
+    return true;
+}
+
 static void write_call(weft__ptx_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     const weft__function *callee = &e->unit->functions.items[instr->link];
     uint32_t count = instr->arg_count;
+    if (callee->external) {
+        if (!write_native_call(e, ref) && !e->unspelled) e->unspelled = callee->name;
+        return;
+    }
 
     weft__text_put(&e->body, "\t{\n");
     for (uint32_t i = 0; i < count; i++) {
@@ -116,6 +144,10 @@ static void write_call(weft__ptx_emitter *e, weft__ref ref) {
     if (e->frame.passed[instr->link]) {
         weft__ptx_line(e, ".param .b64 arg%u", count);
         weft__ptx_line(e, "st.param.b64 [arg%u], %s", count++, WEFT__PTX_FRAME);
+    }
+    if (e->takes_mask[instr->link]) {
+        weft__ptx_line(e, ".param .b32 arg%u", count);
+        weft__ptx_line(e, "st.param.b32 [arg%u], %s", count++, weft__ptx_mask(e->mask).text);
     }
     if (callee->result_count)
         weft__ptx_line(e, ".param .align 8 .b8 returned[%u]", callee->result_count * RESULT_BYTES);
@@ -151,6 +183,7 @@ static void write_special(weft__ptx_emitter *e, weft__ref ref, const char *name)
 static void write_instr(weft__ptx_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     write_position(e, instr);
+    if (weft__op_is(instr->op, IS_OPENER)) weft__ptx_enter_construct(e, ref);
     switch (instr->op) {
     case OP_NOP:
     case OP_BLOCK:
@@ -166,7 +199,13 @@ static void write_instr(weft__ptx_emitter *e, weft__ref ref) {
         weft__text_format(&e->body, "L%u:\n", ref);
         break;
     case OP_ELSE:
-    case OP_END: weft__text_format(&e->body, "L%u:\n", ref); break;
+        weft__text_format(&e->body, "L%u:\n", ref);
+        weft__ptx_enter_else(e);
+        break;
+    case OP_END:
+        weft__text_format(&e->body, "L%u:\n", ref);
+        weft__ptx_leave_construct(e);
+        break;
     case OP_EXIT: write_exit(e, ref); break;
     case OP_REPEAT: write_repeat(e, instr); break;
     case OP_RETURN: write_return(e, instr); break;
@@ -174,12 +213,18 @@ static void write_instr(weft__ptx_emitter *e, weft__ref ref) {
     case OP_ARGUMENT: weft__ptx_write_argument(e, ref); break;
     case OP_THREAD_ID: write_special(e, ref, "tid"); break;
     case OP_BLOCK_ID: write_special(e, ref, "ctaid"); break;
-    case OP_LOAD:
-    case OP_STORE:
-    case OP_EXCHANGE: weft__ptx_write_access(e, ref); break;
+    case OP_LANE_ID: weft__ptx_line(e, "mov.u32 %s, %%laneid", weft__ptx_value(e, ref).text); break;
+    case OP_BALLOT:
+    case OP_SHUFFLE: weft__ptx_write_warp_op(e, ref); break;
+    // Unlike `bar.sync`, this lets the lanes of a warp arrive apart, as they may when some are about to return.
+    case OP_BARRIER: weft__ptx_line(e, "barrier.sync 0"); break;
+    case OP_FENCE: weft__ptx_line(e, "membar.gl"); break;
     case OP_CLEAR: weft__ptx_write_clear(e, ref); break;
     default:
-        if (!weft__ptx_write_arithmetic(e, ref) && !e->unspelled) e->unspelled = weft__op_info_of(instr->op)->text;
+        if (weft__op_is(instr->op, IS_ACCESS))
+            weft__ptx_write_access(e, ref);
+        else if (!weft__ptx_write_arithmetic(e, ref) && !e->unspelled)
+            e->unspelled = weft__op_info_of(instr->op)->text;
     }
 }
 
@@ -204,6 +249,8 @@ static void write_function_head(const weft__ptx_emitter *e, weft__text *text) {
     for (uint32_t i = 0; i < count + e->frame.passed[e->function]; i++)
         weft__text_format(text, "%s.param .%s param%u", i ? ", " : "",
                           i < count ? param_text(function->param_types[i]) : "b64", i);
+    if (e->takes_mask[e->function])
+        weft__text_format(text, "%s.param .b32 lanes", count || e->frame.passed[e->function] ? ", " : "");
     weft__text_put(text, ")\n");
 }
 
@@ -218,6 +265,8 @@ static void write_definition(weft__ptx_emitter *e, weft__text *text) {
             weft__text_format(&e->prologue, "\tld.param.b64 %s, [param%u];\n", WEFT__PTX_FRAME,
                               e->unit->functions.items[e->function].param_count);
     }
+    for (weft__ref ref = 1; ref < e->code->count; ref++)
+        for (uint32_t i = 0; i < e->code->instrs[ref].arg_count; i++) e->used[e->code->instrs[ref].args[i]] = true;
     weft__ptx_find_runs(e);
     for (weft__ref ref = 1; ref < e->code->count; ref++) write_instr(e, ref);
 
@@ -242,8 +291,10 @@ bool weft__ptx_write_function(weft__ptx_emitter *e, uint32_t function, weft__tex
     e->position = 0;
     for (weft__ptx_class each = 0; each < CLASS_COUNT; each++) e->register_counts[each] = 0;
     e->registers = WEFT__NEW(&e->arena, uint32_t, e->code->count);
+    e->used = WEFT__NEW(&e->arena, bool, e->code->count);
     e->merged = WEFT__NEW(&e->arena, bool, e->code->count);
     e->runs = WEFT__NEW(&e->arena, weft__ptx_run *, e->code->count);
+    weft__ptx_plan_masks(e);
     if (!e->arena.failed) write_definition(e, text);
 
     bool written = !e->arena.failed && !e->prologue.failed && !e->body.failed;

@@ -1,5 +1,6 @@
-// Addresses, loads and stores.
+// Addresses, loads, stores and atomics.
 #include "emit/ptx/emitter.h"
+#include "ir/launch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -67,8 +68,35 @@ static weft__ptx_operand base_of(weft__ptx_emitter *e, uint32_t number) {
     return base;
 }
 
+static weft__space space_of(const weft__ptx_emitter *e, const weft__instr *access) {
+    return e->unit->memories.items[weft__touched_memory(e->code, access)].space;
+}
+
+static weft__ptx_operand bracket(weft__ptx_operand base, int32_t displacement) {
+    weft__ptx_operand address;
+    snprintf(address.text, sizeof address.text, displacement ? "[%.16s+%d]" : "[%.16s]", base.text, displacement);
+    return address;
+}
+
+// These have 32 bits. One that is in range comes out right, however its parts wrap.
+static weft__ptx_operand shared_address_of(weft__ptx_emitter *e, const weft__instr *access) {
+    weft__ref index = access->args[ACCESS_INDEX];
+    weft__ptx_operand sum = weft__ptx_temporary(e, CLASS_32), factor = weft__ptx_value(e, index);
+    if (e->code->instrs[index].type == TYPE_I64) {
+        weft__ptx_operand low = weft__ptx_temporary(e, CLASS_32);
+        weft__ptx_line(e, "cvt.u32.u64 %s, %s", low.text, factor.text);
+        factor = low;
+    }
+    weft__ptx_line(e, "mov.u32 %s, shared%u", sum.text, weft__touched_memory(e->code, access));
+    weft__ptx_line(e, "mad.lo.s32 %s, %s, %u, %s", sum.text, factor.text, access->link, sum.text);
+    if (access->immediate < WEFT__MAX_SHARED_BYTES) return bracket(sum, (int32_t)access->immediate);
+    weft__ptx_line(e, "add.s32 %s, %s, %d", sum.text, sum.text, (int32_t)access->immediate);
+    return bracket(sum, 0);
+}
+
 static weft__ptx_operand address_of(weft__ptx_emitter *e, const weft__instr *access) {
-    weft__ptx_operand base = base_of(e, weft__ptx_touched(e->code, access));
+    if (space_of(e, access) == SPACE_SHARED) return shared_address_of(e, access);
+    weft__ptx_operand base = base_of(e, weft__touched_memory(e->code, access));
     weft__ref index = access->args[ACCESS_INDEX];
     uint64_t displacement = access->immediate;
     if (weft__is_const(e->code, index)) {
@@ -87,16 +115,15 @@ static weft__ptx_operand address_of(weft__ptx_emitter *e, const weft__instr *acc
         base = sum;
         displacement = 0;
     }
-    weft__ptx_operand address;
-    snprintf(address.text, sizeof address.text, displacement ? "[%.16s+%d]" : "[%.16s]", base.text,
-             (int32_t)displacement);
-    return address;
+    return bracket(base, (int32_t)displacement);
 }
 
-// Only a buffer can change under a thread, so only there does volatile mean anything.
+// Volatile means nothing for memory that no other thread can change, nor for an atomic.
 static const char *space_text(const weft__ptx_emitter *e, const weft__instr *access) {
-    switch (e->unit->memories.items[weft__ptx_touched(e->code, access)].space) {
-    case SPACE_BUFFER: return access->flags & FLAG_VOLATILE && access->op != OP_EXCHANGE ? "volatile.global" : "global";
+    bool is_volatile = access->flags & FLAG_VOLATILE && !weft__op_is(access->op, IS_ATOMIC);
+    switch (space_of(e, access)) {
+    case SPACE_BUFFER: return is_volatile ? "volatile.global" : "global";
+    case SPACE_SHARED: return is_volatile ? "volatile.shared" : "shared";
     case SPACE_CONSTANT: return "global.nc";
     default: return "local";
     }
@@ -137,6 +164,34 @@ static void zero_results(weft__ptx_emitter *e, const weft__ptx_run *run) {
     }
 }
 
+// With no more said, an atomic is relaxed and has the whole GPU as its scope.
+static void write_atomic(weft__ptx_emitter *e, weft__ref ref, const char *predicate, const char *address) {
+    static const char *const spellings[OP_COUNT] = {
+        [OP_ATOMIC_ADD] = "add.u",       [OP_ATOMIC_MIN] = "min.s",  [OP_ATOMIC_MAX] = "max.s",
+        [OP_ATOMIC_UMIN] = "min.u",      [OP_ATOMIC_UMAX] = "max.u", [OP_ATOMIC_AND] = "and.b",
+        [OP_ATOMIC_OR] = "or.b",         [OP_ATOMIC_XOR] = "xor.b",  [OP_EXCHANGE] = "exch.b",
+        [OP_COMPARE_EXCHANGE] = "cas.b",
+    };
+    const weft__instr *access = &e->code->instrs[ref];
+    bool real = weft__is_float(access->access);
+    if ((real && access->op != OP_ATOMIC_ADD) || space_of(e, access) == SPACE_LOCAL) {
+        if (!e->unspelled) e->unspelled = weft__op_info_of(access->op)->text;
+        return;
+    }
+
+    char name[32];
+    snprintf(name, sizeof name, "%s.%s%u", space_text(e, access), real ? "add.f" : spellings[access->op],
+             8 * weft__type_bytes(access->access));
+    weft__ptx_operand old = weft__ptx_value(e, ref), value = weft__ptx_value(e, access->args[ACCESS_VALUE]);
+    if (access->op == OP_COMPARE_EXCHANGE)
+        weft__ptx_line(e, "%satom.%s %s, %s, %s, %s", predicate, name, old.text, address,
+                       weft__ptx_value(e, access->args[ACCESS_EXPECTED]).text, value.text);
+    else if (e->used[ref] || access->op == OP_EXCHANGE)
+        weft__ptx_line(e, "%satom.%s %s, %s, %s", predicate, name, old.text, address, value.text);
+    else
+        weft__ptx_line(e, "%sred.%s %s, %s", predicate, name, address, value.text);
+}
+
 void weft__ptx_write_access(weft__ptx_emitter *e, weft__ref ref) {
     const weft__ptx_run single = {.members = {ref}, .count = 1};
     const weft__ptx_run *run = e->merged[ref] ? e->runs[ref] : &single;
@@ -152,20 +207,21 @@ void weft__ptx_write_access(weft__ptx_emitter *e, weft__ref ref) {
     }
 
     weft__ptx_operand address = address_of(e, access);
+    if (weft__op_is(access->op, IS_ATOMIC)) {
+        write_atomic(e, ref, predicate.text, address.text);
+        return;
+    }
     element_list elements = elements_of(e, run);
     const char *space = space_text(e, access), *type = access_text(access->access);
     const char *vector = run->count == 4 ? ".v4" : run->count == 2 ? ".v2" : "";
     if (access->op == OP_LOAD)
         weft__ptx_line(e, "%sld.%s%s.%s %s, %s", predicate.text, space, vector, type, elements.text, address.text);
-    else if (access->op == OP_STORE)
-        weft__ptx_line(e, "%sst.%s%s.%s %s, %s", predicate.text, space, vector, type, address.text, elements.text);
     else
-        weft__ptx_line(e, "%satom.%s.exch.b32 %s, %s, %s", predicate.text, space, elements.text, address.text,
-                       weft__ptx_bits(e, access->args[ACCESS_VALUE]).text);
+        weft__ptx_line(e, "%sst.%s%s.%s %s, %s", predicate.text, space, vector, type, address.text, elements.text);
 }
 
 void weft__ptx_write_clear(weft__ptx_emitter *e, weft__ref ref) {
-    uint32_t number = weft__ptx_touched(e->code, &e->code->instrs[ref]);
+    uint32_t number = weft__touched_memory(e->code, &e->code->instrs[ref]);
     uint32_t size = (uint32_t)weft__align_up(e->unit->memories.items[number].size, 16);
     weft__ptx_operand base = base_of(e, number);
     if (size <= UNROLLED_CLEAR_BYTES) {

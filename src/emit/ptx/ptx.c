@@ -1,15 +1,16 @@
-// A whole PTX module: the header, the names of source files, the constant tables and the functions.
+// A whole PTX module: the header, the names of source files, the constant tables, shared memory and the functions.
 #include "builder/module.h"
 #include "emit/ptx/emitter.h"
 
 #include <inttypes.h>
 
-// Each architecture with the first PTX version that has it, so that the oldest driver for a GPU will do.
+// Each architecture with the first PTX version that has it, so that the oldest driver for a GPU will do. Warp
+// operations that take a mask need 6.0, which every driver that Weft loads has.
 static const struct known_architecture {
     uint32_t number;
     const char *version;
 } known[] = {
-    {50, "4.0"},  {52, "4.1"},  {53, "4.2"},  {60, "5.0"},  {61, "5.0"},  {62, "5.0"}, {70, "6.0"},
+    {50, "6.0"},  {52, "6.0"},  {53, "6.0"},  {60, "6.0"},  {61, "6.0"},  {62, "6.0"}, {70, "6.0"},
     {72, "6.1"},  {75, "6.3"},  {80, "7.0"},  {86, "7.1"},  {87, "7.4"},  {89, "7.8"}, {90, "7.8"},
     {100, "8.6"}, {103, "8.8"}, {110, "9.0"}, {120, "8.7"}, {121, "8.8"},
 };
@@ -25,9 +26,16 @@ uint32_t weft__ptx_architecture(uint32_t architecture) {
     return found ? found->number : 0;
 }
 
-weft__target weft__ptx_target(void) {
+weft__target weft__ptx_target(uint32_t architecture) {
     return (weft__target){
-        .launch = LAUNCH_BLOCKS, .defined_integers = true, .approximations = true, .hoist_checks = true};
+        .launch = LAUNCH_BLOCKS,
+        .lanes = 32,
+        .float_add = architecture >= 60, // older GPUs have it for floats, but not for doubles
+        .texture_units = true,
+        .defined_integers = true,
+        .approximations = true,
+        .hoist_checks = true,
+    };
 }
 
 // PTX is ASCII and defines no escapes, so any byte that could mean something to ptxas is replaced.
@@ -54,6 +62,15 @@ static void write_table(const weft__memory *memory, uint32_t number, weft__text 
     weft__text_put(text, "\n};\n");
 }
 
+static bool has_convergent_op(const weft__unit *unit) {
+    for (uint32_t function = 1; function < unit->functions.count; function++) {
+        const weft__code *code = &unit->functions.items[function].code;
+        for (weft__ref ref = 1; ref < code->count; ref++)
+            if (weft__op_is(code->instrs[ref].op, IS_CONVERGENT)) return true;
+    }
+    return false;
+}
+
 weft_status weft__emit_ptx(const weft__unit *unit, uint32_t architecture, const weft_module *lines, weft__text *text,
                            weft_error **error) {
     const struct known_architecture *target = find_architecture(architecture);
@@ -63,17 +80,22 @@ weft_status weft__emit_ptx(const weft__unit *unit, uint32_t architecture, const 
 
     weft__text_format(text, ".version %s\n.target sm_%u\n.address_size 64\n", target->version, target->number);
     if (lines) write_files(lines, text);
-    for (uint32_t number = 1; number < unit->memories.count; number++)
-        if (unit->memories.items[number].space == SPACE_CONSTANT)
-            write_table(&unit->memories.items[number], number, text);
+    for (uint32_t number = 1; number < unit->memories.count; number++) {
+        const weft__memory *memory = &unit->memories.items[number];
+        if (memory->space == SPACE_CONSTANT) write_table(memory, number, text);
+        if (memory->space == SPACE_SHARED)
+            weft__text_format(text, ".shared .align 16 .b8 shared%u[%" PRIu64 "];\n", number,
+                              weft__align_up(memory->size, 16));
+    }
 
     weft__arena arena = {0};
-    weft__ptx_emitter emitter = {.unit = unit, .lines = lines};
+    weft__ptx_emitter emitter = {.unit = unit, .lines = lines, .cooperates = has_convergent_op(unit)};
+    emitter.takes_mask = WEFT__NEW(&arena, bool, unit->functions.count);
     emitter.base_functions = WEFT__NEW(&arena, uint32_t, unit->memories.count);
     emitter.base_registers = WEFT__NEW(&arena, uint32_t, unit->memories.count);
     bool written = weft__ptx_plan_frame(unit, &arena, &emitter.frame);
     for (uint32_t function = 1; written && function < unit->functions.count; function++)
-        written = weft__ptx_write_function(&emitter, function, text);
+        if (!unit->functions.items[function].external) written = weft__ptx_write_function(&emitter, function, text);
     weft__arena_free(&arena);
 
     if (!written || text->failed) return weft__fail_memory(error);

@@ -16,7 +16,7 @@ enum {
 // The newest architecture known here whose PTX runs on `architecture`, or 0 if that is too old.
 uint32_t weft__ptx_architecture(uint32_t architecture);
 
-weft__target weft__ptx_target(void);
+weft__target weft__ptx_target(uint32_t architecture);
 
 // The text exports this kernel. Its one parameter is the argument block.
 #define WEFT__PTX_ENTRY "weft_kernel"

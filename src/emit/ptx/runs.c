@@ -1,7 +1,7 @@
 // Finds the accesses to neighbouring elements that can be one wide access, which ptxas does not do by itself.
 //
 // A run of loads happens where its first does, and a run of stores where its last does. So from each access we look
-// ahead only until one that it must not change places with.
+// ahead only until one that it must not change places with, or any barrier, fence, atomic or call.
 #include "emit/ptx/emitter.h"
 
 enum {
@@ -23,7 +23,7 @@ static bool alike(const weft__code *code, const weft__instr *a, const weft__inst
     uint32_t size = weft__type_bytes(a->access);
     bool same_element = a->access == b->access || (size >= 4 && size == weft__type_bytes(b->access));
     return a->op == b->op && same_element && a->link == b->link &&
-           weft__ptx_touched(code, a) == weft__ptx_touched(code, b) &&
+           weft__touched_memory(code, a) == weft__touched_memory(code, b) &&
            same_value(code, a->args[ACCESS_INDEX], b->args[ACCESS_INDEX]) &&
            same_value(code, a->args[ACCESS_GUARD], b->args[ACCESS_GUARD]);
 }
@@ -45,7 +45,8 @@ static void find_neighbours(const weft__ptx_emitter *e, weft__ref leader, weft__
         if (!is_plain_access(instr)) return;
         if (!alike(code, first, instr)) {
             bool writes = first->op == OP_STORE || instr->op == OP_STORE;
-            if (writes && may_alias(e->unit, weft__ptx_touched(code, first), weft__ptx_touched(code, instr))) return;
+            if (writes && may_alias(e->unit, weft__touched_memory(code, first), weft__touched_memory(code, instr)))
+                return;
             continue;
         }
 

@@ -66,6 +66,8 @@ static bool parse_register(parser *p, const char *text, sim_operand *operand) {
         operand->slot = (text[1] == 't' ? SLOT_THREAD : SLOT_BLOCK) + (uint32_t)(strchr(text, '.')[1] - 'x');
     } else if (starts(text, "%frame")) {
         operand->slot = SLOT_FRAME;
+    } else if (starts(text, "%laneid") || starts(text, "%levels")) {
+        operand->slot = text[2] == 'a' ? SLOT_LANE : SLOT_LEVELS;
     } else {
         const char *register_class = strchr(classes, text[1]);
         if (!register_class) return false;
@@ -97,7 +99,12 @@ static bool parse_mnemonic(char *text, sim_instr *instr) {
     for (const char *part; (part = strtok_r(NULL, ".", &rest));) {
         int modifier = find_name(modifier_names, WEFT__COUNT_OF(modifier_names), part);
         if (modifier >= 0) {
-            instr->modifiers |= 1u << modifier;
+            instr->modifiers |= UINT64_C(1) << modifier;
+            continue;
+        }
+        int operation = find_name(opcode_names, WEFT__COUNT_OF(opcode_names), part);
+        if (operation >= 0) {
+            instr->operation = (sim_opcode)operation;
             continue;
         }
         instr->from = (sim_type){*part, strcmp(part, "pred") ? (unsigned)strtoul(part + 1, NULL, 10) : 1};
@@ -124,6 +131,8 @@ static bool parse_instr(parser *p, char *line) {
     if (!parse_mnemonic(word, instr)) return false;
 
     for (size_t count = 0; (word = strtok_r(NULL, separators, &rest));) {
+        instr->operand_negated |= *word == '!';
+        word += *word == '!';
         if (instr->opcode == SIM_bra)
             return WEFT__PUSH(&p->arena, p->branches, (branch){module->instr_count - 1, word});
         if (instr->opcode == SIM_call) {
@@ -143,8 +152,10 @@ static void begin_function(parser *p, const char *line) {
     if (starts(line, ".func")) {
         define(p, &p->globals, strstr(line, "function"), SLOT_ZERO, module->function_count);
         define(p, &p->locals, "results", SLOT_RESULTS, 0);
+        uint64_t count = 0;
         for (const char *at = line; (at = strstr(at, " param")); at++)
-            define(p, &p->locals, at + 1, SLOT_PARAMS, 8 * number_after(at, "param"));
+            define(p, &p->locals, at + 1, SLOT_PARAMS, 8 * count++);
+        define(p, &p->locals, "lanes", SLOT_PARAMS, 8 * count);
     } else {
         define(p, &p->locals, "arguments", SLOT_PARAMS, 0);
         module->argument_size = (uint32_t)number_after(line, "[");
@@ -176,6 +187,11 @@ static void declare_variable(parser *p, const char *line) {
     size_t end = is_arg ? 8 * number_after(name, "arg") + 8 : number_after(name, "[");
     define(p, &p->locals, name, is_arg ? SLOT_ARGS : SLOT_RETURNED, is_arg ? end - 8 : 0);
     if (end > function->call_size) function->call_size = weft__align_up(end, 16);
+}
+
+static void declare_shared(parser *p, const char *line) {
+    define(p, &p->globals, strrchr(line, ' ') + 1, SLOT_ZERO, p->module->shared_size);
+    p->module->shared_size += (uint32_t)number_after(line, "[");
 }
 
 static void begin_table(parser *p, const char *line) {
@@ -213,6 +229,8 @@ static bool parse_line(parser *p, char *line) {
         fill_table(p, line);
     else if (starts(line, ".global"))
         begin_table(p, line);
+    else if (starts(line, ".shared"))
+        declare_shared(p, line);
     else if (starts(line, ".func") || starts(line, ".visible"))
         begin_function(p, line);
     else if (starts(line, ".maxntid") || starts(line, ".reqntid"))

@@ -1,7 +1,8 @@
-// Runs the PTX that the emitter writes, one thread at a time, by the rules of NVIDIA's PTX reference. It lets a machine
-// with no GPU check control flow, calls and addresses; only a GPU can say whether the reference was read rightly.
+// Runs the PTX that the emitter writes, by the rules of NVIDIA's PTX reference. It lets a machine with no GPU check
+// control flow, calls, addresses and masks; only a GPU can say whether the reference was read rightly.
 //
-// Every state space is host memory. Registers and locals start as rubbish.
+// Each thread runs alone until it must wait, which is as far apart as a GPU may let them drift. Every state space is
+// host memory. Registers, locals and shared memory start as rubbish.
 #ifndef WEFT_TESTS_PTX_MOCK_SIMULATOR_H
 #define WEFT_TESTS_PTX_MOCK_SIMULATOR_H
 
@@ -11,13 +12,15 @@
 
 // clang-format off
 #define SIM_OPCODES(X)                                                                                                 \
-    X(mov) X(cvta) X(selp) X(setp) X(cvt) X(ld) X(st) X(atom) X(bra) X(call) X(ret)                                    \
+    X(mov) X(cvta) X(selp) X(setp) X(cvt) X(ld) X(st) X(atom) X(red) X(bra) X(call) X(ret)                             \
+    X(barrier) X(membar) X(vote) X(shfl)                                                                               \
     X(add) X(sub) X(mul) X(mad) X(div) X(rem) X(neg) X(abs) X(min) X(max)                                              \
     X(and) X(or) X(xor) X(not) X(shl) X(shr) X(clz) X(popc) X(brev)                                                    \
     X(fma) X(rcp) X(sqrt) X(copysign) X(rsqrt) X(ex2) X(lg2) X(sin) X(cos)
 #define SIM_MODIFIERS(X)                                                                                               \
     X(rn) X(rmi) X(rpi) X(rzi) X(rni) X(approx) X(ftz) X(lo) X(hi) X(wide) X(eq) X(ne) X(neu) X(lt) X(le) X(gt) X(ge)  \
-    X(nan) X(to) X(param) X(local) X(global) X(nc) X(volatile) X(exch) X(v2) X(v4)
+    X(nan) X(to) X(param) X(local) X(global) X(nc) X(volatile) X(exch) X(v2) X(v4)                                  \
+    X(shared) X(cas) X(sync) X(ballot) X(idx) X(gl)
 // clang-format on
 
 // NOLINTBEGIN(readability-identifier-naming): spelled as PTX spells them
@@ -37,7 +40,9 @@ enum {
     SLOT_RETURNED,
     SLOT_THREAD,
     SLOT_BLOCK = SLOT_THREAD + 3,
-    SLOT_FRAME = SLOT_BLOCK + 3,
+    SLOT_LANE = SLOT_BLOCK + 3,
+    SLOT_FRAME,
+    SLOT_LEVELS,
     SLOT_REGISTERS,
 };
 
@@ -54,10 +59,11 @@ typedef struct sim_operand {
 
 typedef struct sim_instr {
     sim_opcode opcode;
-    uint32_t modifiers; // a bit for each
+    sim_opcode operation; // of an atomic
+    uint64_t modifiers;   // a bit for each
     sim_type type, from;
     uint32_t guard; // a slot, or 0
-    bool guard_negated;
+    bool guard_negated, operand_negated;
     sim_operand operands[5];
     size_t target; // the instruction of a branch, or the function of a call
 } sim_instr;
@@ -76,7 +82,7 @@ typedef struct sim_module {
     sim_function *functions; // the kernel is last
     sim_table *tables;
     size_t instr_count, function_count, table_count;
-    uint32_t argument_size, max_threads;
+    uint32_t argument_size, max_threads, shared_size;
     uint32_t required_block[3]; // or zeros
 } sim_module;
 
@@ -87,7 +93,7 @@ void sim_free(sim_module *module);
 // Whether a kernel may touch these bytes of global memory.
 typedef bool sim_is_mapped(uint64_t address, size_t size);
 
-// False if an access was misaligned or outside its memory.
+// False if an access was misaligned or outside its memory, a lane was not in its own mask, or threads waited for ever.
 bool sim_launch(const sim_module *module, const unsigned grid[3], const unsigned block[3], const void *arguments,
                 sim_is_mapped *is_mapped);
 
