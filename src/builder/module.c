@@ -75,7 +75,7 @@ uint32_t weft_signature_block_size(const weft_signature *signature, uint32_t axi
 weft_status weft__module_extract(const weft_module *module, const weft_signature *kernel, weft__unit *unit,
                                  weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
-    unit->kernel = weft__unit_import(unit, &module->unit, kernel->function, true);
+    unit->kernel = weft__unit_import(unit, &module->unit, kernel->function, false);
     if (!unit->kernel) return weft__fail_memory(error);
     memcpy(unit->block_size, kernel->block_size, sizeof unit->block_size);
     unit->argument_size = kernel->argument_size;

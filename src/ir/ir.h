@@ -94,6 +94,9 @@ typedef struct weft__op_info {
 const weft__op_info *weft__op_info_of(weft__op op);
 static inline bool weft__op_is(weft__op op, uint32_t traits) { return weft__op_info_of(op)->traits & traits; }
 
+// The op by which an atomic combines the old value with its own. NOP for the two exchanges.
+weft__op weft__atomic_arithmetic(weft__op atomic);
+
 // Whether `op` can yield `type` from args of `arg_types`. Not for RULE_SPECIAL.
 bool weft__op_accepts(weft__op op, weft__type type, const weft__type *arg_types);
 
@@ -169,8 +172,9 @@ typedef struct weft__function {
     const uint8_t *param_types, *result_types;
     uint32_t param_count, result_count;
     bool noinline;
-    bool external;   // it has no code here: `name` is a function of src/kernels, or a native one (kernels/library.h)
-    weft__code code; // empty until it is defined
+    bool from_library; // such a function, if `noinline`, has a name that no other has
+    bool external;     // it has no code here: `name` is a function of src/kernels, or a native one (kernels/library.h)
+    weft__code code;   // empty until it is defined
 } weft__function;
 
 // Functions, and the memories that they use. Zero is an empty unit. Both are numbered from 1, and item 0 is a blank.
@@ -183,7 +187,11 @@ typedef struct weft__unit {
     uint32_t kernel;
     uint32_t block_size[3]; // 0: the dispatch decides
     uint32_t argument_size; // of the argument block, with its header (launch.h)
+    bool cooperative;       // its threads use shared memory, barriers or their warps; set by lower_launch
 } weft__unit;
+
+// The most threads that a block of the kernel can have.
+uint32_t weft__most_block_threads(const weft__unit *unit);
 
 // Each copies what its argument points to, code aside, and yields the new number, or 0 if memory ran out.
 uint32_t weft__unit_add_function(weft__unit *unit, weft__function function);
@@ -194,8 +202,9 @@ void weft__unit_free(weft__unit *unit);
 uint32_t *weft__unit_call_order(const weft__unit *unit, uint32_t function, weft__arena *arena, uint32_t *count);
 
 // Copies `function` of `from`, with every function and memory that it reaches, and yields its number in `to`, or 0 if
-// memory ran out. Positions mean something only in their own module, so `keep_positions` is false for a library.
-uint32_t weft__unit_import(weft__unit *to, const weft__unit *from, uint32_t function, bool keep_positions);
+// memory ran out. From a library, positions are dropped, since they mean something only in their own module, and
+// a `noinline` function that `to` has already is shared.
+uint32_t weft__unit_import(weft__unit *to, const weft__unit *from, uint32_t function, bool is_library);
 
 // Covers all that decides the generated code, and no name of the user's. False if memory ran out.
 bool weft__unit_digest(const weft__unit *unit, bool with_positions, weft__digest *digest);

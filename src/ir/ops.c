@@ -35,6 +35,13 @@ const weft__op_info *weft__op_info_of(weft__op op) { return &ops[op]; }
 const char *weft__type_text(weft__type type) { return types[type].text; }
 uint32_t weft__type_bytes(weft__type type) { return types[type].bytes; }
 
+weft__op weft__atomic_arithmetic(weft__op atomic) {
+    static const weft__op arithmetic[OP_COUNT] = {
+        [OP_ATOMIC_ADD] = OP_ADD,   [OP_ATOMIC_MIN] = OP_MIN, [OP_ATOMIC_MAX] = OP_MAX, [OP_ATOMIC_UMIN] = OP_UMIN,
+        [OP_ATOMIC_UMAX] = OP_UMAX, [OP_ATOMIC_AND] = OP_AND, [OP_ATOMIC_OR] = OP_OR,   [OP_ATOMIC_XOR] = OP_XOR};
+    return arithmetic[atomic];
+}
+
 bool weft__op_accepts(weft__op op, weft__type type, const weft__type *arg_types) {
     int arity = ops[op].arity;
     weft__type from = arity > 0 ? arg_types[arity - 1] : TYPE_VOID;

@@ -316,9 +316,8 @@ static void declare_function(parser *p) {
                                results.items,
                                params.count,
                                results.count,
-                               noinline,
-                               external,
-                               {0}};
+                               .noinline = noinline,
+                               .external = external};
     define(p, &p->functions, name, weft__unit_add_function(p->unit, function));
 }
 
@@ -385,11 +384,12 @@ static void memory(parser *p) {
     define(p, &p->memories, name, weft__unit_add_memory(p->unit, made));
 }
 
-// kernel = "kernel" "@" function "arguments" integer "threads" integer "," integer "," integer
+// kernel = "kernel" "@" function "arguments" integer "threads" integer "," integer "," integer ["cooperative"]
 static void kernel(parser *p) {
     p->unit->kernel = look_up(p, &p->functions, '@');
     p->unit->argument_size = (uint32_t)named_integer(p, "arguments");
     for (int axis = 0; axis < 3; axis++) p->unit->block_size[axis] = (uint32_t)named_integer(p, axis ? "," : "threads");
+    p->unit->cooperative = accept(p, "cooperative");
 }
 
 weft_status weft__parse(const char *file, const char *text, weft__unit *unit, weft_error **error) {

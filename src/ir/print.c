@@ -208,8 +208,9 @@ void weft__print(const weft__unit *unit, weft__text *text) {
     for (uint32_t i = 1; !p.arena.failed && i < unit->functions.count; i++)
         print_function(&p, &unit->functions.items[i], p.function_names[i]);
     if (!p.arena.failed && unit->kernel)
-        weft__text_format(text, "kernel @%s arguments %u threads %u, %u, %u\n", p.function_names[unit->kernel],
-                          unit->argument_size, unit->block_size[0], unit->block_size[1], unit->block_size[2]);
+        weft__text_format(text, "kernel @%s arguments %u threads %u, %u, %u%s\n", p.function_names[unit->kernel],
+                          unit->argument_size, unit->block_size[0], unit->block_size[1], unit->block_size[2],
+                          unit->cooperative ? " cooperative" : "");
     weft__float_mode_leave(mode);
     text->failed |= p.arena.failed;
     weft__arena_free(&p.arena);

@@ -5,6 +5,6 @@
 
 // The most that an integer can be, read as unsigned. It follows from the value's own definition and not from the
 // branches round it, so it holds wherever the value is moved.
-uint64_t weft__upper_bound(const weft__code *code, weft__ref ref);
+uint64_t weft__upper_bound(const weft__unit *unit, const weft__code *code, weft__ref ref);
 
 #endif

@@ -92,7 +92,8 @@ static weft__ref simplify_bits(weft__writer *w, weft__op op, operand x, operand 
     uint64_t ones = weft__type_mask(x.type);
     switch (op) {
     case OP_AND:
-        if (y.constant && !(y.bits & (y.bits + 1)) && weft__upper_bound(&w->code, x.ref) <= y.bits) return x.ref;
+        if (y.constant && !(y.bits & (y.bits + 1)) && weft__upper_bound(w->unit, &w->code, x.ref) <= y.bits)
+            return x.ref;
         return is(y, 0) ? y.ref : is(y, ones) || x.ref == y.ref ? x.ref : merge_constants(w, op, x, y);
     case OP_OR: return is(y, ones) ? y.ref : is(y, 0) || x.ref == y.ref ? x.ref : merge_constants(w, op, x, y);
     case OP_XOR:
@@ -175,7 +176,7 @@ static weft__ref simplify_order(weft__writer *w, weft__op op, operand x, operand
     if (x.ref == y.ref) return truth(w, op == OP_LE || op == OP_ULE);
     if (op == OP_ULT && is(y, 0)) return truth(w, false);
     if (op == OP_ULE && is(x, 0)) return truth(w, true);
-    if (op == OP_ULT && y.constant && weft__upper_bound(&w->code, x.ref) < y.bits) return truth(w, true);
+    if (op == OP_ULT && y.constant && weft__upper_bound(w->unit, &w->code, x.ref) < y.bits) return truth(w, true);
     // A widened index against a small bound: a negative one fails at either width.
     if (op == OP_ULT && (x.op == OP_SEXT || x.op == OP_ZEXT) && y.constant && y.bits <= 0x80000000)
         return weft__write_with(w, OP_ULT, x.args[0], y.bits);

@@ -1,6 +1,7 @@
 // Units: adding to them, walking their calls, copying between them, and their digest.
 #include "base/text.h"
 #include "ir/ir.h"
+#include "ir/launch.h"
 
 #include <string.h>
 
@@ -15,6 +16,11 @@ uint32_t weft__follower_count(const weft__code *code, weft__ref ref) {
     uint32_t count = 0;
     while (ref + count + 1 < code->count && code->instrs[ref + count + 1].op == follower) count++;
     return count;
+}
+
+uint32_t weft__most_block_threads(const weft__unit *unit) {
+    const uint32_t *size = unit->block_size;
+    return size[0] ? size[0] * size[1] * size[2] : WEFT__MAX_BLOCK_THREADS;
 }
 
 static const char *copy_name(weft__unit *unit, const char *name) {
@@ -74,7 +80,7 @@ typedef struct importer {
     weft__unit *to;
     const weft__unit *from;
     uint32_t *functions, *memories; // their numbers in `to`
-    bool keep_positions;
+    bool is_library;
 } importer;
 
 static bool import_code(importer *im, const weft__code *from, weft__code *to) {
@@ -83,7 +89,7 @@ static bool import_code(importer *im, const weft__code *from, weft__code *to) {
     for (; to->count < from->count; to->count++) {
         weft__instr instr = from->instrs[to->count];
         if (instr.arg_count) instr.args = weft__arena_copy(&to->arena, instr.args, instr.arg_count * sizeof(weft__ref));
-        if (!im->keep_positions) instr.position = 0;
+        if (im->is_library) instr.position = 0;
         if (instr.op == OP_CALL) instr.link = im->functions[instr.link];
         if (instr.op == OP_ROOT) {
             uint32_t *memory = &im->memories[instr.link];
@@ -95,16 +101,30 @@ static bool import_code(importer *im, const weft__code *from, weft__code *to) {
     return !to->arena.failed && !im->to->arena.failed;
 }
 
-uint32_t weft__unit_import(weft__unit *to, const weft__unit *from, uint32_t function, bool keep_positions) {
+static uint32_t find_shared_copy(const weft__unit *unit, const weft__function *wanted) {
+    for (uint32_t i = 1; wanted->noinline && i < unit->functions.count; i++) {
+        const weft__function *function = &unit->functions.items[i];
+        if (function->from_library && function->noinline && strcmp(function->name, wanted->name) == 0) return i;
+    }
+    return 0;
+}
+
+static uint32_t import_function(importer *im, weft__function function) {
+    uint32_t number = im->is_library ? find_shared_copy(im->to, &function) : 0;
+    if (number) return number;
+    function.from_library |= im->is_library;
+    number = weft__unit_add_function(im->to, function);
+    return number && import_code(im, &function.code, &im->to->functions.items[number].code) ? number : 0;
+}
+
+uint32_t weft__unit_import(weft__unit *to, const weft__unit *from, uint32_t function, bool is_library) {
     weft__arena scratch = {0};
     importer im = {to, from, WEFT__NEW(&scratch, uint32_t, from->functions.count),
-                   WEFT__NEW(&scratch, uint32_t, from->memories.count), keep_positions};
+                   WEFT__NEW(&scratch, uint32_t, from->memories.count), is_library};
     uint32_t count, imported = 0;
     const uint32_t *order = weft__unit_call_order(from, function, &scratch, &count);
     for (uint32_t i = 0; !scratch.failed && i < count; i++) {
-        const weft__function *original = &from->functions.items[order[i]];
-        imported = im.functions[order[i]] = weft__unit_add_function(to, *original);
-        if (imported && !import_code(&im, &original->code, &to->functions.items[imported].code)) imported = 0;
+        imported = im.functions[order[i]] = import_function(&im, from->functions.items[order[i]]);
         if (!imported) break;
     }
     weft__arena_free(&scratch);

@@ -51,7 +51,7 @@ uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__li
                                                    .header_count = weft__embedded_count, .precise = true),
                                   1, &name, &function);
     weft_module *module = b ? weft_builder_finish(b, error) : NULL;
-    uint32_t imported = module ? weft__unit_import(unit, &module->unit, function, false) : 0;
+    uint32_t imported = module ? weft__unit_import(unit, &module->unit, function, true) : 0;
     if (module && !imported) weft__fail_memory(error);
     weft_module_release(module);
     weft_builder_release(b);

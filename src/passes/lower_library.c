@@ -1,8 +1,10 @@
-// Replaces each op that is written in the kernel language with a call, and brings the callee into the unit.
+// Brings what is written in the kernel language into the unit: the functions that it calls by name, and one for each
+// library op, which becomes a call.
 #include "kernels/library.h"
 #include "passes/rewrite.h"
 
 #include <stdio.h>
+#include <string.h>
 
 typedef struct linker {
     bool fast; // link only the ops that have a fast form
@@ -61,3 +63,35 @@ bool weft__lower_fast_library(weft__pass *pass) {
 }
 
 bool weft__lower_library(weft__pass *pass) { return link_all(pass, false); }
+
+static bool same_signature(const weft__function *a, const weft__function *b) {
+    return a->param_count == b->param_count && a->result_count == b->result_count &&
+           memcmp(a->param_types, b->param_types, a->param_count) == 0 &&
+           memcmp(a->result_types, b->result_types, a->result_count) == 0;
+}
+
+// The function that a call to `callee` should reach.
+static uint32_t resolve(weft__pass *pass, uint32_t callee) {
+    const weft__function *declared = &pass->unit->functions.items[callee];
+    if (!declared->external || strncmp(declared->name, WEFT__NATIVE_PREFIX, strlen(WEFT__NATIVE_PREFIX)) == 0)
+        return callee;
+    uint32_t defined = import(pass, declared->name);
+    declared = &pass->unit->functions.items[callee];
+    if (defined && same_signature(declared, &pass->unit->functions.items[defined])) return defined;
+    weft__fail(&pass->error, WEFT_ERR_INTERNAL, "Weft's library defines '%s' with other types than it is called with",
+               declared->name);
+    return callee;
+}
+
+bool weft__lower_externals(weft__pass *pass) {
+    uint32_t count = pass->unit->functions.count, *resolved = WEFT__NEW(&pass->scratch, uint32_t, count);
+    for (uint32_t function = 1; resolved && function < count; function++) {
+        weft__code code = pass->unit->functions.items[function].code;
+        for (weft__instr *call = code.instrs; code.count && call < code.instrs + code.count && !pass->error; call++) {
+            if (call->op != OP_CALL) continue;
+            if (!resolved[call->link]) resolved[call->link] = resolve(pass, call->link);
+            call->link = resolved[call->link];
+        }
+    }
+    return pass->unit->functions.count > count;
+}

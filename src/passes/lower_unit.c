@@ -4,9 +4,9 @@
 #include <string.h>
 
 bool weft__lower_unit(weft__pass *pass) {
-    weft__unit *unit = pass->unit, reached = {.argument_size = unit->argument_size};
+    weft__unit *unit = pass->unit, reached = {.argument_size = unit->argument_size, .cooperative = unit->cooperative};
     memcpy(reached.block_size, unit->block_size, sizeof reached.block_size);
-    reached.kernel = weft__unit_import(&reached, unit, unit->kernel, true);
+    reached.kernel = weft__unit_import(&reached, unit, unit->kernel, false);
     if (!reached.kernel) {
         weft__unit_free(&reached);
         weft__fail_memory(&pass->error);

@@ -1,6 +1,7 @@
-// After each check comes a call that records its failure in the launch's weft__fault. This runs before anything is
-// optimised, so that an access is reported even if its value is never used.
+// After each check, and in place of each assertion, comes a call that records its failure in the launch's weft__fault.
+// This runs before anything is optimised, so that an access is reported even if its value is never used.
 #include "ir/launch.h"
+#include "passes/analysis.h"
 #include "passes/rewrite.h"
 
 #define FAULT_FIELD(name)                                                                                              \
@@ -87,35 +88,44 @@ static void describe_root_fault(weft__rewriter *r, const weft__instr *check, wef
 
 static weft__ref visit(weft__rewriter *r, weft__ref ref) {
     const weft__instr *check = &r->old.instrs[ref];
-    if (check->op != OP_IN_ROOT && check->op != OP_IN_ARRAY) return 0;
+    uint32_t report = ((const validator *)r->state)->report;
+    bool is_assertion = check->op == OP_ASSERT;
+    if (is_assertion && !report) return ref + 1;
+    if (!is_assertion && !(r->pass->options->validate && (check->op == OP_IN_ROOT || check->op == OP_IN_ARRAY)))
+        return 0;
     weft__writer *w = r->w;
-    weft__copy(r, ref);
-    weft__open_if(w, weft__write1(w, OP_NOT, r->map[ref]), FLAG_RARE);
+    if (!is_assertion) weft__copy(r, ref);
+    weft__open_if(w, weft__write1(w, OP_NOT, weft__mapped(r, is_assertion ? check->args[0] : ref)), FLAG_RARE);
     weft__ref args[PARAM_COUNT];
     args[POSITION] = weft__write_const(w, TYPE_I32, check->position);
     args[WIDTH] = args[ARGUMENT_OFFSET] = weft__write_const(w, TYPE_I32, 0);
     if (check->op == OP_IN_ROOT) {
         describe_root_fault(r, check, args);
     } else {
-        args[KIND] = weft__write_const(w, TYPE_I32, FAULT_ARRAY);
-        args[INDEX] = weft__mapped(r, check->args[0]);
+        args[KIND] = weft__write_const(w, TYPE_I32, is_assertion ? FAULT_ASSERT : FAULT_ARRAY);
         args[SIZE] = weft__write_const(w, TYPE_I64, check->immediate);
+        args[INDEX] = is_assertion ? args[SIZE] : weft__mapped(r, check->args[0]);
     }
-    weft__write_call(w, ((const validator *)r->state)->report, args, NULL);
+    weft__write_call(w, report, args, NULL);
     weft__close(w, NULL, 0, NULL);
     return ref + 1;
 }
 
 bool weft__lower_validation(weft__pass *pass) {
-    if (!pass->options->validate) return false;
     validator v = {0};
+    uint32_t function_count = pass->unit->functions.count;
     for (uint32_t memory = 1; memory < pass->unit->memories.count; memory++)
         if (pass->unit->memories.items[memory].space == SPACE_BUFFER && !WEFT__PUSH(&pass->scratch, v.buffers, memory))
             return false;
-    v.report = add_report_function(pass->unit);
-    if (!v.report) weft__fail_memory(&pass->error);
+    if (pass->options->validate || pass->options->assertions) {
+        v.report = add_report_function(pass->unit);
+        if (!v.report) weft__fail_memory(&pass->error);
+    }
     bool progress = false;
-    for (pass->function = 1; pass->function < v.report && !pass->error; pass->function++)
-        progress |= weft__rewrite(pass, visit, &v);
+    for (pass->function = 1; pass->function < function_count && !pass->error; pass->function++) {
+        const weft__code *code = weft__pass_code(pass);
+        if (pass->options->validate ? code->count : weft__contains(code, OP_ASSERT))
+            progress |= weft__rewrite(pass, visit, &v);
+    }
     return progress;
 }

@@ -17,7 +17,8 @@ static bool can_flatten(const weft__code *code, weft__ref opener) {
     uint32_t cost = 0;
     for (weft__ref ref = opener; ref < end; ref++) {
         const weft__instr *instr = &code->instrs[ref];
-        if (instr->op == OP_LOOP || weft__op_is(instr->op, IS_EFFECT | IS_ACCESS | IS_COSTLY)) return false;
+        if (instr->op == OP_LOOP || weft__op_is(instr->op, IS_EFFECT | IS_ACCESS | IS_COSTLY | IS_CONVERGENT))
+            return false;
         if (instr->op == OP_EXIT && instr->link < opener) return false;
         cost += weft__cost(instr);
     }

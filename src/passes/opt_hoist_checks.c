@@ -53,12 +53,15 @@ static bool read_test(const weft__code *code, counted_loop *c, bool stays_when) 
     return rises ? c->step > 0 : c->step < 0;
 }
 
-static bool find_count(const weft__code *code, weft__ref loop, counted_loop *c) {
+static bool find_count(const weft__unit *unit, const weft__code *code, weft__ref loop, counted_loop *c) {
     *c = (counted_loop){.loop = loop, .repeat = weft__loop_repeat(code, loop)};
     uint64_t cost = 0;
     for (weft__ref ref = loop + 1; ref < c->repeat; ref++) {
         cost += weft__cost(&code->instrs[ref]);
-        if (code->instrs[ref].op == OP_LOOP || cost > LARGEST_LOOP) return false;
+        weft__op op = code->instrs[ref].op;
+        // Threads that took different copies could not meet.
+        bool may_meet = weft__op_is(op, IS_CONVERGENT) || (op == OP_CALL && unit->cooperative);
+        if (op == OP_LOOP || may_meet || cost > LARGEST_LOOP) return false;
     }
     for (c->test = loop + 1; c->test < c->repeat; c->test++) {
         bool stays_when;
@@ -187,7 +190,7 @@ static weft__ref visit(weft__rewriter *r, weft__ref loop) {
     const weft__code *code = &r->old;
     if (h->copying)
         return h->in_first_copy && h->proven[loop] ? weft__replace(r, loop, weft__write_const(r->w, TYPE_BOOL, 1)) : 0;
-    if (code->instrs[loop].op != OP_LOOP || !find_count(code, loop, &h->loop)) return 0;
+    if (code->instrs[loop].op != OP_LOOP || !find_count(r->pass->unit, code, loop, &h->loop)) return 0;
     weft__ref end = code->instrs[loop].link;
     uint32_t checks = 0;
     for (weft__ref ref = h->loop.test; ref < end && checks < MOST_CHECKS; ref++)

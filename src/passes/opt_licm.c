@@ -18,7 +18,7 @@ static write_counts *count_writes(const weft__unit *unit, const weft__code *code
     for (weft__ref ref = 0; counts && ref < code->count; ref++) {
         const weft__instr *instr = &code->instrs[ref];
         bool writes = weft__op_is(instr->op, IS_EFFECT) || instr->flags & FLAG_VOLATILE;
-        uint32_t root = writes && instr->op != OP_CALL ? weft__known_root(code, instr->args[ACCESS_ROOT]) : 0;
+        uint32_t root = weft__touched_memory(code, instr);
         for (weft__space space = 0; space < SPACE_COUNT; space++)
             counts[ref + 1][space] = counts[ref][space] + (writes && (root ? unit->memories.items[root].space == space
                                                                            : space != SPACE_CONSTANT));

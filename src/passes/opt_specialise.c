@@ -31,7 +31,7 @@ static uint32_t choose_callee(specialiser *s, weft__pass *pass, const weft__code
     if (!key) return call->link;
     key[0] = call->link;
     for (uint32_t i = 0; i < call->arg_count; i++) any_root |= key[1 + i] = weft__known_root(code, call->args[i]);
-    if (!any_root) return call->link;
+    if (!any_root || pass->unit->functions.items[call->link].external) return call->link;
 
     size_t key_size = (1 + call->arg_count) * sizeof *key;
     const uint32_t *known = weft__map_get(&s->copies, key, key_size);

@@ -36,14 +36,17 @@ typedef struct weft__pass_info {
     FUNCTION(opt_licm)         /* invariant values leave loops */ \
     FUNCTION(opt_hoist_checks) /* one test before a loop stands for the bounds checks inside */ \
     UNIT(opt_specialise)       /* a function gets a copy for each set of roots that it is called with */ \
-    UNIT(lower_validation)     /* a failed check is reported */ \
+    UNIT(lower_validation)     /* a failed check or assertion is reported */ \
     FUNCTION(lower_unchecked)  /* checks are dropped */ \
+    UNIT(lower_externals)      /* calls by name reach the library */ \
+    FUNCTION(lower_lane_count) /* the size of a warp becomes a constant */ \
     UNIT(lower_fast_library)   /* library ops become calls to their fast forms */ \
     FUNCTION(lower_fast_math)  /* approximations */ \
     UNIT(lower_library)        /* library ops become calls */ \
     UNIT(lower_roots)          /* each access names one memory */ \
+    FUNCTION(lower_atomics)    /* those that the target lacks become loops */ \
     FUNCTION(lower_bounds)     /* byte offsets become indices, and checks become comparisons */ \
-    FUNCTION(lower_launch)     /* where a thread is, from what the target knows */ \
+    UNIT(lower_launch)         /* where a thread is, from what the target knows */ \
     FUNCTION(lower_integers)   /* no division traps, and no shift is too long */ \
     UNIT(lower_unit)           /* drops what the kernel does not reach */ \
     UNIT(check_limits)         /* changes nothing, but may refuse the kernel */

@@ -28,6 +28,8 @@ typedef struct stage {
 static const stage stages[] = {
     {{lower_validation}, 1, false},
     {{lower_unchecked}, 1, false},
+    {{lower_externals}, 1, false},
+    {{lower_lane_count}, 1, false},
     {SIMPLIFY, false},
     // A library op is still one instruction here, so it can be shared and moved as one.
     {{opt_licm}, 1, false},
@@ -42,7 +44,9 @@ static const stage stages[] = {
     {{lower_unit}, 1, true},
     {{lower_roots}, 1, false},
     {{opt_dce, opt_scalarise}, 4, true},
-    {{lower_bounds, lower_launch, opt_dce, opt_licm, opt_hoist_checks, lower_integers, opt_dce}, 1, false},
+    {{lower_atomics, lower_bounds}, 1, false},
+    {{lower_launch}, 1, false},
+    {{opt_dce, opt_licm, opt_hoist_checks, lower_integers, opt_dce}, 1, false},
     {{lower_unit}, 1, false},
     {{check_limits}, 1, false},
 };
@@ -108,7 +112,7 @@ static bool run_stage(weft__pass *pass, const stage *s) {
     for (uint32_t i = 0; !pass->error && i < count; i++) {
         pass->function = order[i];
         pass->inline_growth = 0;
-        progress |= run_on_function(pass, s);
+        if (!pass->unit->functions.items[order[i]].external) progress |= run_on_function(pass, s);
     }
     weft__arena_free(&arena);
     return progress;

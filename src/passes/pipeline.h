@@ -16,7 +16,7 @@ typedef enum weft__launch_model {
     // The back end answers all five questions of where a thread is, runs no thread outside the grid, and clears shared
     // memory.
     LAUNCH_COMPLETE,
-    // It answers DISPATCH_ID alone, and runs no thread outside the grid. For a kernel whose threads cooperate, it
+    // It answers DISPATCH_ID alone, and runs no thread outside the grid. For a unit that is `cooperative`, it
     // instead runs whole blocks with their shared memory cleared, and answers BLOCK_ID, WARP_START and LANE_ID.
     LAUNCH_ROWS,
     // It answers THREAD_ID, and BLOCK_ID counted from the launch's `first_block`, and runs whole blocks. The kernel
@@ -41,9 +41,6 @@ typedef struct weft__options {
     bool assertions;   // report a failed ASSERT, as validation also does
     uint32_t storages; // a bit for each weft_storage that the kernel's images may have: no code is made for others
 } weft__options;
-
-// Whether any function uses shared memory, a barrier or its warp.
-bool weft__threads_cooperate(const weft__unit *unit);
 
 // `unit` holds one kernel. On failure it can only be freed.
 weft_status weft__run_pipeline(weft__unit *unit, const weft__target *target, const weft__options *options,

@@ -34,7 +34,11 @@ static void spread_value(analysis *a, weft__ref value) {
         case OP_LOOP: note(a, a->facts.varying, user + 1 + arg); break;
         case OP_REPEAT: note(a, a->facts.varying, instr->link + 1 + arg); break;
         case OP_EXIT: note(a, a->facts.varying, a->code->instrs[instr->link].link + 1 + arg); break;
-        case OP_ALL_LANES: break;
+        case OP_ALL_LANES:
+        case OP_BALLOT: break;
+        case OP_SHUFFLE:
+            if (a->facts.varying[instr->args[0]] && a->facts.varying[instr->args[1]]) note(a, a->facts.varying, user);
+            break;
         default:
             if (instr->type) note(a, a->facts.varying, user);
         }
@@ -62,11 +66,11 @@ static bool varies_by_itself(const weft__unit *unit, const weft__code *code, con
     case OP_DISPATCH_ID: return instr->immediate == 0;
     case OP_PARAM: return !instr->link;
     case OP_RESULT: return code->instrs[instr->link].op == OP_CALL;
-    case OP_EXCHANGE: return true;
+    case OP_LANE_ID: return true;
     case OP_LOAD:
         return instr->flags & FLAG_VOLATILE ||
                unit->memories.items[weft__known_root(code, instr->args[ACCESS_ROOT])].space == SPACE_LOCAL;
-    default: return false;
+    default: return weft__op_is(instr->op, IS_ATOMIC);
     }
 }
 

@@ -1,9 +1,8 @@
 // The back end for the host's vector units: Weft writes vectorised LLVM IR, LLVM makes an object file of it, and Weft
-// loads that. The units of work are gangs along the rows of the grid; blocks play no part.
+// loads that.
 #include "backends/cpu/compiler.h"
-#include "backends/cpu/object.h"
+#include "backends/cpu/work.h"
 #include "backends/cpu/x86.h"
-#include "backends/host/host.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,13 +13,6 @@ typedef struct cpu_device {
     weft__host_device host;
     weft__compiler *compiler;
 } cpu_device;
-
-typedef struct cpu_program {
-    weft__host_program host;
-    weft__image image;
-    weft__llvm_entry *entry;
-    uint32_t lanes;
-} cpu_program;
 
 // ---- Processors ----
 
@@ -112,58 +104,29 @@ static weft_status compile(weft__device *device, const weft__job *job, weft__tex
     return status;
 }
 
-static uint32_t gangs_in_row(const cpu_program *program, const weft__launch *launch) {
-    return (launch->dispatch_size[0] - 1) / program->lanes + 1;
-}
-
-static uint64_t count_gangs(const weft__host_program *program, const weft__launch *launch) {
-    return (uint64_t)gangs_in_row((const cpu_program *)program, launch) * launch->dispatch_size[1] *
-           launch->dispatch_size[2];
-}
-
-static void run_gangs(const weft__task *task, void *scratch, uint64_t begin, uint64_t end) {
-    const cpu_program *program = task->code;
-    const weft__launch *launch = task->data;
-    const uint32_t *size = launch->dispatch_size;
-    uint64_t per_row = gangs_in_row(program, launch), row = begin / per_row, first = begin % per_row;
-    uint32_t y = (uint32_t)(row % size[1]), z = (uint32_t)(row / size[1]);
-    for (uint64_t left = end - begin; left; first = 0) {
-        uint64_t count = left < per_row - first ? left : per_row - first;
-        uint32_t x_end = first + count == per_row ? size[0] : (uint32_t)((first + count) * program->lanes);
-        program->entry(launch, scratch, (uint32_t)(first * program->lanes), x_end, y, z);
-        left -= count;
-        if (++y < size[1]) continue;
-        y = 0;
-        z++;
-    }
-}
-
 static weft__program *load(weft__device *device, const void *code, size_t size, weft_error **error) {
-    cpu_program *program = weft__allocate(sizeof *program);
+    weft__cpu_program *program = weft__allocate(sizeof *program);
     if (!program) {
         weft__fail_memory(error);
         return NULL;
     }
-    uint64_t frame_size;
     weft__export exports[] = {{.name = WEFT__LLVM_ENTRY, .size = 1, .is_code = true},
-                              {.name = WEFT__LLVM_FRAME_SIZE, .size = sizeof frame_size}};
+                              {.name = WEFT__LLVM_NEEDS, .size = sizeof program->needs}};
     if (weft__object_load(code, size, exports, WEFT__COUNT_OF(exports), &program->image, error)) {
         weft__free(program);
         return NULL;
     }
     memcpy(&program->entry, &exports[0].address, sizeof program->entry);
-    memcpy(&frame_size, exports[1].address, sizeof frame_size);
+    memcpy(&program->needs, exports[1].address, sizeof program->needs);
     program->lanes = ((cpu_device *)device)->host.lanes;
     program->host.base.max_block_threads = WEFT__MAX_BLOCK_THREADS;
-    program->host.count_units = count_gangs;
-    program->host.run = run_gangs;
-    program->host.scratch_size = frame_size;
+    (program->needs.most_threads ? weft__cpu_run_by_blocks : weft__cpu_run_by_rows)(program);
     return &program->host.base;
 }
 
 static void unload(weft__device *device, weft__program *program) {
     (void)device;
-    weft__object_unload(&((cpu_program *)program)->image);
+    weft__object_unload(&((weft__cpu_program *)program)->image);
     weft__free(program);
 }
 

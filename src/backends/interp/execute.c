@@ -1,6 +1,7 @@
 // Runs the steps. A value is computed for the span from the first active lane to the last, idle ones among them
 // included: operations cannot fail, and every lane of that span holds some value of the right type. Only merges and
 // memory accesses look at single lanes.
+#include "backends/host/blocks.h"
 #include "backends/interp/program.h"
 #include "ir/eval.h"
 
@@ -15,7 +16,7 @@ typedef struct gang {
 
     weft__lanes *registers;
     weft__control *controls;
-    unsigned char *locals;
+    unsigned char *locals, *shared;
     uint32_t next; // step
     uint64_t mask;
     uint32_t first, end; // the mask's span
@@ -88,6 +89,18 @@ static void locate(gang *g, const weft__step *step) {
         g->registers[step->result].bits[lane] = origin + g->threads[axis][lane];
 }
 
+static void across_warp(gang *g, const weft__step *step) {
+    if (step->op == OP_BALLOT) {
+        fill(g, step->result, lanes_where(g, step->args[0]));
+        return;
+    }
+    uint64_t *result = g->registers[step->result].bits;
+    for (uint32_t lane = g->first; lane < g->end; lane++) {
+        uint64_t source = step->op == OP_SHUFFLE ? lanes_of(g, step->args[1])[lane] % WEFT__GANG_LANES : lane;
+        result[lane] = step->op == OP_LANE_ID ? lane : g->mask >> source & 1 ? lanes_of(g, step->args[0])[source] : 0;
+    }
+}
+
 // ---- Memory ----
 
 // Threads may race, which relaxed atomics make well defined at no cost.
@@ -115,7 +128,35 @@ static inline void write_memory(uint32_t size, void *address, uint64_t bits) {
     }
 }
 
+// Otherwise puts what is there in `*expected`.
+static bool compare_exchange(weft__type type, void *address, uint64_t *expected, uint64_t desired) {
+    if (weft__type_bytes(type) == 8)
+        return __atomic_compare_exchange_n((uint64_t *)address, expected, desired, false, __ATOMIC_RELAXED,
+                                           __ATOMIC_RELAXED);
+    uint32_t narrow = (uint32_t)*expected;
+    bool exchanged = __atomic_compare_exchange_n((uint32_t *)address, &narrow, (uint32_t)desired, false,
+                                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    *expected = narrow;
+    return exchanged;
+}
+
+// Yields the old value.
+static uint64_t update_memory(const weft__step *step, void *address, uint64_t value, uint64_t expected) {
+    if (step->op == OP_COMPARE_EXCHANGE) {
+        compare_exchange(step->type, address, &expected, value);
+        return expected;
+    }
+    uint64_t old = read_memory(step->type, address), updated = value;
+    do {
+        if (step->op != OP_EXCHANGE)
+            weft__evaluate(weft__atomic_arithmetic(step->op), step->type, step->type,
+                           (const uint64_t *[]){&old, &value, NULL}, &updated, 1);
+    } while (!compare_exchange(step->type, address, &old, updated));
+    return old;
+}
+
 static uintptr_t root_address(const gang *g, const weft__step *step) {
+    if (step->space == SPACE_SHARED) return (uintptr_t)g->shared + step->root;
     if (step->space == SPACE_CONSTANT) return step->root;
     if (step->space == SPACE_LOCAL) return (uintptr_t)g->locals + step->root;
     weft__buffer_argument buffer;
@@ -140,10 +181,20 @@ static void access_memory(gang *g, const weft__step *step) {
     if (step->kind == STEP_LOAD) {
         FOR_EACH_LANE(lane, guarded) result[lane] = read_memory(step->type, ADDRESS(lane));
     } else {
-        FOR_EACH_LANE(lane, guarded)
-        result[lane] = __atomic_exchange_n((uint32_t *)ADDRESS(lane), (uint32_t)value[lane], __ATOMIC_RELAXED);
+        const uint64_t *expected = step->op == OP_COMPARE_EXCHANGE ? lanes_of(g, step->args[3]) : value;
+        FOR_EACH_LANE(lane, guarded) result[lane] = update_memory(step, ADDRESS(lane), value[lane], expected[lane]);
     }
 #undef ADDRESS
+}
+
+// ThreadSanitizer has no fences, but understands an atomic that acts as one.
+static void fence(void) {
+#ifdef __SANITIZE_THREAD__
+    static uint32_t word;
+    __atomic_fetch_add(&word, 0, __ATOMIC_SEQ_CST);
+#else
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
 }
 
 static void clear(gang *g, const weft__step *step) {
@@ -163,7 +214,8 @@ static void branch(gang *g, const weft__step *step) {
     enter_region(g, step, taken);
 }
 
-static void resume(gang *g) {
+// Runs up to a barrier, or to the end, where it yields false.
+static bool resume(gang *g) {
     for (;;) {
         const weft__step *step = &g->program->steps[g->next++];
         switch ((weft__step_kind)step->kind) {
@@ -176,7 +228,10 @@ static void resume(gang *g) {
         case STEP_AXIS: locate(g, step); break;
         case STEP_LOAD:
         case STEP_STORE:
-        case STEP_EXCHANGE: access_memory(g, step); break;
+        case STEP_ATOMIC: access_memory(g, step); break;
+        case STEP_WARP: across_warp(g, step); break;
+        case STEP_FENCE: fence(); break;
+        case STEP_BARRIER: return true;
         case STEP_CLEAR: clear(g, step); break;
         case STEP_OPEN: g->controls[step->control] = (weft__control){.entered = g->mask}; break;
         case STEP_IF: branch(g, step); break;
@@ -189,21 +244,12 @@ static void resume(gang *g) {
             g->next = step->target;
             break;
         case STEP_RETURN: g->next = g->controls[step->control].resume; break;
-        case STEP_FINISH: return;
+        case STEP_FINISH: return false;
         }
     }
 }
 
 // ---- Blocks ----
-
-static uint32_t blocks_along(const weft__launch *launch, int axis) {
-    return (launch->dispatch_size[axis] - 1) / launch->block_size[axis] + 1;
-}
-
-static uint64_t count_blocks(const weft__host_program *program, const weft__launch *launch) {
-    (void)program;
-    return (uint64_t)blocks_along(launch, 0) * blocks_along(launch, 1) * blocks_along(launch, 2);
-}
 
 // Fills the lanes with the block's threads from `next` on, x fastest, and yields the mask of those inside the grid.
 static uint64_t gather_threads(gang *g, uint32_t next[3], const uint32_t inside[3]) {
@@ -229,36 +275,52 @@ static uint64_t gather_threads(gang *g, uint32_t next[3], const uint32_t inside[
     return mask;
 }
 
-static void run_block(gang *g) {
-    const uint32_t *size = g->launch->block_size;
-    uint32_t inside[3], next[3] = {0};
-    for (int axis = 0; axis < 3; axis++) inside[axis] = g->launch->dispatch_size[axis] - g->block[axis] * size[axis];
-    while (next[2] < size[2]) {
+// Each gang runs until it waits at a barrier, and then keeps its place in `gangs` until the others have caught up.
+static void run_block(gang *gangs, const uint32_t block[3]) {
+    const weft__launch *launch = gangs->launch;
+    uint32_t inside[3], next[3] = {0}, waiting = 0;
+    for (int axis = 0; axis < 3; axis++)
+        inside[axis] = launch->dispatch_size[axis] - block[axis] * launch->block_size[axis];
+    memset(gangs->shared, 0, gangs->program->shared_size);
+    for (uint32_t index = 0; next[2] < launch->block_size[2];) {
+        gang *g = &gangs[index];
+        memcpy(g->block, block, sizeof g->block);
         set_mask(g, gather_threads(g, next, inside));
         g->next = g->program->entry;
-        if (g->mask) resume(g);
+        if (g->mask && resume(g)) waiting |= 1U << index++;
     }
+    while (waiting) FOR_EACH_LANE(index, waiting) waiting &= ~((uint32_t)!resume(&gangs[index]) << index);
+}
+
+static size_t gang_size(const weft__interp_program *program) {
+    return weft__align_up(program->register_count * sizeof(weft__lanes) +
+                              program->control_count * sizeof(weft__control) + program->local_size * WEFT__GANG_LANES,
+                          64);
 }
 
 static void run_blocks(const weft__task *task, void *scratch, uint64_t begin, uint64_t end) {
     const weft__interp_program *program = task->code;
-    gang g = {.program = program, .launch = task->data, .registers = scratch};
-    g.controls = (weft__control *)(g.registers + program->register_count);
-    g.locals = (unsigned char *)(g.controls + program->control_count);
-    uint64_t columns = blocks_along(g.launch, 0), rows = blocks_along(g.launch, 1);
-    for (uint64_t block = begin; block < end; block++) {
-        g.block[0] = (uint32_t)(block % columns);
-        g.block[1] = (uint32_t)(block / columns % rows);
-        g.block[2] = (uint32_t)(block / columns / rows);
-        run_block(&g);
+    gang gangs[WEFT__MAX_BLOCK_THREADS / WEFT__GANG_LANES];
+    unsigned char *memory = (unsigned char *)scratch + program->shared_size;
+    uint32_t count = 0, block[3];
+    do {
+        gang *g = &gangs[count];
+        *g = (gang){.program = program,
+                    .launch = task->data,
+                    .registers = (weft__lanes *)(memory + count * gang_size(program)),
+                    .shared = scratch};
+        g->controls = (weft__control *)(g->registers + program->register_count);
+        g->locals = (unsigned char *)(g->controls + program->control_count);
+    } while (++count < program->gangs_at_once);
+    for (uint64_t number = begin; number < end; number++) {
+        weft__host_block_id(task->data, number, block);
+        run_block(gangs, block);
     }
 }
 
 void weft__interp_attach(weft__interp_program *program) {
     program->host.base.max_block_threads = WEFT__MAX_BLOCK_THREADS;
-    program->host.count_units = count_blocks;
+    program->host.count_units = weft__host_count_blocks;
     program->host.run = run_blocks;
-    program->host.scratch_size = program->register_count * sizeof(weft__lanes) +
-                                 program->control_count * sizeof(weft__control) +
-                                 program->local_size * WEFT__GANG_LANES;
+    program->host.scratch_size = program->shared_size + program->gangs_at_once * gang_size(program);
 }

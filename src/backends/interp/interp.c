@@ -3,7 +3,8 @@
 #include "ir/text.h"
 
 static const weft__device_name device_name = {"IR interpreter"};
-static const weft__processor interpreter = {.target = {.launch = LAUNCH_COMPLETE}, .name = "interp"};
+static const weft__processor interpreter = {
+    .target = {.launch = LAUNCH_COMPLETE, .lanes = WEFT__GANG_LANES, .float_add = true}, .name = "interp"};
 
 static weft_status enumerate(const weft__search *search, weft__text *names, weft_error **error) {
     (void)search, (void)error;

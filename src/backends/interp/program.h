@@ -22,9 +22,12 @@ typedef enum weft__step_kind {
     STEP_MERGE,    // the same, into a result of the construct `control`, which other lanes may have left with
     STEP_ARGUMENT, // `type` at byte `immediate`
     STEP_AXIS,     // `op` on the axis `immediate`
-    STEP_LOAD,     // an access has the args (index, guard, value), and `type` is that in memory
+    STEP_LOAD,     // an access has the args (index, guard, value, expected), and `type` is that in memory
     STEP_STORE,
-    STEP_EXCHANGE,
+    STEP_ATOMIC, // `op`
+    STEP_WARP,   // `op` is LANE_ID, BALLOT or SHUFFLE
+    STEP_FENCE,
+    STEP_BARRIER,
     STEP_CLEAR, // `immediate` bytes
     STEP_OPEN,  // a block or a loop
     STEP_IF,    // these three jump to `target`, the end of the region that follows, if it would have no lanes
@@ -43,7 +46,7 @@ typedef struct weft__step {
         uint8_t arg_type; // of the last arg of a computation
         uint8_t space;    // of an access
     };
-    weft__operand result, args[3];
+    weft__operand result, args[4];
     union {
         struct {
             uint32_t control, target;
@@ -51,7 +54,7 @@ typedef struct weft__step {
         uint64_t stride; // of an access
     };
     uint64_t immediate;
-    uintptr_t root; // an offset in the argument block or among the locals, or the address of a constant's bytes
+    uintptr_t root; // an offset in the argument block, the locals or shared memory, or a constant's address
 } weft__step;
 
 // The lanes that entered a construct, that have left it, and that wait for its `else`; or where a function returns to.
@@ -67,7 +70,8 @@ typedef struct weft__interp_program {
     const weft__lanes *constants;
     uint32_t entry;
     uint32_t register_count, control_count;
-    size_t local_size; // of one thread
+    size_t local_size, shared_size; // of one thread, and of one block
+    uint32_t gangs_at_once;         // all of a block's if it has barriers, else 1
 } weft__interp_program;
 
 // Fills all but `host` of a zeroed program, which keeps no pointer into the unit.

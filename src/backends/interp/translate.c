@@ -186,7 +186,7 @@ static void translate_access(translator *t, weft__ref ref, weft__step_kind kind)
         if (kind != STEP_STORE) t->operands[ref] = constant(t, 0);
         return;
     }
-    weft__step step = {.kind = kind, .type = instr->access, .root = t->roots[memory]};
+    weft__step step = {.kind = kind, .op = instr->op, .type = instr->access, .root = t->roots[memory]};
     step.space = t->unit->memories.items[memory].space;
     step.stride = instr->link;
     step.immediate = kind == STEP_CLEAR ? t->unit->memories.items[memory].size : instr->immediate;
@@ -242,11 +242,22 @@ static bool translate_instr(translator *t, weft__ref ref) {
     case OP_ALL_LANES: translate_value(t, ref, STEP_MOVE); break;
     case OP_LOAD: translate_access(t, ref, STEP_LOAD); break;
     case OP_STORE: translate_access(t, ref, STEP_STORE); break;
-    case OP_EXCHANGE: translate_access(t, ref, STEP_EXCHANGE); break;
+    case OP_LANE_ID:
+    case OP_BALLOT:
+    case OP_SHUFFLE: translate_value(t, ref, STEP_WARP); break;
+    case OP_FENCE: add_step(t, (weft__step){.kind = STEP_FENCE}); break;
+    case OP_BARRIER:
+        add_step(t, (weft__step){.kind = STEP_BARRIER});
+        t->program->gangs_at_once = (weft__most_block_threads(t->unit) - 1) / WEFT__GANG_LANES + 1;
+        break;
     case OP_CLEAR: translate_access(t, ref, STEP_CLEAR); break;
     default:
-        if (!weft__op_has_evaluator(instr->op)) return false;
-        translate_value(t, ref, STEP_COMPUTE);
+        if (weft__op_is(instr->op, IS_ATOMIC))
+            translate_access(t, ref, STEP_ATOMIC);
+        else if (weft__op_has_evaluator(instr->op))
+            translate_value(t, ref, STEP_COMPUTE);
+        else
+            return false;
     }
     return true;
 }
@@ -300,8 +311,9 @@ static void place_memories(translator *t) {
         } else if (memory->space == SPACE_CONSTANT) {
             t->roots[i] = (uintptr_t)weft__arena_copy(&program->arena, memory->data, memory->size);
         } else {
-            t->roots[i] = program->local_size;
-            program->local_size += weft__align_up(memory->size, 16);
+            size_t *size = memory->space == SPACE_LOCAL ? &program->local_size : &program->shared_size;
+            t->roots[i] = *size;
+            *size += weft__align_up(memory->size, 16);
         }
     }
 }
@@ -313,6 +325,7 @@ static weft_status translate_unit(translator *t, weft_error **error) {
     add_step(t, (weft__step){.kind = STEP_FINISH});
     if (t->arena.failed) return weft__fail_memory(error);
     place_memories(t);
+    program->gangs_at_once = 1;
     for (uint32_t i = 1; i < t->unit->functions.count; i++) {
         weft_status status = translate_function(t, i, error);
         if (status) return status;

@@ -195,18 +195,6 @@ static weft__word read_argument(weft__llvm *e, const weft__instr *instr) {
     return value;
 }
 
-static weft__word dispatch_id(weft__llvm *e, uint64_t axis) {
-    if (axis) return axis == 1 ? "%y" : "%z";
-    return weft__llvm_value(e, "add %s %s, %s", e->vectors[TYPE_I32].text, weft__llvm_splat(e, TYPE_I32, "%x"),
-                            e->lane_numbers);
-}
-
-static weft__word all_lanes(weft__llvm *e, weft__ref condition) {
-    if (!weft__llvm_varies(e, condition)) return weft__llvm_operand(e, condition, false);
-    return weft__llvm_value(e, "xor i1 %s, true",
-                            weft__llvm_any(e, weft__llvm_and_not(e, weft__llvm_mask(e), e->names[condition])));
-}
-
 static weft__word select_value(weft__llvm *e, const weft__instr *instr, bool varying) {
     weft__word type = weft__llvm_type_of(e, instr->type, varying)->text;
     weft__word if_true = weft__llvm_operand(e, instr->args[1], varying),
@@ -220,8 +208,6 @@ weft__word weft__llvm_arithmetic(weft__llvm *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     bool varying = weft__llvm_varies(e, ref);
     if (instr->op == OP_ARGUMENT) return read_argument(e, instr);
-    if (instr->op == OP_DISPATCH_ID) return dispatch_id(e, instr->immediate);
-    if (instr->op == OP_ALL_LANES) return all_lanes(e, instr->args[0]);
     if (instr->op == OP_SELECT) return select_value(e, instr, varying);
     if (!instr->arg_count) return NULL;
 

@@ -70,12 +70,22 @@ static bool is_cheap_arm(const weft__code *code, weft__ref marker) {
     return false;
 }
 
+// The library keeps its rare paths out of line.
+static bool is_rare_arm(const weft__llvm *e, weft__ref marker) {
+    const weft__instr *instr = &e->code->instrs[marker];
+    if (instr->flags & FLAG_RARE) return true;
+    do instr++;
+    while (!weft__is_statement(instr) || weft__op_is(instr->op, IS_PURE));
+    return instr->op == OP_CALL && e->unit->functions.items[instr->link].from_library &&
+           e->unit->functions.items[instr->link].noinline;
+}
+
 static void enter_arm(weft__llvm *e, weft__ref marker, weft__word mask, weft__word skip) {
     weft__llvm_set(e, bools(e), "%mask", mask);
     e->whole_gang = false;
     if (is_cheap_arm(e->code, marker)) return;
     weft__word arm = weft__llvm_new_label(e, "arm"), any = weft__llvm_any(e, mask);
-    if (e->code->instrs[marker].flags & FLAG_RARE)
+    if (is_rare_arm(e, marker))
         weft__llvm_branch(e, weft__llvm_value(e, "xor i1 %s, true", any), skip, arm, true);
     else
         weft__llvm_branch(e, any, arm, skip, false);
@@ -221,7 +231,10 @@ static void write_statement(weft__llvm *e, stack *open, weft__ref ref) {
         break;
     case OP_CALL: write_call(e, ref); break;
     default:
-        e->names[ref] = weft__op_is(instr->op, IS_PURE) ? weft__llvm_arithmetic(e, ref) : weft__llvm_access(e, ref);
+        if (weft__llvm_is_gang_op(instr->op))
+            e->names[ref] = weft__llvm_gang_op(e, ref);
+        else
+            e->names[ref] = weft__op_is(instr->op, IS_PURE) ? weft__llvm_arithmetic(e, ref) : weft__llvm_access(e, ref);
         if (instr->type && !e->names[ref]) e->unspelled = instr->op;
     }
 }

@@ -18,12 +18,12 @@ typedef struct weft__llvm_type {
     weft__word suffix; // of an intrinsic's name: "v16f32"
 } weft__llvm_type;
 
-// Where a local is in the frame. Its lanes are interleaved in granules as wide as its widest access, so that one
-// offset in every lane is one vector.
-typedef struct weft__llvm_local {
+// Where a local is in the frame, or a shared variable in its block's memory. A local's lanes are interleaved in
+// granules as wide as its widest access, so that one offset in every lane is one vector.
+typedef struct weft__llvm_place {
     uint64_t offset;
     uint32_t granule;
-} weft__llvm_local;
+} weft__llvm_place;
 
 typedef struct weft__llvm {
     const weft__unit *unit;
@@ -32,10 +32,13 @@ typedef struct weft__llvm {
     weft__arena arena;
     weft__text declarations;
     weft__map declared;
-    weft__llvm_local *locals; // by memory
+    weft__llvm_place *places; // by memory
     weft__llvm_type scalars[TYPE_COUNT], vectors[TYPE_COUNT];
     weft__word conditions; // the vector of i1, which vectors[TYPE_BOOL] is only where the processor has mask registers
     weft__word lane_numbers; // <0, 1, 2 ...> as i32s
+
+    bool has_barriers;
+    uint64_t total_names; // in the functions so far
 
     // The function being written.
     const weft__code *code;
@@ -126,11 +129,20 @@ weft__word weft__llvm_holds_everywhere(weft__llvm *e, weft__ref guard);
 
 // ---- memory.c ----
 
-// Fills in `locals`, and yields the size of the frame.
-uint64_t weft__llvm_lay_out_frame(weft__llvm *e);
+// Fills in `places`, and the sizes of the frame and of shared memory.
+void weft__llvm_lay_out(weft__llvm *e, weft__llvm_needs *needs);
 
 // An access or a CLEAR. Yields its value, if it has one.
 weft__word weft__llvm_access(weft__llvm *e, weft__ref ref);
+
+// ---- gang.c ----
+
+// A field of the frame's weft__llvm_gang, read in the prologue.
+weft__word weft__llvm_gang_field(weft__llvm *e, weft__word type, size_t offset);
+
+// An instruction that asks where a thread is, or by which threads work together. Yields its value, if it has one.
+bool weft__llvm_is_gang_op(weft__op op);
+weft__word weft__llvm_gang_op(weft__llvm *e, weft__ref ref);
 
 // ---- control.c ----
 

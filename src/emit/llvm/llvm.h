@@ -23,12 +23,26 @@ const char *weft__llvm_passes(void);
 
 // The text exports these two. It may call memset, memcpy, memmove, fma and fmaf, and has no writable data.
 #define WEFT__LLVM_ENTRY "weft_run"
-#define WEFT__LLVM_FRAME_SIZE "weft_frame_size" // a constant uint64_t
+#define WEFT__LLVM_NEEDS "weft_needs"
 
-// Runs the threads from `x_begin` up to `x_end` of one row of the grid, which is at least one thread. `frame` is
-// scratch memory of the exported size, aligned to 64, that no other call is using.
-typedef void weft__llvm_entry(const void *arguments, void *frame, uint32_t x_begin, uint32_t x_end, uint32_t y,
-                              uint32_t z);
+typedef struct weft__llvm_needs {
+    uint64_t frame_size, shared_size;
+    uint64_t stack_size;   // for each gang, if the kernel has barriers; otherwise 0
+    uint64_t most_threads; // in a block, if the kernel is cooperative; otherwise 0
+} weft__llvm_needs;
+
+// How the frame of a cooperative kernel starts.
+typedef struct weft__llvm_gang {
+    void (*wait)(struct weft__llvm_gang *gang); // returns once every other gang has waited too, or finished
+    void *shared;                               // aligned to 64
+    uint32_t block[3];
+} weft__llvm_gang;
+enum { WEFT__LLVM_FRAME_HEADER = 64 }; // what follows a weft__llvm_gang in there is the back end's
+
+// Runs the threads from `begin` up to `end`, which is at least one. They are of the grid's row (`y`, `z`), or for a
+// cooperative kernel of one block, counted x fastest. `frame` is scratch memory, aligned to 64, that no other call is
+// using.
+typedef void weft__llvm_entry(const void *arguments, void *frame, uint32_t begin, uint32_t end, uint32_t y, uint32_t z);
 
 // `unit` has been through the pipeline for weft__llvm_target().
 weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft__text *text, weft_error **error);

@@ -20,24 +20,25 @@ typedef struct access {
     weft__word result;                      // a variable, where several ways meet
 } access;
 
-uint64_t weft__llvm_lay_out_frame(weft__llvm *e) {
+void weft__llvm_lay_out(weft__llvm *e, weft__llvm_needs *needs) {
     const weft__unit *unit = e->unit;
     for (uint32_t function = 1; function < unit->functions.count; function++) {
         const weft__code *code = &unit->functions.items[function].code;
         for (weft__ref ref = 1; ref < code->count; ref++) {
             const weft__instr *instr = &code->instrs[ref];
             if (!weft__op_is(instr->op, IS_ACCESS)) continue;
-            weft__llvm_local *local = &e->locals[weft__known_root(code, instr->args[ACCESS_ROOT])];
+            weft__llvm_place *local = &e->places[weft__known_root(code, instr->args[ACCESS_ROOT])];
             if (local->granule < weft__type_bytes(instr->access)) local->granule = weft__type_bytes(instr->access);
         }
     }
-    uint64_t size = 0;
-    for (uint32_t memory = 1; memory < unit->memories.count; memory++) {
-        if (unit->memories.items[memory].space != SPACE_LOCAL) continue;
-        e->locals[memory].offset = size;
-        size += weft__align_up(unit->memories.items[memory].size, 16) * e->lanes;
+    needs->frame_size = unit->cooperative ? WEFT__LLVM_FRAME_HEADER : 0;
+    for (uint32_t i = 1; i < unit->memories.count; i++) {
+        const weft__memory *memory = &unit->memories.items[i];
+        if (memory->space != SPACE_LOCAL && memory->space != SPACE_SHARED) continue;
+        uint64_t *size = memory->space == SPACE_LOCAL ? &needs->frame_size : &needs->shared_size;
+        e->places[i].offset = *size;
+        *size += weft__align_up(memory->size, 16) * (memory->space == SPACE_LOCAL ? e->lanes : 1);
     }
-    return size;
 }
 
 static weft__word offset_by(weft__llvm *e, weft__word pointer, int64_t bytes) {
@@ -47,9 +48,12 @@ static weft__word offset_by(weft__llvm *e, weft__word pointer, int64_t bytes) {
 static weft__word start_of(weft__llvm *e, uint32_t root) {
     const weft__memory *memory = &e->unit->memories.items[root];
     if (memory->space == SPACE_CONSTANT) return weft__llvm_word(e, "@table%u", root);
+    if (memory->space == SPACE_SHARED)
+        return offset_by(e, weft__llvm_gang_field(e, "ptr", offsetof(weft__llvm_gang, shared)),
+                         (int64_t)e->places[root].offset);
     e->out = &e->prologue;
     weft__word start = memory->space == SPACE_LOCAL
-                           ? offset_by(e, "%frame", (int64_t)e->locals[root].offset)
+                           ? offset_by(e, "%frame", (int64_t)e->places[root].offset)
                            : weft__llvm_get(e, "ptr", offset_by(e, "%arguments", memory->argument_offset));
     e->out = &e->body;
     return start;
@@ -87,6 +91,29 @@ static weft__word lane_of(weft__llvm *e, const char *spill, weft__word type, wef
     return weft__llvm_value(e, "getelementptr %s, ptr %s, i64 %s", type, spill, lane);
 }
 
+// One host thread runs a whole block, so adding to shared memory, the commonest atomic there, needs no lock.
+static weft__word update(const access *a, weft__word address, weft__word value, weft__word lane) {
+    weft__llvm *e = a->e;
+    weft__word type = a->scalar->text;
+    weft__op op = a->instr->op;
+    bool alone = a->memory->space == SPACE_SHARED;
+    if (op == OP_COMPARE_EXCHANGE) {
+        weft__word expected = weft__llvm_value(e, "extractelement %s %s, i64 %s", a->vector->text,
+                                               weft__llvm_operand(e, a->instr->args[ACCESS_EXPECTED], true), lane);
+        weft__word pair = weft__llvm_value(e, "cmpxchg ptr %s, %s %s, %s %s monotonic monotonic", address, type,
+                                           expected, type, value);
+        return weft__llvm_value(e, "extractvalue { %s, i1 } %s, 0", type, pair);
+    }
+    const char *name = op == OP_EXCHANGE                ? "xchg"
+                       : weft__is_float(a->instr->type) ? "fadd"
+                                                        : weft__op_info_of(weft__atomic_arithmetic(op))->text;
+    if (!alone || op != OP_ATOMIC_ADD)
+        return weft__llvm_value(e, "atomicrmw %s ptr %s, %s %s monotonic", name, address, type, value);
+    weft__word old = load(a, type, address);
+    store(a, type, weft__llvm_value(e, "%s %s %s, %s", name, type, old, value), address);
+    return old;
+}
+
 // Small code for the rare cases. Lanes go in order, so the highest of those that store to one place wins.
 static weft__word lane_by_lane(const access *a, weft__word indices, bool wide) {
     weft__llvm *e = a->e;
@@ -119,9 +146,7 @@ static weft__word lane_by_lane(const access *a, weft__word indices, bool wide) {
     else if (a->instr->op == OP_LOAD)
         weft__llvm_set(e, type, slot, load(a, type, address));
     else
-        weft__llvm_set(e, type, slot,
-                       weft__llvm_value(e, "atomicrmw xchg ptr %s, %s %s monotonic", address, type,
-                                        weft__llvm_get(e, type, slot)));
+        weft__llvm_set(e, type, slot, update(a, address, weft__llvm_get(e, type, slot), lane));
     weft__llvm_set(e, "i64", left,
                    weft__llvm_value(e, "and i64 %s, %s", bits, weft__llvm_value(e, "add i64 %s, -1", bits)));
     weft__llvm_jump(e, test);
@@ -151,7 +176,7 @@ static weft__word masked(const access *a, const char *name, weft__word pointer_s
 static weft__word scattered(const access *a, weft__word indices, bool wide) {
     weft__llvm *e = a->e;
     bool in_hardware = a->bytes >= 4 && e->level >= (a->stored ? X86_AVX512 : X86_AVX2);
-    if (!in_hardware || a->instr->op == OP_EXCHANGE || a->instr->flags & FLAG_VOLATILE)
+    if (!in_hardware || weft__op_is(a->instr->op, IS_ATOMIC) || a->instr->flags & FLAG_VOLATILE)
         return lane_by_lane(a, indices, wide);
 
     weft__word base = a->base, type = e->vectors[wide ? TYPE_I64 : TYPE_I32].text;
@@ -261,7 +286,7 @@ static weft__word guarded_address(const access *a, const char *harmless) {
 
 // ---- Locals ----
 
-static weft__word local_access(access *a, const weft__llvm_local *local) {
+static weft__word local_access(access *a, const weft__llvm_place *local) {
     weft__llvm *e = a->e;
     bool varying = weft__llvm_varies(e, a->index) || a->bytes != local->granule || a->instr->flags & FLAG_VOLATILE;
     weft__word type = weft__llvm_type_of(e, TYPE_I32, varying)->text, offset = weft__llvm_operand(e, a->index, varying);
@@ -299,7 +324,7 @@ static weft__word local_access(access *a, const weft__llvm_local *local) {
 
 static void clear(weft__llvm *e, uint32_t root) {
     uint64_t size = weft__align_up(e->unit->memories.items[root].size, 16) * e->lanes;
-    uint32_t granule = e->locals[root].granule;
+    uint32_t granule = e->places[root].granule;
     weft__word start = start_of(e, root);
     if (!granule) return; // never read
     if (e->whole_gang) {
@@ -330,9 +355,9 @@ static void clear(weft__llvm *e, uint32_t root) {
 
 static weft__word gang_access(access *a, uint32_t root) {
     weft__llvm *e = a->e;
-    if (a->memory->space == SPACE_LOCAL) return local_access(a, &e->locals[root]);
+    if (a->memory->space == SPACE_LOCAL) return local_access(a, &e->places[root]);
     weft__llvm_stride stride;
-    bool plain = a->instr->op != OP_EXCHANGE && !(a->instr->flags & FLAG_VOLATILE);
+    bool plain = !weft__op_is(a->instr->op, IS_ATOMIC) && !(a->instr->flags & FLAG_VOLATILE);
     if (plain && weft__llvm_find_stride(e, a->index, &stride)) {
         int64_t distance = stride.step * a->scale, span = distance / a->bytes;
         if (distance % a->bytes == 0 && (a->stored || (span >= -WIDEST_SPAN && span <= WIDEST_SPAN)))

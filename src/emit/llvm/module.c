@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+// LLVM does not tell how much stack it used. This allows for every value to be spilled at once, with no slot reused.
+enum { STACK_FOR_CALLS = 16 << 10, STACK_FOR_FUNCTION = 2 << 10, STACK_FOR_VALUE = 128 };
+
 static void describe_types(weft__llvm *e) {
     static const weft__llvm_type scalars[TYPE_COUNT] = {
         [TYPE_VOID] = {"void", ""},  [TYPE_BOOL] = {"i1", "i1"},    [TYPE_I32] = {"i32", "i32"},
@@ -100,6 +103,7 @@ static void write_function(weft__llvm *e, uint32_t index, weft__text *text) {
     weft__text_put(text, "  br label %start\nstart:\n");
     weft__text_append(text, e->body.data, e->body.size);
     weft__text_put(text, "}\n");
+    e->total_names += e->name_count;
     text->failed |= e->prologue.failed || e->body.failed;
     weft__text_free(&e->prologue);
     weft__text_free(&e->body);
@@ -108,12 +112,19 @@ static void write_function(weft__llvm *e, uint32_t index, weft__text *text) {
 weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft__text *text, weft_error **error) {
     weft__llvm e = {.unit = unit, .level = level, .lanes = weft__llvm_lanes(level)};
     describe_types(&e);
-    e.locals = WEFT__NEW(&e.arena, weft__llvm_local, unit->memories.count);
+    e.places = WEFT__NEW(&e.arena, weft__llvm_place, unit->memories.count);
+    weft__llvm_needs needs = {.most_threads = unit->cooperative ? weft__most_block_threads(unit) : 0};
+    if (e.places) weft__llvm_lay_out(&e, &needs);
     weft__text_put(text, "target triple = \"x86_64-unknown-linux-gnu\"\n\n@zero = private constant i64 0\n");
-    weft__text_format(text, "@" WEFT__LLVM_FRAME_SIZE " = constant i64 %" PRIu64 "\n",
-                      e.locals ? weft__llvm_lay_out_frame(&e) : 0);
     write_tables(unit, text);
     for (uint32_t i = 1; i < unit->functions.count && !e.arena.failed && !e.unspelled; i++) write_function(&e, i, text);
+    if (e.has_barriers)
+        needs.stack_size =
+            STACK_FOR_CALLS + STACK_FOR_FUNCTION * unit->functions.count + STACK_FOR_VALUE * e.total_names;
+    weft__text_format(text,
+                      "\n@" WEFT__LLVM_NEEDS " = constant [4 x i64] [i64 %" PRIu64 ", i64 %" PRIu64 ", i64 %" PRIu64
+                      ", i64 %" PRIu64 "]\n",
+                      needs.frame_size, needs.shared_size, needs.stack_size, needs.most_threads);
     weft__text_format(
         text,
         "\n%s\nattributes #0 = { nounwind \"target-cpu\"=\"%s\" \"target-features\"=\"%s\" \"min-legal-vector-width\"=\"512\" \"prefer-vector-width\"=\"512\" }\n"

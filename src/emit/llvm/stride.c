@@ -22,11 +22,16 @@ static weft__ref first_of_counter(const weft__llvm *e, weft__ref param) {
     return 0;
 }
 
+static bool counts_lanes(const weft__llvm *e, weft__ref ref) {
+    weft__op op = e->code->instrs[ref].op;
+    return op == OP_LANE_ID || (op == OP_DISPATCH_ID && !uniform(e, ref));
+}
+
 static bool is_clamp(weft__op op) { return op == OP_MIN || op == OP_MAX || op == OP_UMIN || op == OP_UMAX; }
 
 static bool find_step(const weft__llvm *e, weft__ref ref, int depth, int64_t *step) {
     const weft__instr *instr = &e->code->instrs[ref];
-    int64_t other = *step = instr->op == OP_DISPATCH_ID && !uniform(e, ref);
+    int64_t other = *step = counts_lanes(e, ref);
     if (other || uniform(e, ref)) return true;
     if (!depth--) return false;
     switch (instr->op) {
@@ -96,7 +101,7 @@ static weft__word lane_zero(weft__llvm *e, weft__ref ref) {
 static weft__llvm_stride write_stride(weft__llvm *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     if (uniform(e, ref)) return (weft__llvm_stride){weft__llvm_operand(e, ref, false), 0, NULL};
-    if (instr->op == OP_DISPATCH_ID) return (weft__llvm_stride){"%x", 1, NULL};
+    if (counts_lanes(e, ref)) return (weft__llvm_stride){instr->op == OP_LANE_ID ? "0" : "%x", 1, NULL};
     if (is_clamp(instr->op)) return clear_of_clamp(e, instr);
 
     weft__llvm_stride x = write_stride(e, instr->op == OP_PARAM ? first_of_counter(e, ref) : instr->args[0]);
@@ -122,8 +127,7 @@ static bool may_be_consecutive(const weft__llvm *e, weft__ref ref, int depth) {
     if (uniform(e, ref) || instr->type == TYPE_BOOL || !depth) return true;
     if (instr->op == OP_LOAD || weft__is_float(instr->type)) return false;
     for (uint32_t i = 0; i < instr->arg_count; i++) {
-        if (instr->op == OP_MUL && e->code->instrs[instr->args[i]].op == OP_DISPATCH_ID && !uniform(e, instr->args[i]))
-            return false;
+        if (instr->op == OP_MUL && counts_lanes(e, instr->args[i])) return false;
         if (!may_be_consecutive(e, instr->args[i], depth - 1)) return false;
     }
     return true;

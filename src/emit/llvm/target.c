@@ -5,8 +5,12 @@
 uint32_t weft__llvm_lanes(weft__x86_level level) { return level == X86_SSE4 ? 8 : 16; }
 
 weft__target weft__llvm_target(weft__x86_level level) {
-    return (weft__target){
-        .launch = LAUNCH_ROWS, .defined_integers = true, .software_half = level == X86_SSE4, .hoist_checks = true};
+    return (weft__target){.launch = LAUNCH_ROWS,
+                          .lanes = weft__llvm_lanes(level),
+                          .float_add = true,
+                          .defined_integers = true,
+                          .software_half = level == X86_SSE4,
+                          .hoist_checks = true};
 }
 
 const char *weft__llvm_cpu(weft__x86_level level) {
