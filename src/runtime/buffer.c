@@ -1,3 +1,4 @@
+#include "runtime/image.h"
 #include "runtime/stream.h"
 
 #include <inttypes.h>
@@ -20,12 +21,13 @@ weft__element weft__element_of(const weft_type *type) {
 static void destroy_storage(weft__resource *resource) {
     weft__storage *storage = (weft__storage *)resource;
     weft_device *device = storage->device;
-    device->backend->deallocate(device->native, &storage->allocation);
+    if (storage->textures) weft__free_handles(storage);
+    if (storage->allocation.size) device->backend->deallocate(device->native, &storage->allocation);
     atomic_fetch_sub_explicit(&device->released_bytes, storage->allocation.size, memory_order_relaxed);
     weft__free(storage);
 }
 
-static void release_storage(weft__storage *storage) {
+void weft__storage_release(weft__storage *storage) {
     if (!weft__release(&storage->handles)) return;
     weft_device *device = storage->device;
     atomic_fetch_add_explicit(&device->released_bytes, storage->allocation.size, memory_order_relaxed);
@@ -33,24 +35,25 @@ static void release_storage(weft__storage *storage) {
     weft_device_release(device);
 }
 
-// With no memory yet.
-static weft__storage *new_storage(weft_device *device, const char *label) {
-    static const char unnamed[] = "an unnamed buffer";
-    size_t size = sizeof unnamed + (label ? strlen(label) : 0);
+weft__storage *weft__storage_create(weft_device *device, const char *noun, const char *label, weft_error **error) {
+    size_t size = sizeof "an unnamed " + strlen(noun) + (label ? strlen(label) : 0);
     weft__storage *storage = weft__allocate(sizeof *storage + size);
-    if (!storage) return NULL;
+    if (!storage) {
+        weft__fail_memory(error);
+        return NULL;
+    }
     if (label)
-        snprintf(storage->title, size, "buffer '%s'", label);
+        snprintf(storage->title, size, "%s '%s'", noun, label);
     else
-        memcpy(storage->title, unnamed, sizeof unnamed);
-    weft__references_init(&storage->resource.references);
+        snprintf(storage->title, size, "an unnamed %s", noun);
+    weft__resource_init(&storage->resource, destroy_storage);
     weft__references_init(&storage->handles);
-    storage->resource.destroy = destroy_storage;
+    weft_device_retain(device);
     storage->device = device;
     return storage;
 }
 
-static weft_status allocate(weft__storage *storage, uint64_t size, const void *data, weft_error **error) {
+weft_status weft__storage_allocate(weft__storage *storage, uint64_t size, const void *data, weft_error **error) {
     weft_device *device = storage->device;
     if (atomic_load_explicit(&device->released_bytes, memory_order_relaxed) > device->memory_size / RELEASED_SHARE)
         weft__drain_streams(device);
@@ -63,6 +66,7 @@ static weft_status allocate(weft__storage *storage, uint64_t size, const void *d
         status = device->backend->allocate(device->native, size, data, &storage->allocation, &cause);
     }
     if (!status) return WEFT_OK;
+    storage->allocation = (weft__allocation){0};
     return weft__fail_while(error, cause, "cannot allocate %" PRIu64 " bytes for %s on %s", size, storage->title,
                             device->backend->name);
 }
@@ -88,7 +92,7 @@ static weft_buffer *new_handle(weft__storage *storage, uint64_t offset, uint64_t
 }
 
 static weft_status check_element(const weft_type *type, const char *title, weft_error **error) {
-    if (!type || (weft_type_kind(type) != WEFT_KIND_POINTER && weft_type_size(type))) return WEFT_OK;
+    if (!type || (weft_type_kind(type) < WEFT_KIND_POINTER && weft_type_size(type))) return WEFT_OK;
     return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s cannot hold elements of type '%s'", title,
                       weft_type_name(type));
 }
@@ -116,30 +120,51 @@ static weft_status find_size(const weft_buffer_desc *desc, const char *title, ui
     return WEFT_OK;
 }
 
-weft_buffer *weft_buffer_create(weft_device *device, const weft_buffer_desc *desc, weft_error **error) {
+// Rounds `*size` up to whole words, with zeros after any `data`.
+static weft_status allocate_words(weft__storage *storage, uint64_t *size, const void *data, weft_error **error) {
+    uint64_t given = *size;
+    if (given <= UINT64_MAX - sizeof(uint32_t)) *size = weft__align_up(given, sizeof(uint32_t));
+    if (!data || *size == given) return weft__storage_allocate(storage, *size, data, error);
+    void *padded = weft__allocate(*size);
+    weft_status status =
+        padded ? weft__storage_allocate(storage, *size, memcpy(padded, data, given), error) : weft__fail_memory(error);
+    weft__free(padded);
+    return status;
+}
+
+static weft_buffer *create(const char *call, weft_device *device, const weft_buffer_desc *desc, bool of_bytes,
+                           weft_error **error) {
     weft_buffer_desc local;
     if (weft__pending(error) || weft__read_desc(&local, sizeof local, WEFT__SIZE_THROUGH(weft_buffer_desc, data), desc,
                                                 "weft_buffer_desc", error))
         return NULL;
     if (!device) {
-        weft__fail_null(error, __func__, "device");
+        weft__fail_null(error, call, "device");
         return NULL;
     }
-    weft__storage *storage = new_storage(device, local.label);
-    if (!storage) {
-        weft__fail_memory(error);
-        return NULL;
-    }
+    weft__storage *storage = weft__storage_create(device, of_bytes ? "byte buffer" : "buffer", local.label, error);
+    if (!storage) return NULL;
     uint64_t size = 0;
-    if (find_size(&local, storage->title, &size, error) || allocate(storage, size, local.data, error)) {
-        weft__free(storage);
-        return NULL;
-    }
-    weft_device_retain(device);
+    weft_status status = of_bytes && local.element ? weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                                                                "%s cannot have elements of type '%s', or of any other",
+                                                                storage->title, weft_type_name(local.element))
+                                                   : find_size(&local, storage->title, &size, error);
+    if (!status)
+        status = of_bytes ? allocate_words(storage, &size, local.data, error)
+                          : weft__storage_allocate(storage, size, local.data, error);
     weft_buffer *buffer =
-        new_handle(storage, 0, size, weft__element_of(local.element), weft_type_name(local.element), error);
-    release_storage(storage);
+        status ? NULL
+               : new_handle(storage, 0, size, weft__element_of(local.element), weft_type_name(local.element), error);
+    weft__storage_release(storage);
     return buffer;
+}
+
+weft_buffer *weft_buffer_create(weft_device *device, const weft_buffer_desc *desc, weft_error **error) {
+    return create(__func__, device, desc, false, error);
+}
+
+weft_buffer *weft_byte_buffer_create(weft_device *device, const weft_buffer_desc *desc, weft_error **error) {
+    return create(__func__, device, desc, true, error);
 }
 
 weft_buffer *weft_buffer_view(weft_buffer *buffer, uint64_t first, uint64_t count, weft_error **error) {
@@ -190,6 +215,6 @@ void weft_buffer_retain(weft_buffer *buffer) {
 
 void weft_buffer_release(weft_buffer *buffer) {
     if (!buffer || !weft__release(&buffer->references)) return;
-    release_storage(buffer->storage);
+    weft__storage_release(buffer->storage);
     weft__free(buffer);
 }

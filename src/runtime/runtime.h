@@ -45,6 +45,12 @@ weft_status weft__fail_while(weft_error **error, weft_error *cause, const char *
 // "`call` was given no `what`".
 weft_status weft__fail_null(weft_error **error, const char *call, const char *what);
 
+static inline weft_status weft__check_reserved(uint32_t reserved, const char *desc_name, weft_error **error) {
+    return reserved ? weft__fail(error, WEFT_ERR_UNSUPPORTED, "%s sets a field that this version of Weft does not know",
+                                 desc_name)
+                    : WEFT_OK;
+}
+
 // ---- Devices ----
 
 struct weft_device {
@@ -69,20 +75,31 @@ typedef struct weft__resource {
     void (*destroy)(struct weft__resource *resource);
 } weft__resource;
 
+static inline void weft__resource_init(weft__resource *resource, void (*destroy)(weft__resource *resource)) {
+    weft__references_init(&resource->references);
+    resource->destroy = destroy;
+}
+
 static inline void weft__resource_release(weft__resource *resource) {
     if (weft__release(&resource->references)) resource->destroy(resource);
 }
 
 // ---- Buffers ----
 
-// The memory behind a buffer and its views.
+// The memory behind a buffer or an image and its views, or behind any other resource.
 typedef struct weft__storage {
     weft__resource resource;
     weft__references handles; // which share one reference to the resource
     weft_device *device;
     weft__allocation allocation;
-    char title[]; // for messages: "buffer 'x'", or "an unnamed buffer"
+    struct weft__texture_handles *textures; // for an image that texture units can read; otherwise NULL
+    char title[];                           // for messages: "buffer 'x'", or "an unnamed buffer"
 } weft__storage;
+
+// With one handle, which keeps the device alive, and no memory yet. `noun` is such as "buffer".
+weft__storage *weft__storage_create(weft_device *device, const char *noun, const char *label, weft_error **error);
+weft_status weft__storage_allocate(weft__storage *storage, uint64_t size, const void *data, weft_error **error);
+void weft__storage_release(weft__storage *storage); // one handle
 
 // A copy of what matters about a type, which may not live as long as the buffer.
 typedef struct weft__element {
@@ -102,15 +119,50 @@ struct weft_buffer {
     char element_name[];
 };
 
+static inline weft__buffer_argument weft__buffer_argument_of(const weft_buffer *buffer) {
+    return (weft__buffer_argument){buffer->storage->allocation.address + buffer->offset, buffer->size};
+}
+
+// Laid out as ir/indirect.h says.
+struct weft_indirect_buffer {
+    weft__references references;
+    weft__storage *storage;
+    uint32_t capacity;
+};
+
 // ---- Kernels ----
 
-// What each dispatch needs to know of a parameter.
-typedef struct weft__slot {
+// What each dispatch needs to know of a parameter or a capture.
+typedef struct weft__input {
     uint32_t offset; // in the argument block
-    bool is_buffer;
-    weft_scalar scalar;    // for a scalar parameter; otherwise none
-    weft__element element; // the value, or what a pointer points to
-} weft__slot;
+    weft_kind kind;
+    weft_scalar scalar;    // for a scalar; otherwise none
+    weft__element element; // the value, or what a pointer or a byte buffer is made of
+    const weft__parameter *parameter;
+    bool is_written; // for an image, once the kernel `knows_writes`
+} weft__input;
+
+// A resource that was given for an input.
+typedef struct weft__use {
+    const weft__input *input;
+    weft__storage *storage;
+    weft_bindless_array *array; // if it is one
+} weft__use;
+
+// A kernel's captures, packed.
+typedef struct weft__captures {
+    const unsigned char *block; // an argument block with nothing else in it
+    uint32_t storages, use_count;
+    weft__use uses[]; // references
+} weft__captures;
+
+// A kernel's code for one set of storages. Constant once it can be reached.
+typedef struct weft__variant {
+    struct weft__variant *next;
+    uint32_t storages;
+    weft__program *program;     // NULL if it was only compiled
+    uint32_t block_sizes[3][3]; // for a grid of one, two and three dimensions
+} weft__variant;
 
 struct weft_kernel {
     weft__resource resource;
@@ -118,11 +170,37 @@ struct weft_kernel {
     weft_device *device;
     weft_module *module;
     const weft_signature *signature;
-    weft__program *program; // NULL if it was only compiled
     char *label;
-    bool validate;
-    uint32_t block_sizes[3][3]; // for a grid of one, two and three dimensions
-    weft__slot slots[];
+    weft__options options; // but for the storages
+    bool debug_info, no_cache, compile_only;
+    bool reports_faults;
+    weft__captures *captures; // or NULL. They go with the last handle
+
+    weft__variant first;
+    uint32_t served_storages;        // by the first variant: all, if no code depends on them
+    _Atomic(weft__variant *) others; // read with no lock
+    atomic_bool knows_writes;
+    pthread_mutex_t lock; // for finding out those two, so it is held while compiling
+
+    weft__input inputs[]; // the parameters, then the captures
 };
+
+// Compiles the first variant, which serves at least `storages`.
+weft_status weft__variants_begin(weft_kernel *kernel, uint32_t storages, weft_error **error);
+void weft__variants_free(weft_kernel *kernel);
+
+// For storages that the first variant does not serve. The first call for a set of them compiles.
+const weft__variant *weft__variant_for(weft_kernel *kernel, uint32_t storages, weft_error **error);
+
+// Sets `is_written` in the kernel's inputs. The first call runs the passes.
+weft_status weft__find_writes(weft_kernel *kernel, weft_error **error);
+
+weft_status weft__captures_bind(weft_kernel *kernel, const weft_binding *given, uint32_t count, weft_error **error);
+void weft__captures_free(weft__captures *captures);
+
+// Until the builder defines them.
+#pragma weak weft_image_type
+#pragma weak weft_volume_type
+#pragma weak weft__module_has_capture
 
 #endif

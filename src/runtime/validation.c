@@ -8,13 +8,14 @@ enum { MOST_SUSPECTS = 1024 };
 
 typedef struct weft__suspect {
     weft_kernel *kernel; // held as a resource
-    const char **titles; // of the buffer given for each parameter, which may be gone by the wait
+    const char **titles; // of the resource given for each input, which may be gone by the wait
 } weft__suspect;
 
 static const weft__fault no_fault;
 
-weft_status weft__validation_enrol(weft_stream *stream, weft_kernel *kernel, const weft_arg *args, weft__launch *launch,
-                                   weft_error **error) {
+weft_status weft__validation_enrol(weft_stream *stream, weft__packed *packed, weft_error **error) {
+    weft_kernel *kernel = packed->kernel;
+    weft__launch *launch = &packed->launch;
     weft__validation *validation = &stream->validation;
     weft_device *device = stream->device;
     if (!validation->record.size) {
@@ -25,12 +26,12 @@ weft_status weft__validation_enrol(weft_stream *stream, weft_kernel *kernel, con
     }
     if (validation->suspects.count == MOST_SUSPECTS) weft__validation_collect(stream);
 
-    uint32_t count = kernel->signature->parameter_count;
+    uint32_t count = kernel->signature->parameter_count + kernel->signature->capture_count;
     const char **titles = WEFT__NEW(&validation->arena, const char *, count);
     if (!titles) return weft__fail_memory(error);
-    for (uint32_t i = 0; i < count; i++) {
-        if (!kernel->slots[i].is_buffer) continue;
-        const char *title = args[i].as.buffer->storage->title;
+    for (const weft__use *use = packed->uses; use < packed->uses + packed->use_count; use++) {
+        ptrdiff_t i = use->input - kernel->inputs;
+        const char *title = use->storage->title;
         titles[i] = weft__arena_string(&validation->arena, title, strlen(title));
         if (!titles[i]) return weft__fail_memory(error);
     }
@@ -49,10 +50,13 @@ static int64_t index_of(int64_t offset, uint64_t element_size) {
 
 static void describe_access(weft__text *text, const weft__suspect *suspect, const weft__fault *fault) {
     const weft_kernel *kernel = suspect->kernel;
-    uint32_t count = kernel->signature->parameter_count, i = 0;
-    while (i < count && !(kernel->slots[i].is_buffer && kernel->slots[i].offset == fault->argument_offset)) i++;
+    uint32_t count = kernel->signature->parameter_count + kernel->signature->capture_count, i = 0;
+    while (i < count && !(suspect->titles[i] && kernel->inputs[i].offset == fault->argument_offset)) i++;
 
-    uint64_t element_size = i < count ? kernel->slots[i].element.size : fault->width ? fault->width : 1;
+    weft_kind kind = i < count ? kernel->inputs[i].kind : WEFT_KIND_NONE;
+    uint64_t element_size = kind == WEFT_KIND_POINTER                       ? kernel->inputs[i].element.size
+                            : fault->width && kind != WEFT_KIND_BYTE_BUFFER ? fault->width
+                                                                            : 1;
     int64_t index = index_of(fault->index, element_size);
     uint64_t size = fault->size / element_size;
     // Through a cast pointer, an access can start in range and end outside.
@@ -64,7 +68,7 @@ static void describe_access(weft__text *text, const weft__suspect *suspect, cons
         weft__text_format(text, "index %" PRId64 " is out of range", index);
 
     if (i < count)
-        weft__text_format(text, " in '%s' (%s)", kernel->signature->parameters[i].name, suspect->titles[i]);
+        weft__text_format(text, " in '%s' (%s)", kernel->inputs[i].parameter->name, suspect->titles[i]);
     else
         weft__text_put(text, " in an array or variable");
     weft__text_format(text, " of size %" PRIu64, size);

@@ -2,7 +2,7 @@
 #ifndef WEFT_RUNTIME_VALIDATION_H
 #define WEFT_RUNTIME_VALIDATION_H
 
-#include "runtime/runtime.h"
+#include "runtime/dispatch.h"
 
 // A stream's fault record, and the dispatches that may have written to it since it was last read.
 typedef struct weft__validation {
@@ -12,8 +12,7 @@ typedef struct weft__validation {
 } weft__validation;
 
 // Notes a dispatch that is about to be queued, and points its launch at the record.
-weft_status weft__validation_enrol(weft_stream *stream, weft_kernel *kernel, const weft_arg *args, weft__launch *launch,
-                                   weft_error **error);
+weft_status weft__validation_enrol(weft_stream *stream, weft__packed *packed, weft_error **error);
 
 // If there are such dispatches, waits for them, moves any fault to the stream's `failure`, and clears the record.
 void weft__validation_collect(weft_stream *stream);

@@ -1,0 +1,411 @@
+// Bindless arrays. The host records what each slot should hold, and an update uploads the slots that changed.
+//
+// A dispatch cannot afford to hold every resource in the array. It holds the array, which has those that are in it now,
+// and a chain of eras, which have those that updates took out. An era ends with an update, and holds the next one. The
+// array points at the oldest era whose update is unfinished, so what an era has goes once that update is done, along
+// with every dispatch that was submitted before then, on whatever stream.
+#include "runtime/bindless.h"
+
+#include "runtime/image.h"
+#include "runtime/stream.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEFAULT_SLOTS = 1 << 16,
+    LONGEST_GAP = 8, // so few unchanged slots cost less to upload again than a second command would
+};
+
+typedef enum entry_kind { ENTRY_BUFFER, ENTRY_IMAGE, ENTRY_VOLUME, ENTRY_COUNT } entry_kind;
+
+// Its pointers are references.
+typedef struct slot {
+    weft_buffer *buffer; // as last recorded
+    weft_image *image, *volume;
+    weft__storage *uploaded[ENTRY_COUNT]; // what the device has, once the queued updates are done
+    uint8_t image_sampler, volume_sampler;
+    bool is_changed;
+} slot;
+
+typedef struct era {
+    weft__resource resource;
+    struct era *next; // a reference
+    bool is_over;
+    size_t retired_count;
+    weft__storage **retired; // held as resources
+} era;
+
+struct weft_bindless_array {
+    weft__resource resource;
+    weft__references handles; // which share one reference to the resource
+    weft__storage *table;
+    uint32_t slot_count, stride;
+    _Atomic uint32_t storages;
+
+    pthread_mutex_t lock; // guards the rest, and is taken after a stream's
+    slot *slots;
+    uint32_t used_end; // no slot from here on was ever set
+    uint32_t *changed, changed_count;
+    era *oldest, *newest; // the first is a reference
+};
+
+// What an update command holds.
+typedef struct update {
+    weft__resource resource;
+    weft_bindless_array *array; // held as a resource
+    era *ended;
+    unsigned char records[];
+} update;
+
+// ---- Eras ----
+
+// A loop, since a chain is as long as the queue.
+static void destroy_era(weft__resource *resource) {
+    era *next;
+    for (era *e = (era *)resource; e; e = next && weft__release(&next->resource.references) ? next : NULL) {
+        next = e->next;
+        for (size_t i = 0; i < e->retired_count; i++) weft__resource_release(&e->retired[i]->resource);
+        weft__free(e->retired);
+        weft__free(e);
+    }
+}
+
+static era *new_era(void) {
+    era *e = weft__allocate(sizeof *e);
+    if (e) weft__resource_init(&e->resource, destroy_era);
+    return e;
+}
+
+static void end_era(weft_bindless_array *array, era *ended) {
+    pthread_mutex_lock(&array->lock);
+    ended->is_over = true;
+    era *former = array->oldest;
+    while (array->oldest->is_over) array->oldest = array->oldest->next;
+    weft__retain(&array->oldest->resource.references);
+    pthread_mutex_unlock(&array->lock);
+    weft__resource_release(&former->resource);
+}
+
+void weft__bindless_hold(weft_bindless_array *array, weft_stream *stream) {
+    weft__stream_hold(stream, &array->resource);
+    pthread_mutex_lock(&array->lock);
+    weft__stream_hold(stream, &array->oldest->resource);
+    pthread_mutex_unlock(&array->lock);
+}
+
+// ---- Lifetime ----
+
+static void destroy_array(weft__resource *resource) {
+    weft_bindless_array *array = (weft_bindless_array *)resource;
+    for (const slot *s = array->slots; s < array->slots + array->used_end; s++)
+        for (int kind = 0; kind < ENTRY_COUNT; kind++)
+            if (s->uploaded[kind]) weft__resource_release(&s->uploaded[kind]->resource);
+    if (array->oldest) weft__resource_release(&array->oldest->resource);
+    weft__resource_release(&array->table->resource);
+    pthread_mutex_destroy(&array->lock);
+    weft__free(array->slots);
+    weft__free(array->changed);
+    weft__free(array);
+}
+
+static weft_status allocate_table(weft__storage *table, uint32_t slot_count, uint32_t stride, weft_error **error) {
+    if (slot_count > WEFT__MAX_SLOTS)
+        return weft__fail(error, WEFT_ERR_LIMIT, "%s has %u slots, past the limit of %u", table->title, slot_count,
+                          WEFT__MAX_SLOTS);
+    size_t size = (size_t)slot_count * stride;
+    void *zeros = weft__allocate(size);
+    weft_status status = zeros ? weft__storage_allocate(table, size, zeros, error) : weft__fail_memory(error);
+    weft__free(zeros);
+    return status;
+}
+
+weft_bindless_array *weft_bindless_array_create(weft_device *device, const weft_bindless_array_desc *desc,
+                                                weft_error **error) {
+    weft_bindless_array_desc local;
+    if (weft__pending(error) ||
+        weft__read_desc(&local, sizeof local, WEFT__SIZE_THROUGH(weft_bindless_array_desc, reserved), desc,
+                        "weft_bindless_array_desc", error) ||
+        weft__check_reserved(local.reserved, "weft_bindless_array_desc", error))
+        return NULL;
+    if (!device) {
+        weft__fail_null(error, __func__, "device");
+        return NULL;
+    }
+    weft__storage *table = weft__storage_create(device, "bindless array", local.label, error);
+    if (!table) return NULL;
+    uint32_t slot_count = local.slot_count ? local.slot_count : DEFAULT_SLOTS;
+    uint32_t stride = weft__slot_stride(device->native->processor.target.texture_units);
+    weft_bindless_array *array = NULL;
+    if (!allocate_table(table, slot_count, stride, error) && !(array = weft__allocate(sizeof *array)))
+        weft__fail_memory(error);
+    if (!array) {
+        weft__storage_release(table);
+        return NULL;
+    }
+    weft__resource_init(&array->resource, destroy_array);
+    weft__references_init(&array->handles);
+    pthread_mutex_init(&array->lock, NULL);
+    array->table = table;
+    array->slot_count = slot_count;
+    array->stride = stride;
+    array->slots = weft__allocate(slot_count * sizeof *array->slots);
+    array->changed = weft__allocate(slot_count * sizeof *array->changed);
+    array->oldest = array->newest = new_era();
+    if (array->slots && array->changed && array->oldest) return array;
+    weft_bindless_array_release(array);
+    weft__fail_memory(error);
+    return NULL;
+}
+
+// Turns a handle's reference into one that only queued work keeps.
+static weft__storage *retire(weft__storage *storage) {
+    weft__retain(&storage->resource.references);
+    weft__storage_release(storage);
+    return storage;
+}
+
+void weft_bindless_array_retain(weft_bindless_array *array) {
+    if (array) weft__retain(&array->handles);
+}
+
+void weft_bindless_array_release(weft_bindless_array *array) {
+    if (!array || !weft__release(&array->handles)) return;
+    for (uint32_t i = 0; i < array->used_end; i++) {
+        const slot *s = &array->slots[i];
+        weft_buffer_release(s->buffer);
+        weft_image_release(s->image);
+        weft_image_release(s->volume);
+        for (int kind = 0; kind < ENTRY_COUNT; kind++)
+            if (s->uploaded[kind]) retire(s->uploaded[kind]);
+    }
+    weft__storage *table = array->table;
+    weft__retain(&table->resource.references);
+    weft__resource_release(&array->resource);
+    weft__storage_release(table);
+}
+
+uint32_t weft_bindless_array_slot_count(const weft_bindless_array *array) { return array ? array->slot_count : 0; }
+
+weft__storage *weft__bindless_table(const weft_bindless_array *array) { return array->table; }
+
+uint32_t weft__bindless_storages(const weft_bindless_array *array) {
+    return atomic_load_explicit(&array->storages, memory_order_relaxed);
+}
+
+weft__bindless_argument weft__bindless_argument_of(const weft_bindless_array *array) {
+    return (weft__bindless_argument){.slots = {array->table->allocation.address, array->table->allocation.size},
+                                     .slot_count = array->slot_count,
+                                     .stride = array->stride};
+}
+
+// ---- Recording ----
+
+// `placed` is NULL for a removal.
+static weft_status check_change(const char *call, const weft_bindless_array *array, uint32_t index,
+                                const weft__storage *placed, weft_error **error) {
+    if (weft__pending(error)) return weft__pending(error);
+    if (!array) return weft__fail_null(error, call, "bindless array");
+    const weft__storage *table = array->table;
+    if (index >= array->slot_count)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "slot %u is out of range in %s, which has %u", index,
+                          table->title, array->slot_count);
+    if (placed && placed->device != table->device)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s belongs to another device (%s) than %s does (%s)",
+                          placed->title, placed->device->backend->name, table->title, table->device->backend->name);
+    return WEFT_OK;
+}
+
+static void record(weft_bindless_array *array, uint32_t index, entry_kind kind, weft_buffer *buffer, weft_image *image,
+                   weft_sampler sampler) {
+    weft_buffer_retain(buffer);
+    weft_image_retain(image);
+    if (image) atomic_fetch_or(&array->storages, weft__storage_bit(image->shape.storage));
+
+    pthread_mutex_lock(&array->lock);
+    slot *s = &array->slots[index], former = *s;
+    if (kind == ENTRY_BUFFER) s->buffer = buffer;
+    if (kind == ENTRY_IMAGE) s->image = image, s->image_sampler = (uint8_t)sampler;
+    if (kind == ENTRY_VOLUME) s->volume = image, s->volume_sampler = (uint8_t)sampler;
+    if (!s->is_changed) array->changed[array->changed_count++] = index;
+    s->is_changed = true;
+    if (index >= array->used_end) array->used_end = index + 1;
+    pthread_mutex_unlock(&array->lock);
+
+    if (kind == ENTRY_BUFFER)
+        weft_buffer_release(former.buffer);
+    else
+        weft_image_release(kind == ENTRY_IMAGE ? former.image : former.volume);
+}
+
+weft_status weft_bindless_array_set_buffer(weft_bindless_array *array, uint32_t index, weft_buffer *buffer,
+                                           weft_error **error) {
+    weft_status status = check_change(__func__, array, index, buffer ? buffer->storage : NULL, error);
+    if (status) return status;
+    if (!buffer) return weft__fail_null(error, __func__, "buffer");
+    record(array, index, ENTRY_BUFFER, buffer, NULL, 0);
+    return WEFT_OK;
+}
+
+static weft_status set_texture(const char *call, weft_bindless_array *array, uint32_t index, entry_kind kind,
+                               weft_image *image, weft_sampler sampler, weft_error **error) {
+    weft_status status = check_change(call, array, index, image ? image->storage : NULL, error);
+    if (status) return status;
+    if (!image) return weft__fail_null(error, call, kind == ENTRY_IMAGE ? "image" : "volume");
+    const weft_type *wanted =
+        kind == ENTRY_IMAGE ? weft_image_type(WEFT_SCALAR_FLOAT) : weft_volume_type(WEFT_SCALAR_FLOAT);
+    if (image->type != wanted)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "slot %u of %s takes type '%s', but %s has type '%s'",
+                          index, array->table->title, weft_type_name(wanted), image->storage->title,
+                          weft_type_name(image->type));
+    if (sampler >= WEFT_SAMPLER_COUNT)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "slot %u of %s was given %u, which is not a sampler", index,
+                          array->table->title, sampler);
+    record(array, index, kind, NULL, image, sampler);
+    return WEFT_OK;
+}
+
+weft_status weft_bindless_array_set_image(weft_bindless_array *array, uint32_t index, weft_image *image,
+                                          weft_sampler sampler, weft_error **error) {
+    return set_texture(__func__, array, index, ENTRY_IMAGE, image, sampler, error);
+}
+
+weft_status weft_bindless_array_set_volume(weft_bindless_array *array, uint32_t index, weft_image *volume,
+                                           weft_sampler sampler, weft_error **error) {
+    return set_texture(__func__, array, index, ENTRY_VOLUME, volume, sampler, error);
+}
+
+static weft_status remove_entry(const char *call, weft_bindless_array *array, uint32_t index, entry_kind kind,
+                                weft_error **error) {
+    weft_status status = check_change(call, array, index, NULL, error);
+    if (!status) record(array, index, kind, NULL, NULL, 0);
+    return status;
+}
+
+weft_status weft_bindless_array_remove_buffer(weft_bindless_array *array, uint32_t index, weft_error **error) {
+    return remove_entry(__func__, array, index, ENTRY_BUFFER, error);
+}
+
+weft_status weft_bindless_array_remove_image(weft_bindless_array *array, uint32_t index, weft_error **error) {
+    return remove_entry(__func__, array, index, ENTRY_IMAGE, error);
+}
+
+weft_status weft_bindless_array_remove_volume(weft_bindless_array *array, uint32_t index, weft_error **error) {
+    return remove_entry(__func__, array, index, ENTRY_VOLUME, error);
+}
+
+// ---- Updating. Both locks are held. ----
+
+static weft__slot_texture texture_of(const weft_image *image, weft_sampler sampler) {
+    return image ? weft__slot_texture_of(&image->shape, image->argument.texels.address, sampler)
+                 : (weft__slot_texture){0};
+}
+
+static void write_record(const weft_bindless_array *array, const slot *s, unsigned char *to) {
+    weft__slot record = {.image = texture_of(s->image, s->image_sampler),
+                         .volume = texture_of(s->volume, s->volume_sampler)};
+    if (s->buffer) record.buffer = weft__buffer_argument_of(s->buffer);
+    record.image.has_handles = s->image && weft__image_handles(s->image, s->image_sampler, record.handles);
+    memcpy(to, &record, array->stride);
+}
+
+static void note_uploaded(slot *s, era *ending) {
+    weft__storage *recorded[ENTRY_COUNT] = {s->buffer ? s->buffer->storage : NULL, s->image ? s->image->storage : NULL,
+                                            s->volume ? s->volume->storage : NULL};
+    for (int kind = 0; kind < ENTRY_COUNT; kind++) {
+        if (s->uploaded[kind] == recorded[kind]) continue;
+        if (recorded[kind]) weft__retain(&recorded[kind]->handles);
+        if (s->uploaded[kind]) ending->retired[ending->retired_count++] = retire(s->uploaded[kind]);
+        s->uploaded[kind] = recorded[kind];
+    }
+    s->is_changed = false;
+}
+
+static int compare_indices(const void *a, const void *b) {
+    return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+// Where the run of changed slots that ends before `end` in the sorted list begins.
+static uint32_t run_before(const uint32_t *changed, uint32_t end) {
+    uint32_t begin = end - 1;
+    while (begin && changed[begin] - changed[begin - 1] <= LONGEST_GAP + 1) begin--;
+    return begin;
+}
+
+static size_t bytes_to_upload(const weft_bindless_array *array) {
+    size_t count = 0;
+    for (uint32_t end = array->changed_count, begin; end; end = begin) {
+        begin = run_before(array->changed, end);
+        count += array->changed[end - 1] - array->changed[begin] + 1;
+    }
+    return count * array->stride;
+}
+
+// Each run leaves the list as it is queued, so after a failure the list has what the next update must still upload.
+static weft_status upload_runs(weft_stream *stream, weft_bindless_array *array, unsigned char *records,
+                               weft_error **error) {
+    while (array->changed_count) {
+        uint32_t begin = run_before(array->changed, array->changed_count), first = array->changed[begin];
+        size_t count = array->changed[array->changed_count - 1] - first + 1, stride = array->stride;
+        for (size_t i = 0; i < count; i++) write_record(array, &array->slots[first + i], records + i * stride);
+        weft_status status = stream->device->backend->upload(stream->queue, &array->table->allocation, first * stride,
+                                                             records, count * stride, error);
+        if (status) return status;
+        records += count * stride;
+        while (array->changed_count > begin)
+            note_uploaded(&array->slots[array->changed[--array->changed_count]], array->newest);
+    }
+    return WEFT_OK;
+}
+
+static void destroy_update(weft__resource *resource) {
+    update *done = (update *)resource;
+    end_era(done->array, done->ended);
+    weft__resource_release(&done->array->resource);
+    weft__free(done);
+}
+
+// Sets `*queued` to what the stream must hold, also after a failure.
+static weft_status queue_update(weft_stream *stream, weft_bindless_array *array, update **queued, weft_error **error) {
+    qsort(array->changed, array->changed_count, sizeof *array->changed, compare_indices);
+    update *command = weft__allocate(sizeof *command + bytes_to_upload(array));
+    weft__storage **retired = weft__allocate((size_t)array->changed_count * ENTRY_COUNT * sizeof *retired);
+    era *next = new_era();
+    if (!command || !retired || !next) {
+        weft__free(command);
+        weft__free(retired);
+        weft__free(next);
+        return weft__fail_memory(error);
+    }
+    weft__resource_init(&command->resource, destroy_update);
+    weft__retain(&array->resource.references);
+    command->array = array;
+    command->ended = array->newest;
+    array->newest->retired = retired;
+    weft_status status = upload_runs(stream, array, command->records, error);
+    array->newest = array->newest->next = next;
+    *queued = command;
+    return status;
+}
+
+weft_status weft_stream_update_bindless_array(weft_stream *stream, weft_bindless_array *array, weft_error **error) {
+    if (weft__pending(error)) return weft__pending(error);
+    if (!stream || !array) return weft__fail_null(error, __func__, stream ? "bindless array" : "stream");
+    if (array->table->device != stream->device)
+        return weft__fail_foreign(stream, array->table->device, array->table->title, error);
+
+    pthread_mutex_lock(&stream->lock);
+    weft_status status = weft__stream_reserve(stream, 1) ? WEFT_OK : weft__fail_memory(error);
+    update *command = NULL;
+    pthread_mutex_lock(&array->lock);
+    if (!status && array->changed_count) status = queue_update(stream, array, &command, error);
+    pthread_mutex_unlock(&array->lock);
+    if (command) {
+        weft__stream_hold(stream, &command->resource);
+        weft__resource_release(&command->resource);
+        weft__stream_submitted(stream);
+    }
+    pthread_mutex_unlock(&stream->lock);
+    return status;
+}

@@ -1,0 +1,36 @@
+// The steps of a dispatch: pack the arguments once, and launch them any number of times.
+#ifndef WEFT_RUNTIME_DISPATCH_H
+#define WEFT_RUNTIME_DISPATCH_H
+
+#include "runtime/runtime.h"
+
+#include <stdalign.h>
+
+enum { WEFT__MAX_USES = WEFT__MAX_ARGUMENT_BYTES / sizeof(weft__buffer_argument) };
+
+// Checked arguments, with the captures. It borrows the kernel and the resources from the caller.
+typedef struct weft__packed {
+    weft_kernel *kernel;
+    const weft__variant *variant;
+    uint32_t storages; // of the images among them
+    uint32_t use_count;
+    weft__use uses[WEFT__MAX_USES];
+    union {
+        weft__launch launch;
+        alignas(16) unsigned char bytes[WEFT__MAX_ARGUMENT_BYTES];
+    };
+} weft__packed;
+
+// Checks that `stream` can run the kernel with these arguments, and fills all of `packed` but its launch, which is
+// zeros. It may compile a variant, so no lock is held.
+weft_status weft__pack(const weft_stream *stream, weft_kernel *kernel, uint32_t arg_count, const weft_arg *args,
+                       weft__packed *packed, weft_error **error);
+
+// Checks one argument against input `index` of the packed kernel, and adds it.
+weft_status weft__pack_argument(weft__packed *packed, uint32_t index, const weft_arg *arg, weft_error **error);
+
+// With the stream's lock held and room reserved for weft__packed_holds(), makes the command keep all that it uses.
+void weft__packed_hold(const weft__packed *packed, weft_stream *stream);
+static inline uint32_t weft__packed_holds(const weft__packed *packed) { return 1 + 2 * packed->use_count; }
+
+#endif
