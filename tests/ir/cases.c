@@ -49,7 +49,9 @@ static const char *printed(weft__arena *arena, weft__unit *unit) {
 
 static void run_passes(weft__unit *unit, char *names, const char *with) {
     weft__target target = {.launch = strstr(with, "blocks") ? LAUNCH_BLOCKS : LAUNCH_ROWS,
+                           .lanes = 16,
                            .defined_integers = true,
+                           .slow_division = true,
                            .approximations = true,
                            .hoist_checks = true};
     weft__options options = {.unchecked = strstr(with, "unchecked"), .fast_math = strstr(with, "fast_math")};

@@ -33,6 +33,7 @@ weft__target weft__ptx_target(uint32_t architecture) {
         .float_add = architecture >= 60, // older GPUs have it for floats, but not for doubles
         .texture_units = true,
         .defined_integers = true,
+        .slow_division = true,
         .approximations = true,
         .hoist_checks = true,
     };
