@@ -36,6 +36,7 @@ weft_module *weft_builder_finish(weft_builder *b, weft_error **error) {
         weft__builder_refuse(b, "'%s' is still open: it lacks a weft_end()",
                              b->module->unit.functions.items[b->definition->function].name);
     if (!b->error) weft__builder_check_calls(b);
+    if (!b->error) weft__builder_link_kernels(b);
 #ifdef WEFT_VALIDATE_PASSES
     if (!b->error) weft__validate(&b->module->unit, &b->error);
 #endif
@@ -184,8 +185,9 @@ weft__part *weft__value_allocate(weft_builder *b, const weft_type *type) {
 }
 
 static bool serves_everywhere(const weft_builder *b, weft__part part) {
-    return part.kind == PART_CONSTANT ||
-           (part.kind == PART_ROOT && b->module->unit.memories.items[part.bits].space == SPACE_CONSTANT);
+    if (part.kind != PART_ROOT) return part.kind == PART_CONSTANT;
+    weft__space space = b->module->unit.memories.items[part.bits].space;
+    return space == SPACE_CONSTANT || space == SPACE_SHARED;
 }
 
 weft_value weft__value_adopt(weft_builder *b, const weft_type *type, const weft__part *parts) {
@@ -218,6 +220,7 @@ const weft__value *weft__value_use(weft_builder *b, weft_value id) {
     }
     weft__value *value = &b->values.items[id];
     weft__definition *open = b->definition;
+    if (value->capture) return weft__value_use(b, weft__capture_read(b, value->capture));
     if (!value->function) return value;
     if (!open || open->function != value->function) {
         weft__builder_refuse(b, "a value (%s) is used outside '%s', which made it", value->type->name,

@@ -1,7 +1,9 @@
 // The thread queries, and every built-in by its name in the C dialect.
 #include "builder/parts.h"
 
+#include <stddef.h>
 #include <string.h>
+#include <weft/builder_block.h>
 
 // ---- Where a thread is ----
 
@@ -36,6 +38,12 @@ weft_value weft_thread_id(weft_builder *b) { return ask(b, OP_THREAD_ID, EVERY_A
 weft_value weft_block_id(weft_builder *b) { return ask(b, OP_BLOCK_ID, EVERY_AXIS); }
 weft_value weft_block_size(weft_builder *b) { return ask(b, OP_BLOCK_SIZE, EVERY_AXIS); }
 
+weft_value weft_kernel_id(weft_builder *b) {
+    if (!weft__builder_ready(b)) return 0;
+    weft__part id = weft__part_argument(b, TYPE_I32, offsetof(weft__launch, kernel_id));
+    return weft__value_copy(b, WEFT_UINT, &id);
+}
+
 static const query *find_query(const char *name, uint32_t *axis) {
     for (const query *q = queries; q < queries + WEFT__COUNT_OF(queries); q++) {
         *axis = EVERY_AXIS;
@@ -51,15 +59,21 @@ static const query *find_query(const char *name, uint32_t *axis) {
 
 // ---- By name ----
 
-// One of the three functions is set.
+// One of the functions is set.
 typedef struct builtin {
     const char *name;
+    void (*statement)(weft_builder *);
+    void (*check)(weft_builder *, weft_value, const char *);
+    weft_value (*nullary)(weft_builder *);
     weft_value (*unary)(weft_builder *, weft_value);
     weft_value (*binary)(weft_builder *, weft_value, weft_value);
     weft_value (*ternary)(weft_builder *, weft_value, weft_value, weft_value);
 } builtin;
 
+static void unreachable_with_no_message(weft_builder *b) { weft_unreachable(b, NULL); }
+
 // clang-format off
+#define NULLARY(id) {#id, .nullary = weft_##id}
 #define UNARY(id) {#id, .unary = weft_##id}
 #define BINARY(id) {#id, .binary = weft_##id}
 #define TERNARY(id) {#id, .ternary = weft_##id}
@@ -151,6 +165,42 @@ static const builtin builtins[] = {
     TERNARY(random_uint),
     TERNARY(random_float),
     TERNARY(faceforward),
+    {"sync_block", .statement = weft_sync_block},
+    {"memory_fence", .statement = weft_memory_fence},
+    {"unreachable", .statement = unreachable_with_no_message},
+    {"assert", .check = weft_assert},
+    {"assume", .check = weft_assume},
+    NULLARY(kernel_id),
+    NULLARY(warp_lane_count),
+    NULLARY(warp_lane_id),
+    NULLARY(warp_first_active_lane),
+    NULLARY(warp_is_first_active_lane),
+    UNARY(warp_active_count_bits),
+    UNARY(warp_active_bit_mask),
+    UNARY(warp_prefix_count_bits),
+    UNARY(warp_active_all),
+    UNARY(warp_active_any),
+    UNARY(warp_active_all_equal),
+    UNARY(warp_active_sum),
+    UNARY(warp_active_product),
+    UNARY(warp_active_min),
+    UNARY(warp_active_max),
+    UNARY(warp_active_bit_and),
+    UNARY(warp_active_bit_or),
+    UNARY(warp_active_bit_xor),
+    UNARY(warp_prefix_sum),
+    UNARY(warp_prefix_product),
+    UNARY(warp_read_first_active_lane),
+    BINARY(warp_read_lane),
+    BINARY(atomic_fetch_add),
+    BINARY(atomic_fetch_sub),
+    BINARY(atomic_fetch_min),
+    BINARY(atomic_fetch_max),
+    BINARY(atomic_fetch_and),
+    BINARY(atomic_fetch_or),
+    BINARY(atomic_fetch_xor),
+    BINARY(atomic_exchange),
+    TERNARY(atomic_compare_exchange),
 };
 
 static const builtin *find_builtin(const char *name) {
@@ -175,14 +225,23 @@ weft_value weft_builtin(weft_builder *b, const char *name, uint32_t count, const
 
     bool takes_components = f->unary == weft_translation || f->unary == weft_scaling;
     if (takes_components && count == 3) return f->unary(b, weft_make(b, WEFT_FLOAT3, count, arguments));
-    uint32_t arity = f->unary ? 1 : f->binary ? 2 : 3;
+    uint32_t arity = f->ternary ? 3 : f->binary ? 2 : f->unary || f->check ? 1 : 0;
     if (count != arity)
         return weft__builder_refuse(b, "%s() takes %u%s, not %u", name, arity,
                                     takes_components ? " or 3 arguments"
                                     : arity == 1     ? " argument"
                                                      : " arguments",
                                     count);
+    if (f->nullary) return f->nullary(b);
+    if (f->statement) {
+        f->statement(b);
+        return 0;
+    }
     if (!arguments) return weft__builder_refuse(b, "%s() was given no arguments", name);
+    if (f->check) {
+        f->check(b, arguments[0], NULL);
+        return 0;
+    }
     if (f->unary) return f->unary(b, arguments[0]);
     if (f->binary) return f->binary(b, arguments[0], arguments[1]);
     return f->ternary(b, arguments[0], arguments[1], arguments[2]);

@@ -73,7 +73,8 @@ static const weft__part *write_bytes(const weft_type *type, const weft__part *ne
 
 weft_bool weft_value_constant(const weft_builder *b, weft_value value, void *data) {
     const weft_type *type = weft_value_type(b, value);
-    if (!type || type->holds_pointers || b->values.items[value].function) return false;
+    if (!type || type->holds_pointers || b->values.items[value].function || b->values.items[value].capture)
+        return false;
     if (data) write_bytes(type, b->values.items[value].parts, memset(data, 0, type->size));
     return true;
 }

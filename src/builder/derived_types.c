@@ -1,5 +1,6 @@
-// Arrays, pointers and structs, which a builder makes and its module owns.
-#include "builder/state.h"
+// Arrays, pointers, structs and tuples, which a builder makes and its module owns.
+#include "base/text.h"
+#include "builder/resources.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -155,12 +156,60 @@ const weft_type *weft_struct_type(weft_builder *b, const char *name, uint32_t me
     return keep(b, type);
 }
 
+// A tuple of tuples would otherwise double its name at each level.
+enum { LONGEST_TUPLE_NAME = 200 };
+
+static const weft_type *make_tuple(weft_builder *b, uint32_t count, const weft_type *const *member_types) {
+    const char **member_names = weft__builder_allocate(b, count, sizeof(const char *));
+    weft__text name = {0};
+    for (uint32_t i = 0; member_names && i < count; i++) {
+        member_names[i] = weft__arena_format(&b->arena, "_%u", i);
+        if (name.size <= LONGEST_TUPLE_NAME)
+            weft__text_format(&name, "%s%s", i ? ", " : "tuple<", member_types[i]->name);
+    }
+    if (name.size > LONGEST_TUPLE_NAME) {
+        name.size = LONGEST_TUPLE_NAME;
+        weft__text_put(&name, "...");
+    }
+    weft__text_put(&name, ">");
+    if (name.failed || b->arena.failed) weft__builder_exhaust(b);
+    weft_type *type = (weft_type *)weft_struct_type(b, name.data, count, member_names, member_types, 0);
+    if (type) type->is_tuple = true;
+    weft__text_free(&name);
+    return type;
+}
+
+const weft_type *weft_tuple_type(weft_builder *b, uint32_t count, const weft_type *const *member_types) {
+    if (!weft__builder_ready(b)) return NULL;
+    if (!count || !member_types) {
+        weft__builder_refuse(b, "a tuple must have at least one member");
+        return NULL;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (!weft__builder_accepts_type(b, member_types[i])) return NULL;
+    void **slot =
+        weft__map_slot(&b->tuple_types, &b->arena, (const void *)member_types, count * sizeof(const weft_type *));
+    if (!slot) weft__builder_exhaust(b);
+    if (slot && !*slot) *slot = (void *)make_tuple(b, count, member_types);
+    return slot ? *slot : NULL;
+}
+
+static weft__leaf *list_pointer_leaves(uint32_t offset, weft__leaf *next) {
+    *next++ = (weft__leaf){WEFT_SCALAR_UINT, offset};
+    *next++ = (weft__leaf){WEFT_SCALAR_LONG, offset + POINTER_OFFSET_AT};
+    return next;
+}
+
 static weft__leaf *list_leaves(const weft_type *type, uint32_t offset, weft__leaf *next) {
     if (type->kind == WEFT_KIND_SCALAR) {
         *next++ = (weft__leaf){type->scalar, offset};
     } else if (type->kind == WEFT_KIND_POINTER) {
-        *next++ = (weft__leaf){WEFT_SCALAR_UINT, offset};
-        *next++ = (weft__leaf){WEFT_SCALAR_LONG, offset + POINTER_OFFSET_AT};
+        next = list_pointer_leaves(offset, next);
+    } else if (type->resource) {
+        uint32_t at = 0;
+        for (; at < type->resource->buffer_count * POINTER_SIZE; at += POINTER_SIZE)
+            next = list_pointer_leaves(offset + at, next);
+        for (; at < type->size; at += sizeof(uint32_t)) *next++ = (weft__leaf){WEFT_SCALAR_UINT, offset + at};
     } else {
         for (uint32_t i = 0; i < type->count; i++)
             next = list_leaves(weft_type_member_type(type, i), offset + weft_type_member_offset(type, i), next);

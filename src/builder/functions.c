@@ -1,6 +1,6 @@
 // Kernels and functions. A body is one block, and a return is an exit from it, so RETURN comes only at the very end.
-#include "builder/memory.h"
 #include "builder/parts.h"
+#include "builder/resources.h"
 #include "ir/launch.h"
 
 #include <string.h>
@@ -29,8 +29,7 @@ static bool open_definition(weft_builder *b, weft_function function) {
     return body != NULL;
 }
 
-// Adds `name` to `names`, and says whether it is new.
-static bool claim_name(weft_builder *b, weft__map *names, const char *name, const char *what) {
+bool weft__claim_name(weft_builder *b, weft__map *names, const char *name, const char *what) {
     if (!name || !*name) return weft__builder_refuse(b, "a %s must have a name", what);
     void **slot = weft__map_slot(names, &b->arena, name, strlen(name));
     if (!slot) return weft__builder_exhaust(b);
@@ -42,7 +41,7 @@ static bool claim_name(weft_builder *b, weft__map *names, const char *name, cons
 // ---- Kernels ----
 
 void weft_kernel_begin(weft_builder *b, const char *name) {
-    if (!weft__builder_ready(b) || !claim_name(b, &b->kernel_names, name, "kernel")) return;
+    if (!weft__builder_ready(b) || !weft__claim_name(b, &b->kernel_names, name, "kernel")) return;
     weft_module *module = b->module;
     weft_function function = add_function(b, (weft__function){.name = name}, (weft__declaration){.is_kernel = true});
     if (!function || !open_definition(b, function)) return;
@@ -52,7 +51,7 @@ void weft_kernel_begin(weft_builder *b, const char *name) {
     if (!WEFT__PUSH(&module->arena, module->kernels, signature)) weft__builder_exhaust(b);
 }
 
-static weft_signature *open_kernel(weft_builder *b, const char *call) {
+weft_signature *weft__open_kernel(weft_builder *b, const char *call) {
     if (!weft__builder_ready(b)) return NULL;
     if (b->definition && b->functions.items[b->definition->function].is_kernel)
         return &b->module->kernels.items[b->definition->kernel];
@@ -60,52 +59,8 @@ static weft_signature *open_kernel(weft_builder *b, const char *call) {
     return NULL;
 }
 
-static weft_value read_argument(weft_builder *b, const weft_type *type, uint32_t offset) {
-    const weft__leaf *leaves = weft__builder_leaves(b, type);
-    weft__part *parts = weft__value_allocate(b, type);
-    for (uint32_t i = 0; leaves && parts && i < type->part_count; i++) {
-        weft__writer *w = weft__builder_writer(b, 1);
-        if (!w) return 0;
-        weft__type access = weft__scalar_access(leaves[i].scalar);
-        weft__ref argument = weft__write_argument(w, access, offset + leaves[i].offset);
-        parts[i] = weft__part_from_memory(b, leaves[i].scalar, weft__part_of(weft__loaded_type(access), argument));
-    }
-    return weft__value_adopt(b, type, parts);
-}
-
-weft_value weft_kernel_parameter(weft_builder *b, const char *name, const weft_type *type) {
-    weft_signature *kernel = open_kernel(b, "weft_kernel_parameter()");
-    if (!kernel || !weft__builder_accepts_type(b, type)) return 0;
-    weft__definition *open = b->definition;
-    if (!claim_name(b, &open->parameter_names, name, "parameter")) return 0;
-    bool is_buffer = type->kind == WEFT_KIND_POINTER;
-    if ((is_buffer ? type->element : type)->holds_pointers)
-        return weft__builder_refuse(b, "the parameter '%s' cannot be %s: buffers and arguments cannot hold pointers",
-                                    name, type->name);
-
-    uint64_t offset = weft__align_up(kernel->argument_size, is_buffer ? _Alignof(uint64_t) : type->alignment);
-    uint64_t end = offset + (is_buffer ? sizeof(weft__buffer_argument) : type->size);
-    if (end > WEFT__MAX_ARGUMENT_BYTES)
-        return weft__builder_exceed(b, "with '%s', the parameters of '%s' take more than %zu bytes: use a buffer", name,
-                                    kernel->name, WEFT__MAX_ARGUMENT_BYTES - sizeof(weft__launch));
-    kernel->argument_size = (uint32_t)end;
-    weft__arena *arena = &b->module->arena;
-    weft__parameter parameter = {weft__arena_string(arena, name, strlen(name)), type, (uint32_t)offset};
-    if (!parameter.name || !WEFT__PUSH(arena, open->parameters, parameter)) return weft__builder_exhaust(b);
-    kernel->parameters = open->parameters.items;
-    kernel->parameter_count = open->parameters.count;
-
-    if (!is_buffer) return read_argument(b, type, parameter.offset);
-    return weft__pointer_to_new(b, type,
-                                (weft__memory){.space = SPACE_BUFFER,
-                                               .name = name,
-                                               .size = type->element->size,
-                                               .alignment = type->element->alignment,
-                                               .argument_offset = parameter.offset});
-}
-
 void weft_kernel_block_size(weft_builder *b, uint32_t x, uint32_t y, uint32_t z) {
-    weft_signature *kernel = open_kernel(b, "weft_kernel_block_size()");
+    weft_signature *kernel = weft__open_kernel(b, "weft_kernel_block_size()");
     if (!kernel) return;
     if (!x || !y || !z)
         weft__builder_refuse(b, "a block of %u x %u x %u has no threads", x, y, z);
@@ -232,6 +187,40 @@ void weft_return(weft_builder *b, weft_value value) {
     if (w) weft__write_exit(w, open->constructs.items[0].exit, refs, x ? type->part_count : 0);
 }
 
+// ---- The builder's own functions ----
+
+weft_function *weft__own_function(weft_builder *b, const void *key, size_t size) {
+    void **slot = weft__map_slot(&b->own_functions, &b->arena, key, size);
+    if (!slot) weft__builder_exhaust(b);
+    if (slot && !*slot) *slot = weft__builder_allocate(b, 1, sizeof(weft_function));
+    return b->error || !slot ? NULL : *slot;
+}
+
+static void make_external(weft_builder *b, weft_function function) {
+    ir_function(b, function)->external = true;
+    b->functions.items[function].is_defined = true;
+}
+
+weft_value weft__call_library(weft_builder *b, const char *name, const weft_type *result, uint32_t count,
+                              const weft_value *arguments) {
+    if (!weft__builder_ready(b)) return 0;
+    weft_function *function = weft__own_function(b, name, strlen(name));
+    if (function && !*function) {
+        const weft_type **types = weft__builder_allocate(b, count, sizeof(const weft_type *));
+        for (uint32_t i = 0; types && i < count; i++) types[i] = weft_value_type(b, arguments[i]);
+        *function = weft_function_declare(b, name, result, count, types, 0);
+        if (*function) make_external(b, *function);
+    }
+    return function ? weft_call(b, *function, count, arguments) : 0;
+}
+
+void weft__builder_leave_external(weft_builder *b, const char *prefix) {
+    for (weft_function function = 1; weft__builder_ready(b) && function < b->functions.count; function++)
+        if (!b->functions.items[function].is_defined &&
+            strncmp(ir_function(b, function)->name, prefix, strlen(prefix)) == 0)
+            make_external(b, function);
+}
+
 // ---- The end of a body ----
 
 static bool links_to_instruction(weft__op op) {
@@ -285,9 +274,4 @@ void weft__definition_end(weft_builder *b) {
     weft__write_return(w, results, function->result_count);
     b->definition = open->outer;
     if (!weft__writer_finish(w, &function->code) || !clear_escaped_variables(open, function)) weft__builder_exhaust(b);
-
-    if (declaration->is_kernel) {
-        weft_signature *kernel = &b->module->kernels.items[open->kernel];
-        kernel->argument_size = (uint32_t)weft__align_up(kernel->argument_size, 16);
-    }
 }

@@ -1,4 +1,4 @@
-// Variables, tables, pointers and accesses.
+// Variables, shared memory, tables, pointers and accesses.
 //
 // An access of any type has one guard, which all its scalars share: it happens whole or not at all.
 #include "builder/memory.h"
@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <weft/builder_block.h>
 
 // A copy of more scalars than this is a loop.
 enum { LARGEST_UNROLLED_COPY = 64 };
@@ -22,7 +23,7 @@ static weft_value make_pointer(weft_builder *b, const weft_type *type, weft__par
     return pointer;
 }
 
-static const weft__value *use_pointer(weft_builder *b, weft_value id) {
+const weft__value *weft__pointer_use(weft_builder *b, weft_value id) {
     const weft__value *pointer = weft__value_use(b, id);
     if (!pointer || pointer->type->kind == WEFT_KIND_POINTER) return pointer;
     weft__builder_refuse(b, "a pointer is needed here, not %s", pointer->type->name);
@@ -31,12 +32,11 @@ static const weft__value *use_pointer(weft_builder *b, weft_value id) {
 
 // ---- Roots ----
 
-weft_value weft__pointer_to_new(weft_builder *b, const weft_type *type, weft__memory memory) {
+static weft_value pointer_to_new(weft_builder *b, const weft_type *type, weft__memory memory) {
     if (b->error) return 0;
     uint32_t number = weft__unit_add_memory(&b->module->unit, memory);
     if (!number) return weft__builder_exhaust(b);
-    return make_pointer(b, type, weft__part_root(number), weft__part_constant(TYPE_I64, 0),
-                        memory.space != SPACE_BUFFER);
+    return make_pointer(b, type, weft__part_root(number), weft__part_constant(TYPE_I64, 0), true);
 }
 
 weft_value weft_variable(weft_builder *b, const char *name, const weft_type *type) {
@@ -46,11 +46,24 @@ weft_value weft_variable(weft_builder *b, const char *name, const weft_type *typ
         return weft__builder_exceed(b, "'%s' takes %" PRIu64 " bytes, and a thread's variables are limited to %d", name,
                                     type->size, WEFT__MAX_LOCAL_BYTES);
     weft__memory memory = {.space = SPACE_LOCAL, .name = name, .size = type->size, .alignment = 16};
-    weft_value variable = weft__pointer_to_new(b, weft_pointer_type(b, type, 0), memory);
+    weft_value variable = pointer_to_new(b, weft_pointer_type(b, type, 0), memory);
     if (!variable) return 0;
     b->values.items[variable].is_variable = true;
     weft__part_write(b, (weft__instr){.op = OP_CLEAR}, 1, &b->values.items[variable].parts[POINTER_ROOT]);
     return b->error ? 0 : variable;
+}
+
+weft_value weft_shared(weft_builder *b, const char *name, const weft_type *type) {
+    if (!weft__builder_accepts_type(b, type)) return 0;
+    if (!name) name = "shared";
+    if (type->holds_pointers)
+        return weft__builder_refuse(b, "'%s' cannot be %s: shared memory cannot hold pointers or resources", name,
+                                    type->name);
+    if (type->size > WEFT__MAX_SHARED_BYTES)
+        return weft__builder_exceed(b, "'%s' takes %" PRIu64 " bytes, and a block's shared memory is limited to %d",
+                                    name, type->size, WEFT__MAX_SHARED_BYTES);
+    weft__memory memory = {.space = SPACE_SHARED, .name = name, .size = type->size, .alignment = 16};
+    return pointer_to_new(b, weft_pointer_type(b, type, 0), memory);
 }
 
 // Leaves out the padding, which would make equal tables differ in the cache's key.
@@ -79,7 +92,7 @@ weft_value weft_table(weft_builder *b, const char *name, const weft_type *type, 
     if (!bytes) return weft__builder_exhaust(b);
     if (data) copy_scalars(type, bytes, data);
     weft__memory memory = {.space = SPACE_CONSTANT, .name = name, .size = type->size, .alignment = 16, .data = bytes};
-    weft_value table = weft__pointer_to_new(b, weft_pointer_type(b, type, WEFT_CONST), memory);
+    weft_value table = pointer_to_new(b, weft_pointer_type(b, type, WEFT_CONST), memory);
     weft__free(bytes);
     return table;
 }
@@ -118,7 +131,7 @@ weft_value weft__pointer_move(weft_builder *b, const weft__value *pointer, const
 }
 
 weft_value weft_member_pointer(weft_builder *b, weft_value pointer, uint32_t index) {
-    const weft__value *p = use_pointer(b, pointer);
+    const weft__value *p = weft__pointer_use(b, pointer);
     if (!p) return 0;
     const weft_type *whole = p->type->element, *member = weft_type_member_type(whole, index);
     if (!member) return weft__builder_refuse(b, "%s has no member or element %u", whole->name, index);
@@ -128,7 +141,7 @@ weft_value weft_member_pointer(weft_builder *b, weft_value pointer, uint32_t ind
 }
 
 weft_value weft_element_pointer(weft_builder *b, weft_value pointer, weft_value index) {
-    const weft__value *p = use_pointer(b, pointer), *at = weft__value_use(b, index);
+    const weft__value *p = weft__pointer_use(b, pointer), *at = weft__value_use(b, index);
     if (!p || !at) return 0;
     const weft_type *whole = p->type->element;
     if (whole->members || !weft_type_member_type(whole, 0))
@@ -152,12 +165,16 @@ static weft__part extent_of(weft_builder *b, weft__part root) {
     return weft__part_write(b, (weft__instr){.op = OP_EXTENT, .type = TYPE_I64}, 1, &root);
 }
 
+weft__part weft__pointer_bytes_left(weft_builder *b, const weft__value *pointer) {
+    weft__part bytes = extent_of(b, pointer->parts[POINTER_ROOT]), offset = pointer->parts[POINTER_OFFSET];
+    if (weft__part_is(offset, 0)) return bytes;
+    return weft__part_op2(b, OP_SUB, bytes, weft__part_op2(b, OP_UMIN, offset, bytes));
+}
+
 weft_value weft_size(weft_builder *b, weft_value pointer) {
-    const weft__value *p = use_pointer(b, pointer);
+    const weft__value *p = weft__pointer_use(b, pointer);
     if (!p) return 0;
-    weft__part bytes = extent_of(b, p->parts[POINTER_ROOT]), offset = p->parts[POINTER_OFFSET];
-    if (!weft__part_is(offset, 0)) bytes = weft__part_op2(b, OP_SUB, bytes, weft__part_op2(b, OP_UMIN, offset, bytes));
-    weft__part count = weft__part_with(b, OP_UDIV, bytes, p->type->element->size);
+    weft__part count = weft__part_with(b, OP_UDIV, weft__pointer_bytes_left(b, p), p->type->element->size);
     count = weft__part_change(b, OP_NARROW, TYPE_I32, weft__part_with(b, OP_UMIN, count, UINT32_MAX));
     return weft__value_copy(b, WEFT_UINT, &count);
 }
@@ -169,13 +186,17 @@ typedef struct place {
     uint8_t flags;
 } place;
 
-static place check_place(weft_builder *b, const weft__value *pointer) {
+weft__part weft__pointer_guard(weft_builder *b, const weft__value *pointer) {
+    if (pointer->is_inside) return weft__part_constant(TYPE_BOOL, 1);
     const weft_type *type = pointer->type->element;
     weft__instr check = {.op = OP_IN_ROOT, .type = TYPE_BOOL, .immediate = type->size, .alignment = type->alignment};
+    return weft__part_write(b, check, POINTER_PART_COUNT, pointer->parts);
+}
+
+static place check_place(weft_builder *b, const weft__value *pointer) {
     return (place){.root = pointer->parts[POINTER_ROOT],
                    .offset = pointer->parts[POINTER_OFFSET],
-                   .guard = pointer->is_inside ? weft__part_constant(TYPE_BOOL, 1)
-                                               : weft__part_write(b, check, POINTER_PART_COUNT, pointer->parts),
+                   .guard = weft__pointer_guard(b, pointer),
                    .flags = pointer->type->qualifiers & WEFT_VOLATILE ? FLAG_VOLATILE : 0};
 }
 
@@ -210,13 +231,13 @@ static void store_parts(weft_builder *b, const place *at, const weft_type *type,
 }
 
 static const weft__value *use_indexed(weft_builder *b, weft_value pointer, weft_value index) {
-    const weft__value *p = use_pointer(b, pointer);
+    const weft__value *p = weft__pointer_use(b, pointer);
     if (!p || !index) return p;
     const weft__value *at = weft__value_use(b, index);
     return at ? weft__value_use(b, weft__pointer_move(b, p, at, false)) : NULL;
 }
 
-static bool is_writable(weft_builder *b, const weft__value *pointer) {
+bool weft__pointer_is_writable(weft_builder *b, const weft__value *pointer) {
     if (!(pointer->type->qualifiers & WEFT_CONST)) return true;
     weft__part root = pointer->parts[POINTER_ROOT];
     if (root.kind != PART_ROOT) return weft__builder_refuse(b, "cannot write through %s", pointer->type->name);
@@ -235,7 +256,7 @@ weft_value weft_load(weft_builder *b, weft_value pointer, weft_value index) {
 
 void weft_store(weft_builder *b, weft_value pointer, weft_value index, weft_value value) {
     const weft__value *p = use_indexed(b, pointer, index);
-    if (!p || !is_writable(b, p)) return;
+    if (!p || !weft__pointer_is_writable(b, p)) return;
     const weft__value *x = weft__value_use(b, weft_convert(b, p->type->element, value));
     if (!x) return;
     place at = check_place(b, p);
@@ -282,8 +303,8 @@ static void copy_place(weft_builder *b, const weft_type *type, place to, place f
 }
 
 void weft_copy(weft_builder *b, weft_value to, weft_value from) {
-    const weft__value *target = use_pointer(b, to), *source = use_pointer(b, from);
-    if (!target || !source || !is_writable(b, target)) return;
+    const weft__value *target = weft__pointer_use(b, to), *source = weft__pointer_use(b, from);
+    if (!target || !source || !weft__pointer_is_writable(b, target)) return;
     const weft_type *type = target->type->element, *source_type = source->type->element;
     if (type == source_type) {
         place source_place = check_place(b, source);

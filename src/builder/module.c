@@ -68,8 +68,51 @@ const weft_type *weft_signature_parameter_type(const weft_signature *signature, 
     return index < weft_signature_parameter_count(signature) ? signature->parameters[index].type : NULL;
 }
 
+uint32_t weft_signature_capture_count(const weft_signature *signature) {
+    return signature ? signature->capture_count : 0;
+}
+
+const char *weft_signature_capture_name(const weft_signature *signature, uint32_t index) {
+    return index < weft_signature_capture_count(signature) ? signature->captures[index].name : NULL;
+}
+
+const weft_type *weft_signature_capture_type(const weft_signature *signature, uint32_t index) {
+    return index < weft_signature_capture_count(signature) ? signature->captures[index].type : NULL;
+}
+
 uint32_t weft_signature_block_size(const weft_signature *signature, uint32_t axis) {
     return signature && axis < 3 ? signature->block_size[axis] : 0;
+}
+
+bool weft__module_has_capture(const weft_module *module, const char *name) {
+    for (uint32_t i = 0; i < module->captures.count; i++)
+        if (strcmp(module->captures.items[i].name, name) == 0) return true;
+    return false;
+}
+
+const char *weft__module_message(const weft_module *module, uint64_t number) {
+    return module && number < module->messages.count ? module->messages.items[number] : "assertion failed";
+}
+
+// Where the kernel's argument block has what the module keeps at `offset`.
+static uint32_t place_argument(const weft_module *module, const weft_signature *kernel, uint64_t offset) {
+    if (!weft__is_capture_offset(offset)) return (uint32_t)offset;
+    const weft__parameter *declared = &module->captures.items[weft__capture_index(offset)], *placed = kernel->captures;
+    while (placed->name != declared->name) placed++;
+    return placed->offset + (uint32_t)(offset - declared->offset);
+}
+
+static void place_captures(const weft_module *module, const weft_signature *kernel, weft__unit *unit) {
+    for (uint32_t i = 1; i < unit->memories.count; i++) {
+        weft__memory *memory = &unit->memories.items[i];
+        memory->argument_offset = place_argument(module, kernel, memory->argument_offset);
+    }
+    for (uint32_t i = 1; i < unit->functions.count; i++) {
+        const weft__code *code = &unit->functions.items[i].code;
+        for (weft__ref ref = 0; ref < code->count; ref++)
+            if (code->instrs[ref].op == OP_ARGUMENT)
+                code->instrs[ref].immediate = place_argument(module, kernel, code->instrs[ref].immediate);
+    }
 }
 
 weft_status weft__module_extract(const weft_module *module, const weft_signature *kernel, weft__unit *unit,
@@ -77,6 +120,7 @@ weft_status weft__module_extract(const weft_module *module, const weft_signature
     if (weft__pending(error)) return weft__pending(error);
     unit->kernel = weft__unit_import(unit, &module->unit, kernel->function, false);
     if (!unit->kernel) return weft__fail_memory(error);
+    if (kernel->capture_count) place_captures(module, kernel, unit);
     memcpy(unit->block_size, kernel->block_size, sizeof unit->block_size);
     unit->argument_size = kernel->argument_size;
     return WEFT_OK;

@@ -4,6 +4,7 @@
 
 #include "base/references.h"
 #include "ir/ir.h"
+#include "ir/launch.h"
 
 #include <weft/builder.h>
 
@@ -42,16 +43,27 @@ struct weft_module {
     WEFT__LIST(weft_signature) kernels;
     WEFT__LIST(weft__source_file) files; // these two are numbered from 1
     WEFT__LIST(weft__position) positions;
-    WEFT__LIST(weft__parameter) captures; // all that it declares, at offsets beyond any argument block
+    WEFT__LIST(weft__parameter) captures; // all that it declares, at the offsets of weft__capture_offset()
     WEFT__LIST(const char *) messages;    // of its ASSERTs
     WEFT__LIST(struct weft__format) formats;
 };
+
+// Kernels share functions but not argument blocks, so in a module each capture lies in a block of its own, beyond the
+// real one. weft__module_extract() moves it.
+static inline uint32_t weft__capture_offset(uint32_t index) { return (index + 1) * WEFT__MAX_ARGUMENT_BYTES; }
+static inline bool weft__is_capture_offset(uint64_t offset) { return offset >= WEFT__MAX_ARGUMENT_BYTES; }
+static inline uint32_t weft__capture_index(uint64_t offset) {
+    return (uint32_t)(offset / WEFT__MAX_ARGUMENT_BYTES) - 1;
+}
 
 // Whether the module declares this capture, whichever kernels reach it.
 bool weft__module_has_capture(const weft_module *module, const char *name);
 
 // The whole text for a FAULT_ASSERT, such as "assertion failed: the key is too long". Never NULL.
 const char *weft__module_message(const weft_module *module, uint64_t number);
+
+// Makes each function whose name has this prefix, and that is declared and not defined, `external`.
+void weft__builder_leave_external(weft_builder *b, const char *prefix);
 
 // Fills an empty unit with one kernel and all that it reaches. The caller frees it, also on failure.
 weft_status weft__module_extract(const weft_module *module, const weft_signature *kernel, weft__unit *unit,

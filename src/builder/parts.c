@@ -24,7 +24,7 @@ weft__ref *weft__part_refs(weft_builder *b, const weft__part *parts, uint32_t co
 // ---- IR operations ----
 
 weft__part weft__part_write(weft_builder *b, weft__instr instr, uint32_t count, const weft__part *args) {
-    weft__ref refs[4];
+    weft__ref refs[5];
     for (uint32_t i = 0; i < count; i++) refs[i] = weft__part_ref(b, args[i]);
     weft__writer *w = weft__builder_writer(b, 1);
     if (!w) return (weft__part){0};
@@ -32,6 +32,11 @@ weft__part weft__part_write(weft_builder *b, weft__instr instr, uint32_t count, 
     instr.arg_count = count;
     instr.position = w->position;
     return weft__part_of(instr.type, weft__write(w, instr));
+}
+
+weft__part weft__part_argument(weft_builder *b, weft__type access, uint32_t offset) {
+    weft__writer *w = weft__builder_writer(b, 1);
+    return w ? weft__part_of(weft__loaded_type(access), weft__write_argument(w, access, offset)) : (weft__part){0};
 }
 
 static weft__part apply(weft_builder *b, weft__op op, weft__type type, uint32_t count, const weft__part *args) {

@@ -22,8 +22,11 @@ weft__ref *weft__part_refs(weft_builder *b, const weft__part *parts, uint32_t co
 
 // ---- IR operations ----
 
-// Writes `instr` with up to 4 `args`, whatever they are.
+// Writes `instr` with up to 5 `args`, whatever they are.
 weft__part weft__part_write(weft_builder *b, weft__instr instr, uint32_t count, const weft__part *args);
+
+// What the argument block holds at `offset`.
+weft__part weft__part_argument(weft_builder *b, weft__type access, uint32_t offset);
 
 weft__part weft__part_op1(weft_builder *b, weft__op op, weft__part x);
 weft__part weft__part_op2(weft_builder *b, weft__op op, weft__part x, weft__part y);

@@ -75,12 +75,9 @@ weft_value weft__pointer_at_byte(weft_builder *b, weft_value pointer, weft_value
 
 // ---- The library ----
 
-// Calls the function `name` of src/kernels. Nothing is converted: the arguments have the types of its parameters, and
-// `result` (or NULL) is that of its result.
+// Calls the function `name` of src/kernels. The arguments have the types of its parameters, and `result` (or NULL) is
+// that of its result.
 weft_value weft__call_library(weft_builder *b, const char *name, const weft_type *result, uint32_t count,
                               const weft_value *arguments);
-
-// Makes a function that is declared and not defined `external`, as the library's native ones are.
-void weft__function_set_external(weft_builder *b, weft_function function);
 
 #endif

@@ -22,6 +22,7 @@ enum {
     WEFT__MAX_TYPE_BYTES = 1 << 30,
     WEFT__MAX_TYPE_DEPTH = 256,
     WEFT__MAX_TABLE_BYTES = 64 << 20,
+    WEFT__MAX_CAPTURES = 1 << 16,
     WEFT__MAX_NESTING = 4096,
     WEFT__MAX_OPERATIONS = 1 << 22,
     WEFT__MAX_BUILDER_BYTES = 512 << 20,
@@ -49,9 +50,10 @@ typedef struct weft__value {
     const weft__part *parts;
     weft_function function; // 0: it can be used anywhere
     weft__scope scope;
-    bool is_variable; // it outlives its scope
-    bool has_escaped; // and has been used outside it
-    bool is_inside;   // a pointer to a whole object inside its root, unless that is null
+    const struct weft__capture *capture; // then it has no parts: each use reads it afresh
+    bool is_variable;                    // it outlives its scope
+    bool has_escaped;                    // and has been used outside it
+    bool is_inside;                      // a pointer to a whole object inside its root, unless that is null
 } weft__value;
 
 typedef enum weft__construct_kind {
@@ -115,7 +117,9 @@ struct weft_builder {
     WEFT__LIST(weft__value) values; // these three are numbered from 1
     WEFT__LIST(weft__declaration) functions;
     WEFT__LIST(uint32_t) label_depths;
-    weft__map derived_types, leaves, kernel_names;
+    weft__map derived_types, tuple_types, leaves, kernel_names, captures;
+    weft__map own_functions; // that the builder declares itself: the library's, and warp operations
+    uint32_t print_memory;   // 0 until something prints
     uint32_t serial;
     uint64_t operation_count;
 };
@@ -172,6 +176,23 @@ weft__construct *weft__construct_push(weft_builder *b, weft__construct_kind kind
 // ---- functions.c ----
 
 void weft__definition_end(weft_builder *b);
+
+// Where the builder keeps the function of its own that goes by this key. It is 0 at first. NULL after a failure.
+weft_function *weft__own_function(weft_builder *b, const void *key, size_t size);
+
+// The signature of the open kernel. `call` needs one: "weft_kernel_parameter()".
+weft_signature *weft__open_kernel(weft_builder *b, const char *call);
+
+// Adds `name` to `names`, and says whether it is new. `what` is "kernel", say.
+bool weft__claim_name(weft_builder *b, weft__map *names, const char *name, const char *what);
+
+// ---- arguments.c ----
+
+// The value of a capture in the open function.
+weft_value weft__capture_read(weft_builder *b, const struct weft__capture *capture);
+
+// Completes each kernel's signature with what it reaches: its captures, and whether it prints.
+void weft__builder_link_kernels(weft_builder *b);
 
 // ---- calls.c ----
 

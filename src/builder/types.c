@@ -20,7 +20,7 @@
 #define VECTOR(id, text, bytes, n)                                                                                     \
     [n] = {.kind = (n) == 1 ? WEFT_KIND_SCALAR : WEFT_KIND_VECTOR, .scalar = WEFT_SCALAR_##id, .name = (text),         \
            .size = VECTOR_SIZE(bytes, n), .alignment = VECTOR_ALIGNMENT(bytes, n), .count = (n), .part_count = (n),    \
-           .element = &vectors[WEFT_SCALAR_##id][1]}
+           .element = &weft__vectors[WEFT_SCALAR_##id][1]}
 #define VECTORS(id, text, bytes)                                                                                       \
     [WEFT_SCALAR_##id] = {VECTOR(id, text, bytes, 1), VECTOR(id, text "2", bytes, 2),                                  \
                           VECTOR(id, text "3", bytes, 3), VECTOR(id, text "4", bytes, 4)},
@@ -28,20 +28,20 @@
 #define MATRIX(id, text, bytes, n)                                                                                     \
     [n] = {.kind = WEFT_KIND_MATRIX, .scalar = WEFT_SCALAR_##id, .name = (text), .size = (n) * VECTOR_SIZE(bytes, n),  \
            .alignment = VECTOR_ALIGNMENT(bytes, n), .count = (n), .part_count = (n) * (n),                             \
-           .element = &vectors[WEFT_SCALAR_##id][n]}
+           .element = &weft__vectors[WEFT_SCALAR_##id][n]}
 #define MATRICES(id, text, bytes)                                                                                      \
     [WEFT_SCALAR_##id - WEFT_SCALAR_HALF] = {MATRIX(id, text "2x2", bytes, 2), MATRIX(id, text "3x3", bytes, 3),       \
                                              MATRIX(id, text "4x4", bytes, 4)},
 // clang-format on
 
-static const weft_type vectors[WEFT_SCALAR_DOUBLE + 1][5] = {FOR_EACH_INTEGER(VECTORS) FOR_EACH_FLOAT(VECTORS)};
+const weft_type weft__vectors[WEFT_SCALAR_DOUBLE + 1][5] = {FOR_EACH_INTEGER(VECTORS) FOR_EACH_FLOAT(VECTORS)};
 static const weft_type matrices[3][5] = {FOR_EACH_FLOAT(MATRICES)};
 
 const weft_type *weft_scalar_type(weft_scalar scalar) { return weft_vector_type(scalar, 1); }
 
 const weft_type *weft_vector_type(weft_scalar scalar, uint32_t count) {
     if (scalar < WEFT_SCALAR_BOOL || scalar > WEFT_SCALAR_DOUBLE || count < 1 || count > 4) return NULL;
-    return &vectors[scalar][count];
+    return &weft__vectors[scalar][count];
 }
 
 const weft_type *weft_matrix_type(weft_scalar scalar, uint32_t side) {
@@ -57,6 +57,20 @@ weft_scalar weft_type_scalar(const weft_type *type) { return type ? type->scalar
 const weft_type *weft_type_element(const weft_type *type) { return type ? type->element : NULL; }
 uint32_t weft_type_count(const weft_type *type) { return type ? type->count : 0; }
 weft_qualifiers weft_type_qualifiers(const weft_type *pointer) { return pointer ? pointer->qualifiers : 0; }
+
+weft_bool weft_type_is_scalar(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_SCALAR; }
+
+weft_bool weft_type_is_vector(const weft_type *type, uint32_t count) {
+    return type && type->kind == WEFT_KIND_VECTOR && (!count || type->count == count);
+}
+
+weft_bool weft_type_is_matrix(const weft_type *type, uint32_t side) {
+    return type && type->kind == WEFT_KIND_MATRIX && (!side || type->count == side);
+}
+
+weft_bool weft_type_is_basic(const weft_type *type) { return type && type->scalar; }
+weft_bool weft_type_is_resource(const weft_type *type) { return type && type->resource; }
+weft_bool weft_type_is_tuple(const weft_type *type) { return type && type->is_tuple; }
 
 static bool has_member(const weft_type *type, uint32_t index) {
     return type && type->kind != WEFT_KIND_SCALAR && index < type->count;
@@ -80,7 +94,7 @@ uint32_t weft__type_first_part(const weft_type *type, uint32_t index) {
     return type->members ? type->members[index].first_part : index * type->element->part_count;
 }
 
-uint32_t weft__scalar_bytes(weft_scalar scalar) { return (uint32_t)vectors[scalar][1].size; }
+uint32_t weft__scalar_bytes(weft_scalar scalar) { return (uint32_t)weft__vectors[scalar][1].size; }
 
 weft__type weft__scalar_access(weft_scalar scalar) {
     static const uint8_t accesses[] = {

@@ -25,8 +25,13 @@ struct weft_type {
     uint64_t layout_hash;     // of an array or struct
     uint32_t depth;
     uint32_t suffix_length; // the end of the name that follows a declarator, such as "[4]"
-    bool holds_pointers;
+    bool holds_pointers;    // as a resource does
+    bool is_tuple;
+    const struct weft__resource_layout *resource;
 };
+
+// By scalar and count, for other types that live for ever to point to.
+extern const weft_type weft__vectors[WEFT_SCALAR_DOUBLE + 1][5];
 
 // A pointer's parts, and where memory keeps them.
 enum { POINTER_ROOT, POINTER_OFFSET, POINTER_PART_COUNT };

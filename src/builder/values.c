@@ -26,6 +26,12 @@ static weft_value refuse_dropping(weft_builder *b, const weft_type *to, const we
                                 from->qualifiers & ~to->qualifiers & WEFT_CONST ? "const" : "volatile");
 }
 
+static weft_value convert_tuple(weft_builder *b, const weft_type *type, weft_value tuple) {
+    weft_value *members = weft__builder_allocate(b, type->count, sizeof *members);
+    for (uint32_t i = 0; members && i < type->count; i++) members[i] = weft_member(b, tuple, i);
+    return weft_make(b, type, type->count, members);
+}
+
 weft_value weft_convert(weft_builder *b, const weft_type *type, weft_value value) {
     const weft__value *x = weft__value_use(b, value);
     if (!x || !weft__builder_accepts_type(b, type)) return 0;
@@ -33,6 +39,7 @@ weft_value weft_convert(weft_builder *b, const weft_type *type, weft_value value
     if (from == type) return value;
     if (type->kind == WEFT_KIND_POINTER && from->kind == WEFT_KIND_POINTER && type->element == from->element)
         return from->qualifiers & ~type->qualifiers ? refuse_dropping(b, type, from) : retype_pointer(b, type, x);
+    if (type->is_tuple && from->is_tuple && type->count == from->count) return convert_tuple(b, type, value);
 
     bool broadcasts = from->kind == WEFT_KIND_SCALAR && type->kind == WEFT_KIND_VECTOR;
     if (!broadcasts && !(type->scalar && type->kind == from->kind && type->count == from->count))
@@ -198,6 +205,17 @@ weft_value weft_make(weft_builder *b, const weft_type *type, uint32_t count, con
         if (count > 1) return weft__builder_refuse(b, "%s is made from one value, not %u", type->name, count);
         return type == WEFT_BOOL ? weft_cast(b, type, values[0]) : weft_convert(b, type, values[0]);
     }
+}
+
+weft_value weft_tuple(weft_builder *b, uint32_t count, const weft_value *values) {
+    if (!weft__builder_ready(b)) return 0;
+    const weft_type **types = weft__builder_allocate(b, count, sizeof(const weft_type *));
+    for (uint32_t i = 0; types && i < count; i++) {
+        const weft__value *x = weft__value_use(b, values ? values[i] : 0);
+        if (!x) return 0;
+        types[i] = x->type;
+    }
+    return weft_make(b, weft_tuple_type(b, count, types), count, values);
 }
 
 weft_value weft_make_column_major(weft_builder *b, const weft_type *type, uint32_t count, const weft_value *values) {

@@ -100,7 +100,8 @@ static const char *check_value(const checker *c, const weft__instr *instr) {
     case OP_ROOT: valid = instr->type == TYPE_I32 && instr->link && instr->link < c->unit->memories.count; break;
     case OP_ARGUMENT:
         valid = is_memory_type(instr->access) && instr->type == weft__loaded_type(instr->access) &&
-                instr->immediate < WEFT__MAX_ARGUMENT_BYTES && instr->immediate % weft__type_bytes(instr->access) == 0;
+                (instr->immediate < WEFT__MAX_ARGUMENT_BYTES || !c->unit->kernel) && // a module's captures lie beyond
+                instr->immediate % weft__type_bytes(instr->access) == 0;
         break;
     case OP_EXTENT: valid = instr->type == TYPE_I64 && types[0] == TYPE_I32; break;
     case OP_IN_ROOT:
