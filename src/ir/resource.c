@@ -154,6 +154,9 @@ weft__slot_texture weft__slot_texture_of(const weft__image_shape *shape, uint64_
 }
 
 bool weft__wants_handles(const weft__image_shape *shape, weft_sampler sampler) {
-    return facts(shape->storage)->texture_channel && shape->extent[2] == 1 &&
-           shape->level_count <= WEFT__MAX_TEXTURE_LEVELS && WEFT_SAMPLER_FILTER(sampler) != WEFT_FILTER_POINT;
+    const weft__storage_info *info = facts(shape->storage);
+    // An absent alpha must fade from 1 to 0 across the border, and a texture unit has no channel to do that in.
+    bool alpha_fades = WEFT_SAMPLER_ADDRESS(sampler) == WEFT_ADDRESS_ZERO && info->channels < 4;
+    return info->texture_channel && shape->extent[2] == 1 && shape->level_count <= WEFT__MAX_TEXTURE_LEVELS &&
+           WEFT_SAMPLER_FILTER(sampler) != WEFT_FILTER_POINT && !alpha_fades;
 }

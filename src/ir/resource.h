@@ -59,7 +59,7 @@ typedef struct weft__level {
     uint32_t row_bytes;     // without padding, as the host has them
     uint32_t pitch;         // in bytes, from row to row
     uint32_t rows;          // in one slice. Slices follow each other with no gap, so a level is rows * extent[2] rows
-    uint64_t offset, bytes; // in the allocation; `bytes` leaves out the padding that follows the last row's own
+    uint64_t offset, bytes; // in the allocation
 } weft__level;
 
 // The levels of a full chain.

@@ -12,7 +12,7 @@ static bool defines(const char *source, const char *name) {
     for (const char *at = strstr(source, name); at; at = strstr(at + 1, name)) {
         if (at == source || at[-1] != ' ' || at[length] != '(') continue;
         const char *type = at - 1;
-        while (type > source && type[-1] >= 'a' && type[-1] <= 'z') type--;
+        while (type > source && strchr("abcdefghijklmnopqrstuvwxyz234", type[-1])) type--;
         if (type < at - 1 && (type == source || type[-1] == '\n')) return true;
     }
     return false;
