@@ -3,6 +3,7 @@
 #include "base/generated.h"
 #include "base/text.h"
 #include "builder/module.h"
+#include "builder/resources.h"
 #include "front/c/compile.h"
 
 #include <string.h>
@@ -49,8 +50,7 @@ uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__li
                                   WEFT_SOURCE_DESC(.source = source.data, .header_names = weft__embedded_names,
                                                    .header_sources = weft__embedded_sources,
                                                    .header_count = weft__embedded_count, .precise = true),
-                                  1, &name, &function);
-    weft__builder_leave_external(b, WEFT__NATIVE_PREFIX);
+                                  1, &name, &function, weft__function_set_external);
     weft_module *module = b ? weft_builder_finish(b, error) : NULL;
     uint32_t imported = module ? weft__unit_import(unit, &module->unit, function, true) : 0;
     if (module && !imported) weft__fail_memory(error);

@@ -138,7 +138,7 @@ static weft_error *error_of_building(const char *name) {
     weft_error *error = NULL;
     weft_builder *b = weft_builder_create(&error);
     weft_function function;
-    weft__c_compile_functions(b, WEFT_SOURCE_DESC(.source = source), 1, &name, &function);
+    weft__c_compile_functions(b, WEFT_SOURCE_DESC(.source = source), 1, &name, &function, NULL);
     weft_kernel_begin(b, "caller");
     weft_call(b, function, 0, NULL);
     weft_end(b);

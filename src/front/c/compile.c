@@ -36,6 +36,10 @@ static void want_by_name(c_compiler *c, const char *text, weft_function *id) {
 }
 
 static void build(c_compiler *c, c_function *function) {
+    if (!function->body) {
+        c->make_external(c->b, function->id);
+        return;
+    }
     c_symbol **parameters = weft__c_allocate(c, function->type->count, sizeof(c_symbol *));
     if (!weft__c_resolve_function(c, function)) return;
     c_block body = {0};
@@ -65,9 +69,11 @@ static void compile(c_compiler *c, uint32_t count, const char *const *names, wef
 }
 
 void weft__c_compile_functions(weft_builder *b, const weft_source_desc *source, uint32_t count,
-                               const char *const *names, weft_function *functions) {
+                               const char *const *names, weft_function *functions,
+                               void (*make_external)(weft_builder *, weft_function)) {
     for (uint32_t i = 0; i < count; i++) functions[i] = 0;
-    compile(&(c_compiler){.b = b, .source = source, .only_reached = true}, count, names, functions);
+    compile(&(c_compiler){.b = b, .source = source, .only_reached = true, .make_external = make_external}, count, names,
+            functions);
 }
 
 static void check_strings(const char *const *strings, uint32_t count, const char *field, weft_error **error) {

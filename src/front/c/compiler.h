@@ -44,6 +44,7 @@ struct c_compiler {
     // Parsing.
     c_tokens tokens; // ends with TOKEN_END
     const c_token *token;
+    const c_token *half_taken; // a `>>` whose first half has closed a `<`
     struct c_symbol *newest_symbol;
     uint32_t scope_depth;          // 0 at file scope
     weft__map records;             // by struct type
@@ -57,8 +58,9 @@ struct c_compiler {
 
     // Lowering.
     struct c_function *function;
-    WEFT__LIST(struct c_function *) wanted; // the functions to build, in order
-    bool only_reached;                      // a function is wanted only once it is called
+    WEFT__LIST(struct c_function *) wanted;               // the functions to build, in order
+    void (*make_external)(weft_builder *, weft_function); // takes functions with no body, if those are allowed
+    bool only_reached;                                    // a function is wanted only once it is called
     bool fusing;
     bool probing; // code goes to a function that nothing calls: only types and constants matter
 };

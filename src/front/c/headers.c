@@ -51,7 +51,8 @@ static const struct {
     {"stdbool.h", ONCE MACRO(bool, bool) MACRO(true, true) MACRO(false, false)
         MACRO(__bool_true_false_are_defined, 1)},
     {"stdalign.h", ONCE MACRO(alignas, alignas) MACRO(alignof, alignof)},
-    {"assert.h", ONCE MACRO(static_assert, static_assert)},
+    {"assert.h", MACRO(static_assert, static_assert)
+        "#undef assert\n#ifdef NDEBUG\n#define assert(...) ((void)0)\n#endif\n"},
     {"inttypes.h", ONCE "#include <stdint.h>\n"},
     {"tgmath.h", ONCE "#include <math.h>\n"},
     {"stdlib.h", ONCE "#include <stddef.h>\n"},

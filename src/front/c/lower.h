@@ -10,7 +10,9 @@
 
 #include "front/c/syntax.h"
 
+#include <weft/builder_block.h>
 #include <weft/builder_math.h>
+#include <weft/builder_resource.h>
 
 typedef enum c_operand_kind {
     OPERAND_VOID, // also what a failure gives
@@ -44,6 +46,9 @@ static inline bool holds_doubles(const weft_type *type) { return weft_type_scala
 
 // Reads a place, turns an array into a pointer, and refuses void.
 void weft__c_read(c_compiler *c, c_operand *x);
+
+// As weft__c_value(), but an array stays an array.
+weft_value weft__c_whole_value(c_compiler *c, c_operand *x);
 
 // Lowers a flexible operand, as a double if `wide`.
 void weft__c_settle(c_compiler *c, c_operand *x, bool wide);
@@ -105,6 +110,8 @@ void weft__c_apply(c_compiler *c, c_node *node, c_operand *x, c_operand *y);
 
 c_operand weft__c_lower_call(c_compiler *c, c_node *node);
 c_operand weft__c_lower_built_in(c_compiler *c, c_node *node);
+c_operand weft__c_lower_method(c_compiler *c, c_node *node);
+c_operand weft__c_lower_report(c_compiler *c, c_node *node);
 c_operand weft__c_lower_constructor(c_compiler *c, c_node *node);
 
 // The builder's built-ins, and C's names for them.

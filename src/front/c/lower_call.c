@@ -108,6 +108,39 @@ c_operand weft__c_lower_built_in(c_compiler *c, c_node *node) {
     return value_operand(c, node, weft_builtin(c->b, callee.name, list.count, list.values));
 }
 
+c_operand weft__c_lower_method(c_compiler *c, c_node *node) {
+    arguments list;
+    if (!lower_arguments(c, node, &list)) return (c_operand){0};
+    bool wide = holds_doubles(node->type ? node->type : weft_type_element(list.operands[0].type));
+    for (uint32_t i = 0; i < list.count; i++) list.values[i] = weft__c_value(c, &list.operands[i], wide);
+    locate(c, node->position);
+    weft_value result =
+        weft_method(c->b, list.values[0], node->name->text, node->type, list.count - 1, list.values + 1);
+    // `array.buffer<const float>(slot)`: the builder's types have no qualifiers of their own.
+    const weft_type *type = weft_value_type(c->b, result);
+    if (node->op && is_pointer(type))
+        result = weft_convert(
+            c->b, weft_pointer_type(c->b, weft_type_element(type), weft_type_qualifiers(type) | node->op), result);
+    return value_operand(c, node, result);
+}
+
+c_operand weft__c_lower_report(c_compiler *c, c_node *node) {
+    WEFT__LIST(weft_value) values = {0};
+    for (c_node *argument = node->left; argument; argument = argument->next) {
+        c_operand x = weft__c_lower(c, argument);
+        weft_value value = node->op == WORD_PRINT ? weft__c_whole_value(c, &x) : weft__c_value(c, &x, false);
+        PUSH(c, values, value);
+    }
+    locate(c, node->position);
+    if (node->op == WORD_PRINT)
+        weft_print(c->b, node->message, values.count, values.items);
+    else if (node->op == WORD_UNREACHABLE)
+        weft_unreachable(c->b, node->message);
+    else if (values.count)
+        (node->op == WORD_ASSERT ? weft_assert : weft_assume)(c->b, values.items[0], node->message);
+    return (c_operand){.node = node};
+}
+
 // ---- The user's functions ----
 
 bool weft__c_resolve_function(c_compiler *c, c_function *function) {
@@ -225,7 +258,8 @@ c_operand weft__c_lower_call(c_compiler *c, c_node *node) {
         FAIL(c, node->position, "'%s' is a kernel, and cannot be called: move its body to a function", name);
     if (list.count != count)
         FAIL(c, node->position, "'%s' takes %u argument%s, not %u", name, count, count == 1 ? "" : "s", list.count);
-    if (!callee->body && !c->probing) FAIL(c, node->position, "'%s' is declared but never defined", name);
+    if (!callee->body && !c->probing && !c->make_external)
+        FAIL(c, node->position, "'%s' is declared but never defined", name);
     if (!weft__c_resolve_function(c, callee)) return (c_operand){0};
 
     for (uint32_t i = 0; i < count; i++)

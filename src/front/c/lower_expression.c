@@ -67,6 +67,8 @@ static c_operand (*const lowerings[])(c_compiler *, c_node *) = {
     [NODE_CONSTRUCT] = weft__c_lower_constructor,
     [NODE_CALL] = weft__c_lower_call,
     [NODE_BUILT_IN] = weft__c_lower_built_in,
+    [NODE_METHOD] = weft__c_lower_method,
+    [NODE_REPORT] = weft__c_lower_report,
 };
 
 c_operand weft__c_lower(c_compiler *c, c_node *node) {

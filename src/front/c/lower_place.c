@@ -28,10 +28,18 @@ static c_operand lower_constant(c_compiler *c, c_node *node) {
     return place;
 }
 
+static c_operand lower_shared(c_compiler *c, c_node *node) {
+    const c_symbol *symbol = node->symbol;
+    const weft_type *pointer = weft_pointer_type(c->b, symbol->type, symbol->is_volatile ? WEFT_VOLATILE : 0);
+    return weft__c_place(node, weft_convert(c->b, pointer, symbol->value), symbol->type);
+}
+
 c_operand weft__c_lower_symbol(c_compiler *c, c_node *node) {
     const c_symbol *symbol = node->symbol;
     if (symbol->kind == SYMBOL_CONSTANT) return symbol->formula ? lower_formula(c, node) : lower_constant(c, node);
-    if (!c->probing && !symbol->in_memory) return value_operand(c, node, symbol->value);
+    if (symbol->kind == SYMBOL_SHARED) return lower_shared(c, node);
+    if (symbol->kind == SYMBOL_CAPTURE || (!c->probing && !symbol->in_memory))
+        return value_operand(c, node, symbol->value);
     weft_value pointer = c->probing ? weft_zero(c->b, weft_pointer_type(c->b, symbol->type, 0)) : symbol->value;
     c_operand place = weft__c_place(node, pointer, symbol->type);
     place.read_only = symbol->read_only;
@@ -100,6 +108,9 @@ c_operand weft__c_lower_member(c_compiler *c, c_node *node) {
     if (x.kind != OPERAND_PLACE) weft__c_value(c, &x, false);
     if (is_pointer(x.type) || is_array(x.type))
         FAIL(c, node->position, "%s has no members: use '->' or an index", weft_type_name(x.type));
+    if (is_resource(x.type))
+        FAIL(c, node->position, "%s has no members, only methods: are the parentheses missing?",
+             weft_type_name(x.type));
     x.node = node;
     locate(c, node->position);
     if (is_struct(x.type))
@@ -172,7 +183,9 @@ c_operand weft__c_lower_address(c_compiler *c, c_node *node) {
 static void check_writable(c_compiler *c, const c_node *node, const c_operand *place) {
     if (failed(c)) return;
     const c_node *target = node->left;
-    if (place->kind != OPERAND_PLACE)
+    if (target->kind == NODE_SYMBOL && target->symbol->kind == SYMBOL_CAPTURE)
+        FAIL(c, node->position, "cannot assign to '%s', which the host binds", target->symbol->name->text);
+    else if (place->kind != OPERAND_PLACE)
         FAIL(c, node->position, "only a variable or a place in memory can be assigned");
     else if (is_array(place->type))
         FAIL(c, node->position, "an array cannot be assigned: copy its elements, or put it in a struct");

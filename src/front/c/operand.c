@@ -48,6 +48,12 @@ weft_value weft__c_value(c_compiler *c, c_operand *x, bool wide) {
     return x->value;
 }
 
+weft_value weft__c_whole_value(c_compiler *c, c_operand *x) {
+    if (!is_array(x->type)) return weft__c_value(c, x, false);
+    locate(c, x->node->position);
+    return x->kind == OPERAND_PLACE ? load(c, x) : x->value;
+}
+
 bool weft__c_is_null(c_compiler *c, const c_operand *x) {
     if (x->kind != OPERAND_VALUE) return false;
     const c_node *node = x->node;

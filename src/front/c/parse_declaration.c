@@ -59,6 +59,45 @@ static void define_constant(c_compiler *c, c_symbol *symbol, const c_initializer
     if (symbol->data || symbol->formula) symbol->kind = SYMBOL_CONSTANT;
 }
 
+static void declare_shared(c_compiler *c, const c_specifiers *specifiers, const c_declarator *declarator) {
+    const char *name = declarator->name->text;
+    c_position position = declarator->position;
+    weft_qualifiers qualifiers = weft__c_qualifiers(declarator->type);
+    if (specifiers->is_extern || qualifiers & WEFT_CONST)
+        FAIL(c, position, "the shared variable '%s' cannot be const or extern", name);
+    if (at(c, '=')) FAIL(c, c->token->position, "a shared variable starts at zero, and cannot have an initialiser");
+    const weft_type *type = weft__c_resolve(c, declarator->type, position);
+    if (weft__c_holds_pointers(c, type))
+        FAIL(c, position, "the shared variable '%s' cannot hold pointers or resources", name);
+    c_symbol *symbol = weft__c_declare(c, SYMBOL_SHARED, declarator->name, position);
+    if (!symbol) return;
+    symbol->type = type;
+    symbol->is_volatile = qualifiers & WEFT_VOLATILE;
+    locate(c, position);
+    symbol->value = weft_shared(c->b, name, type);
+}
+
+static bool is_buffer_or_resource(const c_type *type) {
+    return type->kind == TYPE_POINTER || (type->kind == TYPE_BASIC && is_resource(type->basic));
+}
+
+static void declare_capture(c_compiler *c, const c_declarator *declarator) {
+    const char *name = declarator->name->text;
+    c_position position = declarator->position;
+    const weft_type *type = weft__c_resolve(c, declarator->type, position);
+    if (at(c, '=')) FAIL(c, c->token->position, "'%s' is bound by the host, and cannot have an initialiser", name);
+    if (type && is_pointer(type) && weft_type_element(type) == c->void_pointee)
+        FAIL(c, position, "the buffer '%s' needs an element type, not void", name);
+    locate(c, position);
+    weft_value value = weft_capture(c->b, name, type);
+    const c_symbol *old = declarator->name->symbol;
+    if (failed(c) || (in_this_scope(c, old) && old->kind == SYMBOL_CAPTURE)) return;
+    c_symbol *symbol = weft__c_declare(c, SYMBOL_CAPTURE, declarator->name, position);
+    if (!symbol) return;
+    symbol->type = type;
+    symbol->value = value;
+}
+
 // ['=' initializer]. A const whose initialiser is constant becomes data; any other variable, a statement.
 static void declare_object(c_compiler *c, const c_specifiers *specifiers, const c_declarator *declarator) {
     const char *name = declarator->name->text;
@@ -66,12 +105,11 @@ static void declare_object(c_compiler *c, const c_specifiers *specifiers, const 
     bool read_only = weft__c_qualifiers(declarator->type) & WEFT_CONST;
     bool is_static = !c->scope_depth || specifiers->is_static || specifiers->is_extern ||
                      (specifiers->is_constant && declarator->type->kind != TYPE_POINTER);
-    if (is_static && declarator->type->kind == TYPE_POINTER)
-        FAIL(c, position, "'%s' is a pointer, and so must be a parameter or a local variable", name);
+    if (is_static && is_buffer_or_resource(declarator->type))
+        FAIL(c, position, "'%s' is a %s, and so must be a parameter, a local variable or extern", name,
+             declarator->type->kind == TYPE_POINTER ? "pointer" : "resource");
     if (is_static && !read_only)
         FAIL(c, position, "'%s' must be const, since threads share no variables: keep what changes in a buffer", name);
-    if (specifiers->traits)
-        FAIL(c, position, "'%s' is not a function, so it cannot be kernel, precise or noinline", name);
     // Its definition is at file scope, which every function sees whole.
     if (specifiers->is_extern && !at(c, '=')) return;
 
@@ -95,6 +133,18 @@ static void declare_object(c_compiler *c, const c_specifiers *specifiers, const 
     if (!statement) return;
     statement->symbol = symbol;
     statement->initializer = initializer;
+}
+
+static void declare_data(c_compiler *c, const c_specifiers *specifiers, const c_declarator *declarator) {
+    if (specifiers->traits)
+        FAIL(c, declarator->position, "'%s' is not a function, so it cannot be kernel, precise or noinline",
+             declarator->name->text);
+    else if (specifiers->is_shared)
+        declare_shared(c, specifiers, declarator);
+    else if (specifiers->is_extern && is_buffer_or_resource(declarator->type))
+        declare_capture(c, declarator);
+    else
+        declare_object(c, specifiers, declarator);
 }
 
 // ---- Functions ----
@@ -187,10 +237,12 @@ void weft__c_parse_declaration(c_compiler *c) {
             return;
         }
         weft__c_parse_attributes(c, &specifiers.alignment, &specifiers.traits);
-        if (specifiers.is_typedef)
+        if (specifiers.is_shared && (specifiers.is_typedef || declarator.type->kind == TYPE_FUNCTION))
+            FAIL(c, specifiers.position, "only a variable can be shared");
+        else if (specifiers.is_typedef)
             declare_typedef(c, &specifiers, &declarator);
         else if (declarator.type->kind != TYPE_FUNCTION)
-            declare_object(c, &specifiers, &declarator);
+            declare_data(c, &specifiers, &declarator);
         else if (declare_function(c, &specifiers, &declarator))
             return;
     } while (accept(c, ','));

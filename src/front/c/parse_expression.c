@@ -24,6 +24,14 @@ c_node *weft__c_new_node(c_compiler *c, c_node_kind kind, c_position position, c
     return c->stopped ? NULL : node;
 }
 
+c_node *weft__c_new_call(c_compiler *c, c_node_kind kind, c_position position, c_node *arguments) {
+    c_node *node = weft__c_new_node(c, kind, position, arguments, NULL);
+    if (!node) return NULL;
+    node->cost = COSTLY;
+    node->flags = HAS_EFFECTS;
+    return node;
+}
+
 c_node *weft__c_number_node(c_compiler *c, c_position position, c_number number) {
     c_node *node = weft__c_new_node(c, NODE_NUMBER, position, NULL, NULL);
     if (!node) return NULL;
@@ -68,18 +76,36 @@ static c_node *increment(c_compiler *c, const c_token *token, c_node *target) {
     return assignment(c, token->position, token->kind == TOKEN_INCREMENT ? '+' : '-', target, one);
 }
 
-static c_node *member(c_compiler *c, c_node *object) {
-    c_position position = c->token->position;
-    const c_name *name = weft__c_expect_name(c, "a member's name");
-    if (at(c, '(')) FAIL_UNSUPPORTED(c, position, "member functions are not supported in this version");
-    c_node *node = weft__c_new_node(c, NODE_MEMBER, position, object, NULL);
+// ['<' type-name '>'] arguments
+static c_node *parse_method(c_compiler *c, c_node *object, const c_name *name, c_position position) {
+    const c_type *declared = NULL;
+    if (accept(c, '<')) {
+        declared = weft__c_parse_type_name(c);
+        weft__c_close_angle(c);
+    }
+    const weft_type *type = weft__c_resolve(c, declared, position);
+    object->next = weft__c_parse_arguments(c);
+    c_node *node = weft__c_new_call(c, NODE_METHOD, position, object);
     if (!node) return NULL;
     node->name = name;
-    node->cost = object->kind == NODE_SYMBOL ? 0 : object->cost;
+    node->type = type;
+    if (declared) node->op = (uint8_t)weft__c_qualifiers(declared);
     return node;
 }
 
-// postfix: primary {'[' expression ']' | '.' name | '->' name | '++' | '--'}
+static c_node *member(c_compiler *c, c_node *object) {
+    c_position position = c->token->position;
+    const c_name *name = weft__c_expect_name(c, "a member's name");
+    if (object && (at(c, '(') || (at(c, '<') && weft__c_starts_type_name(c, c->token + 1))))
+        return parse_method(c, object, name, position);
+    c_node *node = weft__c_new_node(c, NODE_MEMBER, position, object, NULL);
+    if (!node) return NULL;
+    node->name = name;
+    node->cost = object->kind == NODE_SYMBOL && object->symbol->kind != SYMBOL_SHARED ? 0 : object->cost;
+    return node;
+}
+
+// postfix: primary {'[' expression ']' | ('.' | '->') name [method] | '++' | '--'}
 static c_node *parse_postfix(c_compiler *c, c_node *node) {
     while (node) {
         const c_token *token = c->token;

@@ -15,7 +15,9 @@ typedef struct part {
     uint64_t offset;
 } part;
 
-static bool is_aggregate(const weft_type *type) { return type && !is_scalar(type) && !is_pointer(type); }
+static bool is_aggregate(const weft_type *type) {
+    return type && !is_scalar(type) && !is_pointer(type) && !is_resource(type);
+}
 static bool is_text(const weft_type *element) { return element == WEFT_BYTE || element == WEFT_UBYTE; }
 static c_subobject *top(c_compiler *c) { return &c->subobjects.items[c->subobjects.count - 1]; }
 

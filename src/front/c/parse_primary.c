@@ -19,7 +19,7 @@ static c_node *symbol_node(c_compiler *c, c_position position, c_symbol *symbol)
     c_node *node = weft__c_new_node(c, NODE_SYMBOL, position, NULL, NULL);
     if (!node) return NULL;
     node->symbol = symbol;
-    node->cost = is_struct(symbol->type) || symbol->formula ? COSTLY : 0;
+    node->cost = is_struct(symbol->type) || symbol->formula || symbol->kind == SYMBOL_SHARED ? COSTLY : 0;
     if (symbol->formula) node->height = symbol->formula->height + 1;
     weft__c_check_depth(c, node->height, position);
     node->flags = symbol->kind != SYMBOL_CONSTANT ? 0
@@ -55,7 +55,7 @@ c_node *weft__c_parse_compound_literal(c_compiler *c, const c_type *type, c_posi
 }
 
 // arguments: '(' [assignment {',' assignment}] ')'
-static c_node *parse_call(c_compiler *c, c_node_kind kind, c_position position) {
+c_node *weft__c_parse_arguments(c_compiler *c) {
     c_node *first = NULL, **link = &first;
     weft__c_expect(c, '(');
     if (!at(c, ')')) {
@@ -65,7 +65,11 @@ static c_node *parse_call(c_compiler *c, c_node_kind kind, c_position position) 
         } while (accept(c, ','));
     }
     weft__c_expect(c, ')');
-    return weft__c_new_node(c, kind, position, first, NULL);
+    return first;
+}
+
+static c_node *parse_call(c_compiler *c, c_node_kind kind, c_position position) {
+    return weft__c_new_node(c, kind, position, weft__c_parse_arguments(c), NULL);
 }
 
 // With one argument, a scalar's or a pointer's constructor is a cast.
@@ -91,7 +95,7 @@ static c_node *parse_conversion(c_compiler *c) {
     const c_token *word = take(c);
     take(c);
     const weft_type *type = weft__c_resolve(c, weft__c_parse_type_name(c), word->position);
-    weft__c_expect(c, '>');
+    weft__c_close_angle(c);
     c_word which = word->name->word;
     c_node *node = parse_call(c,
                               which == WORD_AS     ? NODE_BITCAST
@@ -158,7 +162,8 @@ static c_node *parse_built_in_call(c_compiler *c) {
     if (!node) return NULL;
     node->name = token->name;
     node->cost = COSTLY;
-    if (!node->left) node->flags &= ~IS_CONSTANT;
+    // What a warp gives depends on who takes part, whatever the arguments.
+    if (!node->left || strncmp(token->name->text, "warp_", strlen("warp_")) == 0) node->flags &= ~IS_CONSTANT;
     bool all_literals = true, any_flexible = false;
     for (const c_node *argument = node->left; argument; argument = argument->next) {
         all_literals &= (argument->flags & (IS_INTEGER | IS_FLEXIBLE)) != 0;
@@ -184,14 +189,14 @@ static c_node *parse_named_call(c_compiler *c) {
 
     // A bare prototype of a built-in, as a C header may have, does not hide it.
     bool is_function = symbol && symbol->kind == SYMBOL_FUNCTION;
-    if ((!symbol || (is_function && !is_defined(symbol->function))) && weft__c_is_built_in(name))
-        return parse_built_in_call(c);
+    if (!symbol || (is_function && !is_defined(symbol->function))) {
+        if (token->name->word >= WORD_PRINT && token->name->word <= WORD_UNREACHABLE) return weft__c_parse_report(c);
+        if (weft__c_is_built_in(name)) return parse_built_in_call(c);
+    }
     if (is_function) {
-        c_node *node = parse_call(c, NODE_CALL, take(c)->position);
-        if (!node) return NULL;
-        node->function = symbol->function;
-        node->cost = COSTLY;
-        node->flags = HAS_EFFECTS;
+        take(c);
+        c_node *node = weft__c_new_call(c, NODE_CALL, token->position, weft__c_parse_arguments(c));
+        if (node) node->function = symbol->function;
         return node;
     }
     const weft_type *made =
@@ -234,6 +239,9 @@ static c_node *parse_predefined(c_compiler *c) {
             c, token->position,
             (c_number){.real = value, .narrow = value, .scalar = WEFT_SCALAR_FLOAT, .flexible = true});
     }
+    for (weft_sampler sampler = 0; sampler < WEFT_SAMPLER_COUNT; sampler++)
+        if (strcmp(token->name->text, weft_sampler_name(sampler)) == 0)
+            return weft__c_number_node(c, token->position, (c_number){.integer = sampler, .scalar = WEFT_SCALAR_UINT});
     if (word != WORD_NULL && !weft_named_constant(c->b, token->name->text, WEFT_FLOAT)) {
         if (weft__c_is_built_in(token->name->text))
             FAIL(c, token->position, "'%s' is a built-in function, and no variable has that name", token->name->text);

@@ -42,7 +42,8 @@ static void add_member(c_compiler *c, c_record *record, layout *fields, const c_
 static void parse_members(c_compiler *c, c_record *record, layout *fields) {
     c_specifiers specifiers;
     if (!weft__c_parse_specifiers(c, &specifiers)) return;
-    if (specifiers.is_typedef || specifiers.is_static || specifiers.is_extern || specifiers.is_constant)
+    if (specifiers.is_typedef || specifiers.is_static || specifiers.is_extern || specifiers.is_constant ||
+        specifiers.is_shared)
         FAIL(c, specifiers.position, "a member can only be const or volatile");
     if (accept(c, ';')) {
         if (specifiers.defines_anonymous_struct)

@@ -18,13 +18,24 @@ static bool is_specifier_word(c_compiler *c, const c_token *token) {
            is_word(token + 1) && !weft__c_type_of_name(c, token);
 }
 
-static bool is_resource(const c_token *token) {
-    return word_at(token) == WORD_RESOURCE && !token->name->tag && (token[1].kind == '<' || is_word(token + 1));
+static bool is_accel(const c_token *token) {
+    return word_at(token) == WORD_ACCEL && !token->name->tag && is_word(token + 1);
+}
+
+// `image<float>` is a type even where a variable is called `image`, since no comparison has a bare type on its right.
+static bool is_image(c_compiler *c, const c_token *token) {
+    if (token->kind != TOKEN_NAME || (token->name->word != WORD_IMAGE && token->name->word != WORD_VOLUME) ||
+        token[1].kind != '<')
+        return false;
+    if (!token->name->symbol) return true;
+    bool is_type =
+        (token[2].kind >= TOKEN_BOOL && token[2].kind <= TOKEN_UNSIGNED) || weft__c_type_of_name(c, token + 2);
+    return is_type && token[3].kind != '(' && token[3].kind != '{';
 }
 
 bool weft__c_starts_declaration(c_compiler *c, const c_token *token) {
     if (token->kind != TOKEN_NAME) return token->kind >= TOKEN_TYPEDEF && token->kind <= TOKEN_ENUM;
-    return weft__c_type_of_name(c, token) || is_specifier_word(c, token) || is_resource(token);
+    return weft__c_type_of_name(c, token) || is_specifier_word(c, token) || is_image(c, token) || is_accel(token);
 }
 
 static bool is_qualifier(const c_token *token) { return token->kind >= TOKEN_CONST && token->kind <= TOKEN_RESTRICT; }
@@ -147,8 +158,23 @@ static void take_specifier_word(c_compiler *c, c_specifiers *specifiers) {
     case WORD_PRECISE: specifiers->traits |= TRAIT_PRECISE; break;
     case WORD_NOINLINE: specifiers->traits |= TRAIT_NOINLINE; break;
     case WORD_CONSTANT: specifiers->is_constant = true; break;
-    default: FAIL_UNSUPPORTED(c, token->position, "'shared' is not supported in this version"); break;
+    default: specifiers->is_shared = true; break;
     }
+}
+
+// ('image' | 'volume') '<' type-name '>'
+static const c_type *parse_image(c_compiler *c) {
+    const c_name *name = take(c)->name;
+    take(c);
+    c_position position = c->token->position;
+    const weft_type *texel = weft__c_resolve(c, weft__c_parse_type_name(c), position);
+    weft__c_close_angle(c);
+    if (failed(c)) return NULL;
+    if (texel != WEFT_FLOAT && texel != WEFT_INT && texel != WEFT_UINT)
+        FAIL(c, position, "%s<T> takes float, int or uint, not %s: its storage gives the channels and their width",
+             name->text, weft_type_name(texel));
+    const weft_type *type = (name->word == WORD_IMAGE ? weft_image_type : weft_volume_type)(weft_type_scalar(texel));
+    return weft__c_new_type(c, (c_type){.kind = TYPE_BASIC, .basic = type});
 }
 
 // specifiers: {storage | qualifier | attribute | scalar word | struct | enum | a type's name}
@@ -183,7 +209,9 @@ bool weft__c_parse_specifiers(c_compiler *c, c_specifiers *specifiers) {
             FAIL_UNSUPPORTED(c, token->position, "unions are not supported: as<T>(x) reinterprets a value's bits");
         } else if (is_specifier_word(c, token)) {
             take_specifier_word(c, specifiers);
-        } else if (!typed && is_resource(token)) {
+        } else if (!typed && is_image(c, token)) {
+            named = parse_image(c);
+        } else if (!typed && is_accel(token)) {
             FAIL_UNSUPPORTED(c, token->position, "'%s' is not supported in this version", token->name->text);
         } else if (!typed && weft__c_type_of_name(c, token) && !(is_auto && token[1].kind == '=')) {
             named = weft__c_type_of_name(c, take(c));
@@ -224,7 +252,8 @@ static c_parameter parse_parameter(c_compiler *c) {
     if (!weft__c_parse_specifiers(c, &specifiers) || !weft__c_parse_declarator(c, specifiers.type, &declarator))
         return (c_parameter){0};
     const c_type *type = declarator.type;
-    if (specifiers.is_typedef || specifiers.is_static || specifiers.is_extern || specifiers.traits)
+    if (specifiers.is_typedef || specifiers.is_static || specifiers.is_extern || specifiers.is_shared ||
+        specifiers.traits)
         FAIL(c, specifiers.position, "a parameter can only be const or volatile");
     if (type->kind == TYPE_FUNCTION) FAIL(c, declarator.position, "there are no function pointers");
     if (type->kind == TYPE_ARRAY) {

@@ -22,6 +22,17 @@ void weft__c_expect(c_compiler *c, int kind) {
     weft__c_expected(c, (const char[]){'\'', (char)kind, '\'', 0});
 }
 
+void weft__c_close_angle(c_compiler *c) {
+    if (!at(c, TOKEN_SHIFT_RIGHT)) {
+        weft__c_expect(c, '>');
+    } else if (c->half_taken == c->token) {
+        c->half_taken = NULL;
+        take(c);
+    } else {
+        c->half_taken = c->token;
+    }
+}
+
 c_name *weft__c_expect_name(c_compiler *c, const char *what) {
     if (at(c, TOKEN_NAME)) return take(c)->name;
     weft__c_expected(c, what);
@@ -44,17 +55,20 @@ void weft__c_skip_brackets(c_compiler *c, int open, int close) {
 }
 
 static bool is_planned(const char *name) {
-    static const char *const names[] = {"sync_block", "memory_fence", "requires_grad", "backward", "grad",
-                                        "detach",     "print",        "assert",        "assume",   "unreachable"};
+    static const char *const names[] = {"requires_grad", "backward", "grad", "detach"};
     for (size_t i = 0; i < WEFT__COUNT_OF(names); i++)
         if (strcmp(name, names[i]) == 0) return true;
-    return strncmp(name, "atomic_", strlen("atomic_")) == 0 || strncmp(name, "warp_", strlen("warp_")) == 0;
+    return false;
 }
 
 void weft__c_unknown_name(c_compiler *c, const c_token *token, const char *what) {
     const char *name = token->name->text, *header = weft__c_header_defining(name);
     if (header)
         FAIL(c, token->position, "unknown %s '%s': #include <%s> defines it", what, name, header);
+    else if (strcmp(name, "printf") == 0)
+        FAIL(c, token->position, "there is no printf: write print(\"x = {}\", x)");
+    else if (token->name->word == WORD_IMAGE || token->name->word == WORD_VOLUME)
+        FAIL(c, token->position, "unknown %s '%s': the resource is written %s<float>", what, name, name);
     else if (after(token)->kind == '(' && is_planned(name))
         FAIL_UNSUPPORTED(c, token->position, "'%s' is not supported in this version", name);
     else

@@ -26,6 +26,10 @@ static inline c_word word_at(const c_token *token) {
 // "expected WHAT before 'token'"
 void weft__c_expected(c_compiler *c, const char *what);
 void weft__c_expect(c_compiler *c, int kind);
+
+// The `>` that ends type arguments, which may be half of a `>>`.
+void weft__c_close_angle(c_compiler *c);
+
 c_name *weft__c_expect_name(c_compiler *c, const char *what);
 
 // Steps over a bracketed run of tokens.
@@ -52,7 +56,7 @@ typedef struct c_specifiers {
     c_function_traits traits;
     uint32_t alignment;
     c_position position;
-    bool is_typedef, is_static, is_extern, is_constant;
+    bool is_typedef, is_static, is_extern, is_constant, is_shared;
     bool defines_anonymous_struct;
 } c_specifiers;
 
@@ -103,17 +107,28 @@ c_number weft__c_parse_integer(c_compiler *c, const char *what);
 
 // A node with the given operands, of which the first may be a list. It inherits their constancy, effects and cost.
 c_node *weft__c_new_node(c_compiler *c, c_node_kind kind, c_position position, c_node *left, c_node *right);
+
+// One that may do anything, and so is never constant and never evaluated needlessly.
+c_node *weft__c_new_call(c_compiler *c, c_node_kind kind, c_position position, c_node *arguments);
+
 c_node *weft__c_number_node(c_compiler *c, c_position position, c_number number);
 
 // ---- parse_primary.c ----
 
 c_node *weft__c_parse_primary(c_compiler *c);
 
+// A list in parentheses, linked by `next`.
+c_node *weft__c_parse_arguments(c_compiler *c);
+
 // At the brace of `(type){...}`.
 c_node *weft__c_parse_compound_literal(c_compiler *c, const c_type *type, c_position position);
 
 // Adjacent string literals, joined, without a final zero. The caller frees the text.
 weft__text weft__c_parse_string(c_compiler *c);
+
+// ---- parse_report.c ----
+
+c_node *weft__c_parse_report(c_compiler *c);
 
 // ---- parse_statement.c ----
 

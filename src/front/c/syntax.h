@@ -5,13 +5,15 @@
 
 #include "front/c/compiler.h"
 
+#include <weft/builder_image.h>
+
 // ---- Types ----
 // A declaration can say what the builder's types cannot: void, a struct that is not defined yet, `const` on a variable.
 
 typedef enum c_type_kind {
     TYPE_VOID,
     TYPE_AUTO,
-    TYPE_BASIC, // a scalar, a vector or a matrix
+    TYPE_BASIC, // a scalar, a vector, a matrix or a resource
     TYPE_STRUCT,
     TYPE_ARRAY,
     TYPE_POINTER,
@@ -53,7 +55,14 @@ typedef struct c_type {
 
 // ---- Symbols ----
 
-typedef enum c_symbol_kind { SYMBOL_TYPE, SYMBOL_FUNCTION, SYMBOL_VARIABLE, SYMBOL_CONSTANT } c_symbol_kind;
+typedef enum c_symbol_kind {
+    SYMBOL_TYPE,
+    SYMBOL_FUNCTION,
+    SYMBOL_VARIABLE,
+    SYMBOL_CONSTANT,
+    SYMBOL_SHARED,  // `value` points to it, in every function
+    SYMBOL_CAPTURE, // `value` is it, in every function
+} c_symbol_kind;
 
 typedef struct c_symbol {
     c_symbol_kind kind;
@@ -70,7 +79,7 @@ typedef struct c_symbol {
     weft_value table;       // a pointer to them, once it is needed
     weft_value value;       // a variable's value, or if it is `in_memory` a pointer to it
     struct c_node *formula; // of a constant that the builder cannot fold, in place of `data`
-    bool read_only;
+    bool read_only, is_volatile;
     bool in_memory; // it is written, or its address is taken
     bool initializing;
 
@@ -120,6 +129,8 @@ typedef enum c_node_kind {
     NODE_CONSTRUCT,      // type(left...)
     NODE_CALL,           // function(left...)
     NODE_BUILT_IN,       // name(left...)
+    NODE_METHOD,         // left.name<type>(the rest of left...), where `op` has the type's qualifiers
+    NODE_REPORT,         // print, assert, assume or unreachable, by the word in `op`: message, left...
 } c_node_kind;
 
 enum {
@@ -151,6 +162,7 @@ typedef struct c_node {
         c_number number;
         struct c_node *condition;
         const c_name *name;
+        const char *message;
         c_symbol *symbol;
         c_function *function;
         struct c_initializer *initializer;
@@ -258,6 +270,7 @@ const weft_type *weft__c_resolve(c_compiler *c, const c_type *type, c_position p
 void weft__c_publish_members(c_compiler *c, c_record *record, c_position position);
 const c_member *weft__c_find_member(const c_compiler *c, const weft_type *type, const c_name *name);
 
+// Or resources.
 bool weft__c_holds_pointers(const c_compiler *c, const weft_type *type);
 
 // The component that a letter of a swizzle names, or -1.
@@ -270,6 +283,9 @@ static inline bool is_struct(const weft_type *type) { return weft_type_kind(type
 static inline bool is_scalar(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_SCALAR; }
 static inline bool is_vector(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_VECTOR; }
 static inline bool is_matrix(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_MATRIX; }
+static inline bool is_resource(const weft_type *type) {
+    return weft_type_is_resource(type) || weft_texture_dimensions(type);
+}
 static inline bool is_integer(const weft_type *type) {
     return is_scalar(type) && weft_type_scalar(type) < WEFT_SCALAR_HALF;
 }

@@ -52,9 +52,18 @@ const weft_type *weft__c_type_named(const char *text) {
     return square ? weft_matrix_type(scalar, count) : NULL;
 }
 
+static const weft_type *resource_named(c_compiler *c, const char *text) {
+    if (strcmp(text, "byte_buffer") == 0) return weft_byte_buffer_type();
+    if (strcmp(text, "bindless_array") == 0) return weft_bindless_array_type();
+    if (strcmp(text, "indirect_buffer") == 0) return weft_indirect_buffer_type();
+    if (strcmp(text, "texture2d") == 0) return weft_texture_type(c->b, 2);
+    return strcmp(text, "texture3d") == 0 ? weft_texture_type(c->b, 3) : NULL;
+}
+
 const c_type *weft__c_built_in_type(c_compiler *c, c_name *name) {
     if (!name->built_in_type_known) {
         const weft_type *basic = weft__c_type_named(name->text);
+        if (!basic) basic = resource_named(c, name->text);
         if (basic) name->built_in_type = weft__c_new_type(c, (c_type){.kind = TYPE_BASIC, .basic = basic});
         name->built_in_type_known = true;
     }
@@ -150,7 +159,7 @@ const c_member *weft__c_find_member(const c_compiler *c, const weft_type *type, 
 bool weft__c_holds_pointers(const c_compiler *c, const weft_type *type) {
     while (is_array(type)) type = weft_type_element(type);
     const c_record *record = is_struct(type) ? weft__map_get(&c->records, (const void *)&type, sizeof type) : NULL;
-    return record ? record->holds_pointers : is_pointer(type);
+    return record ? record->holds_pointers : is_pointer(type) || is_resource(type);
 }
 
 int weft__c_component(char letter) {
