@@ -196,7 +196,8 @@ weft_function *weft__own_function(weft_builder *b, const void *key, size_t size)
     return b->error || !slot ? NULL : *slot;
 }
 
-static void make_external(weft_builder *b, weft_function function) {
+void weft__function_set_external(weft_builder *b, weft_function function) {
+    if (!find_function(b, function)) return;
     ir_function(b, function)->external = true;
     b->functions.items[function].is_defined = true;
 }
@@ -209,16 +210,9 @@ weft_value weft__call_library(weft_builder *b, const char *name, const weft_type
         const weft_type **types = weft__builder_allocate(b, count, sizeof(const weft_type *));
         for (uint32_t i = 0; types && i < count; i++) types[i] = weft_value_type(b, arguments[i]);
         *function = weft_function_declare(b, name, result, count, types, 0);
-        if (*function) make_external(b, *function);
+        weft__function_set_external(b, *function);
     }
     return function ? weft_call(b, *function, count, arguments) : 0;
-}
-
-void weft__builder_leave_external(weft_builder *b, const char *prefix) {
-    for (weft_function function = 1; weft__builder_ready(b) && function < b->functions.count; function++)
-        if (!b->functions.items[function].is_defined &&
-            strncmp(ir_function(b, function)->name, prefix, strlen(prefix)) == 0)
-            make_external(b, function);
 }
 
 // ---- The end of a body ----

@@ -62,9 +62,6 @@ bool weft__module_has_capture(const weft_module *module, const char *name);
 // The whole text for a FAULT_ASSERT, such as "assertion failed: the key is too long". Never NULL.
 const char *weft__module_message(const weft_module *module, uint64_t number);
 
-// Makes each function whose name has this prefix, and that is declared and not defined, `external`.
-void weft__builder_leave_external(weft_builder *b, const char *prefix);
-
 // Fills an empty unit with one kernel and all that it reaches. The caller frees it, also on failure.
 weft_status weft__module_extract(const weft_module *module, const weft_signature *kernel, weft__unit *unit,
                                  weft_error **error);

@@ -80,4 +80,7 @@ weft_value weft__pointer_at_byte(weft_builder *b, weft_value pointer, weft_value
 weft_value weft__call_library(weft_builder *b, const char *name, const weft_type *result, uint32_t count,
                               const weft_value *arguments);
 
+// Makes a function that is declared and not defined `external`, as the library's native ones are.
+void weft__function_set_external(weft_builder *b, weft_function function);
+
 #endif
