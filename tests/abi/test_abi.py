@@ -9,6 +9,8 @@ import pytest
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 HEADERS = sorted(path.name for path in INCLUDE.glob("weft/*.h"))
+# Header-only. They stay out of weft.h, since they take time to compile or use names that others have.
+SEPARATE = ["half.h", "kernel_types.h", "vector.h", "vector_math.h"]
 CC, CXX = os.environ.get("CC", "cc"), os.environ.get("CXX", "c++")
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{INCLUDE}"]
 
@@ -49,7 +51,7 @@ def test_header_compiles_alone_and_twice(header, compiler):
 
 def test_umbrella_header_has_every_other():
     included = re.findall(r"#include <weft/(.*)>", (INCLUDE / "weft/weft.h").read_text())
-    assert sorted([*included, "weft.h"]) == HEADERS
+    assert sorted([*included, *SEPARATE, "weft.h"]) == HEADERS
 
 
 def test_exports_are_exactly_the_declared_functions(build):
