@@ -55,6 +55,7 @@ static const struct {
         "#undef assert\n#ifdef NDEBUG\n#define assert(...) ((void)0)\n#endif\n"},
     {"inttypes.h", ONCE "#include <stdint.h>\n"},
     {"tgmath.h", ONCE "#include <math.h>\n"},
+    {"weft/kernel_types.h", ONCE "#include <stdint.h>\n"},
     {"stdlib.h", ONCE "#include <stddef.h>\n"},
 };
 // clang-format on
