@@ -29,6 +29,9 @@ WEFT_API weft_device *weft_device_create(weft_context *context, const weft_devic
 WEFT_API const char *weft_device_backend(const weft_device *device);
 WEFT_API const char *weft_device_name(const weft_device *device);
 
+// The context that it was given, or else its own. Borrowed.
+WEFT_API weft_context *weft_device_context(const weft_device *device);
+
 typedef uint32_t weft_query;
 enum {
     WEFT_CAP_F16 = 1, // whether kernels can use half, double, and the 64-bit integers

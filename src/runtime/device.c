@@ -124,6 +124,7 @@ void weft_device_release(weft_device *device) {
 
 // ---- Queries ----
 
+weft_context *weft_device_context(const weft_device *device) { return device ? device->context : NULL; }
 const char *weft_device_backend(const weft_device *device) { return device ? device->backend->name : NULL; }
 const char *weft_device_name(const weft_device *device) { return device ? device->native->name.text : NULL; }
 
