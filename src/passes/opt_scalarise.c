@@ -5,7 +5,7 @@
 #include "passes/analysis.h"
 #include "passes/rewrite.h"
 
-enum { LARGEST_LOCAL = 16384 };
+enum { LARGEST_LOCAL = 16384, EXIT_ARG_ALLOWANCE = 10000, EXIT_ARGS_PER_INSTRUCTION = 8 };
 
 typedef struct slot {
     uint32_t offset, bytes;
@@ -150,6 +150,17 @@ static bool find_writes(scalariser *s) {
     return any;
 }
 
+// Every exit passes all that its construct writes, so a thousand breaks and a thousand variables make a million args.
+// Such a function is better left with its variables in memory.
+static bool stays_linear(const scalariser *s) {
+    uint64_t args = 0;
+    for (weft__ref ref = 1; ref < s->code->count; ref++) {
+        const weft__instr *instr = &s->code->instrs[ref];
+        if (instr->op == OP_EXIT && s->writes[instr->link]) args += s->writes[instr->link]->slots.count;
+    }
+    return args <= EXIT_ARG_ALLOWANCE + (uint64_t)EXIT_ARGS_PER_INSTRUCTION * s->code->count;
+}
+
 // ---- The copy ----
 
 static weft__ref zero_of(weft__writer *w, const slot *place) {
@@ -237,5 +248,5 @@ bool weft__opt_scalarise(weft__pass *pass) {
                     .slots = WEFT__NEW(arena, slot *, code->count),
                     .writes = WEFT__NEW(arena, writes *, code->count)};
     find_locals(&s);
-    return find_writes(&s) && weft__rewrite(pass, visit, &s);
+    return find_writes(&s) && stays_linear(&s) && weft__rewrite(pass, visit, &s);
 }
