@@ -40,6 +40,7 @@ enum {
     WEFT_ERR_DEVICE = 8,           // the driver or the code generator failed
     WEFT_ERR_IO = 9,               // a file could not be read or written
     WEFT_ERR_INTERNAL = 10,        // a fault in Weft
+    WEFT_ERR_TIMEOUT = 11,         // a wait ran out of time
 };
 
 // Immutable, so any thread may read it.

@@ -16,7 +16,9 @@
 #include <weft/device.h>
 #include <weft/dynamic_module.h>
 #include <weft/error.h>
+#include <weft/event.h>
 #include <weft/image.h>
+#include <weft/indirect.h>
 #include <weft/kernel.h>
 #include <weft/log.h>
 #include <weft/module.h>

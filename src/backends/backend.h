@@ -12,10 +12,11 @@
 
 #include <weft/device.h>
 #include <weft/module.h>
+#include <weft/pixel.h>
 
 enum {
-    WEFT__ALLOCATION_ALIGNMENT = 256,
-    WEFT__MARK_COUNT = 8, // marks that one queue can have
+    WEFT__ALLOCATION_ALIGNMENT = 512, // so that a texture can lie over any allocation
+    WEFT__MARK_COUNT = 8,             // marks that one queue can have
 };
 
 // Where to look for a library, beyond the system's usual places.
@@ -55,6 +56,34 @@ typedef struct weft__allocation {
 typedef struct weft__queue {
     weft__device *device;
 } weft__queue;
+
+// A place in a queue's work. Each back end has its own struct behind this name.
+typedef struct weft__fence weft__fence;
+
+// One end of a transfer.
+typedef struct weft__region {
+    const weft__allocation *allocation; // NULL: host memory
+    uint64_t offset;                    // in the allocation
+    void *host;
+    uint64_t row_pitch, slice_pitch; // in bytes; the second is a multiple of the first. Not read for a single row
+} weft__region;
+
+// Copies `slices` times `rows` rows of `row_size` bytes. None of those is 0, and at most one end is host memory.
+typedef struct weft__transfer {
+    weft__region to, from;
+    uint64_t row_size;
+    uint32_t rows, slices;
+} weft__transfer;
+
+// One level of an image, as a texture unit reads it: with normalized coordinates, and integers as unorm.
+typedef struct weft__texture_desc {
+    uint64_t address, row_pitch; // multiples of WEFT__ALLOCATION_ALIGNMENT and of 32
+    uint32_t width, height;
+    uint32_t channels;   // 1, 2 or 4
+    weft_scalar channel; // ubyte, ushort, half or float
+    bool linear;         // otherwise the nearest texel
+    weft_address address_mode;
+} weft__texture_desc;
 
 typedef struct weft__program {
     uint32_t max_block_threads; // which may be below the device's, for a kernel that needs many registers
@@ -96,7 +125,26 @@ typedef struct weft__backend {
     // WEFT_ERR_OUT_OF_MEMORY leaves the device usable; the front adds the buffer's name and size.
     weft_status (*allocate)(weft__device *device, uint64_t size, const void *data, weft__allocation *allocation,
                             weft_error **error);
+    // No unfinished command uses the memory, so a pool may hand it out again at once. It should not wait for a queue.
     void (*deallocate)(weft__device *device, const weft__allocation *allocation);
+
+    // Optional. False if the texture units cannot read this level, which is then sampled in software. A handle is
+    // destroyed before its memory is.
+    bool (*texture_create)(weft__device *device, const weft__texture_desc *desc, uint64_t *handle);
+    void (*texture_destroy)(weft__device *device, uint64_t handle);
+
+    // Events, timestamps and host callbacks are all made of fences. One is placed once, before any other use but being
+    // destroyed. It may outlive its queue, and lives until the commands that place or await it are done. Once it has
+    // passed, the downloads before it are in host memory. On a failed device it has passed, and waiting gives the
+    // cause.
+    weft__fence *(*fence_create)(weft__device *device, bool timed, weft_error **error);
+    void (*fence_destroy)(weft__device *device, weft__fence *fence);
+    bool (*fence_passed)(weft__device *device, weft__fence *fence); // never waits
+    weft_status (*fence_wait)(weft__device *device, weft__fence *fence, weft_error **error);
+
+    // Both are timed, and have passed. Negative if `end` passed first.
+    weft_status (*fence_elapsed)(weft__device *device, weft__fence *start, weft__fence *end, double *milliseconds,
+                                 weft_error **error);
 
     // Appends the bytes that the disk cache keeps, and makes a program of them, here or in a later process. They last
     // only for the call of load(). If cached bytes fail to load, the front compiles afresh.
@@ -112,6 +160,7 @@ typedef struct weft__backend {
     void (*queue_destroy)(weft__queue *queue); // it is idle
 
     // ---- On a queue. Any thread, but one call at a time. A call that fails queues nothing. ----
+    // All that is queued can finish with no help from the host: the front itself keeps back whatever could not.
 
     // Sizes are not 0, and host memory stays valid until the command is done.
     weft_status (*upload)(weft__queue *queue, const weft__allocation *to, uint64_t offset, const void *data,
@@ -120,6 +169,13 @@ typedef struct weft__backend {
                             uint64_t size, weft_error **error);
     weft_status (*copy)(weft__queue *queue, const weft__allocation *to, uint64_t to_offset,
                         const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error);
+
+    // Any of those three, for more than one row. The bytes between rows are left alone.
+    weft_status (*copy_rows)(weft__queue *queue, const weft__transfer *transfer, weft_error **error);
+
+    // The fence passes when all before it is done. Later commands wait for an awaited one, and the caller does not.
+    weft_status (*place)(weft__queue *queue, weft__fence *fence, weft_error **error);
+    weft_status (*await)(weft__queue *queue, weft__fence *fence, weft_error **error);
 
     // `arguments` heads the whole argument block, of `size` bytes, which lasts only for the call and may be written to.
     // No extent is 0, the block fits the program, and `first_block` is 0.

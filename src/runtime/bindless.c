@@ -349,8 +349,12 @@ static weft_status upload_runs(weft_stream *stream, weft_bindless_array *array, 
         uint32_t begin = run_before(array->changed, array->changed_count), first = array->changed[begin];
         size_t count = array->changed[array->changed_count - 1] - first + 1, stride = array->stride;
         for (size_t i = 0; i < count; i++) write_record(array, &array->slots[first + i], records + i * stride);
-        weft_status status = stream->device->backend->upload(stream->queue, &array->table->allocation, first * stride,
-                                                             records, count * stride, error);
+        weft__transfer run = {{.allocation = &array->table->allocation, .offset = first * stride},
+                              {.host = records},
+                              count * stride,
+                              1,
+                              1};
+        weft_status status = weft__stream_transfer(stream, &run, error);
         if (status) return status;
         records += count * stride;
         while (array->changed_count > begin)
@@ -395,17 +399,16 @@ weft_status weft_stream_update_bindless_array(weft_stream *stream, weft_bindless
     if (array->table->device != stream->device)
         return weft__fail_foreign(stream, array->table->device, array->table->title, error);
 
-    pthread_mutex_lock(&stream->lock);
-    weft_status status = weft__stream_reserve(stream, 1) ? WEFT_OK : weft__fail_memory(error);
+    weft_status status = weft__stream_begin(stream, WEFT_STREAM_COPY, NULL, 1, error);
+    if (status) return status;
     update *command = NULL;
     pthread_mutex_lock(&array->lock);
-    if (!status && array->changed_count) status = queue_update(stream, array, &command, error);
+    if (array->changed_count) status = queue_update(stream, array, &command, error);
     pthread_mutex_unlock(&array->lock);
     if (command) {
         weft__stream_hold(stream, &command->resource);
         weft__resource_release(&command->resource);
-        weft__stream_submitted(stream);
     }
-    pthread_mutex_unlock(&stream->lock);
+    weft__stream_end(stream);
     return status;
 }

@@ -33,14 +33,12 @@ static weft_status set_grid(weft__packed *packed, const weft_grid *grid, weft_er
 
 static weft_status submit(weft_stream *stream, weft__packed *packed, weft_error **error) {
     const weft_kernel *kernel = packed->kernel;
-    if (!weft__stream_reserve(stream, weft__packed_holds(packed))) return weft__fail_memory(error);
     weft_status status = kernel->reports_faults ? weft__validation_enrol(stream, packed, error) : WEFT_OK;
     if (!status)
         status = stream->device->backend->dispatch(stream->queue, packed->variant->program, &packed->launch,
                                                    kernel->signature->argument_size, error);
     if (status) return status;
     weft__packed_hold(packed, stream);
-    weft__stream_submitted(stream);
     return WEFT_OK;
 }
 
@@ -56,8 +54,9 @@ weft_status weft_dispatch(weft_stream *stream, weft_kernel *kernel, const weft_g
     const uint32_t *size = packed.launch.dispatch_size;
     if (status || !size[0] || !size[1] || !size[2]) return status;
 
-    pthread_mutex_lock(&stream->lock);
+    status = weft__stream_begin(stream, WEFT_STREAM_COMPUTE, kernel->label, weft__packed_holds(&packed), error);
+    if (status) return status;
     status = submit(stream, &packed, error);
-    pthread_mutex_unlock(&stream->lock);
+    weft__stream_end(stream);
     return status;
 }

@@ -4,7 +4,7 @@ enum { FIRST_CAPACITY = 256 };
 
 // ---- What commands hold ----
 
-bool weft__stream_grow(weft_stream *stream, uint32_t count) {
+static bool grow(weft_stream *stream, uint32_t count) {
     uint64_t capacity = stream->held_capacity ? stream->held_capacity : FIRST_CAPACITY;
     while (capacity < stream->held_end - stream->held_begin + count) capacity *= 2;
     weft__resource **held = weft__allocate(capacity * sizeof *held);
@@ -22,7 +22,7 @@ static void release_until(weft_stream *stream, uint64_t position) {
         weft__resource_release(stream->held[stream->held_begin++ & (stream->held_capacity - 1)]);
 }
 
-void weft__stream_mark(weft_stream *stream) {
+static void mark(weft_stream *stream) {
     const weft__backend *backend = stream->device->backend;
     stream->unmarked_commands = 0;
     while (stream->marks_passed < stream->marks_placed) {
@@ -40,6 +40,46 @@ void weft__stream_mark(weft_stream *stream) {
     if (backend->mark(stream->queue, slot, NULL)) return;
     stream->held_at_mark[slot] = stream->held_end;
     stream->marks_placed++;
+}
+
+// ---- Submitting ----
+
+weft_status weft__stream_begin(weft_stream *stream, weft_stream_tag needs, const char *kernel, uint32_t holds,
+                               weft_error **error) {
+    if (stream->tag == WEFT_STREAM_COPY && needs != WEFT_STREAM_COPY)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "kernel '%s' cannot run on %s, whose tag is COPY", kernel,
+                          stream->title);
+    pthread_mutex_lock(&stream->lock);
+    if (stream->held_end - stream->held_begin + holds <= stream->held_capacity || grow(stream, holds)) return WEFT_OK;
+    pthread_mutex_unlock(&stream->lock);
+    return weft__fail_memory(error);
+}
+
+void weft__stream_end(weft_stream *stream) {
+    if (++stream->unmarked_commands >= WEFT__COMMANDS_PER_MARK) mark(stream);
+    pthread_mutex_unlock(&stream->lock);
+}
+
+weft_status weft__stream_transfer(weft_stream *stream, const weft__transfer *t, weft_error **error) {
+    const weft__backend *backend = stream->device->backend;
+    const weft__region *to = &t->to, *from = &t->from;
+    if (t->rows > 1 || t->slices > 1) return backend->copy_rows(stream->queue, t, error);
+    if (!from->allocation)
+        return backend->upload(stream->queue, to->allocation, to->offset, from->host, t->row_size, error);
+    if (!to->allocation)
+        return backend->download(stream->queue, to->host, from->allocation, from->offset, t->row_size, error);
+    return backend->copy(stream->queue, to->allocation, to->offset, from->allocation, from->offset, t->row_size, error);
+}
+
+weft_status weft__stream_submit_transfer(weft_stream *stream, const weft__transfer *transfer, weft__storage *to,
+                                         weft__storage *from, weft_error **error) {
+    weft_status status = weft__stream_begin(stream, WEFT_STREAM_COPY, NULL, 2, error);
+    if (status) return status;
+    status = weft__stream_transfer(stream, transfer, error);
+    if (!status && to) weft__stream_hold(stream, &to->resource);
+    if (!status && from) weft__stream_hold(stream, &from->resource);
+    weft__stream_end(stream);
+    return status;
 }
 
 // ---- Waiting ----
@@ -137,8 +177,9 @@ weft_stream *weft_device_stream(weft_device *device) { return device ? device->s
 
 weft_stream *weft_stream_create(weft_device *device, const weft_stream_desc *desc, weft_error **error) {
     weft_stream_desc local;
-    if (weft__pending(error) || weft__read_desc(&local, sizeof local, WEFT__SIZE_THROUGH(weft_stream_desc, label), desc,
-                                                "weft_stream_desc", error))
+    if (weft__pending(error) ||
+        weft__read_desc(&local, sizeof local, WEFT__SIZE_THROUGH(weft_stream_desc, print_buffer_size), desc,
+                        "weft_stream_desc", error))
         return NULL;
     if (!device) {
         weft__fail_null(error, __func__, "device");

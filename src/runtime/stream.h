@@ -13,6 +13,7 @@ struct weft_stream {
     weft__queue *queue;
     weft_stream *next; // in the device's list
     char *title;       // for messages
+    weft_stream_tag tag;
 
     pthread_mutex_t lock; // guards the rest, and calls on the queue
 
@@ -35,24 +36,28 @@ void weft__stream_close(weft_stream *stream);
 // Finishes the work of all the device's streams, to get back what it holds. Failures are kept for their waits.
 void weft__drain_streams(weft_device *device);
 
-// ---- Submitting, with the lock held: make room, call the back end, hold what the command uses, and count it ----
+// ---- Submitting ----
+// Every command goes the same way: begin, queue any number of transfers and launches, hold what they use, and end. In
+// between the stream is locked, so allocate no device memory, compile nothing and release no handle.
 
-bool weft__stream_grow(weft_stream *stream, uint32_t count);
-void weft__stream_mark(weft_stream *stream);
+// `needs` is the least tag that takes the command: COPY for a transfer. Any other is refused with the name of the
+// command's `kernel`. There is room for `holds` resources. After a failure there is nothing to end.
+weft_status weft__stream_begin(weft_stream *stream, weft_stream_tag needs, const char *kernel, uint32_t holds,
+                               weft_error **error);
+void weft__stream_end(weft_stream *stream);
 
-// False if memory ran out.
-static inline bool weft__stream_reserve(weft_stream *stream, uint32_t count) {
-    return stream->held_end - stream->held_begin + count <= stream->held_capacity || weft__stream_grow(stream, count);
-}
+// These go to the back end now, or are copied and kept until they can. What they point to must be held.
+weft_status weft__stream_transfer(weft_stream *stream, const weft__transfer *transfer, weft_error **error);
 
+// Keeps the resource until the command is done.
 static inline void weft__stream_hold(weft_stream *stream, weft__resource *resource) {
     weft__retain(&resource->references);
     stream->held[stream->held_end++ & (stream->held_capacity - 1)] = resource;
 }
 
-static inline void weft__stream_submitted(weft_stream *stream) {
-    if (++stream->unmarked_commands >= WEFT__COMMANDS_PER_MARK) weft__stream_mark(stream);
-}
+// A whole command of one transfer, whose regions lie in these storages. NULL stands for host memory.
+weft_status weft__stream_submit_transfer(weft_stream *stream, const weft__transfer *transfer, weft__storage *to,
+                                         weft__storage *from, weft_error **error);
 
 // Fails because `what`, which belongs to `owner`, was given to this stream.
 weft_status weft__fail_foreign(const weft_stream *stream, const weft_device *owner, const char *what,

@@ -16,27 +16,16 @@ static weft_status check_owner(const weft_stream *stream, const weft_buffer *buf
                                              : weft__fail_foreign(stream, storage->device, storage->title, error);
 }
 
-static weft_status enqueue(weft_stream *stream, const transfer *t, weft_error **error) {
-    const weft__backend *backend = stream->device->backend;
-    if (!t->from)
-        return backend->upload(stream->queue, &t->to->storage->allocation, t->to->offset + t->offset, t->host_from,
-                               t->size, error);
-    const weft__allocation *from = &t->from->storage->allocation;
-    if (!t->to) return backend->download(stream->queue, t->host_to, from, t->from->offset + t->offset, t->size, error);
-    return backend->copy(stream->queue, &t->to->storage->allocation, t->to->offset, from, t->from->offset, t->size,
-                         error);
+static weft__region region_of(const weft_buffer *buffer, uint64_t offset, const void *host) {
+    if (!buffer) return (weft__region){.host = (void *)host};
+    return (weft__region){.allocation = &buffer->storage->allocation, .offset = buffer->offset + offset};
 }
 
 static weft_status submit(weft_stream *stream, const transfer *t, weft_error **error) {
-    pthread_mutex_lock(&stream->lock);
-    weft_status status = weft__stream_reserve(stream, 2) ? enqueue(stream, t, error) : weft__fail_memory(error);
-    if (!status) {
-        if (t->to) weft__stream_hold(stream, &t->to->storage->resource);
-        if (t->from) weft__stream_hold(stream, &t->from->storage->resource);
-        weft__stream_submitted(stream);
-    }
-    pthread_mutex_unlock(&stream->lock);
-    return status;
+    weft__transfer row = {region_of(t->to, t->offset, t->host_to), region_of(t->from, t->offset, t->host_from), t->size,
+                          1, 1};
+    return weft__stream_submit_transfer(stream, &row, t->to ? t->to->storage : NULL, t->from ? t->from->storage : NULL,
+                                        error);
 }
 
 static weft_status transfer_with_host(const char *call, weft_stream *stream, const transfer *t, weft_error **error) {

@@ -36,6 +36,14 @@ weft_status weft__host_allocate(weft__device *device, uint64_t size, const void 
                                 weft_error **error);
 void weft__host_deallocate(weft__device *device, const weft__allocation *allocation);
 
+weft__fence *weft__host_fence_create(weft__device *device, bool timed, weft_error **error);
+void weft__host_fence_destroy(weft__device *device, weft__fence *fence);
+bool weft__host_fence_passed(weft__device *device, weft__fence *fence);
+weft_status weft__host_fence_wait(weft__device *device, weft__fence *fence, weft_error **error);
+weft_status weft__host_fence_elapsed(weft__device *device, weft__fence *start, weft__fence *end, double *milliseconds,
+                                     weft_error **error);
+void weft__host_fence_pass(weft__fence *fence); // for the queue that reaches it
+
 weft__queue *weft__host_queue_create(weft__device *device, weft_error **error);
 void weft__host_queue_destroy(weft__queue *queue);
 weft_status weft__host_upload(weft__queue *queue, const weft__allocation *to, uint64_t offset, const void *data,
@@ -44,6 +52,9 @@ weft_status weft__host_download(weft__queue *queue, void *data, const weft__allo
                                 uint64_t size, weft_error **error);
 weft_status weft__host_copy(weft__queue *queue, const weft__allocation *to, uint64_t to_offset,
                             const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error);
+weft_status weft__host_copy_rows(weft__queue *queue, const weft__transfer *transfer, weft_error **error);
+weft_status weft__host_place(weft__queue *queue, weft__fence *fence, weft_error **error);
+weft_status weft__host_await(weft__queue *queue, weft__fence *fence, weft_error **error);
 weft_status weft__host_dispatch(weft__queue *queue, const weft__program *program, weft__launch *arguments,
                                 uint32_t size, weft_error **error);
 weft_status weft__host_mark(weft__queue *queue, uint32_t slot, weft_error **error);
@@ -54,6 +65,10 @@ weft_status weft__host_synchronize(weft__queue *queue, weft_error **error);
     .query = weft__host_query, .allocate = weft__host_allocate, .deallocate = weft__host_deallocate,                   \
     .queue_create = weft__host_queue_create, .queue_destroy = weft__host_queue_destroy, .upload = weft__host_upload,   \
     .download = weft__host_download, .copy = weft__host_copy, .dispatch = weft__host_dispatch,                         \
-    .mark = weft__host_mark, .passed = weft__host_passed, .synchronize = weft__host_synchronize
+    .mark = weft__host_mark, .passed = weft__host_passed, .synchronize = weft__host_synchronize,                       \
+    .copy_rows = weft__host_copy_rows, .place = weft__host_place, .await = weft__host_await,                           \
+    .fence_create = weft__host_fence_create, .fence_destroy = weft__host_fence_destroy,                                \
+    .fence_passed = weft__host_fence_passed, .fence_wait = weft__host_fence_wait,                                      \
+    .fence_elapsed = weft__host_fence_elapsed
 
 #endif

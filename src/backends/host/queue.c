@@ -8,11 +8,19 @@
 
 enum { PAGE_BYTES = 64 << 10, COPY_UNIT = 64 << 10 };
 
-typedef enum command_kind { COMMAND_DISPATCH, COMMAND_COPY, COMMAND_TURN_PAGE, COMMAND_STOP } command_kind;
+typedef enum command_kind {
+    COMMAND_DISPATCH,
+    COMMAND_COPY,
+    COMMAND_COPY_ROWS,
+    COMMAND_PLACE,
+    COMMAND_AWAIT,
+    COMMAND_TURN_PAGE,
+    COMMAND_STOP
+} command_kind;
 
 typedef struct command {
     alignas(16) command_kind kind;
-    uint32_t size; // with the argument block or the `copy` that follows
+    uint32_t size; // with what follows: an argument block, a `copy`, a `row_copy` or a fence's address
     weft__host_program *program;
 } command;
 
@@ -21,6 +29,12 @@ typedef struct copy {
     const char *from;
     uint64_t size;
 } copy;
+
+typedef struct row_copy {
+    copy first;
+    uint64_t to_row_pitch, to_slice_pitch, from_row_pitch, from_slice_pitch;
+    uint32_t rows, slices;
+} row_copy;
 
 // Always has room left for the command that turns it or stops the queue.
 typedef struct page {
@@ -45,7 +59,7 @@ typedef struct host_queue {
     // The thread's.
     alignas(WEFT__CACHE_LINE) page *reading;
     weft__scratch scratch;
-    _Atomic uint64_t copy_cost;
+    _Atomic uint64_t copy_cost, row_cost;
 
     alignas(WEFT__CACHE_LINE) weft__counter submitted;
     alignas(WEFT__CACHE_LINE) weft__counter finished;
@@ -60,7 +74,28 @@ static void copy_units(const weft__task *task, void *scratch, uint64_t begin, ui
     memcpy(c->to + first, c->from + first, last - first);
 }
 
+static uint64_t rows_in_unit(const row_copy *c) { return (COPY_UNIT - 1) / c->first.size + 1; }
+
+static void copy_row_units(const weft__task *task, void *scratch, uint64_t begin, uint64_t end) {
+    (void)scratch;
+    const row_copy *c = task->data;
+    uint64_t last = end == task->count ? (uint64_t)c->rows * c->slices : end * rows_in_unit(c);
+    for (uint64_t i = begin * rows_in_unit(c); i < last; i++) {
+        uint64_t row = i % c->rows, slice = i / c->rows;
+        memcpy(c->first.to + slice * c->to_slice_pitch + row * c->to_row_pitch,
+               c->first.from + slice * c->from_slice_pitch + row * c->from_row_pitch, c->first.size);
+    }
+}
+
 static void execute(host_queue *queue, const command *c) {
+    if (c->kind == COMMAND_PLACE || c->kind == COMMAND_AWAIT) {
+        weft__fence *fence = *(weft__fence *const *)(c + 1);
+        if (c->kind == COMMAND_PLACE)
+            weft__host_fence_pass(fence);
+        else
+            weft__host_fence_wait(queue->base.device, fence, NULL);
+        return;
+    }
     weft__task task = {.data = c + 1};
     if (c->kind == COMMAND_DISPATCH) {
         task.run = c->program->run;
@@ -68,6 +103,11 @@ static void execute(host_queue *queue, const command *c) {
         task.count = c->program->count_units(c->program, task.data);
         task.scratch_size = c->program->scratch_size;
         task.cost = &c->program->cost;
+    } else if (c->kind == COMMAND_COPY_ROWS) {
+        const row_copy *rows = task.data;
+        task.run = copy_row_units;
+        task.count = ((uint64_t)rows->rows * rows->slices - 1) / rows_in_unit(rows) + 1;
+        task.cost = &queue->row_cost;
     } else {
         task.run = copy_units;
         task.count = (((const copy *)task.data)->size - 1) / COPY_UNIT + 1;
@@ -146,7 +186,30 @@ weft_status weft__host_copy(weft__queue *queue, const weft__allocation *to, uint
     return weft__host_upload(queue, to, to_offset, (const char *)from->handle + from_offset, size, error);
 }
 
+static char *start_of(const weft__region *region) {
+    return region->allocation ? (char *)region->allocation->handle + region->offset : region->host;
+}
+
+weft_status weft__host_copy_rows(weft__queue *queue, const weft__transfer *t, weft_error **error) {
+    row_copy c = {.first = {start_of(&t->to), start_of(&t->from), t->row_size},
+                  .to_row_pitch = t->to.row_pitch,
+                  .to_slice_pitch = t->to.slice_pitch,
+                  .from_row_pitch = t->from.row_pitch,
+                  .from_slice_pitch = t->from.slice_pitch,
+                  .rows = t->rows,
+                  .slices = t->slices};
+    return submit(queue, COMMAND_COPY_ROWS, NULL, &c, sizeof c, error);
+}
+
 // ---- Waiting ----
+
+weft_status weft__host_place(weft__queue *queue, weft__fence *fence, weft_error **error) {
+    return submit(queue, COMMAND_PLACE, NULL, &fence, sizeof(weft__fence *), error);
+}
+
+weft_status weft__host_await(weft__queue *queue, weft__fence *fence, weft_error **error) {
+    return submit(queue, COMMAND_AWAIT, NULL, &fence, sizeof(weft__fence *), error);
+}
 
 weft_status weft__host_mark(weft__queue *queue, uint32_t slot, weft_error **error) {
     (void)error;
