@@ -193,8 +193,12 @@ static void followers(parser *p, weft__op op, weft__ref leader, const weft__ref 
                       uint32_t count, token name) {
     for (uint32_t i = 0; i < count && !p->error; i++) {
         if (*name.start != '%') fail_at(p, name, "too few names for the results");
-        weft__instr follower = {
-            .op = op, .type = model ? type_of(p, model[i]) : types[i], .link = leader, .immediate = i};
+        weft__instr follower = {.op = op,
+                                .type = model   ? type_of(p, model[i])
+                                        : types ? types[i]
+                                                : TYPE_VOID,
+                                .link = leader,
+                                .immediate = i};
         define(p, &p->locals, name, add(p, follower));
         // A param's name is followed by its first value or its type.
         do name = after(name);
@@ -323,9 +327,11 @@ static void declare_function(parser *p) {
 
 // function = "func" header {instruction | closer} "}"
 static void define_function(parser *p) {
-    weft__function *function = &p->unit->functions.items[look_up(p, &p->functions, '@')];
-    while (function && function->external && p->next.length && !accept(p, "external")) take(p);
-    if (p->error || function->external) return;
+    uint32_t number = look_up(p, &p->functions, '@');
+    if (!number) return;
+    weft__function *function = &p->unit->functions.items[number];
+    while (function->external && p->next.length && !accept(p, "external")) take(p);
+    if (function->external) return;
     p->code = &function->code;
     p->locals = (weft__map){0};
     p->instrs.count = 0;

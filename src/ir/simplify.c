@@ -17,8 +17,8 @@ static weft__ref fold_load(weft__writer *w, const weft__instr *load) {
     uint32_t bytes = weft__type_bytes(load->access);
     if (memory->space != SPACE_CONSTANT || offset >= memory->size || bytes > memory->size - offset) return 0;
     for (uint32_t i = 0; i < bytes; i++) bits |= (uint64_t)memory->data[offset + i] << 8 * i;
-    if ((load->access == TYPE_I8 || load->access == TYPE_I16) && bits >> (8 * bytes - 1))
-        bits |= UINT64_MAX << 8 * bytes;
+    uint64_t sign = load->access == TYPE_I8 ? 0x80 : load->access == TYPE_I16 ? 0x8000 : 0;
+    bits = (bits ^ sign) - sign;
     return weft__write_const(w, load->type, bits);
 }
 

@@ -113,10 +113,17 @@ static weft__ref write_nothing(weft__writer *w, weft__type type) {
     return type == TYPE_VOID ? 0 : weft__write_const(w, type, 0);
 }
 
+static weft__ref write_nullary(weft__writer *w, const weft__instr *instr) {
+    if (!w->reachable) return write_nothing(w, instr->type);
+    if (weft__op_is(instr->op, IS_EFFECT)) forget_loads(w, 0);
+    return w->simplify && weft__op_is(instr->op, IS_PURE) ? append_once(w, instr, 0) : append(w, *instr);
+}
+
 weft__ref weft__write(weft__writer *w, weft__instr instr) {
     if (w->failed) return 0;
     uint32_t traits = weft__op_info_of(instr.op)->traits;
     if (traits & IS_LITERAL) return append_once(w, &instr, 0);
+    if (!instr.arg_count || !instr.args) return write_nullary(w, &instr);
     if (traits & IS_ACCESS && weft__is_const_of(&w->code, instr.args[ACCESS_GUARD], 0))
         return write_nothing(w, instr.type);
 

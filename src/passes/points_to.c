@@ -119,7 +119,8 @@ weft__points_to *weft__find_points_to(const weft__unit *unit, weft__arena *arena
     if (!s) return NULL;
     uint32_t node_count = 1;
     *s = (weft__points_to){.arena = arena, .first_nodes = WEFT__NEW(arena, uint32_t, unit->functions.count)};
-    for (uint32_t i = 1; s->first_nodes && i < unit->functions.count; i++) {
+    if (!s->first_nodes) return NULL;
+    for (uint32_t i = 1; i < unit->functions.count; i++) {
         s->first_nodes[i] = node_count;
         node_count += unit->functions.items[i].code.count;
     }

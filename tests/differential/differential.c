@@ -46,7 +46,8 @@ static void run(weft_device *device, const weft_kernel_desc *desc, const problem
 }
 
 static unsigned long setting(const char *name, unsigned long otherwise) {
-    return getenv(name) ? strtoul(getenv(name), NULL, 10) : otherwise;
+    const char *text = getenv(name);
+    return text ? strtoul(text, NULL, 10) : otherwise;
 }
 
 static void random_kernels_agree(void **state) {

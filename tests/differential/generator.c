@@ -179,6 +179,20 @@ static void statements(generator *g, int depth) {
     }
 }
 
+// Only where every thread that has not returned arrives. Barriers part the writes from the reads, and the atomics
+// commute.
+static void exchange(generator *g) {
+    fputs("sync_block();\n", g->out);
+    expand(g,
+           PICK(g, "board[place] = $i;", "if ($c) board[place] += $i;", "atomic_fetch_add(&board[&x], $i);",
+                "if ($c) atomic_fetch_xor(board + (&x) % 5, $i);", "atomic_fetch_max(&board[x % 3], $i);",
+                "atomic_fetch_min(&extremes[&x], min($d, 1e9));"),
+           INT, 2);
+    fprintf(g->out, "\nsync_block();\nv%d = ", below(g, VARIABLES));
+    expand(g, PICK(g, "board[place + #] + board[&x];", "board[place ^ #];", "extremes[&x];"), INT, 2);
+    fputc('\n', g->out);
+}
+
 static void body(generator *g, int budget) {
     fputs("int x = dispatch_id().x, y = dispatch_id().y;\n"
           "uint id = y * dispatch_size().x + x, threads = dispatch_size().x * dispatch_size().y;\n"
@@ -190,7 +204,15 @@ static void body(generator *g, int budget) {
         fprintf(g->out, "%s v%d = %s;\n", type_names[g->variables[i]], i,
                 PICK(g, "x", "y", "n", "3", "ints[id]", "reals[x]"));
     }
-    for (g->budget = budget; g->budget > 0;) statements(g, 3);
+    bool cooperates = g->function == FUNCTIONS && below(g, 3) == 0;
+    if (cooperates)
+        fputs(
+            "shared int board[250]; shared double extremes[4];\nuint place = thread_id().y * block_size().x + thread_id().x;\n",
+            g->out);
+    for (g->budget = budget; g->budget > 0;) {
+        statements(g, 3);
+        if (cooperates) exchange(g);
+    }
     fputs("uint sum = window[x % 6] + record.count + record.levels[1] + (uint)grid[1][y % 3] + bits(quad.x) + *q;\n",
           g->out);
     for (int i = 0; i < VARIABLES; i++)
@@ -216,7 +238,8 @@ char *generate_kernel(uint64_t seed) {
                 g.function);
         body(&g, 1 + below(&g, 5));
     }
-    fprintf(g.out, "kernel void random_kernel(PARAMETERS) %s {\n", PICK(&g, "", "", "block_size(24, 2)"));
+    fprintf(g.out, "kernel void random_kernel(PARAMETERS) %s {\n",
+            PICK(&g, "", "", "block_size(24, 2)", "block_size(32, 3)"));
     body(&g, 2 + below(&g, 20));
     return fclose(g.out) == 0 ? text : NULL;
 }

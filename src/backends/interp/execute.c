@@ -263,7 +263,7 @@ static uint64_t gather_threads(gang *g, uint32_t next[3], const uint32_t inside[
             g->threads[1][lane + i] = y;
             g->threads[2][lane + i] = z;
         }
-        if (x < inside[0] && y < inside[1] && z < inside[2])
+        if (count && x < inside[0] && y < inside[1] && z < inside[2])
             mask |= UINT64_MAX >> (WEFT__GANG_LANES - (inside[0] - x < count ? inside[0] - x : count)) << lane;
         lane += count;
         next[0] += count;

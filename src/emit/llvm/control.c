@@ -15,7 +15,10 @@ typedef struct construct {
     bool whole_gang_before, exited, holds_loop;
 } construct;
 
-typedef WEFT__LIST(construct) stack;
+typedef struct stack {
+    construct *items; // room for every construct of the function
+    uint32_t count;
+} stack;
 
 static bool is_divergent(const weft__llvm *e, const construct *c) { return e->uniformity.divergent[c->opener]; }
 static weft__word bools(const weft__llvm *e) { return e->vectors[TYPE_BOOL].text; }
@@ -133,8 +136,9 @@ static void open_construct(weft__llvm *e, stack *open, weft__ref opener) {
                       .end = weft__llvm_new_label(e, "end"),
                       .results = variables_for(e, end),
                       .whole_gang_before = e->whole_gang};
-    if (!made.results || !WEFT__PUSH(&e->arena, *open, made)) return;
-    construct *c = &open->items[open->count - 1];
+    if (!made.results) return;
+    construct *c = &open->items[open->count++];
+    *c = made;
     if (is_divergent(e, c)) {
         c->entry_mask = weft__llvm_mask(e);
         for (uint32_t i = weft__follower_count(e->code, end); i--;)
@@ -240,7 +244,10 @@ static void write_statement(weft__llvm *e, stack *open, weft__ref ref) {
 }
 
 weft__ref weft__llvm_body(weft__llvm *e) {
-    stack open = {0};
+    size_t openers = 0;
+    for (weft__ref ref = 1; ref < e->code->count; ref++) openers += weft__op_is(e->code->instrs[ref].op, IS_OPENER);
+    stack open = {WEFT__NEW(&e->arena, construct, openers), 0};
+    if (!open.items) return 0;
     for (weft__ref ref = weft__next_statement(e->code, 0); ref && !e->arena.failed && !e->unspelled;
          ref = weft__next_statement(e->code, ref)) {
         if (e->code->instrs[ref].op == OP_RETURN) return ref;
