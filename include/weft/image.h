@@ -12,8 +12,10 @@ typedef struct weft_image weft_image;
 typedef struct weft_stream weft_stream;
 
 #define WEFT_ALL_LEVELS UINT32_MAX
+#define WEFT_MAX_IMAGE_EXTENT (1U << 20)
 
-// An extent is 1 to 2^20, and all the levels together have fewer than 2^32 texels, or compressed blocks.
+// An extent is 1 to WEFT_MAX_IMAGE_EXTENT, and all the levels together have fewer than 2^32 texels, or compressed
+// blocks.
 typedef struct weft_image_desc {
     size_t struct_size;
     const char *label; // names it in errors

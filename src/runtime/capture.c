@@ -6,7 +6,8 @@
 
 static weft_status check_names(const weft_kernel *kernel, const weft_binding *given, uint32_t count,
                                weft_error **error) {
-    if (count && !given) return weft__fail_null(error, "weft_kernel_desc", "captures, but a count of them");
+    if (count && !given)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "weft_kernel_desc has a capture_count, but no captures");
     for (uint32_t i = 0; i < count; i++) {
         const char *name = given[i].name;
         if (!name)

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+_Static_assert(WEFT_MAX_IMAGE_EXTENT == WEFT__MAX_IMAGE_EXTENT, "the public limit is the layout's");
+
 // ---- Shapes ----
 
 static weft_status check_storage(weft_storage storage, weft_scalar texel, const char *title, weft_error **error) {
@@ -84,7 +86,7 @@ static weft_image *create(weft__storage *storage, const weft_image_desc *desc, b
     weft_image *image = NULL;
     if (!check_storage(desc->storage, texel, storage->title, error) &&
         !find_shape(desc, is_volume, storage->title, &model.shape, error) &&
-        !allocate(storage, &model.shape, desc->data, error)) {
+        !allocate(storage, &model.shape, desc->data, error) && !weft__prepare_handles(&model, error)) {
         model.level = weft__image_level(&model.shape, 0);
         model.argument = weft__image_argument_of(&model.shape, storage->allocation.address, 0);
         image = new_handle(&model, error);

@@ -22,6 +22,9 @@ static inline bool weft__is_compressed(const weft_image *image) {
     return weft__storage_info_of(image->shape.storage)->cell_side > 1;
 }
 
+// For a new image, makes room for the handles that it may come to need.
+weft_status weft__prepare_handles(const weft_image *image, weft_error **error);
+
 // Sets a texture unit's handle for each level, or yields false: then it is sampled in software. They last as long as
 // the image's memory.
 bool weft__image_handles(const weft_image *image, weft_sampler sampler, uint64_t handles[WEFT__MAX_TEXTURE_LEVELS]);

@@ -198,9 +198,4 @@ weft_status weft__find_writes(weft_kernel *kernel, weft_error **error);
 weft_status weft__captures_bind(weft_kernel *kernel, const weft_binding *given, uint32_t count, weft_error **error);
 void weft__captures_free(weft__captures *captures);
 
-// Until the builder defines them.
-#pragma weak weft_image_type
-#pragma weak weft_volume_type
-#pragma weak weft__module_has_capture
-
 #endif

@@ -15,12 +15,15 @@ CC, CXX = os.environ.get("CC", "cc"), os.environ.get("CXX", "c++")
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{INCLUDE}"]
 
 # The size of each struct in the first release. Only a descriptor may grow.
-FIXED_SIZES = {"weft_grid": 32, "weft_arg": 16, "weft_clock": 8}
+FIXED_SIZES = {"weft_grid": 32, "weft_arg": 16, "weft_binding": 24, "weft_clock": 8}
 DESCRIPTOR_SIZES = {
+    "weft_bindless_array_desc": 24,
     "weft_buffer_desc": 48,
     "weft_context_desc": 56,
+    "weft_depth_buffer_desc": 32,
     "weft_device_desc": 40,
-    "weft_kernel_desc": 96,
+    "weft_image_desc": 56,
+    "weft_kernel_desc": 112,
     "weft_pool_desc": 24,
     "weft_source_desc": 80,
     "weft_stream_desc": 16,

@@ -1,4 +1,4 @@
-// The kernels and guarded buffers that a test borrows from the harness.
+// The kernels, guarded buffers and other resources that a test borrows from the harness.
 #include "support/harness.h"
 
 #include <errno.h>
@@ -16,6 +16,8 @@ typedef struct owned {
     struct owned *next;
     weft_kernel *kernel;
     weft_buffer *whole, *view;
+    weft_image *image;
+    weft_bindless_array *array;
 } owned;
 
 static owned *objects;
@@ -135,12 +137,9 @@ static void print_element(const char *label, const unsigned char *bytes, size_t 
     print_error("\n");
 }
 
-void test_expect(weft_buffer *buffer, const void *expected, size_t count, size_t element_size, const char *file,
-                 int line) {
-    const unsigned char *wanted = expected;
-    unsigned char *got = malloc(count * element_size);
-    assert_non_null(got);
-    test_read(buffer, got, count * element_size);
+// Frees `got`.
+static void compare(unsigned char *got, const unsigned char *wanted, size_t count, size_t element_size,
+                    const char *file, int line) {
     size_t first = 0, wrong = 0;
     bool equal = !memcmp(got, wanted, count * element_size);
     for (size_t i = 0; !equal && i < count; i++)
@@ -154,6 +153,69 @@ void test_expect(weft_buffer *buffer, const void *expected, size_t count, size_t
     if (wrong) _fail(file, line);
 }
 
+void test_expect(weft_buffer *buffer, const void *expected, size_t count, size_t element_size, const char *file,
+                 int line) {
+    unsigned char *got = malloc(count * element_size);
+    assert_non_null(got);
+    test_read(buffer, got, count * element_size);
+    compare(got, expected, count, element_size, file, line);
+}
+
+weft_image *test_image(weft_device *device, const weft_image_desc *desc) {
+    weft_image_desc filled = *desc;
+    void *zeros = NULL;
+    if (!desc->data)
+        filled.data = zeros =
+            calloc(1, weft_storage_size(desc->storage, desc->width, desc->height, desc->depth ? desc->depth : 1));
+    weft_error *error = NULL;
+    weft_image *image =
+        desc->depth ? weft_volume_create(device, &filled, &error) : weft_image_create(device, &filled, &error);
+    free(zeros);
+    TEST_OK(error);
+    return own()->image = image;
+}
+
+weft_image *test_image_view(weft_image *image, uint32_t level) {
+    weft_error *error = NULL;
+    weft_image *view = weft_image_view(image, level, &error);
+    TEST_OK(error);
+    return own()->image = view;
+}
+
+void test_image_write(weft_image *image, uint32_t level, const void *data, size_t size) {
+    weft_error *error = NULL;
+    weft_image_write(test_image_view(image, level), data, size, &error);
+    TEST_OK(error);
+}
+
+void test_image_read(weft_image *image, void *data, size_t size) {
+    weft_error *error = NULL;
+    weft_image_read(image, data, size, &error);
+    TEST_OK(error);
+}
+
+void test_expect_image(weft_image *image, const void *expected, size_t count, size_t element_size, const char *file,
+                       int line) {
+    unsigned char *got = malloc(count * element_size);
+    assert_non_null(got);
+    test_image_read(image, got, count * element_size);
+    compare(got, expected, count, element_size, file, line);
+}
+
+weft_bindless_array *test_bindless_array(weft_device *device, uint32_t slot_count) {
+    weft_error *error = NULL;
+    weft_bindless_array *array =
+        weft_bindless_array_create(device, WEFT_BINDLESS_ARRAY_DESC(.slot_count = slot_count), &error);
+    TEST_OK(error);
+    return own()->array = array;
+}
+
+void test_update(weft_device *device, weft_bindless_array *array) {
+    weft_error *error = NULL;
+    weft_stream_update_bindless_array(weft_device_stream(device), array, &error);
+    TEST_OK(error);
+}
+
 void test_release_all(void) {
     bool intact = true;
     while (objects) {
@@ -163,6 +225,8 @@ void test_release_all(void) {
         weft_kernel_release(object->kernel);
         weft_buffer_release(object->view);
         weft_buffer_release(object->whole);
+        weft_image_release(object->image);
+        weft_bindless_array_release(object->array);
         free(object);
     }
     assert_true(intact);
