@@ -29,7 +29,7 @@ static void print_help(unsigned chosen) {
     options_print_help(chosen);
     if (chosen & COMMAND_RUN)
         printf("\nVALUE is a number, true or false, a JSON list or object, a file (%s), or zeros:N or\n"
-               "zeros:HEIGHT,WIDTH for a new buffer. Buffers are saved as %s.\n\n"
+               "zeros:HEIGHT,WIDTH for a new buffer or image. Both are saved as %s.\n\n"
                "Example:\n"
                "  weft run saxpy.weft --size 4 --arg a=2 --arg x=[1,2,3,4] --arg y=y.npy --out y=result.npy\n",
                format_extensions(false), format_extensions(true));

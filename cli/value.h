@@ -18,7 +18,19 @@ typedef struct value {
 
 static inline uint64_t value_size(const value *data) { return shape_count(&data->axes) * data->element.size; }
 
-// From the VALUE of `--arg NAME=VALUE`, for a parameter of `type`.
+// The VALUE of `--arg NAME=VALUE`, before it has a type.
+typedef struct source {
+    array data;
+    bool is_zeros; // then `data` has only axes
+} source;
+
+bool source_is_zeros(const char *text);
+bool source_read(const char *text, bool for_many, source *result);
+
+// Into any number of elements. It takes over the source's bytes.
+bool value_convert(source *given, const weft_type *element, value *result);
+
+// Both steps, for a parameter that is a value, a pointer or a byte buffer.
 bool value_parse(const char *text, const weft_type *type, value *result);
 
 // As plain numbers in the shape that it came in, or as records where plain numbers cannot hold it. May share bytes.

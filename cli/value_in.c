@@ -91,11 +91,11 @@ static bool set_channels(array *picture, uint64_t wanted) {
     for (uint64_t pixel = 0; pixel < pixels; pixel++)
         for (uint64_t channel = 0; channel < wanted; channel++, to += size) {
             bool is_alpha = wanted % 2 == 0 && channel == wanted - 1;
-            uint64_t source = is_alpha ? present - 1 : present > 2 ? channel : 0;
+            uint64_t from = is_alpha ? present - 1 : present > 2 ? channel : 0;
             if (is_alpha && present % 2 == 1)
                 memset(to, 0xFF, size);
             else
-                memcpy(to, picture->bytes + (pixel * present + source) * size, size);
+                memcpy(to, picture->bytes + (pixel * present + from) * size, size);
         }
     discard(picture->bytes);
     picture->bytes = bytes;
@@ -131,13 +131,13 @@ static bool fail_in(const place *at, const char *message) {
     return FAIL("%s%s%s%s", *where ? "at " : "", where, *where ? ": " : "", message);
 }
 
-static bool from_json(const json *source, part whole, const place *at, unsigned char *to);
+static bool from_json(const json *node, part whole, const place *at, unsigned char *to);
 
-static bool from_object(const json *source, part whole, const place *at, unsigned char *to) {
+static bool from_object(const json *node, part whole, const place *at, unsigned char *to) {
     const weft_type *type = whole.type;
     uint32_t count = weft_type_count(type);
     bool *given = NEW(bool, count);
-    for (const json *item = source->items; item && item < source->items + source->count; item++) {
+    for (const json *item = node->items; item && item < node->items + node->count; item++) {
         uint32_t member = 0;
         while (member < count && strcmp(weft_type_member_name(type, member), item->key) != 0) member++;
         if (member == count) return fail_in(at, format_text("%s has no member '%s'", weft_type_name(type), item->key));
@@ -153,23 +153,23 @@ static bool from_object(const json *source, part whole, const place *at, unsigne
     return true;
 }
 
-static bool from_json(const json *source, part whole, const place *at, unsigned char *to) {
+static bool from_json(const json *node, part whole, const place *at, unsigned char *to) {
     weft_scalar scalar = weft_type_scalar(whole.type);
     uint32_t count = weft_type_count(whole.type);
     bool is_scalar = part_is(whole, WEFT_KIND_SCALAR), is_struct = part_is(whole, WEFT_KIND_STRUCT);
-    if (source->kind != (is_scalar   ? JSON_NUMBER
-                         : is_struct ? JSON_OBJECT
-                                     : JSON_LIST) ||
-        (source->kind == JSON_LIST && source->count != count)) {
+    if (node->kind != (is_scalar   ? JSON_NUMBER
+                       : is_struct ? JSON_OBJECT
+                                   : JSON_LIST) ||
+        (node->kind == JSON_LIST && node->count != count)) {
         const char *wanted = is_scalar ? "a number" : is_struct ? "an object" : format_text("a list of %u", count);
         return fail_in(at, format_text("%s%s needs %s, not %s", whole.is_row ? "a row of " : "",
-                                       weft_type_name(whole.type), wanted, json_describe(source)));
+                                       weft_type_name(whole.type), wanted, json_describe(node)));
     }
     if (is_scalar)
-        return store_cell(source, scalar, to + whole.offset) || does_not_fit(cell_text(source), place_text(at), scalar);
-    if (is_struct) return from_object(source, whole, at, to);
+        return store_cell(node, scalar, to + whole.offset) || does_not_fit(cell_text(node), place_text(at), scalar);
+    if (is_struct) return from_object(node, whole, at, to);
     for (uint32_t index = 0; index < count; index++)
-        if (!from_json(&source->items[index], part_at(whole, index), &(place){.outer = at, .index = index}, to))
+        if (!from_json(&node->items[index], part_at(whole, index), &(place){.outer = at, .index = index}, to))
             return false;
     return true;
 }
@@ -243,11 +243,9 @@ static bool from_array(array *data, value *result) {
     return from_numbers(data, result);
 }
 
-static bool from_zeros(const char *extents, value *result) {
+static bool from_zeros(const shape *given, value *result) {
     shape *axes = &result->axes;
-    axes->rank = parse_counts(extents, axes->extents, MAX_RANK);
-    if (axes->rank == 0 || shape_count(axes) == 0)
-        return FAIL("'zeros:%s' needs counts of 1 or more, as in zeros:1000 or zeros:480,640", extents);
+    *axes = *given;
     // In zeros:H,W,C a vector's components are the channels.
     const layout *element = &result->element;
     if (axes->rank == 3 && weft_type_kind(element->type) == WEFT_KIND_VECTOR && ends_with(axes, &element->axes))
@@ -256,32 +254,48 @@ static bool from_zeros(const char *extents, value *result) {
     return true;
 }
 
-bool value_parse(const char *text, const weft_type *type, value *result) {
-    static const char zeros[] = "zeros:";
-    bool is_buffer = weft_type_kind(type) == WEFT_KIND_POINTER;
-    *result = (value){0};
-    if (!layout_of(is_buffer ? weft_type_element(type) : type, &result->element)) return false;
+static const char zeros[] = "zeros:";
 
-    array data = {0};
-    contents source;
+bool source_is_zeros(const char *text) { return !format_of(text) && strncmp(text, zeros, strlen(zeros)) == 0; }
+
+bool source_read(const char *text, bool for_many, source *result) {
+    *result = (source){.is_zeros = source_is_zeros(text)};
+    contents file;
     const format *kind = format_of(text);
+    if (kind) return file_read(text, &file) && kind->read(&file, &result->data);
+    if (result->is_zeros) {
+        if (!for_many) return FAIL("zeros:N is a buffer, and this is not one");
+        shape *axes = &result->data.axes;
+        axes->rank = parse_counts(text + strlen(zeros), axes->extents, MAX_RANK);
+        return (axes->rank && shape_count(axes)) ||
+               FAIL("'%s' needs counts of 1 or more, as in zeros:1000 or zeros:480,640", text);
+    }
     const char *start = text + strspn(text, " \t\r\n");
     bool is_number = *start && number_length(start) == strlen(start);
-    if (kind) {
-        if (!file_read(text, &source) || !kind->read(&source, &data)) return false;
-    } else if (strncmp(text, zeros, strlen(zeros)) == 0) {
-        return is_buffer ? from_zeros(text + strlen(zeros), result) : FAIL("zeros:N is a buffer, and this is not one");
-    } else if (is_number && is_buffer) {
+    if (is_number && for_many)
         return FAIL("a buffer needs a list such as [%s], a file or zeros:N, not one number", text);
-    } else if (is_number || *start == '[' || *start == '{') {
-        source = (contents){"value", (unsigned char *)format_text("%s", text), strlen(text)};
-        if (!json_read(&source, &data)) return false;
-    } else {
+    if (!is_number && *start != '[' && *start != '{')
         return FAIL("'%.200s' is not a number, true, false, a JSON list, zeros:N, or a file of a known kind (%s)", text,
                     format_extensions(false));
-    }
-    if (!from_array(&data, result)) return false;
-    if (is_buffer || shape_count(&result->axes) == 1) return true;
-    return FAIL("it takes one %s, but the shape %s holds %" PRIu64, weft_type_name(type), shape_text(&data.axes),
+    file = (contents){"value", (unsigned char *)format_text("%s", text), strlen(text)};
+    return json_read(&file, &result->data);
+}
+
+bool value_convert(source *given, const weft_type *element, value *result) {
+    *result = (value){0};
+    if (!layout_of(element, &result->element)) return false;
+    return given->is_zeros ? from_zeros(&given->data.axes, result) : from_array(&given->data, result);
+}
+
+bool value_parse(const char *text, const weft_type *type, value *result) {
+    weft_kind kind = weft_type_kind(type);
+    source given;
+    if (!source_read(text, kind == WEFT_KIND_POINTER || kind == WEFT_KIND_BYTE_BUFFER, &given)) return false;
+    if (kind == WEFT_KIND_POINTER) return value_convert(&given, weft_type_element(type), result);
+    if (kind == WEFT_KIND_BYTE_BUFFER)
+        return value_convert(&given, given.data.scalar ? weft_scalar_type(given.data.scalar) : WEFT_UBYTE, result);
+    if (!value_convert(&given, type, result)) return false;
+    return shape_count(&result->axes) == 1 ||
+           FAIL("it takes one %s, but the shape %s holds %" PRIu64, weft_type_name(type), shape_text(&given.data.axes),
                 shape_count(&result->axes));
 }
