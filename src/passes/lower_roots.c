@@ -3,7 +3,7 @@
 //
 // A slot's root becomes a number that holds its table and its record. Accesses through it go to the heap, a buffer at
 // address 0, and are checked against the size in the record.
-#include "ir/launch.h"
+#include "ir/resource.h"
 #include "passes/points_to.h"
 #include "passes/rewrite.h"
 
@@ -24,6 +24,20 @@ static uint32_t tag_of(weft__rewriter *r, uint32_t table) {
     return s->tags[table] = FIRST_TAG + s->table_count++ % MOST_TABLES;
 }
 
+// A root that has been in memory may have been overwritten, and most of a slot's records hold no address.
+static weft__ref names_an_address(const weft__rewriter *r, weft__ref root) {
+    enum { RECORD = sizeof(weft__buffer_argument) };
+    uint32_t addresses = 1U << offsetof(weft__slot, buffer) / RECORD | 1U << offsetof(weft__slot, image) / RECORD |
+                         1U << offsetof(weft__slot, volume) / RECORD;
+    weft__writer *w = r->w;
+    weft__ref record = weft__write_with(w, OP_AND, root, WEFT__MAX_SLOT_RECORDS - 1);
+    weft__ref within_slot =
+        weft__write_with(w, OP_UREM, record, weft__slot_stride(r->pass->target->texture_units) / RECORD);
+    weft__ref bit = weft__write_with(
+        w, OP_AND, weft__write2(w, OP_USHR, weft__write_const(w, TYPE_I32, addresses), within_slot), 1);
+    return weft__write_with(w, OP_NE, bit, 0);
+}
+
 // Whether an old root is `pointee`. Looking through selects turns an array's own check back into a plain guard.
 static weft__ref root_is(weft__rewriter *r, weft__ref root, weft__pointee pointee, int depth) {
     const weft__instr *instr = &r->old.instrs[root];
@@ -39,7 +53,9 @@ static weft__ref root_is(weft__rewriter *r, weft__ref root, weft__pointee pointe
     }
     weft__ref value = weft__mapped(r, root);
     if (!pointee.through_slot) return weft__write2(w, OP_EQ, value, weft__write_root(w, pointee.memory));
-    return weft__write_with(w, OP_EQ, weft__write_with(w, OP_USHR, value, RECORD_BITS), tag_of(r, pointee.memory));
+    weft__ref of_this_table =
+        weft__write_with(w, OP_EQ, weft__write_with(w, OP_USHR, value, RECORD_BITS), tag_of(r, pointee.memory));
+    return weft__write2(w, OP_AND, of_this_table, names_an_address(r, value));
 }
 
 // ---- Slots ----
