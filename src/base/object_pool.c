@@ -101,7 +101,7 @@ void *weft_pool_allocate(weft_pool *pool, weft_error **error) {
 
 void weft_pool_free(weft_pool *pool, void *object) {
     if (!pool || !object) return;
-    ASAN_UNPOISON_MEMORY_REGION(object, sizeof(void *));
+    if (pool->object_size < sizeof(void *)) ASAN_UNPOISON_MEMORY_REGION(object, sizeof(void *));
     if (pool->locked) pthread_mutex_lock(&pool->lock);
     memcpy(object, &pool->first_free, sizeof(void *));
     ASAN_POISON_MEMORY_REGION(object, pool->stride);

@@ -105,13 +105,20 @@ WEFT__INTEGER(weft_ulong, uint64_t, 64, false, 0, UINT64_MAX)
 
 // ---- Floats and doubles ----
 
-// Keeps the compiler from fusing a product with the sum that follows, as GCC does by default where it can.
-#if defined(__GNUC__) && defined(__FMA__)
+// Hides where a value came from, so that the compiler cannot undo its rounding.
+#if defined(__GNUC__) && defined(__x86_64__)
 #define WEFT__KEEP_ROUNDED(value) __asm__("" : "+x"(value))
 #elif defined(__GNUC__) && defined(__aarch64__)
 #define WEFT__KEEP_ROUNDED(value) __asm__("" : "+w"(value))
 #else
 #define WEFT__KEEP_ROUNDED(value) (void)0
+#endif
+
+// GCC fuses a product with the sum that follows by default, where the processor can.
+#if defined(__FMA__) || defined(__aarch64__)
+#define WEFT__KEEP_UNFUSED(value) WEFT__KEEP_ROUNDED(value)
+#else
+#define WEFT__KEEP_UNFUSED(value) (void)0
 #endif
 
 #ifdef WEFT_HOST_PRECISE
@@ -126,13 +133,15 @@ WEFT__INTEGER(weft_ulong, uint64_t, 64, false, 0, UINT64_MAX)
 #define WEFT__REAL(T, C, suffix)                                                                                       \
     static inline weft__any T##__widen(C a) WEFT__YIELD(weft__any, true, true, 0, (double)a)                           \
     static inline C T##__narrow(weft__any a) {                                                                         \
-        return a.is_real ? (C)a.real : a.is_signed ? (C)(int64_t)a.integer : (C)a.integer;                             \
+        C result = a.is_real ? (C)a.real : a.is_signed ? (C)(int64_t)a.integer : (C)a.integer;                         \
+        WEFT__KEEP_ROUNDED(result); /* GCC 12 drops a trip from double to float and back when it vectorises */         \
+        return result;                                                                                                 \
     }                                                                                                                  \
     WEFT__ORDERED(T, C)                                                                                                \
     WEFT__CHOICES(T, C)                                                                                                \
     WEFT__FROM_LIBM(WEFT__LIBM1, WEFT__LIBM2, T, C, suffix)                                                            \
     WEFT__TERNARY(C, T, fma, C) { return fma##suffix(a, b, c); }                                                       \
-    static inline C T##__product(C a, C b) { C result = a * b; WEFT__KEEP_ROUNDED(result); return result; }            \
+    static inline C T##__product(C a, C b) { C result = a * b; WEFT__KEEP_UNFUSED(result); return result; }            \
     static inline C T##__mad(C a, C b, C c) { return WEFT__MAD(T, a, b, c); }                                          \
     WEFT__UNARY(C, T, neg, C) { return -a; }                                                                           \
     WEFT__UNARY(C, T, abs, C) { return fabs##suffix(a); }                                                              \
@@ -196,6 +205,7 @@ WEFT__TERNARY(weft_half, weft_half, fma, weft_half) {
 #undef WEFT__CHOICES
 #undef WEFT__INTEGER
 #undef WEFT__KEEP_ROUNDED
+#undef WEFT__KEEP_UNFUSED
 #undef WEFT__MAD
 #undef WEFT__LIBM1
 #undef WEFT__LIBM2

@@ -42,7 +42,7 @@ typedef struct weft__any4 { weft__any x, y, z, w; } weft__any4;
     static inline T##N T##N##_make(WEFT__COMPONENTS##N(WEFT__PARAMETER, C))                                            \
         WEFT__YIELD(T##N, WEFT__COMPONENTS##N(WEFT__NAME, ))                                                           \
     static inline T##N T##N##_splat(C a) WEFT__YIELD(T##N, WEFT__COMPONENTS##N(WEFT__EXPRESSION, a))                   \
-    static inline T##N T##N##_zero(void) { return T##N##_splat(T##__narrow(weft_int__widen(0))); }                     \
+    static inline T##N T##N##_zero(void) { T##N a; memset(&a, 0, sizeof a); return a; }                                \
     static inline T##N T##N##_one(void) { return T##N##_splat(T##__narrow(weft_int__widen(1))); }                      \
     WEFT__DEFINE(C, T##N##_get, get, (T##N a, uint32_t i), (a, i)) {                                                   \
         C items[] = {WEFT__COMPONENTS##N(WEFT__OF, a.)};                                                               \
