@@ -3,11 +3,13 @@
 set(WEFT_ISPC "" CACHE STRING "The ISPC compiler, or none. Empty: the one on the PATH")
 
 find_package(OpenMP REQUIRED COMPONENTS C)
-add_executable(weft_bench main.c compile_times.c measure.c report.c throughput.c workloads.c peers/host.c)
+find_package(Threads REQUIRED)
+add_executable(weft_bench main.c compile_times.c measure.c report.c streams.c throughput.c workloads.c
+                          peers/host.c)
 set_target_properties(weft_bench PROPERTIES OUTPUT_NAME weft-bench)
 target_include_directories(weft_bench PRIVATE .)
 target_compile_definitions(weft_bench PRIVATE _GNU_SOURCE)
-target_link_libraries(weft_bench PRIVATE weft OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
+target_link_libraries(weft_bench PRIVATE weft OpenMP::OpenMP_C Threads::Threads m ${CMAKE_DL_LIBS})
 
 # ---- The C compiler ----
 

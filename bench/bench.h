@@ -32,6 +32,7 @@ typedef struct problem {
         float low, high; // it is random in this range
     } inputs[MAX_INPUTS];
     size_t output_count;
+    bool counts; // the output is instead of unsigned integers, which each run adds to
 } problem;
 
 typedef struct workload {
@@ -41,6 +42,7 @@ typedef struct workload {
     int cpu_size, gpu_size, quick_size;
     double tolerance; // between Weft's result and a peer's, as a share of the element's size plus the mean size
     double outliers;  // the share of elements that may differ by more
+    double cpu_target, gpu_target; // Weft's time, as a multiple of the first peer's; 0: it is only reported
 } workload;
 
 extern const workload workloads[];
@@ -72,12 +74,14 @@ int report_totals(void);
 
 // ---- Sections ----
 
-// The first peer is the one that `target`, a ratio of times, refers to.
-void measure_throughput(const options *chosen, weft_device *device, const peer *peers, size_t peer_count,
-                        double target);
+// The first peer is the one that the targets refer to.
+void measure_throughput(const options *chosen, weft_device *device, const peer *peers, size_t peer_count);
 
 // `cuda` is NULL on the CPU.
 void measure_first_result(const options *chosen, const char *backend, const peer *cuda);
+void measure_launches(const options *chosen, weft_device *device, const peer *cuda);
+
+void measure_overlap(const options *chosen, weft_device *device);
 void measure_scaling(const options *chosen);
 
 #endif

@@ -6,11 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Weft's time, as a multiple of the first peer's.
-#define CPU_TARGET_RATIO 1.5
-#define CUDA_TARGET_RATIO 1.4
-
 #define FIRST_RESULT "first-result"
+#define LAUNCH "launch"
+#define OVERLAP "overlap"
 #define SCALING "scaling"
 
 // From omp.h, which belongs to one compiler and so cannot be read by the linter's.
@@ -25,7 +23,7 @@ bool is_chosen(const options *chosen, const char *name) {
 static _Noreturn void usage(FILE *stream, int status) {
     fputs("usage: weft-bench [--quick] [--device cpu|cuda] [--only NAME]...\n"
           "  --quick   small sizes, to check the results and the benchmark itself\n"
-          "  --only    any of: " FIRST_RESULT " " SCALING,
+          "  --only    any of: " FIRST_RESULT " " LAUNCH " " OVERLAP " " SCALING,
           stream);
     for (size_t i = 0; i < workload_count; i++) fprintf(stream, " %s", workloads[i].name);
     fputc('\n', stream);
@@ -35,7 +33,7 @@ static _Noreturn void usage(FILE *stream, int status) {
 static bool is_name(const char *name) {
     for (size_t i = 0; i < workload_count; i++)
         if (!strcmp(workloads[i].name, name)) return true;
-    return !strcmp(name, FIRST_RESULT) || !strcmp(name, SCALING);
+    return !strcmp(name, FIRST_RESULT) || !strcmp(name, LAUNCH) || !strcmp(name, OVERLAP) || !strcmp(name, SCALING);
 }
 
 // The names are gathered at the front of `arguments`.
@@ -76,8 +74,9 @@ static void measure_cpu(const options *chosen) {
     if (!device) return;
     omp_set_num_threads((int)weft_device_query(device, WEFT_CAP_COMPUTE_UNITS));
     const peer peers[] = {ispc_peer(), c_peer()};
-    measure_throughput(chosen, device, peers, COUNT_OF(peers), CPU_TARGET_RATIO);
+    measure_throughput(chosen, device, peers, COUNT_OF(peers));
     settle();
+    if (is_chosen(chosen, LAUNCH)) measure_launches(chosen, device, NULL);
     if (is_chosen(chosen, FIRST_RESULT)) measure_first_result(chosen, "cpu", NULL);
     weft_device_release(device);
 }
@@ -86,8 +85,10 @@ static void measure_cuda(const options *chosen) {
     weft_device *device = open_device(chosen, "cuda");
     if (!device) return;
     const peer cuda = cuda_peer();
-    measure_throughput(chosen, device, &cuda, 1, CUDA_TARGET_RATIO);
+    measure_throughput(chosen, device, &cuda, 1);
     settle();
+    if (is_chosen(chosen, LAUNCH)) measure_launches(chosen, device, &cuda);
+    if (is_chosen(chosen, OVERLAP)) measure_overlap(chosen, device);
     if (is_chosen(chosen, FIRST_RESULT)) measure_first_result(chosen, "cuda", &cuda);
     weft_device_release(device);
 }

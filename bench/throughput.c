@@ -120,6 +120,22 @@ static void compete(contest *c, bool gpu, bool quick) {
     }
 }
 
+// Timing has left each contender with the sum of its own number of runs.
+static void count_once(contest *c) {
+    weft_buffer_release(c->args[--c->arg_count].as.buffer);
+    for (size_t i = 1; i < c->contender_count; i++)
+        c->contenders[i].peer->release(c->contenders[i].arrays[c->input_count]);
+    add_array(c, c->input_count, c->problem.output_count, 0, 0);
+    for (size_t i = 0; i < c->contender_count; i++) time_runs(c, &c->contenders[i], 1);
+}
+
+static size_t count_unequal_words(const void *ours, const void *theirs, size_t count) {
+    size_t differences = 0;
+    for (size_t i = 0; i < 4 * count; i += 4)
+        differences += memcmp((const char *)ours + i, (const char *)theirs + i, 4) != 0;
+    return differences;
+}
+
 static size_t count_differences(const float *ours, const float *theirs, size_t count, double tolerance) {
     double total = 0;
 #pragma omp parallel for reduction(+ : total)
@@ -141,7 +157,8 @@ static void compare_results(const contest *c) {
     for (size_t i = 1; i < c->contender_count; i++) {
         const contender *who = &c->contenders[i];
         who->peer->read(theirs, who->arrays[c->input_count], count);
-        size_t differences = count_differences(ours, theirs, count, c->workload->tolerance);
+        size_t differences = c->problem.counts ? count_unequal_words(ours, theirs, count)
+                                               : count_differences(ours, theirs, count, c->workload->tolerance);
         if ((double)differences > c->workload->outliers * (double)count)
             report_wrong("%s: %zu of %zu elements differ from %s's", c->workload->name, differences, count,
                          who->peer->name);
@@ -153,8 +170,8 @@ static void compare_results(const contest *c) {
 // Other programs only ever slow a CPU, so its best time is the truest. A GPU's clock also drifts upward.
 static double time_of(contender *who, bool gpu) { return (gpu ? median : least)(who->samples, who->sample_count); }
 
-static void print_row(const options *chosen, contest *c, const peer *peers, size_t peer_count, double target,
-                      bool gpu) {
+static void print_row(const options *chosen, contest *c, const peer *peers, size_t peer_count, bool gpu) {
+    double target = gpu ? c->workload->gpu_target : c->workload->cpu_target;
     char size[32];
     if (c->problem.grid.dimensions == 2)
         snprintf(size, sizeof size, "%d x %d", c->n, c->n);
@@ -173,7 +190,7 @@ static void print_row(const options *chosen, contest *c, const peer *peers, size
         printf(" %9.3f %6.2fx", theirs, ours / theirs);
         if (i == 0) ratio = ours / theirs;
     }
-    if (isnan(ratio))
+    if (isnan(ratio) || !target)
         printf("   not judged%s\n", c->contender_count == 1 ? ", and the result not checked" : "");
     else
         judge(chosen, ratio, target, "x");
@@ -201,8 +218,7 @@ static void print_heading(weft_device *device, const peer *peers, size_t peer_co
     putchar('\n');
 }
 
-void measure_throughput(const options *chosen, weft_device *device, const peer *peers, size_t peer_count,
-                        double target) {
+void measure_throughput(const options *chosen, weft_device *device, const peer *peers, size_t peer_count) {
     bool gpu = weft_device_query(device, WEFT_CAP_GPU), headed = false;
     for (const workload *w = workloads; w < workloads + workload_count; w++) {
         if (!is_chosen(chosen, w->name)) continue;
@@ -220,7 +236,8 @@ void measure_throughput(const options *chosen, weft_device *device, const peer *
         }
         prepare(&c);
         compete(&c, gpu, chosen->quick);
-        print_row(chosen, &c, peers, peer_count, target, gpu);
+        print_row(chosen, &c, peers, peer_count, gpu);
+        if (c.problem.counts) count_once(&c);
         compare_results(&c);
         release(&c);
     }

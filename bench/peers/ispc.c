@@ -50,5 +50,6 @@ const peer_kernel ispc_kernels[] = {
     {"nbody", run_nbody},
     {"blur", run_blur},
     {"matmul", run_matmul},
+    {"tiled_matmul", run_matmul},
     {NULL, NULL},
 };

@@ -1,6 +1,8 @@
 // The workloads in plain CUDA, line for line, in blocks of the shapes that Weft uses by default.
 #include "peers/peer.h"
 
+#include <cuda.h>
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -73,6 +75,33 @@ __global__ void matmul(int n, const float *a, const float *b, float *out) {
     out[y * n + x] = sum;
 }
 
+__global__ void tiled_matmul(int n, const float *a, const float *b, float *out) {
+    __shared__ float a_tile[TILE][TILE], b_tile[TILE][TILE];
+    int x = ID(x), y = ID(y), tx = threadIdx.x, ty = threadIdx.y;
+    float sum = 0;
+    for (int start = 0; start < n; start += TILE) {
+        a_tile[ty][tx] = a[y * n + start + tx];
+        b_tile[ty][tx] = b[(start + ty) * n + x];
+        __syncthreads();
+        for (int k = 0; k < TILE; k++) sum += a_tile[ty][k] * b_tile[k][tx];
+        __syncthreads();
+    }
+    out[y * n + x] = sum;
+}
+
+__global__ void histogram(unsigned n, const float *values, unsigned *bins) {
+    __shared__ unsigned counts[BINS];
+    unsigned t = threadIdx.x;
+    counts[t] = 0;
+    __syncthreads();
+    for (unsigned i = ID(x); i < n; i += gridDim.x * blockDim.x)
+        atomicAdd(&counts[min((unsigned)(values[i] * BINS), BINS - 1u)], 1u);
+    __syncthreads();
+    atomicAdd(&bins[t], counts[t]);
+}
+
+__global__ void count_launch(unsigned *counts) { counts[ID(x)] += 1; }
+
 #define LINE(n) ((n) + 255) / 256, 256
 #define SQUARE(n) dim3(((n) + 15) / 16, ((n) + 15) / 16), dim3(16, 16)
 
@@ -82,6 +111,10 @@ static void run_mandelbrot(int n, float *const *a) { mandelbrot<<<SQUARE(n)>>>(n
 static void run_nbody(int n, float *const *a) { nbody<<<LINE(n)>>>(n, a[0], a[1]); }
 static void run_blur(int n, float *const *a) { blur<<<SQUARE(n)>>>(n, a[0], a[1]); }
 static void run_matmul(int n, float *const *a) { matmul<<<SQUARE(n)>>>(n, a[0], a[1], a[2]); }
+static void run_tiled_matmul(int n, float *const *a) { tiled_matmul<<<SQUARE(n)>>>(n, a[0], a[1], a[2]); }
+static void run_histogram(int n, float *const *a) {
+    histogram<<<HISTOGRAM_BLOCKS(n), BINS>>>(n, a[0], (unsigned *)a[1]);
+}
 
 static const peer_kernel kernels[] = {
     {"saxpy", run_saxpy},
@@ -90,6 +123,8 @@ static const peer_kernel kernels[] = {
     {"nbody", run_nbody},
     {"blur", run_blur},
     {"matmul", run_matmul},
+    {"tiled_matmul", run_tiled_matmul},
+    {"histogram", run_histogram},
     {NULL, NULL},
 };
 
@@ -118,9 +153,27 @@ static void read_array(float *data, const float *array, size_t count) {
 
 static void release(float *array) { check(cudaFree(array)); }
 
+// The driver is found at run time, so that the program starts on a machine without one.
+static void launch_bare(int count) {
+    static decltype(&cuLaunchKernel) launch;
+    static cudaFunction_t function;
+    static cudaStream_t stream;
+    static unsigned *counts;
+    if (!launch) {
+        launch = (decltype(launch))dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel");
+        check(launch ? cudaGetFuncBySymbol(&function, (const void *)count_launch) : cudaErrorSymbolNotFound);
+        check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+        check(cudaMalloc(&counts, LAUNCH_THREADS * sizeof *counts));
+    }
+    void *parameters[] = {&counts};
+    for (int i = 0; i < count; i++)
+        if (launch(function, 1, 1, 1, LAUNCH_THREADS, 1, 1, 0, stream, parameters, NULL)) check(cudaErrorLaunchFailure);
+    check(cudaStreamSynchronize(stream));
+}
+
 // Leaves the first GPU's primary context current.
 peer cuda_peer(void) {
     cudaError_t status = cudaFree(NULL);
     if (status != cudaSuccess) return peer{"CUDA", cudaGetErrorString(status)};
-    return peer{"CUDA", "nvcc -O3, no fast math", kernels, allocate, read_array, release, wait_for_runs};
+    return peer{"CUDA", "nvcc -O3, no fast math", kernels, allocate, read_array, release, wait_for_runs, launch_bare};
 }

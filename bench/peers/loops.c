@@ -91,12 +91,14 @@ static void matmul(int n, float *const *arrays) {
     }
 }
 
+static void histogram(int n, float *const *arrays) {
+    const float *values = arrays[0];
+    unsigned *bins = (unsigned *)arrays[1];
+#pragma omp parallel for reduction(+ : bins[:BINS])
+    for (int i = 0; i < n; i++) bins[clamp((int)(values[i] * BINS), 0, BINS - 1)]++;
+}
+
 const peer_kernel KERNELS[] = {
-    {"saxpy", saxpy},
-    {"black_scholes", black_scholes},
-    {"mandelbrot", mandelbrot},
-    {"nbody", nbody},
-    {"blur", blur},
-    {"matmul", matmul},
-    {NULL, NULL},
+    {"saxpy", saxpy},   {"black_scholes", black_scholes}, {"mandelbrot", mandelbrot}, {"nbody", nbody}, {"blur", blur},
+    {"matmul", matmul}, {"tiled_matmul", matmul},         {"histogram", histogram},   {NULL, NULL},
 };

@@ -6,7 +6,8 @@
 #include <stddef.h>
 
 // The numbers that the workloads fix.
-enum { MANDELBROT_LIMIT = 256 };
+enum { MANDELBROT_LIMIT = 256, TILE = 16, BINS = 256, LAUNCH_THREADS = 32 };
+#define HISTOGRAM_BLOCKS(n) (((n) + 64 * BINS - 1) / (64 * BINS))
 #define SAXPY_FACTOR 2.0f
 
 // Starts one run of a workload at size `n`. `arrays` are its buffers, in the order of the kernel's parameters.
@@ -25,6 +26,9 @@ typedef struct peer {
     void (*read)(float *data, const float *array, size_t count);
     void (*release)(float *array);
     void (*wait)(void); // for all runs
+
+    // CUDA alone: has cuLaunchKernel start a kernel that adds 1 to a word for each of LAUNCH_THREADS, and waits.
+    void (*launch_bare)(int count);
 } peer;
 
 #ifdef __cplusplus
