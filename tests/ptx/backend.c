@@ -119,6 +119,7 @@ static void use_device(weft__device *device, const weft__job *job, int32_t count
     if (!*error) cuda->download(queue, counts, &second, 12, size, error);
     if (!*error) cuda->synchronize(queue, error);
 
+    if (queue && *error) cuda->synchronize(queue, NULL);
     if (first.address) cuda->deallocate(device, &first);
     if (second.address) cuda->deallocate(device, &second);
     if (program) cuda->unload(device, program);
@@ -178,11 +179,14 @@ static void each_driver_call_may_fail(void **state) {
     (void)state;
     reset_mock();
     TEST_OK(use_once((weft__job){0}));
-    int call_count = mock->calls;
-    assert_true(call_count > 25);
-    for (int call = 1; call <= call_count; call++) {
+    assert_true(mock->calls > 25);
+    for (int call = 1;; call++) {
         mock->failure = MOCK_ILLEGAL_ADDRESS, mock->countdown = call;
         weft_error *error = use_once((weft__job){0});
+        if (mock->countdown) {
+            TEST_OK(error);
+            break;
+        }
         TEST_ERROR(&error, call <= 2 ? WEFT_ERR_NOT_FOUND : WEFT_ERR_DEVICE, "CUDA_ERROR_ILLEGAL_ADDRESS");
     }
 }
@@ -260,6 +264,87 @@ static void running_out_of_memory_is_ordinary(void **state) {
     close_machine(&gpu);
 }
 
+static void the_pool_is_trimmed_before_memory_runs_out(void **state) {
+    (void)state;
+    reset_mock();
+    machine gpu = open_machine(cuda);
+    weft__allocation small, large;
+    assert_int_equal(cuda->allocate(gpu.device, 20000, NULL, &small, NULL), WEFT_OK);
+    cuda->deallocate(gpu.device, &small);
+    assert_true(mock->memory_kept >= 20000 && mock->trims == 0);
+    assert_int_equal(cuda->allocate(gpu.device, mock->memory_size - 1024, NULL, &large, NULL), WEFT_OK);
+    assert_int_equal(mock->trims, 1);
+
+    weft_error *error = NULL;
+    cuda->allocate(gpu.device, 20000, NULL, &small, &error);
+    TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "out of memory");
+    cuda->deallocate(gpu.device, &large);
+    close_machine(&gpu);
+    assert_int_equal(mock->live, 0);
+}
+
+static void memory_is_aligned_with_or_without_a_pool(void **state) {
+    (void)state;
+    for (int no_pools = 0; no_pools < 2; no_pools++) {
+        reset_mock();
+        mock->no_pools = no_pools;
+        TEST_OK(use_once((weft__job){0}));
+        machine gpu = open_machine(cuda);
+        weft__allocation allocations[24];
+        for (size_t i = 0; i < TEST_COUNT(allocations); i++) {
+            assert_int_equal(cuda->allocate(gpu.device, 1 + 100 * i, NULL, &allocations[i], NULL), WEFT_OK);
+            assert_int_equal(allocations[i].address % 512, 0);
+        }
+        for (size_t i = 0; i < TEST_COUNT(allocations); i++) cuda->deallocate(gpu.device, &allocations[i]);
+        close_machine(&gpu);
+        assert_int_equal(mock->live, 0);
+    }
+}
+
+// Up and down again, on a queue of its own, while the GPU is busy.
+static weft_error *round_trip(weft__device *device, const weft__allocation *memory, uint8_t *bytes) {
+    weft_error *error = NULL;
+    weft__queue *queue = cuda->queue_create(device, &error);
+    for (uint64_t size = 4; size <= memory->size; size *= 1500) {
+        if (!error) cuda->upload(queue, memory, 0, bytes, size, &error);
+        if (!error) cuda->download(queue, bytes, memory, 0, size, &error);
+    }
+    if (!error) cuda->mark(queue, 0, &error);
+    if (queue) cuda->synchronize(queue, NULL);
+    if (queue) cuda->queue_destroy(queue);
+    return error;
+}
+
+static void transfers_keep_no_caller_waiting_and_reuse_their_staging(void **state) {
+    (void)state;
+    reset_mock();
+    mock->memory_size = 1 << 30;
+    static uint8_t bytes[4 * 1500 * 1500];
+    machine gpu = open_machine(cuda);
+    weft__allocation memory;
+    assert_int_equal(cuda->allocate(gpu.device, sizeof bytes, NULL, &memory, NULL), WEFT_OK);
+    mock->busy = true;
+    for (int i = 0; i < 2; i++) TEST_OK(round_trip(gpu.device, &memory, bytes));
+    assert_int_equal(mock->stalls, 0);
+    assert_int_equal(mock->pins, 2);
+
+    mock->busy = false;
+    mock->failure = MOCK_ILLEGAL_ADDRESS;
+    for (int call = 1;; call++) {
+        mock->countdown = call;
+        weft_error *error = round_trip(gpu.device, &memory, bytes);
+        if (!error) {
+            assert_true(call > 20);
+            break;
+        }
+        TEST_ERROR(&error, WEFT_ERR_DEVICE, "CUDA_ERROR_ILLEGAL_ADDRESS");
+    }
+    mock->countdown = 0;
+    cuda->deallocate(gpu.device, &memory);
+    close_machine(&gpu);
+    assert_int_equal(mock->live, 0);
+}
+
 static void a_launch_is_one_call_and_a_fault_comes_at_the_wait(void **state) {
     (void)state;
     reset_mock();
@@ -273,10 +358,10 @@ static void a_launch_is_one_call_and_a_fault_comes_at_the_wait(void **state) {
     assert_int_equal(cuda->dispatch(gpu.queue, program, &block.launch, sizeof block, NULL), WEFT_OK);
     assert_int_equal(mock->calls, calls + 1);
 
-    mock->busy = true;
-    assert_true(cuda->passed(gpu.queue, 0, false));
     weft_error *error = NULL;
     cuda->synchronize(gpu.queue, &error);
+    mock->busy = true;
+    assert_true(cuda->passed(gpu.queue, 0, false));
     TEST_ERROR(&error, WEFT_ERR_DEVICE, "CUDA_ERROR_ILLEGAL_ADDRESS");
     cuda->unload(gpu.device, program);
     close_machine(&gpu);
@@ -351,6 +436,9 @@ int main(void) {
         cmocka_unit_test(lines_are_asked_for_either_way),
         cmocka_unit_test(the_compilers_log_is_in_the_error),
         cmocka_unit_test(running_out_of_memory_is_ordinary),
+        cmocka_unit_test(the_pool_is_trimmed_before_memory_runs_out),
+        cmocka_unit_test(memory_is_aligned_with_or_without_a_pool),
+        cmocka_unit_test(transfers_keep_no_caller_waiting_and_reuse_their_staging),
         cmocka_unit_test(a_launch_is_one_call_and_a_fault_comes_at_the_wait),
         cmocka_unit_test(long_waits_sleep),
         cmocka_unit_test(any_thread_may_use_a_device),

@@ -133,6 +133,10 @@ int main(void) {
         cmocka_unit_test(every_op_agrees_with_the_evaluator),
         cmocka_unit_test(cases_agree_with_the_interpreter),
         cmocka_unit_test(a_large_table_is_read_to_its_end),
+        cmocka_unit_test(transfers_of_any_size_arrive_in_order),
+        cmocka_unit_test(rows_and_slices_leave_their_gaps_alone),
+        cmocka_unit_test(a_fence_orders_two_queues),
+        cmocka_unit_test(textures_filter_and_address),
     };
     int failed = TEST_ONCE("ptx", text_tests);
     failed |= TEST_ON_DEVICE("cuda", "ptx", running_tests);

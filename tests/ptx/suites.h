@@ -12,4 +12,10 @@ void cases_have_what_they_expect(void **state);
 void cases_assemble(void **state);
 void cases_agree_with_the_interpreter(void **state);
 
+// queues.c
+void transfers_of_any_size_arrive_in_order(void **state);
+void rows_and_slices_leave_their_gaps_alone(void **state);
+void a_fence_orders_two_queues(void **state);
+void textures_filter_and_address(void **state);
+
 #endif

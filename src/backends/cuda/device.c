@@ -1,4 +1,4 @@
-// The cuda back end: PTX straight to NVIDIA's driver. This file has its devices and their memory.
+// The cuda back end: PTX straight to NVIDIA's driver. This file has its devices.
 #include "backends/cuda/device.h"
 
 #include "emit/ptx/ptx.h"
@@ -48,6 +48,11 @@ static weft_status describe(weft__cuda_device *device, uint32_t index, weft_erro
     device->max_block_threads = attribute(device, CU_DEVICE_MAX_BLOCK_THREADS, &result);
     device->warp_size = attribute(device, CU_DEVICE_WARP_SIZE, &result);
     device->multiprocessors = attribute(device, CU_DEVICE_MULTIPROCESSORS, &result);
+    device->textures.width = attribute(device, CU_DEVICE_MAX_TEXTURE_WIDTH, &result);
+    device->textures.height = attribute(device, CU_DEVICE_MAX_TEXTURE_HEIGHT, &result);
+    device->textures.pitch = attribute(device, CU_DEVICE_MAX_TEXTURE_PITCH, &result);
+    device->textures.alignment = attribute(device, CU_DEVICE_TEXTURE_ALIGNMENT, &result);
+    device->textures.pitch_alignment = attribute(device, CU_DEVICE_TEXTURE_PITCH_ALIGNMENT, &result);
     uint32_t architecture = attribute(device, CU_DEVICE_CAPABILITY_MAJOR, &result) * 10;
     architecture += attribute(device, CU_DEVICE_CAPABILITY_MINOR, &result);
     if (result != CU_SUCCESS) return weft__cuda_check(driver, result, "ask about the GPU", NULL, error);
@@ -67,21 +72,21 @@ static weft_status connect_to(weft__cuda_device *device, weft_error **error) {
     cu_result result = driver->context_retain(&context, device->handle);
     if (result == CU_SUCCESS) {
         device->context = context;
-        cu_stream stream;
-        WEFT__CUDA_IN_CONTEXT(result, device, driver->stream_create(&stream, CU_STREAM_UNORDERED));
-        if (result == CU_SUCCESS) device->fill_stream = stream;
+        WEFT__CUDA_IN_CONTEXT(result, device, weft__cuda_memory_open(device));
     }
     return weft__cuda_check(driver, result, "open the GPU", NULL, error);
 }
 
 static void close_device(weft__device *base) {
     weft__cuda_device *device = weft__cuda_device_of(base);
-    if (device->fill_stream && weft__cuda_enter(device) == CU_SUCCESS) {
-        device->driver.stream_destroy(device->fill_stream);
+    if (device->context && weft__cuda_enter(device) == CU_SUCCESS) {
+        weft__cuda_staging_close(device);
+        weft__cuda_memory_close(device);
         weft__cuda_leave(device);
     }
     if (device->context) device->driver.context_release(device->handle);
     weft__cuda_driver_close(&device->driver);
+    pthread_mutex_destroy(&device->staging_lock);
     weft__free(device);
 }
 
@@ -91,6 +96,7 @@ static weft__device *open_device(const weft__device_options *options, weft_error
         weft__fail_memory(error);
         return NULL;
     }
+    pthread_mutex_init(&device->staging_lock, NULL);
     uint32_t count = weft__cuda_driver_open(&device->driver, error);
     if (count && options->index >= count)
         weft__fail(error, WEFT_ERR_NOT_FOUND, "there is no cuda:%u: the driver has %u GPU%s", options->index, count,
@@ -118,39 +124,6 @@ static uint64_t query(const weft__device *base, weft_query key) {
     }
 }
 
-static cu_result allocate_filled(const weft__cuda_device *device, uint64_t size, const void *data,
-                                 cu_address *address) {
-    const weft__cuda_driver *driver = &device->driver;
-    // A wide load may read to the end of its 16 bytes.
-    uint64_t padded = weft__align_up(size, 16);
-    cu_result result = padded < size ? CU_OUT_OF_MEMORY : driver->allocate(address, padded);
-    if (result != CU_SUCCESS || !data) return result;
-
-    // The driver's blocking copy will not do: it may return once the bytes are staged, and no queue would wait for
-    // them.
-    result = driver->upload(*address, data, size, device->fill_stream);
-    if (result == CU_SUCCESS) result = driver->stream_wait(device->fill_stream);
-    if (result != CU_SUCCESS) driver->deallocate(*address);
-    return result;
-}
-
-static weft_status allocate(weft__device *base, uint64_t size, const void *data, weft__allocation *allocation,
-                            weft_error **error) {
-    const weft__cuda_device *device = weft__cuda_device_of(base);
-    cu_address address = 0;
-    cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device, allocate_filled(device, size, data, &address));
-    if (result == CU_SUCCESS) *allocation = (weft__allocation){.address = address, .size = size};
-    return weft__cuda_check(&device->driver, result, "allocate memory", NULL, error);
-}
-
-static void deallocate(weft__device *base, const weft__allocation *allocation) {
-    const weft__cuda_device *device = weft__cuda_device_of(base);
-    if (weft__cuda_enter(device) != CU_SUCCESS) return;
-    device->driver.deallocate(allocation->address);
-    weft__cuda_leave(device);
-}
-
 const weft__backend weft__cuda_backend = {
     .name = "cuda",
     .gpu = true,
@@ -161,8 +134,15 @@ const weft__backend weft__cuda_backend = {
     .emit = weft__cuda_emit,
     .close = close_device,
     .query = query,
-    .allocate = allocate,
-    .deallocate = deallocate,
+    .allocate = weft__cuda_allocate,
+    .deallocate = weft__cuda_deallocate,
+    .texture_create = weft__cuda_texture_create,
+    .texture_destroy = weft__cuda_texture_destroy,
+    .fence_create = weft__cuda_fence_create,
+    .fence_destroy = weft__cuda_fence_destroy,
+    .fence_passed = weft__cuda_fence_passed,
+    .fence_wait = weft__cuda_fence_wait,
+    .fence_elapsed = weft__cuda_fence_elapsed,
     .compile = weft__cuda_compile,
     .load = weft__cuda_load,
     .unload = weft__cuda_unload,
@@ -171,6 +151,9 @@ const weft__backend weft__cuda_backend = {
     .upload = weft__cuda_upload,
     .download = weft__cuda_download,
     .copy = weft__cuda_copy,
+    .copy_rows = weft__cuda_copy_rows,
+    .place = weft__cuda_place,
+    .await = weft__cuda_await,
     .dispatch = weft__cuda_dispatch,
     .mark = weft__cuda_mark,
     .passed = weft__cuda_passed,

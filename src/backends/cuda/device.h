@@ -5,16 +5,42 @@
 #include "backends/backend.h"
 #include "backends/cuda/driver.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
+// For a texture over linear memory.
+typedef struct weft__cuda_texture_limits {
+    uint32_t width, height, pitch, alignment, pitch_alignment;
+} weft__cuda_texture_limits;
+
 typedef struct weft__cuda_device {
     weft__device base;
     weft__cuda_driver driver;
     cu_device handle;
-    cu_context context;    // the primary one, which the CUDA runtime and the libraries built on it also use
-    cu_stream fill_stream; // carries the first contents of buffers
-    uint32_t max_grid[3];  // in blocks
+    cu_context context;   // the primary one, which the CUDA runtime and the libraries built on it also use
+    uint32_t max_grid[3]; // in blocks
     uint32_t max_block_threads, warp_size, multiprocessors;
     size_t memory_size;
+    weft__cuda_texture_limits textures;
+
+    cu_pool pool;            // or NULL
+    cu_stream memory_stream; // allocates and frees, and carries the first contents of buffers
+
+    pthread_mutex_t staging_lock;
+    void *spare_staging;              // a list of pinned pieces, each of which starts with the address of the next
+    atomic_uint unfinished_downloads; // pieces, on any queue, that have yet to reach the user's memory
 } weft__cuda_device;
+
+typedef struct weft__cuda_queue {
+    weft__queue base;
+    cu_stream stream;
+
+    // Each of these is made when it is first needed.
+    cu_event marks[WEFT__MARK_COUNT];
+    cu_stream second_lane; // of a large transfer, which `stream` awaits
+    cu_event junction;     // where the lanes part and meet
+    void *staging[2];      // for each lane
+} weft__cuda_queue;
 
 typedef struct weft__cuda_program {
     weft__program base;
@@ -23,6 +49,7 @@ typedef struct weft__cuda_program {
 } weft__cuda_program;
 
 static inline weft__cuda_device *weft__cuda_device_of(weft__device *device) { return (weft__cuda_device *)device; }
+static inline weft__cuda_queue *weft__cuda_queue_of(weft__queue *queue) { return (weft__cuda_queue *)queue; }
 
 // The driver works in the calling thread's current context. These two make that ours for a while, on any thread, and
 // put the caller's back. Leave only if entering succeeded.
@@ -44,6 +71,21 @@ static inline void weft__cuda_leave(const weft__cuda_device *device) {
         weft__cuda_leave(device);                                                                                      \
     } while (0)
 
+// ---- memory.c ----
+
+// In the context. Closing accepts what failed to open.
+cu_result weft__cuda_memory_open(weft__cuda_device *device);
+void weft__cuda_memory_close(weft__cuda_device *device);
+
+weft_status weft__cuda_allocate(weft__device *base, uint64_t size, const void *data, weft__allocation *allocation,
+                                weft_error **error);
+void weft__cuda_deallocate(weft__device *base, const weft__allocation *allocation);
+
+// ---- texture.c ----
+
+bool weft__cuda_texture_create(weft__device *base, const weft__texture_desc *desc, uint64_t *handle);
+void weft__cuda_texture_destroy(weft__device *base, uint64_t handle);
+
 // ---- program.c ----
 
 weft_status weft__cuda_find_processor(const char *name, weft__processor *processor, weft_error **error);
@@ -53,20 +95,37 @@ weft_status weft__cuda_compile(weft__device *base, const weft__job *job, weft__t
 weft__program *weft__cuda_load(weft__device *base, const void *code, size_t size, weft_error **error);
 void weft__cuda_unload(weft__device *base, weft__program *program);
 
-// ---- queue.c ----
+// ---- transfer.c ----
 
-weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error);
-void weft__cuda_queue_destroy(weft__queue *base);
+// In the context. These release what transfers have made for a queue, and for its device.
+void weft__cuda_lanes_close(weft__cuda_queue *queue);
+void weft__cuda_staging_close(weft__cuda_device *device);
+
 weft_status weft__cuda_upload(weft__queue *base, const weft__allocation *to, uint64_t offset, const void *data,
                               uint64_t size, weft_error **error);
 weft_status weft__cuda_download(weft__queue *base, void *data, const weft__allocation *from, uint64_t offset,
                                 uint64_t size, weft_error **error);
 weft_status weft__cuda_copy(weft__queue *base, const weft__allocation *to, uint64_t to_offset,
                             const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error);
+weft_status weft__cuda_copy_rows(weft__queue *base, const weft__transfer *transfer, weft_error **error);
+
+// ---- queue.c ----
+
+weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error);
+void weft__cuda_queue_destroy(weft__queue *base);
 weft_status weft__cuda_dispatch(weft__queue *base, const weft__program *program, weft__launch *arguments, uint32_t size,
                                 weft_error **error);
 weft_status weft__cuda_mark(weft__queue *base, uint32_t slot, weft_error **error);
 bool weft__cuda_passed(weft__queue *base, uint32_t slot, bool wait);
 weft_status weft__cuda_synchronize(weft__queue *base, weft_error **error);
+
+weft__fence *weft__cuda_fence_create(weft__device *base, bool timed, weft_error **error);
+void weft__cuda_fence_destroy(weft__device *base, weft__fence *fence);
+bool weft__cuda_fence_passed(weft__device *base, weft__fence *fence);
+weft_status weft__cuda_fence_wait(weft__device *base, weft__fence *fence, weft_error **error);
+weft_status weft__cuda_fence_elapsed(weft__device *base, weft__fence *start, weft__fence *end, double *milliseconds,
+                                     weft_error **error);
+weft_status weft__cuda_place(weft__queue *base, weft__fence *fence, weft_error **error);
+weft_status weft__cuda_await(weft__queue *base, weft__fence *fence, weft_error **error);
 
 #endif

@@ -7,6 +7,9 @@ static const weft__symbol symbols[] = {
 #define SYMBOL(field, name, ...) {#name, offsetof(weft__cuda_driver, field), false},
     WEFT__CUDA_FUNCTIONS(SYMBOL)
 #undef SYMBOL
+#define SYMBOL(field, name, ...) {#name, offsetof(weft__cuda_driver, field), true},
+        WEFT__CUDA_POOL_FUNCTIONS(SYMBOL)
+#undef SYMBOL
 };
 
 static const char *result_name(const weft__cuda_driver *driver, cu_result result) {

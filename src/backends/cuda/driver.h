@@ -13,22 +13,79 @@ typedef struct cu_function *cu_function;
 typedef struct cu_link *cu_link;
 typedef struct cu_stream *cu_stream;
 typedef struct cu_event *cu_event;
+typedef struct cu_pool *cu_pool;
+typedef unsigned long long cu_texture;
+
+// Runs once, on a thread of the driver's, even if the GPU has failed. It must not call the driver.
+typedef void cu_callback(cu_stream stream, cu_result status, void *user);
 
 // The numbers of cuda.h.
-enum { CU_SUCCESS = 0, CU_OUT_OF_MEMORY = 2, CU_NOT_READY = 600 };
+enum { CU_SUCCESS = 0, CU_OUT_OF_MEMORY = 2, CU_NOT_READY = 600, CU_NOT_SUPPORTED = 801 };
 enum {
     CU_DEVICE_MAX_BLOCK_THREADS = 1,
     CU_DEVICE_MAX_GRID_X = 5, // y and z follow
     CU_DEVICE_WARP_SIZE = 10,
+    CU_DEVICE_TEXTURE_ALIGNMENT = 14,
     CU_DEVICE_MULTIPROCESSORS = 16,
+    CU_DEVICE_TEXTURE_PITCH_ALIGNMENT = 51,
+    CU_DEVICE_MAX_TEXTURE_WIDTH = 70, // of one over linear memory
+    CU_DEVICE_MAX_TEXTURE_HEIGHT = 71,
+    CU_DEVICE_MAX_TEXTURE_PITCH = 72,
     CU_DEVICE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_CAPABILITY_MINOR = 76,
+    CU_DEVICE_HAS_POOLS = 115,
 };
 enum { CU_FUNCTION_MAX_BLOCK_THREADS = 0 };
 enum { CU_OPTION_ERROR_LOG = 5, CU_OPTION_ERROR_LOG_SIZE = 6, CU_OPTION_LINE_INFO = 13 };
 enum { CU_INPUT_PTX = 1 };
 enum { CU_STREAM_UNORDERED = 1 }; // with the legacy default stream
 enum { CU_EVENT_SLEEPS = 1, CU_EVENT_UNTIMED = 2 };
+enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2 };
+enum { CU_POOL_RESIDENT = 1, CU_POOL_ON_DEVICE = 1, CU_POOL_RELEASE_THRESHOLD = 4 };
+enum { CU_RESOURCE_PITCHED = 3 };
+enum { CU_FORMAT_U8 = 0x01, CU_FORMAT_U16 = 0x02, CU_FORMAT_F16 = 0x10, CU_FORMAT_F32 = 0x20 };
+enum { CU_ADDRESS_WRAP = 0, CU_ADDRESS_CLAMP = 1, CU_ADDRESS_MIRROR = 2, CU_ADDRESS_BORDER = 3 };
+enum { CU_FILTER_POINT = 0, CU_FILTER_LINEAR = 1 };
+enum { CU_TEXTURE_NORMALIZED_COORDINATES = 2 };
+
+// The structs of cuda.h. What Weft does not use is zero.
+typedef struct cu_rows_side {
+    size_t x, y;
+    int memory;
+    void *host;
+    cu_address address;
+    void *array;
+    size_t pitch;
+} cu_rows_side;
+
+typedef struct cu_rows { // CUDA_MEMCPY2D
+    cu_rows_side from, to;
+    size_t row_size, row_count;
+} cu_rows;
+
+typedef struct cu_pool_desc { // CUmemPoolProps
+    int kind, handle_kinds, location, device;
+    void *unused[9];
+} cu_pool_desc;
+
+typedef struct cu_resource_desc { // CUDA_RESOURCE_DESC, with the `pitch2D` of its union
+    int kind;
+    cu_address address;
+    int format;
+    unsigned channels;
+    size_t width, height, pitch;
+    int unused[24];
+} cu_resource_desc;
+
+typedef struct cu_texture_desc { // CUDA_TEXTURE_DESC
+    int address_modes[3], filter;
+    unsigned flags;
+    int unused[21]; // the border's colour among them
+} cu_texture_desc;
+
+_Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu_resource_desc) == 144 &&
+                   sizeof(cu_texture_desc) == 104,
+               "the sizes in cuda.h");
 
 // The field, the exported name, and the parameters. Each returns a cu_result. A name that has a _v2 is, without it,
 // an older function with 32-bit addresses or other rules.
@@ -44,13 +101,20 @@ enum { CU_EVENT_SLEEPS = 1, CU_EVENT_UNTIMED = 2 };
     F(device_memory, cuDeviceTotalMem_v2, size_t *size, cu_device device)                                              \
     F(context_retain, cuDevicePrimaryCtxRetain, cu_context *context, cu_device device)                                 \
     F(context_release, cuDevicePrimaryCtxRelease_v2, cu_device device)                                                 \
+    F(context_get, cuCtxGetCurrent, cu_context *context)                                                               \
     F(context_push, cuCtxPushCurrent_v2, cu_context context)                                                           \
     F(context_pop, cuCtxPopCurrent_v2, cu_context *context)                                                            \
     F(allocate, cuMemAlloc_v2, cu_address *address, size_t size)                                                       \
     F(deallocate, cuMemFree_v2, cu_address address)                                                                    \
+    F(pin, cuMemHostAlloc, void **memory, size_t size, unsigned flags)                                                 \
+    F(unpin, cuMemFreeHost, void *memory)                                                                              \
     F(upload, cuMemcpyHtoDAsync_v2, cu_address to, const void *from, size_t size, cu_stream stream)                    \
     F(download, cuMemcpyDtoHAsync_v2, void *to, cu_address from, size_t size, cu_stream stream)                        \
     F(copy, cuMemcpyDtoDAsync_v2, cu_address to, cu_address from, size_t size, cu_stream stream)                       \
+    F(copy_rows, cuMemcpy2DAsync_v2, const cu_rows *rows, cu_stream stream)                                            \
+    F(texture_create, cuTexObjectCreate, cu_texture *texture, const cu_resource_desc *resource,                        \
+      const cu_texture_desc *desc, const void *view)                                                                   \
+    F(texture_destroy, cuTexObjectDestroy, cu_texture texture)                                                         \
     F(link_create, cuLinkCreate_v2, unsigned option_count, int *options, void **values, cu_link *link)                 \
     F(link_add, cuLinkAddData_v2, cu_link link, int kind, void *data, size_t size, const char *name,                   \
       unsigned option_count, int *options, void **values)                                                              \
@@ -67,17 +131,30 @@ enum { CU_EVENT_SLEEPS = 1, CU_EVENT_UNTIMED = 2 };
     F(stream_create, cuStreamCreate, cu_stream *stream, unsigned flags)                                                \
     F(stream_query, cuStreamQuery, cu_stream stream)                                                                   \
     F(stream_wait, cuStreamSynchronize, cu_stream stream)                                                              \
+    F(stream_follow, cuStreamWaitEvent, cu_stream stream, cu_event event, unsigned flags)                              \
+    F(stream_call, cuStreamAddCallback, cu_stream stream, cu_callback *callback, void *user, unsigned flags)           \
     F(stream_destroy, cuStreamDestroy_v2, cu_stream stream)                                                            \
     F(event_create, cuEventCreate, cu_event *event, unsigned flags)                                                    \
     F(event_record, cuEventRecord, cu_event event, cu_stream stream)                                                   \
     F(event_query, cuEventQuery, cu_event event)                                                                       \
     F(event_wait, cuEventSynchronize, cu_event event)                                                                  \
+    F(event_elapsed, cuEventElapsedTime, float *milliseconds, cu_event start, cu_event end)                            \
     F(event_destroy, cuEventDestroy_v2, cu_event event)
+
+// Since CUDA 11.2. An older driver leaves them NULL.
+#define WEFT__CUDA_POOL_FUNCTIONS(F)                                                                                   \
+    F(pool_create, cuMemPoolCreate, cu_pool *pool, const cu_pool_desc *desc)                                           \
+    F(pool_set, cuMemPoolSetAttribute, cu_pool pool, int attribute, void *value)                                       \
+    F(pool_allocate, cuMemAllocFromPoolAsync, cu_address *address, size_t size, cu_pool pool, cu_stream stream)        \
+    F(pool_free, cuMemFreeAsync, cu_address address, cu_stream stream)                                                 \
+    F(pool_trim, cuMemPoolTrimTo, cu_pool pool, size_t kept)                                                           \
+    F(pool_destroy, cuMemPoolDestroy, cu_pool pool)
 
 typedef struct weft__cuda_driver {
     weft_dynamic_module *library;
 #define FIELD(field, name, ...) cu_result (*field)(__VA_ARGS__);
     WEFT__CUDA_FUNCTIONS(FIELD)
+    WEFT__CUDA_POOL_FUNCTIONS(FIELD)
 #undef FIELD
 } weft__cuda_driver;
 

@@ -1,21 +1,14 @@
-// A queue is a CUDA stream. A command is one call of the driver and no more, and no thread of ours watches it.
+// A queue is a CUDA stream, and a fence is an event. A launch is one call of the driver, and no thread of ours watches
+// it.
 #include "backends/cuda/device.h"
 #include "backends/host/system.h"
 
 // A wait polls for this long and then sleeps. Waking takes tens of microseconds, which only a short wait would notice.
 enum { POLL_NANOSECONDS = 2000000 };
 
-typedef struct cuda_queue {
-    weft__queue base;
-    cu_stream stream;
-    cu_event marks[WEFT__MARK_COUNT]; // each made when first placed
-} cuda_queue;
-
-static cuda_queue *queue_of(weft__queue *base) { return (cuda_queue *)base; }
-
 weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base);
-    cuda_queue *queue = weft__allocate(sizeof *queue);
+    weft__cuda_queue *queue = weft__allocate(sizeof *queue);
     if (!queue) {
         weft__fail_memory(error);
         return NULL;
@@ -30,45 +23,15 @@ weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error) {
 
 void weft__cuda_queue_destroy(weft__queue *base) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
-    cuda_queue *queue = queue_of(base);
+    weft__cuda_queue *queue = weft__cuda_queue_of(base);
     if (weft__cuda_enter(device) == CU_SUCCESS) {
         for (uint32_t slot = 0; slot < WEFT__MARK_COUNT; slot++)
             if (queue->marks[slot]) device->driver.event_destroy(queue->marks[slot]);
+        weft__cuda_lanes_close(queue);
         device->driver.stream_destroy(queue->stream);
         weft__cuda_leave(device);
     }
     weft__free(queue);
-}
-
-// ---- Transfers ----
-
-weft_status weft__cuda_upload(weft__queue *base, const weft__allocation *to, uint64_t offset, const void *data,
-                              uint64_t size, weft_error **error) {
-    const weft__cuda_device *device = weft__cuda_device_of(base->device);
-    cu_stream stream = queue_of(base)->stream;
-    cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device, device->driver.upload(to->address + offset, data, size, stream));
-    return weft__cuda_check(&device->driver, result, "upload", NULL, error);
-}
-
-// Into pageable memory the driver finishes the copy before it returns.
-weft_status weft__cuda_download(weft__queue *base, void *data, const weft__allocation *from, uint64_t offset,
-                                uint64_t size, weft_error **error) {
-    const weft__cuda_device *device = weft__cuda_device_of(base->device);
-    cu_stream stream = queue_of(base)->stream;
-    cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device, device->driver.download(data, from->address + offset, size, stream));
-    return weft__cuda_check(&device->driver, result, "download", NULL, error);
-}
-
-weft_status weft__cuda_copy(weft__queue *base, const weft__allocation *to, uint64_t to_offset,
-                            const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error) {
-    const weft__cuda_device *device = weft__cuda_device_of(base->device);
-    cu_stream stream = queue_of(base)->stream;
-    cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device,
-                          device->driver.copy(to->address + to_offset, from->address + from_offset, size, stream));
-    return weft__cuda_check(&device->driver, result, "copy", NULL, error);
 }
 
 // ---- Launches ----
@@ -108,8 +71,14 @@ weft_status weft__cuda_dispatch(weft__queue *base, const weft__program *program,
     (void)size; // the driver has it from the kernel
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     cu_function function = ((const weft__cuda_program *)program)->function;
+    cu_stream stream = weft__cuda_queue_of(base)->stream;
+    cu_context current = NULL;
     cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device, launch_parts(device, queue_of(base)->stream, function, arguments));
+    device->driver.context_get(&current);
+    if (current == device->context) // as it is in a program that also uses the CUDA runtime
+        result = launch_parts(device, stream, function, arguments);
+    else
+        WEFT__CUDA_IN_CONTEXT(result, device, launch_parts(device, stream, function, arguments));
     return weft__cuda_check(&device->driver, result, "launch the kernel", NULL, error);
 }
 
@@ -128,7 +97,7 @@ static cu_result record(const weft__cuda_driver *driver, cu_stream stream, cu_ev
 
 weft_status weft__cuda_mark(weft__queue *base, uint32_t slot, weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
-    cuda_queue *queue = queue_of(base);
+    weft__cuda_queue *queue = weft__cuda_queue_of(base);
     cu_result result;
     WEFT__CUDA_IN_CONTEXT(result, device, record(&device->driver, queue->stream, &queue->marks[slot]));
     return weft__cuda_check(&device->driver, result, "record an event", NULL, error);
@@ -136,7 +105,7 @@ weft_status weft__cuda_mark(weft__queue *base, uint32_t slot, weft_error **error
 
 bool weft__cuda_passed(weft__queue *base, uint32_t slot, bool wait) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
-    cu_event event = queue_of(base)->marks[slot];
+    cu_event event = weft__cuda_queue_of(base)->marks[slot];
     cu_result result;
     WEFT__CUDA_IN_CONTEXT(result, device, wait ? device->driver.event_wait(event) : device->driver.event_query(event));
     return result != CU_NOT_READY;
@@ -160,6 +129,75 @@ static cu_result wait_for_stream(const weft__cuda_driver *driver, cu_stream stre
 weft_status weft__cuda_synchronize(weft__queue *base, weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device, wait_for_stream(&device->driver, queue_of(base)->stream));
+    WEFT__CUDA_IN_CONTEXT(result, device, wait_for_stream(&device->driver, weft__cuda_queue_of(base)->stream));
     return weft__cuda_check(&device->driver, result, "finish the stream's work", NULL, error);
+}
+
+// ---- Fences ----
+
+static cu_event event_of(weft__fence *fence) { return (cu_event)fence; }
+
+weft__fence *weft__cuda_fence_create(weft__device *base, bool timed, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base);
+    cu_event event = NULL;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device,
+                          device->driver.event_create(&event, CU_EVENT_SLEEPS | (timed ? 0 : CU_EVENT_UNTIMED)));
+    return weft__cuda_check(&device->driver, result, "create an event", NULL, error) ? NULL : (weft__fence *)event;
+}
+
+void weft__cuda_fence_destroy(weft__device *base, weft__fence *fence) {
+    const weft__cuda_device *device = weft__cuda_device_of(base);
+    if (weft__cuda_enter(device) != CU_SUCCESS) return;
+    device->driver.event_destroy(event_of(fence));
+    weft__cuda_leave(device);
+}
+
+bool weft__cuda_fence_passed(weft__device *base, weft__fence *fence) {
+    const weft__cuda_device *device = weft__cuda_device_of(base);
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, device->driver.event_query(event_of(fence)));
+    return result != CU_NOT_READY;
+}
+
+static cu_result wait_for_event(const weft__cuda_driver *driver, cu_event event) {
+    uint64_t start = weft__nanoseconds();
+    do {
+        cu_result result = driver->event_query(event);
+        if (result != CU_NOT_READY) return result;
+    } while (weft__nanoseconds() - start < POLL_NANOSECONDS);
+    return driver->event_wait(event);
+}
+
+weft_status weft__cuda_fence_wait(weft__device *base, weft__fence *fence, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base);
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, wait_for_event(&device->driver, event_of(fence)));
+    return weft__cuda_check(&device->driver, result, "finish the stream's work", NULL, error);
+}
+
+weft_status weft__cuda_fence_elapsed(weft__device *base, weft__fence *start, weft__fence *end, double *milliseconds,
+                                     weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base);
+    float elapsed = 0;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, device->driver.event_elapsed(&elapsed, event_of(start), event_of(end)));
+    *milliseconds = elapsed;
+    return weft__cuda_check(&device->driver, result, "read the GPU's clock", NULL, error);
+}
+
+weft_status weft__cuda_place(weft__queue *base, weft__fence *fence, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device,
+                          device->driver.event_record(event_of(fence), weft__cuda_queue_of(base)->stream));
+    return weft__cuda_check(&device->driver, result, "record an event", NULL, error);
+}
+
+weft_status weft__cuda_await(weft__queue *base, weft__fence *fence, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device,
+                          device->driver.stream_follow(weft__cuda_queue_of(base)->stream, event_of(fence), 0));
+    return weft__cuda_check(&device->driver, result, "wait for an event", NULL, error);
 }

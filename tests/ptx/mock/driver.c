@@ -1,6 +1,7 @@
 #include "driver.h"
 
 #include "backends/cuda/driver.h"
+#include "base/clock.h"
 #include "base/number.h"
 #include "simulator.h"
 
@@ -12,8 +13,8 @@
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name): the driver's names
 #define DECLARE(field, name, ...) WEFT_VISIBLE cu_result name(__VA_ARGS__);
 WEFT__CUDA_FUNCTIONS(DECLARE)
+WEFT__CUDA_POOL_FUNCTIONS(DECLARE)
 #undef DECLARE
-WEFT_VISIBLE cu_result cuCtxGetCurrent(cu_context *context);
 
 WEFT_VISIBLE mock_state mock = {
     .device_count = 1, .architecture = 90, .max_grid = {INT32_MAX, 65535, 65535}, .memory_size = 4ull << 30};
@@ -28,9 +29,16 @@ struct cu_context {
 };
 struct cu_stream {
     unsigned flags;
+    atomic_int frees; // that have not been waited for
 };
 struct cu_event {
     unsigned flags;
+    cu_stream stream;
+    uint64_t number; // of the last command before it
+    uint64_t nanoseconds;
+};
+struct cu_pool {
+    uint64_t threshold;
 };
 struct cu_link {
     char *log, *cubin;
@@ -41,13 +49,31 @@ typedef struct allocation {
     struct allocation *next;
     void *memory;
     size_t size;
+    bool pinned;
+    cu_pool pool;
 } allocation;
+
+typedef struct command {
+    struct command *next;
+    cu_stream stream;
+    uint64_t number;
+    enum { COPY, LAUNCH, CALL, FOLLOW } kind;
+    cu_rows rows;
+    const sim_module *module;
+    unsigned grid[3], block[3];
+    cu_callback *callback;
+    void *user;
+    struct cu_event event;
+    _Alignas(16) char bytes[]; // of the arguments, or of a small upload
+} command;
 
 static struct cu_context primary;
 static _Thread_local cu_context stack[STACK_DEPTH];
 static _Thread_local int depth;
-static pthread_mutex_t memory_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; // guards the rest
 static allocation *allocations;
+static command *commands, **commands_end = &commands;
+static uint64_t command_count;
 
 static cu_result injected(void) {
     mock.calls++;
@@ -135,6 +161,12 @@ cu_result cuDeviceGetAttribute(int *value, int attribute, cu_device device) {
     case 6:
     case 7: *value = mock.max_grid[attribute - 5]; break;
     case 10: *value = 32; break;
+    case 14: *value = 512; break;
+    case 51: *value = 32; break;
+    case 70:
+    case 71: *value = 65000; break;
+    case 72: *value = 2097120; break;
+    case 115: *value = !mock.no_pools; break;
     case 16: *value = 3; break;
     case 75: *value = mock.architecture / 10; break;
     case 76: *value = mock.architecture % 10; break;
@@ -184,62 +216,233 @@ cu_result cuCtxGetCurrent(cu_context *context) {
     return CU_SUCCESS;
 }
 
-// ---- Memory ----
+// ---- Commands ----
 
-// With the lock held.
-static bool is_mapped(uint64_t address, size_t size) {
-    for (const allocation *each = allocations; each; each = each->next)
-        if (address >= (uintptr_t)each->memory && address - (uintptr_t)each->memory + size <= each->size) return true;
-    return false;
+static bool is_allocated(uint64_t address, size_t size, bool pinned) {
+    pthread_mutex_lock(&lock);
+    const allocation *each = allocations;
+    while (each && !(address >= (uintptr_t)each->memory && address - (uintptr_t)each->memory + size <= each->size))
+        each = each->next;
+    bool found = each && each->pinned == pinned;
+    pthread_mutex_unlock(&lock);
+    return found;
 }
 
-cu_result cuMemAlloc_v2(cu_address *address, size_t size) {
-    TRY(usable());
-    if (!size) return INVALID_VALUE;
-    void *memory;
-    if (size > mock.memory_size || posix_memalign(&memory, 256, size)) return CU_OUT_OF_MEMORY;
-    allocation *made = make(sizeof *made);
-    pthread_mutex_lock(&memory_lock);
-    *made = (allocation){allocations, memory, size};
-    allocations = made;
-    pthread_mutex_unlock(&memory_lock);
-    *address = (uintptr_t)memory;
+static bool is_mapped(uint64_t address, size_t size) { return is_allocated(address, size, false); }
+
+static char *start_of(const cu_rows_side *side) {
+    return side->memory == CU_MEMORY_HOST ? side->host : (char *)(uintptr_t)side->address;
+}
+
+static void run_until(cu_stream stream, uint64_t number);
+
+static void run_command(const command *c) {
+    if (c->kind == FOLLOW) run_until(c->event.stream, c->event.number);
+    if (c->kind == CALL) c->callback(c->stream, mock.fault, c->user);
+    if (mock.fault) return;
+    const cu_rows *rows = &c->rows;
+    for (size_t row = 0; c->kind == COPY && row < rows->row_count; row++)
+        memcpy(start_of(&rows->to) + row * rows->to.pitch, start_of(&rows->from) + row * rows->from.pitch,
+               rows->row_size);
+    if (c->kind != LAUNCH) return;
+    weft__float_mode mode = weft__float_mode_enter();
+    if (!sim_launch(c->module, c->grid, c->block, c->bytes, is_mapped)) mock.fault = MOCK_ILLEGAL_ADDRESS;
+    weft__float_mode_leave(mode);
+}
+
+static command **first_of(cu_stream stream) {
+    command **link = &commands;
+    while (*link && (*link)->stream != stream) link = &(*link)->next;
+    return link;
+}
+
+static void run_until(cu_stream stream, uint64_t number) {
+    pthread_mutex_lock(&lock);
+    for (command **link; *(link = first_of(stream)) && (*link)->number <= number;) {
+        command *c = *link;
+        if (!(*link = c->next)) commands_end = link;
+        run_command(c);
+        free(c);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static cu_result finish(cu_stream stream) {
+    run_until(stream, UINT64_MAX);
+    return mock.fault;
+}
+
+static cu_result enqueue(cu_stream stream, const command *model, const void *bytes, size_t size) {
+    command *c = malloc(sizeof *c + size);
+    if (!c) abort();
+    *c = *model;
+    c->stream = stream;
+    if (size) memcpy(c->bytes, bytes, size);
+    if (size && c->kind == COPY) c->rows.from.host = c->bytes;
+    pthread_mutex_lock(&lock);
+    c->number = ++command_count;
+    *commands_end = c;
+    commands_end = &c->next;
+    pthread_mutex_unlock(&lock);
     return CU_SUCCESS;
 }
 
-cu_result cuMemFree_v2(cu_address address) {
+// ---- Memory ----
+
+// Aligned to no more than the driver promises.
+static cu_result allocate(void **memory, size_t size, bool pinned, cu_pool pool) {
+    if (!size) return INVALID_VALUE;
+    if (!pinned && size + mock.memory_used + mock.memory_kept > mock.memory_size) return CU_OUT_OF_MEMORY;
+    if (posix_memalign(memory, 256, size)) return CU_OUT_OF_MEMORY;
+    if (!pinned) mock.memory_used += size;
+    allocation *made = make(sizeof *made);
+    pthread_mutex_lock(&lock);
+    *made = (allocation){allocations, *memory, size, pinned, pool};
+    allocations = made;
+    pthread_mutex_unlock(&lock);
+    return CU_SUCCESS;
+}
+
+static cu_result deallocate(uintptr_t address, bool pinned, bool pooled) {
     TRY(in_context());
-    pthread_mutex_lock(&memory_lock);
+    pthread_mutex_lock(&lock);
+    mock.stalls += !pooled && commands;
     allocation **link = &allocations;
     while (*link && (uintptr_t)(*link)->memory != address) link = &(*link)->next;
     allocation *found = *link;
     if (found) *link = found->next;
-    pthread_mutex_unlock(&memory_lock);
-    if (!found) return INVALID_VALUE;
+    pthread_mutex_unlock(&lock);
+    if (!found || found->pinned != pinned || !found->pool == pooled) abort();
+    if (!pinned) mock.memory_used -= found->size;
+    // This pool never finds a use for what it keeps.
+    if (pooled && mock.memory_kept + found->size <= found->pool->threshold) mock.memory_kept += found->size;
     free(found->memory);
     return destroy(found);
 }
 
-static cu_result transfer(uint64_t to, bool to_device, uint64_t from, bool from_device, size_t size, cu_stream stream) {
+static cu_result allocate_on_device(cu_address *address, size_t size, cu_pool pool) {
+    void *memory;
+    TRY(allocate(&memory, size, false, pool));
+    *address = (uintptr_t)memory;
+    return CU_SUCCESS;
+}
+
+cu_result cuMemAlloc_v2(cu_address *address, size_t size) {
+    TRY(usable());
+    return allocate_on_device(address, size, NULL);
+}
+
+cu_result cuMemFree_v2(cu_address address) { return deallocate(address, false, false); }
+
+cu_result cuMemHostAlloc(void **memory, size_t size, unsigned flags) {
+    TRY(usable());
+    mock.pins++;
+    return flags ? INVALID_VALUE : allocate(memory, size, true, NULL);
+}
+
+cu_result cuMemFreeHost(void *memory) { return deallocate((uintptr_t)memory, true, false); }
+
+cu_result cuMemPoolCreate(cu_pool *pool, const cu_pool_desc *desc) {
+    TRY(usable());
+    if (mock.no_pools || desc->kind != 1 || desc->location != 1) return INVALID_VALUE;
+    *pool = make(sizeof **pool);
+    return CU_SUCCESS;
+}
+
+cu_result cuMemPoolSetAttribute(cu_pool pool, int attribute, void *value) {
+    pool->threshold = *(uint64_t *)value;
+    return attribute == 4 ? usable() : INVALID_VALUE;
+}
+
+cu_result cuMemAllocFromPoolAsync(cu_address *address, size_t size, cu_pool pool, cu_stream stream) {
     TRY(usable_stream(stream));
-    pthread_mutex_lock(&memory_lock);
-    bool valid = (!to_device || is_mapped(to, size)) && (!from_device || is_mapped(from, size));
-    if (valid) memcpy((void *)(uintptr_t)to, (const void *)(uintptr_t)from, size);
-    pthread_mutex_unlock(&memory_lock);
-    return valid ? CU_SUCCESS : INVALID_VALUE;
+    return allocate_on_device(address, size, pool);
+}
+
+cu_result cuMemFreeAsync(cu_address address, cu_stream stream) {
+    finish(stream);
+    stream->frees++;
+    return deallocate(address, false, true);
+}
+
+cu_result cuMemPoolTrimTo(cu_pool pool, size_t kept) {
+    (void)pool;
+    TRY(usable());
+    mock.trims++;
+    mock.memory_kept = kept;
+    return CU_SUCCESS;
+}
+
+cu_result cuMemPoolDestroy(cu_pool pool) {
+    mock.memory_kept = 0;
+    return destroy(pool);
+}
+
+cu_result cuMemcpy2DAsync_v2(const cu_rows *rows, cu_stream stream) {
+    TRY(usable_stream(stream));
+    bool pageable = false;
+    for (const cu_rows_side *side = &rows->from; side; side = side == &rows->from ? &rows->to : NULL) {
+        bool host = side->memory == CU_MEMORY_HOST;
+        bool known =
+            is_allocated((uintptr_t)start_of(side), (rows->row_count - 1) * side->pitch + rows->row_size, host);
+        if (side->pitch < rows->row_size || (!host && !known)) return INVALID_VALUE;
+        pageable |= !known;
+    }
+    const command copy = {.kind = COPY, .rows = *rows};
+    if (!pageable) return enqueue(stream, &copy, NULL, 0);
+    if (rows->from.memory == CU_MEMORY_HOST && rows->row_count == 1 && rows->row_size <= 64 << 10)
+        return enqueue(stream, &copy, rows->from.host, rows->row_size);
+
+    pthread_mutex_lock(&lock);
+    mock.stalls += *first_of(stream) != NULL;
+    pthread_mutex_unlock(&lock);
+    enqueue(stream, &copy, NULL, 0);
+    return finish(stream);
+}
+
+static cu_result copy_bytes(cu_rows_side to, cu_rows_side from, size_t size, cu_stream stream) {
+    to.pitch = from.pitch = size;
+    return cuMemcpy2DAsync_v2(&(cu_rows){from, to, size, 1}, stream);
+}
+
+static cu_rows_side on_host(const void *host) { return (cu_rows_side){.memory = CU_MEMORY_HOST, .host = (void *)host}; }
+static cu_rows_side on_device(cu_address address) {
+    return (cu_rows_side){.memory = CU_MEMORY_DEVICE, .address = address};
 }
 
 cu_result cuMemcpyHtoDAsync_v2(cu_address to, const void *from, size_t size, cu_stream stream) {
-    return transfer(to, true, (uintptr_t)from, false, size, stream);
+    return copy_bytes(on_device(to), on_host(from), size, stream);
 }
 
 cu_result cuMemcpyDtoHAsync_v2(void *to, cu_address from, size_t size, cu_stream stream) {
-    return transfer((uintptr_t)to, false, from, true, size, stream);
+    return copy_bytes(on_host(to), on_device(from), size, stream);
 }
 
 cu_result cuMemcpyDtoDAsync_v2(cu_address to, cu_address from, size_t size, cu_stream stream) {
-    return transfer(to, true, from, true, size, stream);
+    return copy_bytes(on_device(to), on_device(from), size, stream);
 }
+
+// ---- Textures ----
+
+cu_result cuTexObjectCreate(cu_texture *texture, const cu_resource_desc *resource, const cu_texture_desc *desc,
+                            const void *view) {
+    TRY(usable());
+    if (view || resource->kind != 3 || resource->address % 512 || resource->pitch % 32 || desc->flags != 2 ||
+        desc->address_modes[0] != desc->address_modes[1] || !is_mapped(resource->address, 1))
+        return INVALID_VALUE;
+    sim_texture *made = make(sizeof *made);
+    *made = (sim_texture){.texels = (const uint8_t *)(uintptr_t)resource->address,
+                          .pitch = resource->pitch,
+                          .extent = {(int64_t)resource->width, (int64_t)resource->height},
+                          .format = resource->format,
+                          .channels = resource->channels,
+                          .address_mode = desc->address_modes[0],
+                          .linear = desc->filter};
+    *texture = (uintptr_t)made;
+    return CU_SUCCESS;
+}
+
+cu_result cuTexObjectDestroy(cu_texture texture) { return destroy((void *)(uintptr_t)texture); }
 
 // ---- Code ----
 
@@ -332,15 +535,10 @@ cu_result cuLaunchKernel(cu_function function, unsigned grid_x, unsigned grid_y,
         if (module->required_block[axis] && module->required_block[axis] != block[axis]) return INVALID_VALUE;
     }
 
-    _Alignas(16) char arguments[4096];
-    memcpy(arguments, parameters[0], module->argument_size);
     mock.launches++;
-    pthread_mutex_lock(&memory_lock);
-    weft__float_mode mode = weft__float_mode_enter();
-    if (!sim_launch(module, grid, block, arguments, is_mapped)) mock.fault = MOCK_ILLEGAL_ADDRESS;
-    weft__float_mode_leave(mode);
-    pthread_mutex_unlock(&memory_lock);
-    return CU_SUCCESS;
+    const command launch = {
+        .kind = LAUNCH, .module = module, .grid = {grid_x, grid_y, grid_z}, .block = {block_x, block_y, block_z}};
+    return enqueue(stream, &launch, parameters[0], module->argument_size);
 }
 
 // ---- Streams and events ----
@@ -354,11 +552,30 @@ cu_result cuStreamCreate(cu_stream *stream, unsigned flags) {
 
 cu_result cuStreamQuery(cu_stream stream) {
     TRY(usable_stream(stream));
-    return mock.busy ? CU_NOT_READY : CU_SUCCESS;
+    return mock.busy ? CU_NOT_READY : finish(stream);
 }
 
-cu_result cuStreamSynchronize(cu_stream stream) { return usable_stream(stream); }
-cu_result cuStreamDestroy_v2(cu_stream stream) { return destroy(stream); }
+// A wait for a release is part of it. Even on a failed GPU, callbacks have run by the end of a wait.
+cu_result cuStreamSynchronize(cu_stream stream) {
+    if (!atomic_exchange(&stream->frees, 0) && !mock.fault) TRY(usable_stream(stream));
+    return finish(stream);
+}
+
+cu_result cuStreamWaitEvent(cu_stream stream, cu_event event, unsigned flags) {
+    TRY(usable_stream(stream));
+    return flags ? INVALID_VALUE : enqueue(stream, &(command){.kind = FOLLOW, .event = *event}, NULL, 0);
+}
+
+cu_result cuStreamAddCallback(cu_stream stream, cu_callback *callback, void *user, unsigned flags) {
+    TRY(usable_stream(stream));
+    return flags ? INVALID_VALUE
+                 : enqueue(stream, &(command){.kind = CALL, .callback = callback, .user = user}, NULL, 0);
+}
+
+cu_result cuStreamDestroy_v2(cu_stream stream) {
+    finish(stream);
+    return destroy(stream);
+}
 
 cu_result cuEventCreate(cu_event *event, unsigned flags) {
     TRY(usable());
@@ -369,18 +586,32 @@ cu_result cuEventCreate(cu_event *event, unsigned flags) {
 
 cu_result cuEventRecord(cu_event event, cu_stream stream) {
     mock.event_records++;
-    return event ? usable_stream(stream) : INVALID_HANDLE;
+    TRY(event ? usable_stream(stream) : INVALID_HANDLE);
+    pthread_mutex_lock(&lock);
+    *event = (struct cu_event){event->flags, stream, command_count, weft__nanoseconds()};
+    pthread_mutex_unlock(&lock);
+    return CU_SUCCESS;
+}
+
+static cu_result reach(cu_event event) {
+    run_until(event->stream, event->number);
+    return mock.fault;
 }
 
 cu_result cuEventQuery(cu_event event) {
     TRY(usable());
-    return !event ? INVALID_HANDLE : mock.busy ? CU_NOT_READY : CU_SUCCESS;
+    return !event ? INVALID_HANDLE : mock.busy ? CU_NOT_READY : reach(event);
 }
 
 cu_result cuEventSynchronize(cu_event event) {
     TRY(usable());
     mock.sleeps += event && event->flags & 1;
-    return event ? CU_SUCCESS : INVALID_HANDLE;
+    return event ? reach(event) : INVALID_HANDLE;
+}
+
+cu_result cuEventElapsedTime(float *milliseconds, cu_event start, cu_event end) {
+    *milliseconds = (float)(int64_t)(end->nanoseconds - start->nanoseconds) * 1e-6f;
+    return (start->flags | end->flags) & 2 ? INVALID_HANDLE : usable();
 }
 
 cu_result cuEventDestroy_v2(cu_event event) { return destroy(event); }

@@ -1,5 +1,5 @@
-// A stand-in for libcuda, for WEFT_CUDA_DRIVER to name. It is as strict as the real one about contexts and limits, does
-// each command at once, and runs kernels in the simulator.
+// A stand-in for libcuda, for WEFT_CUDA_DRIVER to name. It is as strict as the real one about contexts and limits, and
+// runs kernels in the simulator. It puts off each command until something waits for it, so a missing wait shows.
 #ifndef WEFT_TESTS_PTX_MOCK_DRIVER_H
 #define WEFT_TESTS_PTX_MOCK_DRIVER_H
 
@@ -12,15 +12,18 @@ enum { MOCK_INVALID_PTX = 218, MOCK_ILLEGAL_ADDRESS = 700 };
 typedef struct mock_state {
     int device_count, architecture, max_grid[3];
     unsigned long long memory_size;
+    bool no_pools;
     bool busy;            // queries answer "not ready"
     const char *log;      // unless NULL, compiling fails and says this
     int failure;          // what the call that `countdown` picks returns
     atomic_int countdown; // the call that takes this from 1 to 0 fails. Releases do not count
 
-    atomic_int live;  // contexts, allocations, links, modules, streams and events
+    atomic_int live;  // contexts, allocations, links, modules, streams, events, pools and textures
     atomic_int calls; // all but releases
-    atomic_int launches, compiles, links, line_infos, event_records, sleeps;
-    atomic_int fault; // sticky, as on a GPU
+    atomic_int launches, compiles, links, line_infos, event_records, sleeps, pins, trims;
+    atomic_int stalls;                      // calls in which a real driver would have waited for earlier work, unasked
+    atomic_ullong memory_used, memory_kept; // the second is by a pool, and unused
+    atomic_int fault;                       // sticky, as on a GPU
 } mock_state;
 
 #endif

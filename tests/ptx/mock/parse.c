@@ -97,6 +97,7 @@ static bool parse_mnemonic(char *text, sim_instr *instr) {
     int opcode = find_name(opcode_names, WEFT__COUNT_OF(opcode_names), strtok_r(text, ".", &rest));
     instr->opcode = (sim_opcode)opcode;
     for (const char *part; (part = strtok_r(NULL, ".", &rest));) {
+        if (!strcmp(part, "2d")) continue;
         int modifier = find_name(modifier_names, WEFT__COUNT_OF(modifier_names), part);
         if (modifier >= 0) {
             instr->modifiers |= UINT64_C(1) << modifier;

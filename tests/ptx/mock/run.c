@@ -1,4 +1,5 @@
 // Threads, calls and memory.
+#include "base/number.h"
 #include "simulator.h"
 
 #include <stdlib.h>
@@ -87,6 +88,14 @@ static bool access_memory(const block_state *b, const thread *t, const sim_instr
     return true;
 }
 
+static void sample(uint64_t *slots, const sim_operand *operands) {
+    float texel[4];
+    sim_sample((const sim_texture *)(uintptr_t)value_of(slots, operands[4]),
+               weft__bits_float((uint32_t)value_of(slots, operands[5])),
+               weft__bits_float((uint32_t)value_of(slots, operands[6])), texel);
+    for (int i = 0; i < 4; i++) slots[operands[i].slot] = weft__float_bits(texel[i]);
+}
+
 // ---- One thread ----
 
 static void enter(const block_state *b, thread *t, size_t number, uint64_t params, uint64_t results) {
@@ -128,6 +137,7 @@ static bool run_thread(const block_state *b, thread *t) {
         case SIM_red:
             if (!access_memory(b, t, instr)) return false;
             break;
+        case SIM_tex: sample(slots, operands); break;
         case SIM_membar: break;
         case SIM_barrier:
         case SIM_vote:

@@ -13,7 +13,7 @@
 // clang-format off
 #define SIM_OPCODES(X)                                                                                                 \
     X(mov) X(cvta) X(selp) X(setp) X(cvt) X(ld) X(st) X(atom) X(red) X(bra) X(call) X(ret)                             \
-    X(barrier) X(membar) X(vote) X(shfl)                                                                               \
+    X(barrier) X(membar) X(vote) X(shfl) X(tex)                                                                        \
     X(add) X(sub) X(mul) X(mad) X(div) X(rem) X(neg) X(abs) X(min) X(max)                                              \
     X(and) X(or) X(xor) X(not) X(shl) X(shr) X(clz) X(popc) X(brev)                                                    \
     X(fma) X(rcp) X(sqrt) X(copysign) X(rsqrt) X(ex2) X(lg2) X(sin) X(cos)
@@ -64,7 +64,7 @@ typedef struct sim_instr {
     sim_type type, from;
     uint32_t guard; // a slot, or 0
     bool guard_negated, operand_negated;
-    sim_operand operands[5];
+    sim_operand operands[7];
     size_t target; // the instruction of a branch, or the function of a call
 } sim_instr;
 
@@ -96,6 +96,19 @@ typedef bool sim_is_mapped(uint64_t address, size_t size);
 // False if an access was misaligned or outside its memory, a lane was not in its own mask, or threads waited for ever.
 bool sim_launch(const sim_module *module, const unsigned grid[3], const unsigned block[3], const void *arguments,
                 sim_is_mapped *is_mapped);
+
+// What a texture's handle points to. The numbers are those of cuda.h.
+typedef struct sim_texture {
+    const uint8_t *texels;
+    size_t pitch;
+    int64_t extent[2];
+    int format, address_mode;
+    unsigned channels;
+    bool linear;
+} sim_texture;
+
+// Channels that the texture lacks are NaN, since the reference promises nothing of them.
+void sim_sample(const sim_texture *texture, float u, float v, float texel[4]);
 
 // An instruction that only computes, on the values of its operands after the first.
 uint64_t sim_compute(const sim_instr *instr, uint64_t a, uint64_t b, uint64_t c);

@@ -1,0 +1,236 @@
+// Uploads, downloads and copies.
+//
+// Given ordinary host memory, the driver keeps the caller until the stream's earlier work is done. So a transfer goes
+// in pieces through pinned memory, and the stream itself calls back to copy each piece between there and the user's.
+// All of it then happens in the stream's order, and none of it on the caller's thread. Pieces alternate between two
+// lanes, so that the host copies one while the bus carries the other.
+#include "backends/cuda/device.h"
+
+#include <string.h>
+
+enum {
+    PIECE_SIZE = 4 << 20,
+    SMALL_SIZE = 64 << 10, // of an upload up to this size the driver takes a copy, and waits for nothing
+};
+
+// ---- Pinned memory. Freeing it would wait for the whole GPU, so a device keeps what its queues are done with. ----
+
+static cu_result take_staging(weft__cuda_device *device, void **staging) {
+    pthread_mutex_lock(&device->staging_lock);
+    void *memory = device->spare_staging;
+    if (memory) device->spare_staging = *(void **)memory;
+    pthread_mutex_unlock(&device->staging_lock);
+    cu_result result = memory ? CU_SUCCESS : device->driver.pin(&memory, PIECE_SIZE, 0);
+    if (result == CU_SUCCESS) *staging = memory;
+    return result;
+}
+
+void weft__cuda_lanes_close(weft__cuda_queue *queue) {
+    weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
+    if (queue->second_lane) device->driver.stream_destroy(queue->second_lane);
+    if (queue->junction) device->driver.event_destroy(queue->junction);
+    pthread_mutex_lock(&device->staging_lock);
+    for (size_t lane = 0; lane < WEFT__COUNT_OF(queue->staging); lane++) {
+        if (!queue->staging[lane]) continue;
+        *(void **)queue->staging[lane] = device->spare_staging;
+        device->spare_staging = queue->staging[lane];
+    }
+    pthread_mutex_unlock(&device->staging_lock);
+}
+
+void weft__cuda_staging_close(weft__cuda_device *device) {
+    while (device->spare_staging) {
+        void *memory = device->spare_staging;
+        device->spare_staging = *(void **)memory;
+        device->driver.unpin(memory);
+    }
+}
+
+// ---- Rows ----
+
+static cu_rows_side side_of(const weft__region *region, uint64_t slice) {
+    uint64_t offset = slice * region->slice_pitch;
+    if (!region->allocation)
+        return (cu_rows_side){
+            .memory = CU_MEMORY_HOST, .host = (char *)region->host + offset, .pitch = region->row_pitch};
+    cu_address address = region->allocation->address + region->offset + offset;
+    return (cu_rows_side){.memory = CU_MEMORY_DEVICE, .address = address, .pitch = region->row_pitch};
+}
+
+static cu_rows_side moved(cu_rows_side side, uint64_t row, uint64_t column) {
+    if (side.memory == CU_MEMORY_HOST)
+        side.host = (char *)side.host + row * side.pitch + column;
+    else
+        side.address += row * side.pitch + column;
+    return side;
+}
+
+static cu_result copy_by_driver(const weft__cuda_driver *driver, const cu_rows *rows, cu_stream stream) {
+    const cu_rows_side *from = &rows->from, *to = &rows->to;
+    if (rows->row_count > 1) return driver->copy_rows(rows, stream);
+    if (from->memory == CU_MEMORY_HOST) return driver->upload(to->address, from->host, rows->row_size, stream);
+    if (to->memory == CU_MEMORY_HOST) return driver->download(to->host, from->address, rows->row_size, stream);
+    return driver->copy(to->address, from->address, rows->row_size, stream);
+}
+
+typedef struct host_copy {
+    cu_rows rows;
+    atomic_uint *unfinished; // the device's count of downloads, if this is part of one
+} host_copy;
+
+static void run_host_copy(cu_stream stream, cu_result status, void *user) {
+    (void)stream;
+    host_copy *copy = user;
+    const cu_rows *rows = &copy->rows;
+    for (size_t row = 0; status == CU_SUCCESS && row < rows->row_count; row++)
+        memcpy(moved(rows->to, row, 0).host, moved(rows->from, row, 0).host, rows->row_size);
+    // A failed GPU ends every wait at once, so its device may be gone by now.
+    if (copy->unfinished && status == CU_SUCCESS) --*copy->unfinished;
+    weft__free(copy);
+}
+
+static cu_result copy_on_host(const weft__cuda_driver *driver, const cu_rows *rows, atomic_uint *unfinished,
+                              cu_stream stream) {
+    host_copy *copy = weft__allocate(sizeof *copy);
+    if (!copy) return CU_OUT_OF_MEMORY;
+    *copy = (host_copy){*rows, unfinished};
+    if (unfinished) ++*unfinished;
+    cu_result result = driver->stream_call(stream, run_host_copy, copy, 0);
+    if (result == CU_SUCCESS) return result;
+    if (unfinished) --*unfinished;
+    weft__free(copy);
+    return result;
+}
+
+// ---- Staging ----
+
+// Each lane has its own staging, so the order of its stream is all that guards that.
+static cu_result stage_piece(weft__cuda_queue *queue, const cu_rows *piece, bool second) {
+    weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
+    const weft__cuda_driver *driver = &device->driver;
+    cu_result result = queue->staging[second] ? CU_SUCCESS : take_staging(device, &queue->staging[second]);
+    if (result != CU_SUCCESS) return result;
+
+    cu_stream stream = second ? queue->second_lane : queue->stream;
+    cu_rows in = *piece, out = *piece;
+    in.to = out.from =
+        (cu_rows_side){.memory = CU_MEMORY_HOST, .host = queue->staging[second], .pitch = piece->row_size};
+    if (piece->from.memory == CU_MEMORY_HOST) {
+        result = copy_on_host(driver, &in, NULL, stream);
+        return result == CU_SUCCESS ? copy_by_driver(driver, &out, stream) : result;
+    }
+    result = copy_by_driver(driver, &in, stream);
+    return result == CU_SUCCESS ? copy_on_host(driver, &out, &device->unfinished_downloads, stream) : result;
+}
+
+// A piece is whole rows, or part of one.
+static cu_result stage_pieces(weft__cuda_queue *queue, const cu_rows *all) {
+    size_t rows_in_piece = all->row_size < PIECE_SIZE ? PIECE_SIZE / all->row_size : 1;
+    bool second = false;
+    for (size_t row = 0; row < all->row_count; row += rows_in_piece) {
+        for (size_t column = 0; column < all->row_size; column += PIECE_SIZE, second = !second) {
+            size_t bytes_left = all->row_size - column, rows_left = all->row_count - row;
+            cu_rows piece = {moved(all->from, row, column), moved(all->to, row, column),
+                             bytes_left < PIECE_SIZE ? bytes_left : PIECE_SIZE,
+                             rows_left < rows_in_piece ? rows_left : rows_in_piece};
+            cu_result result = stage_piece(queue, &piece, second);
+            if (result != CU_SUCCESS) return result;
+        }
+    }
+    return CU_SUCCESS;
+}
+
+static cu_result follow(weft__cuda_queue *queue, cu_stream follower, cu_stream leader) {
+    const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
+    cu_result result = driver->event_record(queue->junction, leader);
+    return result == CU_SUCCESS ? driver->stream_follow(follower, queue->junction, 0) : result;
+}
+
+static cu_result stage(weft__cuda_queue *queue, const cu_rows *rows) {
+    if (rows->row_size * rows->row_count <= PIECE_SIZE) return stage_piece(queue, rows, false);
+
+    const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
+    cu_result result = queue->junction ? CU_SUCCESS : driver->event_create(&queue->junction, CU_EVENT_UNTIMED);
+    if (result == CU_SUCCESS && !queue->second_lane)
+        result = driver->stream_create(&queue->second_lane, CU_STREAM_UNORDERED);
+    if (result == CU_SUCCESS) result = follow(queue, queue->second_lane, queue->stream);
+    if (result == CU_SUCCESS) result = stage_pieces(queue, rows);
+    return result == CU_SUCCESS ? follow(queue, queue->stream, queue->second_lane) : result;
+}
+
+// ---- Transfers ----
+
+// Calling back takes tens of microseconds, which a small transfer is spared where nobody could tell. CU_NOT_READY if it
+// must be staged.
+static cu_result check_direct(const weft__cuda_queue *queue, const cu_rows *rows) {
+    const weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
+    if (rows->from.memory == rows->to.memory) return CU_SUCCESS;
+    if (rows->row_count > 1 || rows->row_size > SMALL_SIZE) return CU_NOT_READY;
+    // An upload reads the user's memory at once, which a download may have yet to write.
+    if (rows->from.memory == CU_MEMORY_HOST) return device->unfinished_downloads ? CU_NOT_READY : CU_SUCCESS;
+    return device->driver.stream_query(queue->stream);
+}
+
+static cu_result transfer_rows(weft__cuda_queue *queue, cu_rows rows) {
+    if (rows.from.pitch == rows.row_size && rows.to.pitch == rows.row_size) {
+        rows.row_size *= rows.row_count;
+        rows.row_count = 1;
+    }
+    const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
+    cu_result result = check_direct(queue, &rows);
+    if (result == CU_NOT_READY) return stage(queue, &rows);
+    return result == CU_SUCCESS ? copy_by_driver(driver, &rows, queue->stream) : result;
+}
+
+static cu_result transfer_slices(weft__cuda_queue *queue, const weft__transfer *transfer) {
+    const weft__region *from = &transfer->from, *to = &transfer->to;
+    uint64_t row_count = transfer->rows, slice_count = transfer->slices;
+    if (slice_count > 1 && from->slice_pitch == row_count * from->row_pitch &&
+        to->slice_pitch == row_count * to->row_pitch) {
+        row_count *= slice_count;
+        slice_count = 1;
+    }
+    cu_result result = CU_SUCCESS;
+    for (uint64_t slice = 0; result == CU_SUCCESS && slice < slice_count; slice++)
+        result =
+            transfer_rows(queue, (cu_rows){side_of(from, slice), side_of(to, slice), transfer->row_size, row_count});
+    if (result == CU_SUCCESS) return result;
+
+    // What was queued cannot be taken back, but it must not touch the user's memory once they hear of the failure.
+    const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
+    if (queue->second_lane) driver->stream_wait(queue->second_lane);
+    driver->stream_wait(queue->stream);
+    return result;
+}
+
+weft_status weft__cuda_copy_rows(weft__queue *base, const weft__transfer *transfer, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    const char *action = !transfer->from.allocation ? "upload" : !transfer->to.allocation ? "download" : "copy";
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, transfer_slices(weft__cuda_queue_of(base), transfer));
+    return weft__cuda_check(&device->driver, result, action, NULL, error);
+}
+
+static weft_status transfer_bytes(weft__queue *base, weft__region to, weft__region from, uint64_t size,
+                                  weft_error **error) {
+    return weft__cuda_copy_rows(
+        base, &(weft__transfer){.to = to, .from = from, .row_size = size, .rows = 1, .slices = 1}, error);
+}
+
+weft_status weft__cuda_upload(weft__queue *base, const weft__allocation *to, uint64_t offset, const void *data,
+                              uint64_t size, weft_error **error) {
+    return transfer_bytes(base, (weft__region){.allocation = to, .offset = offset},
+                          (weft__region){.host = (void *)data}, size, error);
+}
+
+weft_status weft__cuda_download(weft__queue *base, void *data, const weft__allocation *from, uint64_t offset,
+                                uint64_t size, weft_error **error) {
+    return transfer_bytes(base, (weft__region){.host = data}, (weft__region){.allocation = from, .offset = offset},
+                          size, error);
+}
+
+weft_status weft__cuda_copy(weft__queue *base, const weft__allocation *to, uint64_t to_offset,
+                            const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error) {
+    return transfer_bytes(base, (weft__region){.allocation = to, .offset = to_offset},
+                          (weft__region){.allocation = from, .offset = from_offset}, size, error);
+}
