@@ -108,19 +108,19 @@ double model_step(weft_storage storage, double x) {
     return f->number == SIGNED_FLOAT ? ldexp(fabs(x), f->bits[0] == 16 ? -10 : -23) : 1 / largest(f->bits[0]);
 }
 
-static bool is_inside(const level *l, const int64_t at[3]) {
+static bool is_inside(const mip *l, const int64_t at[3]) {
     for (int axis = 0; axis < 3; axis++)
         if (at[axis] < 0 || at[axis] >= l->extent[axis]) return false;
     return true;
 }
 
-static size_t first_bit(const level *l, const int64_t at[3]) {
+static size_t first_bit(const mip *l, const int64_t at[3]) {
     const format *f = &formats[l->storage];
     size_t size = f->bits[0] + f->bits[1] + f->bits[2] + f->bits[3] + f->spare_bits;
     return size * (size_t)((at[2] * l->extent[1] + at[1]) * l->extent[0] + at[0]);
 }
 
-static uint32_t block_channel(const level *l, const int64_t at[3], int channel) {
+static uint32_t block_channel(const mip *l, const int64_t at[3], int channel) {
     int64_t columns = (l->extent[0] + 3) / 4, rows = (l->extent[1] + 3) / 4;
     int64_t index = (at[2] * rows + at[1] / 4) * columns + at[0] / 4;
     const uint8_t *block = l->bytes + 8 * (l->storage == WEFT_STORAGE_BC5 ? 2 * index + channel : index);
@@ -130,7 +130,7 @@ static uint32_t block_channel(const level *l, const int64_t at[3], int channel) 
     return code == 6 ? 0 : code == 7 ? 255 : (block[0] * (6 - code) + block[1] * (code - 1)) / 5;
 }
 
-texel model_read(const level *l, weft_scalar scalar, const int64_t at[3]) {
+texel model_read(const mip *l, weft_scalar scalar, const int64_t at[3]) {
     if (!is_inside(l, at)) return (texel){0};
     const format *f = &formats[l->storage];
     texel t = scalar == WEFT_SCALAR_FLOAT ? (texel){.floats = {0, 0, 0, 1}} : (texel){.bits = {0, 0, 0, 1}};
@@ -145,7 +145,7 @@ texel model_read(const level *l, weft_scalar scalar, const int64_t at[3]) {
     return t;
 }
 
-void model_write(const level *l, weft_scalar scalar, const int64_t at[3], texel value) {
+void model_write(const mip *l, weft_scalar scalar, const int64_t at[3], texel value) {
     const format *f = &formats[l->storage];
     if (!is_inside(l, at) || f->number == BLOCKS) return;
     size_t next = first_bit(l, at);
@@ -169,7 +169,7 @@ static int64_t address_texel(weft_address address, int64_t i, int64_t n) {
 }
 
 static void add_level(sample *s, const texture *t, int index, weft_sampler sampler, const double uv[3], double share) {
-    const level *l = &t->levels[index];
+    const mip *l = &t->levels[index];
     bool is_linear = WEFT_SAMPLER_FILTER(sampler) != WEFT_FILTER_POINT;
     for (uint32_t corner = 0; corner < (is_linear ? 1U << t->dimensions : 1); corner++) {
         int64_t at[3] = {0};

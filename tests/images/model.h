@@ -6,15 +6,15 @@
 #include <weft/pixel.h>
 
 // One level as the host has it.
-typedef struct level {
+typedef struct mip {
     weft_storage storage;
     uint32_t extent[3];
     uint8_t *bytes;
-} level;
+} mip;
 
 typedef struct texture {
     uint32_t dimensions, level_count;
-    level levels[8];
+    mip levels[8];
 } texture;
 
 // Four floats, ints or uints.
@@ -24,8 +24,8 @@ typedef union texel {
 } texel;
 
 // Of the compressed storages, these know BC4 and BC5. test_blocks.py has the others.
-texel model_read(const level *l, weft_scalar scalar, const int64_t at[3]);
-void model_write(const level *l, weft_scalar scalar, const int64_t at[3], texel value);
+texel model_read(const mip *l, weft_scalar scalar, const int64_t at[3]);
+void model_write(const mip *l, weft_scalar scalar, const int64_t at[3], texel value);
 
 // A value on the line between two that the storage has, for a channel of it.
 double model_halfway(weft_storage storage, int channel, uint32_t random);

@@ -71,7 +71,7 @@ static const answers *ask(weft_device *device, weft_kernel *kernel, weft_bindles
 }
 
 // Sets each texel of a level to `value`, or with a NULL one to random numbers that are finite in any storage.
-static void fill_level(const level *l, const texel *value) {
+static void fill_level(const mip *l, const texel *value) {
     for (int64_t z = 0; z < l->extent[2]; z++)
         for (int64_t y = 0; y < l->extent[1]; y++)
             for (int64_t x = 0; x < l->extent[0]; x++) {

@@ -64,7 +64,7 @@ static texel hard_texel(weft_storage storage, weft_scalar scalar) {
     return t;
 }
 
-static void expect_texel(const level *l, weft_scalar scalar, const int64_t at[3], const char *what, texel got,
+static void expect_texel(const mip *l, weft_scalar scalar, const int64_t at[3], const char *what, texel got,
                          texel wanted) {
     for (int c = 0; c < 4; c++) {
         bool both_nan = scalar == WEFT_SCALAR_FLOAT && isnan(got.floats[c]) && isnan(wanted.floats[c]);
@@ -84,11 +84,11 @@ static void place_of(size_t i, const uint32_t grid[3], int64_t at[3]) {
 // Runs the kernel on one level, and checks that the others are left alone.
 static void check_exchange(weft_device *device, weft_kernel *kernel, const texture *t, uint32_t index,
                            weft_scalar scalar) {
-    const level *l = &t->levels[index];
+    const mip *l = &t->levels[index];
     const uint32_t grid[] = {l->extent[0] + 2, l->extent[1] + 2, t->dimensions == 3 ? l->extent[2] + 2 : 1};
     size_t count = (size_t)grid[0] * grid[1] * grid[2];
     texel *written = calloc(2 * count, sizeof *written), *read = written + count;
-    level after = {l->storage, {l->extent[0], l->extent[1], l->extent[2]}, malloc(level_size(l))};
+    mip after = {l->storage, {l->extent[0], l->extent[1], l->extent[2]}, malloc(level_size(l))};
     assert_true(written && after.bytes);
     for (size_t i = 0; i < count; i++) written[i] = hard_texel(l->storage, scalar);
 

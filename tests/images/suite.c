@@ -10,7 +10,7 @@ uint32_t next_random(void) {
 
 double random_between(double low, double high) { return low + (high - low) * 0x1p-32 * next_random(); }
 
-size_t level_size(const level *l) { return weft_storage_size(l->storage, l->extent[0], l->extent[1], l->extent[2]); }
+size_t level_size(const mip *l) { return weft_storage_size(l->storage, l->extent[0], l->extent[1], l->extent[2]); }
 
 static uint8_t *random_bytes(size_t count) {
     static uint8_t pool[32 << 20];
@@ -25,8 +25,8 @@ static uint8_t *random_bytes(size_t count) {
 texture random_texture(weft_storage storage, uint32_t width, uint32_t height, uint32_t depth, uint32_t level_count) {
     texture t = {.dimensions = depth ? 3 : 2};
     for (uint32_t k = 0; k < level_count && k < TEST_COUNT(t.levels) && (width | height | depth) >> k; k++) {
-        level *l = &t.levels[t.level_count++];
-        *l = (level){storage, {width >> k, height >> k, depth >> k}, NULL};
+        mip *l = &t.levels[t.level_count++];
+        *l = (mip){storage, {width >> k, height >> k, depth >> k}, NULL};
         for (int axis = 0; axis < 3; axis++) l->extent[axis] += !l->extent[axis];
         l->bytes = random_bytes(level_size(l));
     }
@@ -34,7 +34,7 @@ texture random_texture(weft_storage storage, uint32_t width, uint32_t height, ui
 }
 
 weft_image *upload_texture(weft_device *device, const texture *t, weft_scalar scalar) {
-    const level *first = t->levels;
+    const mip *first = t->levels;
     weft_image *image = test_image(device, WEFT_IMAGE_DESC(.texel = scalar, .storage = first->storage,
                                                            .width = first->extent[0], .height = first->extent[1],
                                                            .depth = t->dimensions == 3 ? first->extent[2] : 0,

@@ -15,7 +15,7 @@ double random_between(double low, double high);
 
 // Random bytes, with up to `level_count` levels, that last until the program ends. A `depth` of 0 makes an image.
 texture random_texture(weft_storage storage, uint32_t width, uint32_t height, uint32_t depth, uint32_t level_count);
-size_t level_size(const level *l);
+size_t level_size(const mip *l);
 weft_image *upload_texture(weft_device *device, const texture *t, weft_scalar scalar);
 
 // Sets the slot's image or volume. It takes a test_update().
