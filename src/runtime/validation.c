@@ -1,3 +1,4 @@
+#include "ir/resource.h"
 #include "runtime/stream.h"
 
 #include <inttypes.h>
@@ -48,15 +49,28 @@ static int64_t index_of(int64_t offset, uint64_t element_size) {
     return offset / (int64_t)element_size - (offset % (int64_t)element_size < 0);
 }
 
+// The unit that an index into `input` counts in. It is NULL for memory that is not an argument.
+static uint64_t element_size_of(const weft_kernel *kernel, const weft__input *input, const weft__fault *fault) {
+    switch (input ? input->kind : WEFT_KIND_NONE) {
+    case WEFT_KIND_POINTER: return input->element.size;
+    case WEFT_KIND_BYTE_BUFFER: return 1;
+    case WEFT_KIND_BINDLESS_ARRAY: return weft__slot_stride(kernel->device->native->processor.target.texture_units);
+    default: return fault->width ? fault->width : 1;
+    }
+}
+
+static bool has_slots(const weft_kernel *kernel) {
+    for (uint32_t i = 0; i < kernel->signature->parameter_count + kernel->signature->capture_count; i++)
+        if (kernel->inputs[i].kind == WEFT_KIND_BINDLESS_ARRAY) return true;
+    return false;
+}
+
 static void describe_access(weft__text *text, const weft__suspect *suspect, const weft__fault *fault) {
     const weft_kernel *kernel = suspect->kernel;
     uint32_t count = kernel->signature->parameter_count + kernel->signature->capture_count, i = 0;
     while (i < count && !(suspect->titles[i] && kernel->inputs[i].offset == fault->argument_offset)) i++;
 
-    weft_kind kind = i < count ? kernel->inputs[i].kind : WEFT_KIND_NONE;
-    uint64_t element_size = kind == WEFT_KIND_POINTER                       ? kernel->inputs[i].element.size
-                            : fault->width && kind != WEFT_KIND_BYTE_BUFFER ? fault->width
-                                                                            : 1;
+    uint64_t element_size = element_size_of(kernel, i < count ? &kernel->inputs[i] : NULL, fault);
     int64_t index = index_of(fault->index, element_size);
     uint64_t size = fault->size / element_size;
     // Through a cast pointer, an access can start in range and end outside.
@@ -70,7 +84,8 @@ static void describe_access(weft__text *text, const weft__suspect *suspect, cons
     if (i < count)
         weft__text_format(text, " in '%s' (%s)", kernel->inputs[i].parameter->name, suspect->titles[i]);
     else
-        weft__text_put(text, " in an array or variable");
+        weft__text_put(text,
+                       has_slots(kernel) ? " in an array, a variable or a slot's buffer" : " in an array or variable");
     weft__text_format(text, " of size %" PRIu64, size);
 }
 
@@ -81,7 +96,8 @@ static void report(const weft__suspect *suspect, const weft__fault *fault, weft_
         weft__text_format(&text, "index %" PRId64 " is out of range in an array of size %" PRIu64, fault->index,
                           fault->size);
     else if (fault->kind == FAULT_NULL)
-        weft__text_put(&text, "an access goes through a null pointer");
+        weft__text_format(&text, "an access goes through a null pointer%s",
+                          has_slots(suspect->kernel) ? " or an empty slot" : "");
     else
         describe_access(&text, suspect, fault);
 
