@@ -65,13 +65,6 @@ weft_value weft_texel_read(weft_builder *b, weft_value image, weft_value coordin
     return weft__call_library(b, name, texel_of(type), TEXEL, args);
 }
 
-// The library drops such a write. Which image a parameter will be given is not known here.
-static void assert_uncompressed(weft_builder *b, weft_value storage) {
-    weft_value from_first = weft_sub(b, storage, weft_uint(b, WEFT_STORAGE_BC1));
-    weft_assert(b, weft_gt(b, from_first, weft_uint(b, WEFT_STORAGE_BC7 - WEFT_STORAGE_BC1)),
-                "a kernel cannot write to a compressed image");
-}
-
 void weft_texel_write(weft_builder *b, weft_value image, weft_value coordinates, weft_value texel) {
     if (weft_texture_dimensions(weft_value_type(b, image)))
         weft__builder_refuse(b, "a texture cannot be written: pass the kernel its image");
@@ -80,9 +73,8 @@ void weft_texel_write(weft_builder *b, weft_value image, weft_value coordinates,
     weft_value args[ARGUMENT_COUNT];
     locate(b, image, dimensions_of(type), coordinates, args);
     args[TEXEL] = weft_convert(b, texel_of(type), texel);
-    bool is_float = type->element == WEFT_FLOAT;
-    if (is_float) assert_uncompressed(b, args[STORAGE]);
-    weft__call_library(b, is_float ? "write_float_texel" : "write_integer_texel", NULL, ARGUMENT_COUNT, args);
+    const char *name = type->element == WEFT_FLOAT ? "write_float_texel" : "write_integer_texel";
+    weft__call_library(b, name, NULL, ARGUMENT_COUNT, args);
 }
 
 weft_value weft_texel_extent(weft_builder *b, weft_value image, weft_value level) {

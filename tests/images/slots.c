@@ -185,7 +185,7 @@ static void check_report(weft_device *device, const char *access, int slot, cons
 static void validation_reports_what_is_not_there(void **state) {
     check_report(*state, "table.buffer<float>(slot)[0]", 7, "index 7 is out of range in 'table'", "size 3");
     check_report(*state, "table.image(slot).sample(float2(0)).w", -1, "index -1 is out of range in 'table'", "size 3");
-    check_report(*state, "table.buffer<float>(slot)[5]", 1, "index 5 is out of range", "size 1");
+    check_report(*state, "table.buffer<float>(slot)[5]", 1, "index 5 is out of range", "slot's buffer of size 1");
     check_report(*state, "table.buffer<float>(slot)[0]", 2, "null pointer", "empty slot");
     check_report(*state, "table.image(slot).sample(float2(0), 1).w", 1, "null pointer", "empty slot");
     check_report(*state, "table.volume(slot).read(uint3(0)).w", 1, "null pointer", "empty slot");

@@ -107,15 +107,9 @@ static void check_exchange(weft_device *device, weft_kernel *kernel, const textu
     }
     if (l->storage == WEFT_STORAGE_D24S8) assert_memory_equal(after.bytes, l->bytes, level_size(l)); // the stencil
     for (uint32_t k = 0; k < t->level_count; k++)
-        if (k != index)
-            test_expect_image(test_image_view(image, k), t->levels[k].bytes, level_size(&t->levels[k]), 1, __FILE__,
-                              __LINE__);
+        if (k != index) TEST_EXPECT_IMAGE_N(test_image_view(image, k), t->levels[k].bytes, level_size(&t->levels[k]));
     free(after.bytes);
     free(written);
-}
-
-static bool is_modelled(weft_storage storage) {
-    return !weft_storage_is_compressed(storage) || storage == WEFT_STORAGE_BC4 || storage == WEFT_STORAGE_BC5;
 }
 
 static void check_every_storage(weft_device *device, spelling how, uint32_t dimensions, uint32_t storages) {
@@ -123,13 +117,13 @@ static void check_every_storage(weft_device *device, spelling how, uint32_t dime
     for (size_t i = 0; i < TEST_COUNT(scalars); i++) {
         weft_kernel *kernel = compile_exchange(device, how, dimensions, scalars[i], storages);
         for (weft_storage storage = 1; storage <= WEFT_STORAGE_D24S8; storage++) {
-            if (!weft_storage_holds(storage, scalars[i]) || !is_modelled(storage)) continue;
+            if (!weft_storage_holds(storage, scalars[i]) || weft_storage_is_compressed(storage)) continue;
             texture t = dimensions == 2 ? random_texture(storage, 75, 27, 0, 3) : random_texture(storage, 39, 11, 6, 3);
             check_exchange(device, kernel, &t, 1, scalars[i]);
             pairs++;
         }
     }
-    assert_int_equal(pairs, 18 + 9 + 10);
+    assert_int_equal(pairs, 16 + 9 + 10);
 }
 
 static void images_with_code_for_one_storage(void **state) { check_every_storage(*state, DIALECT, 2, 0); }
@@ -151,19 +145,19 @@ static void a_half_stores_128_or_in_srgb_188(void **state) {
     weft_device *device = *state;
     weft_kernel *kernel = test_compile(device, "void fill(image<float> picture) { picture.write(uint2(0), 0.5f); }\n"
                                                "kernel void k(image<float> a, image<float> b) { fill(a); fill(b); }");
-    weft_image *plain = test_image(device, WEFT_IMAGE_DESC(.storage = WEFT_STORAGE_BYTE4, .width = 1, .height = 1));
-    weft_image *srgb = test_image(device, WEFT_IMAGE_DESC(.storage = WEFT_STORAGE_BYTE4_SRGB, .width = 1, .height = 1));
+    weft_image *plain = TEST_IMAGE(device, .storage = WEFT_STORAGE_BYTE4, .width = 1, .height = 1);
+    weft_image *srgb = TEST_IMAGE(device, .storage = WEFT_STORAGE_BYTE4_SRGB, .width = 1, .height = 1);
     test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(plain, srgb));
-    test_expect_image(plain, (uint8_t[]){128, 128, 128, 128}, 4, 1, __FILE__, __LINE__);
-    test_expect_image(srgb, (uint8_t[]){188, 188, 188, 128}, 4, 1, __FILE__, __LINE__);
+    TEST_EXPECT_IMAGE(plain, ((uint8_t[]){128, 128, 128, 128}));
+    TEST_EXPECT_IMAGE(srgb, ((uint8_t[]){188, 188, 188, 128}));
 }
 
 static void far_coordinates_do_not_wrap_into_the_image(void **state) {
     weft_device *device = *state;
     const int64_t far[][2] = {{1, 1}, {1 + (1LL << 32), 1}, {1, 1 - (1LL << 32)}, {INT64_MIN, 0}, {0, 1 << 29}, {8, 0}};
     const uint32_t texels[] = {5, 6, 7, 8}, wanted[] = {8, 0, 0, 0, 0, 0}, written[] = {5, 6, 7, 100};
-    weft_image *image = test_image(device, WEFT_IMAGE_DESC(.texel = WEFT_SCALAR_UINT, .storage = WEFT_STORAGE_INT1,
-                                                           .width = 2, .height = 2, .data = texels));
+    weft_image *image = TEST_IMAGE(device, .texel = WEFT_SCALAR_UINT, .storage = WEFT_STORAGE_INT1, .width = 2,
+                                   .height = 2, .data = texels);
     weft_buffer *read = test_buffer(device, NULL, sizeof wanted);
     weft_kernel *kernel = test_compile(device, "kernel void k(image<uint> picture, const long2 *at, uint *read) {\n"
                                                "    uint i = dispatch_x();\n"
@@ -172,7 +166,7 @@ static void far_coordinates_do_not_wrap_into_the_image(void **state) {
                                                "}");
     test_run(device, kernel, WEFT_GRID(TEST_COUNT(far)), WEFT_ARGS(image, TEST_BUFFER(device, far), read));
     TEST_EXPECT(read, wanted);
-    test_expect_image(image, written, 4, sizeof *written, __FILE__, __LINE__);
+    TEST_EXPECT_IMAGE(image, written);
 }
 
 static void depth_buffers_read_as_one_float(void **state) {
@@ -194,17 +188,42 @@ static void depth_buffers_read_as_one_float(void **state) {
     }
 }
 
-static void validation_reports_only_a_write_to_a_compressed_image(void **state) {
+static void going_outside_is_no_fault(void **state) {
+    const char *source = "kernel void k(image<float> a) { a.write(dispatch_id().xy, a.read(uint2(9)) + 1); }";
+    weft_kernel *kernel = test_compile_desc(*state, WEFT_KERNEL_DESC(.source = source, .validate = true));
+    weft_image *image = TEST_IMAGE(*state, .storage = WEFT_STORAGE_BYTE1, .width = 2, .height = 1);
+    test_run(*state, kernel, WEFT_GRID(6, 6), WEFT_ARGS(image));
+    TEST_EXPECT_IMAGE(image, ((uint8_t[]){255, 255}));
+}
+
+// With blocks that the edges cut, in each level of an image and of a volume. test_blocks.py has the decoding.
+static void compressed_texels_are_found(void **state) {
     weft_device *device = *state;
-    const char *source = "kernel void k(image<float> a) {\n a.write(dispatch_id().xy, a.read(uint2(9)));\n}";
-    weft_kernel *kernel = test_compile_desc(device, WEFT_KERNEL_DESC(.source = source, .validate = true));
-    weft_image *plain = test_image(device, WEFT_IMAGE_DESC(.storage = WEFT_STORAGE_BYTE1, .width = 4, .height = 4));
-    weft_image *blocks = test_image(device, WEFT_IMAGE_DESC(.storage = WEFT_STORAGE_BC1, .width = 4, .height = 4));
-    weft_error *error = NULL;
-    weft_dispatch(weft_device_stream(device), kernel, WEFT_GRID(4, 4), WEFT_ARGS(blocks), &error);
-    weft_stream_synchronize(weft_device_stream(device), &error);
-    TEST_ERROR(&error, WEFT_ERR_VALIDATION, "compressed image", ":2:");
-    test_run(device, kernel, WEFT_GRID(6, 6), WEFT_ARGS(plain));
+    for (uint32_t dimensions = 2; dimensions <= 3; dimensions++) {
+        char source[256];
+        snprintf(source, sizeof source,
+                 "kernel void k(%s<float> a, float4 *out) {\n"
+                 "    out[(dispatch_z() * dispatch_size_y() + dispatch_y()) * dispatch_size_x() + dispatch_x()] =\n"
+                 "        a.read(dispatch_id().AXES - 1);\n"
+                 "}",
+                 dimensions == 2 ? "image" : "volume");
+        weft_kernel *kernel = compile_for(device, dimensions, 0, source);
+        texture t =
+            random_texture(dimensions == 2 ? WEFT_STORAGE_BC4 : WEFT_STORAGE_BC5, 21, 10, dimensions == 2 ? 0 : 4, 5);
+        weft_image *image = upload_texture(device, &t, WEFT_SCALAR_FLOAT);
+        const uint32_t grid[] = {23, 12, dimensions == 2 ? 1 : 6}, count = grid[0] * grid[1] * grid[2];
+        for (uint32_t k = 0; k < t.level_count; k++) {
+            static texel wanted[23 * 12 * 6];
+            for (uint32_t i = 0; i < count; i++) {
+                int64_t at[3];
+                place_of(i, grid, at);
+                wanted[i] = model_read(&t.levels[k], WEFT_SCALAR_FLOAT, at);
+            }
+            weft_buffer *out = test_buffer(device, NULL, count * sizeof *wanted);
+            test_run(device, kernel, WEFT_GRID(grid[0], grid[1], grid[2]), WEFT_ARGS(test_image_view(image, k), out));
+            TEST_EXPECT_N(out, wanted, count);
+        }
+    }
 }
 
 int main(void) {
@@ -217,7 +236,8 @@ int main(void) {
         cmocka_unit_test(a_half_stores_128_or_in_srgb_188),
         cmocka_unit_test(far_coordinates_do_not_wrap_into_the_image),
         cmocka_unit_test(depth_buffers_read_as_one_float),
-        cmocka_unit_test(validation_reports_only_a_write_to_a_compressed_image),
+        cmocka_unit_test(going_outside_is_no_fault),
+        cmocka_unit_test(compressed_texels_are_found),
     };
     return TEST_ON_EVERY_DEVICE("storages", tests);
 }
