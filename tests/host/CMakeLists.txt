@@ -19,7 +19,7 @@ endif()
 # For test_host_utilities to load. The second calls a function that nothing defines.
 foreach(name plugin broken_plugin)
     add_library(${name} MODULE plugin.c)
-    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin/plugins)
+    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
     add_dependencies(test_host_utilities ${name})
 endforeach()
 target_compile_definitions(broken_plugin PRIVATE BROKEN)
