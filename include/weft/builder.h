@@ -36,6 +36,10 @@ WEFT_API weft_file weft_builder_add_file(weft_builder *b, const char *name, cons
 // Later values, errors and validation reports belong to this place. Lines and columns count from 1; file 0 is nowhere.
 WEFT_API void weft_builder_set_position(weft_builder *b, weft_file file, uint32_t line, uint32_t column);
 
+// Says what the source is being built for, such as a template's instance. Later errors end with "(in SUBJECT, used at
+// FILE:LINE)". NULL clears it, and file 0 leaves out the place.
+WEFT_API void weft_builder_set_context(weft_builder *b, const char *subject, weft_file file, uint32_t line);
+
 // Records a front end's own error at the current position, unless there is one already.
 WEFT_API void weft_builder_fail(weft_builder *b, weft_status status, const char *message);
 WEFT_API weft_status weft_builder_status(const weft_builder *b);

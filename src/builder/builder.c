@@ -59,6 +59,7 @@ void weft_builder_release(weft_builder *b) {
     for (weft__definition *open = b->definition; open; open = open->outer) weft__writer_discard(&open->writer);
     weft_error_release(b->error);
     weft_module_release(b->module);
+    weft__text_free(&b->context);
     weft__arena_free(&b->arena);
     weft__free(b);
 }
@@ -91,10 +92,26 @@ void weft_builder_set_position(weft_builder *b, weft_file file, uint32_t line, u
     }
 }
 
+void weft_builder_set_context(weft_builder *b, const char *subject, weft_file file, uint32_t line) {
+    if (!weft__builder_ready(b)) return;
+    weft__text_free(&b->context);
+    if (file >= b->module->files.count)
+        weft__builder_refuse(b, "file %u is not one of this builder's", file);
+    else if (subject && file)
+        weft__text_format(&b->context, " (in %s, used at %s:%u)", subject, b->module->files.items[file].name, line);
+    else if (subject)
+        weft__text_format(&b->context, " (in %s)", subject);
+    if (b->context.failed) weft__builder_exhaust(b);
+}
+
 void weft_builder_fail(weft_builder *b, weft_status status, const char *message) {
     if (!weft__builder_ready(b)) return;
+    if (!message || !*message) message = "the program is not valid";
+    weft__text whole = {0};
+    if (b->context.size) weft__text_format(&whole, "%s%s", message, b->context.data);
     weft__fail_at(&b->error, status ? status : WEFT_ERR_COMPILE, weft__module_position_place(b->module, b->position),
-                  message && *message ? message : "the program is not valid");
+                  whole.size && !whole.failed ? whole.data : message);
+    weft__text_free(&whole);
 }
 
 weft_status weft_builder_status(const weft_builder *b) {

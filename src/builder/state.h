@@ -10,6 +10,7 @@
 #define WEFT_BUILDER_STATE_H
 
 #include "base/map.h"
+#include "base/text.h"
 #include "builder/types.h"
 #include "ir/writer.h"
 
@@ -111,6 +112,7 @@ struct weft_builder {
     bool is_finished, is_fusing;
 
     weft__position position;
+    weft__text context;       // what errors end with
     uint32_t position_number; // in the module; 0 until an instruction needs it
 
     weft__definition *definition;   // the innermost, or NULL
