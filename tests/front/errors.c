@@ -73,12 +73,16 @@ FILE_TEST(preprocessor)
 FILE_TEST(declarations)
 FILE_TEST(bodies)
 FILE_TEST(calls)
+FILE_TEST(members)
+FILE_TEST(templates)
+FILE_TEST(resources)
 FILE_TEST(unsupported)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(preprocessor), cmocka_unit_test(declarations), cmocka_unit_test(bodies),
-        cmocka_unit_test(calls),        cmocka_unit_test(unsupported),
+        cmocka_unit_test(calls),        cmocka_unit_test(members),      cmocka_unit_test(templates),
+        cmocka_unit_test(resources),    cmocka_unit_test(unsupported),
     };
     return TEST_ONCE("front_errors", tests);
 }

@@ -57,7 +57,9 @@ AS_C(statements)
     static void name(void **state) { compare_pairs(*state, "tests/front/dialect/" #name ".weft"); }
 DIALECT(functions)
 DIALECT(fusing)
+DIALECT(members)
 DIALECT(precision)
+DIALECT(templates)
 DIALECT(vectors)
 
 static void the_precise_option_stops_fusing(void **state) {
@@ -96,7 +98,9 @@ int main(void) {
         cmocka_unit_test(statements),
         cmocka_unit_test(functions),
         cmocka_unit_test(fusing),
+        cmocka_unit_test(members),
         cmocka_unit_test(precision),
+        cmocka_unit_test(templates),
         cmocka_unit_test(vectors),
         cmocka_unit_test(the_precise_option_stops_fusing),
         cmocka_unit_test(validation_names_the_line_of_an_access),

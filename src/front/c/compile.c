@@ -26,7 +26,8 @@ static void parse_file_scope(c_compiler *c) {
 static void want_by_name(c_compiler *c, const char *text, weft_function *id) {
     const c_name *name = weft__c_name(c, text, strlen(text));
     c_function *function = name && name->symbol ? name->symbol->function : NULL;
-    if (!function || !function->body || function->next_overload || function->traits & TRAIT_KERNEL) {
+    if (!function || !function->body || function->next_overload || function->generic ||
+        function->traits & TRAIT_KERNEL) {
         weft__c_fail_as(c, WEFT_ERR_NOT_FOUND, (c_position){0}, "the source does not define one function called '%s'",
                         text);
         return;
@@ -41,7 +42,10 @@ static void build(c_compiler *c, c_function *function) {
         return;
     }
     c_symbol **parameters = weft__c_allocate(c, function->type->count, sizeof(c_symbol *));
+    weft__c_set_instance(c, function->instance);
     if (!weft__c_resolve_function(c, function)) return;
+    c->function = function;
+    c->parameters = parameters;
     c_block body = {0};
     set_fusing(c, function->traits);
     weft__c_parse_body(c, function, parameters, &body);
@@ -61,6 +65,7 @@ static void compile(c_compiler *c, uint32_t count, const char *const *names, wef
         parse_file_scope(c);
         for (uint32_t i = 0; i < count; i++) want_by_name(c, names[i], &functions[i]);
         for (uint32_t i = 0; i < c->wanted.count && !failed(c); i++) build(c, c->wanted.items[i]);
+        weft__c_set_instance(c, NULL);
         weft__c_end_probe(c, was_probing);
     }
     weft__free(c->tokens.items);

@@ -25,6 +25,9 @@ enum {
     MAX_TYPE_DEPTH = 32,
     MAX_OVERLOADS = 256,
     MAX_PARAMETERS = 256,
+    MAX_TEMPLATE_PARAMETERS = 16,
+    MAX_INSTANCE_DEPTH = 64,
+    MAX_INSTANCES = 16384,
     MAX_CONSTANT_BYTES = 256 << 20,
 };
 
@@ -48,7 +51,8 @@ struct c_compiler {
     struct c_symbol *newest_symbol;
     uint32_t scope_depth;          // 0 at file scope
     weft__map records;             // by struct type
-    weft__map members;             // by struct type and name
+    weft__map members, methods;    // by struct type and name
+    weft__map declared_types;      // by the builder's type
     const weft_type *void_pointee; // what a `void *` points to
     struct c_block *block;         // where statements go
     struct c_switch *open_switch;
@@ -56,8 +60,15 @@ struct c_compiler {
     WEFT__LIST(struct c_subobject) subobjects; // a stack, for initialisers
     uint64_t constant_bytes;
 
+    // Templates.
+    weft__map instances;               // by template and arguments
+    const struct c_instance *instance; // whose source is being read
+    uint64_t reread_tokens;
+    bool in_pattern;
+
     // Lowering.
-    struct c_function *function;
+    struct c_function *function; // also while its body is parsed
+    struct c_symbol **parameters;
     WEFT__LIST(struct c_function *) wanted;               // the functions to build, in order
     void (*make_external)(weft_builder *, weft_function); // takes functions with no body, if those are allowed
     bool only_reached;                                    // a function is wanted only once it is called

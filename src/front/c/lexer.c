@@ -65,6 +65,8 @@ static const struct {
     {"accel", TOKEN_NAME, WORD_ACCEL},
     {"image", TOKEN_NAME, WORD_IMAGE},
     {"volume", TOKEN_NAME, WORD_VOLUME},
+    {"tuple", TOKEN_NAME, WORD_TUPLE},
+    {"template", TOKEN_NAME, WORD_TEMPLATE},
     {"print", TOKEN_NAME, WORD_PRINT},
     {"assert", TOKEN_NAME, WORD_ASSERT},
     {"assume", TOKEN_NAME, WORD_ASSUME},

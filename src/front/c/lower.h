@@ -62,6 +62,9 @@ weft_value weft__c_convert(c_compiler *c, c_operand *x, const weft_type *type);
 // NULL, or an integer constant that is zero.
 bool weft__c_is_null(c_compiler *c, const c_operand *x);
 
+// Puts a value in a variable of its own, so that it can be pointed to.
+void weft__c_materialize(c_compiler *c, c_operand *x);
+
 c_operand weft__c_place(c_node *node, weft_value pointer, const weft_type *type);
 
 // Converts `x` and stores it. Afterwards `x` is the value of the assignment.
@@ -75,6 +78,9 @@ c_operand weft__c_lower_index(c_compiler *c, c_node *node);
 c_operand weft__c_lower_dereference(c_compiler *c, c_node *node);
 c_operand weft__c_lower_address(c_compiler *c, c_node *node);
 c_operand weft__c_lower_assignment(c_compiler *c, c_node *node);
+
+// Narrows a place or a value to one of its members, elements, columns or components.
+void weft__c_select_part(c_compiler *c, c_operand *x, uint32_t index);
 
 // A pointer to a place that is no swizzle.
 weft_value weft__c_address(c_compiler *c, const c_operand *place);
@@ -119,6 +125,13 @@ bool weft__c_is_built_in(const char *name);
 
 // Whether a built-in gives a float from floats, and a double from doubles.
 bool weft__c_keeps_float_type(const char *name);
+
+// ---- overload.c ----
+
+// The function that `callee` means for these operands, which have been read. For a member function, the first is
+// `this`.
+c_function *weft__c_choose_overload(c_compiler *c, const c_callee *callee, const c_operand *operands, uint32_t count,
+                                    c_position position);
 
 // Fills in a function's types. False on failure.
 bool weft__c_resolve_function(c_compiler *c, c_function *function);

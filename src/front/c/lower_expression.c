@@ -75,7 +75,11 @@ c_operand weft__c_lower(c_compiler *c, c_node *node) {
     if (failed(c)) return (c_operand){0};
     if ((node->flags & (IS_FLEXIBLE | WIDTH_KNOWN)) == IS_FLEXIBLE)
         return (c_operand){.kind = OPERAND_FLEXIBLE, .type = WEFT_FLOAT, .node = node};
-    return lowerings[node->kind](c, node);
+    // A call may parse a template from here, which must know how deep that is.
+    c->nesting++;
+    c_operand result = lowerings[node->kind](c, node);
+    leave(c);
+    return result;
 }
 
 weft_value weft__c_lower_value(c_compiler *c, c_node *node) {

@@ -53,8 +53,7 @@ weft_value weft__c_address(c_compiler *c, const c_operand *place) {
     return weft_convert(c->b, weft_pointer_type(c->b, place->type, qualifiers | WEFT_CONST), pointer);
 }
 
-// Narrows a place or a value to one of its members, elements, columns or components.
-static void select_part(c_compiler *c, c_operand *x, uint32_t index) {
+void weft__c_select_part(c_compiler *c, c_operand *x, uint32_t index) {
     if (x->kind != OPERAND_PLACE) {
         *x = value_operand(c, x->node, weft_member(c->b, x->value, index));
         return;
@@ -69,11 +68,13 @@ static void select_part(c_compiler *c, c_operand *x, uint32_t index) {
 static void select_member(c_compiler *c, c_operand *x, const c_name *name) {
     for (bool indirect = true; indirect && !failed(c);) {
         const c_member *member = weft__c_find_member(c, x->type, name);
+        if (!member && weft__c_find_method(c, x->type, name))
+            FAIL(c, x->node->position, "'%s' is a member function, and can only be called", name->text);
         if (!member) {
             FAIL(c, x->node->position, "%s has no member '%s'", weft_type_name(x->type), name->text);
             return;
         }
-        select_part(c, x, member->index);
+        weft__c_select_part(c, x, member->index);
         x->read_only |= member->read_only;
         indirect = member->indirect;
     }
@@ -82,7 +83,7 @@ static void select_member(c_compiler *c, c_operand *x, const c_name *name) {
 static void select_components(c_compiler *c, c_operand *x, const char *letters) {
     uint32_t first = (uint32_t)weft__c_component(letters[0]);
     if (is_vector(x->type) && !letters[1] && first < weft_type_count(x->type)) {
-        select_part(c, x, first);
+        weft__c_select_part(c, x, first);
         return;
     }
     bool is_writable = x->kind == OPERAND_PLACE && is_vector(x->type);
@@ -137,7 +138,7 @@ c_operand weft__c_lower_dereference(c_compiler *c, c_node *node) {
 static void select_element(c_compiler *c, c_operand *x, weft_value index) {
     uint64_t known = 0;
     if (weft__c_known_integer(c, index, &known) && known < weft_type_count(x->type)) {
-        select_part(c, x, (uint32_t)known);
+        weft__c_select_part(c, x, (uint32_t)known);
     } else if (x->kind != OPERAND_PLACE || x->swizzle_length) {
         *x = value_operand(c, x->node,
                            weft_element(c->b, x->swizzle_length ? weft__c_value(c, x, false) : x->value, index));
@@ -151,8 +152,10 @@ static void select_element(c_compiler *c, c_operand *x, weft_value index) {
 
 // Under `&`, an array is indexed as the pointer that it decays to, so that one past its end can be named.
 static c_operand lower_index(c_compiler *c, c_node *node, bool for_address) {
+    c->nesting += for_address;
     c_operand x =
         for_address && node->left->kind == NODE_INDEX ? lower_index(c, node->left, true) : weft__c_lower(c, node->left);
+    c->nesting -= for_address;
     bool has_elements = is_vector(x.type) || is_matrix(x.type) || (is_array(x.type) && !for_address);
     if (!has_elements || x.kind == OPERAND_PRODUCT) weft__c_value(c, &x, false);
     weft_value index = weft__c_lower_value(c, node->right);

@@ -25,6 +25,23 @@ static void lower_variable(c_compiler *c, const c_statement *statement) {
     if (initializer) weft__c_initialize(c, symbol->value, initializer, statement->position);
 }
 
+static void set_variable(c_compiler *c, c_symbol *symbol, weft_value value) {
+    if (!symbol->hoisted)
+        symbol->value = symbol->in_memory ? weft_variable(c->b, symbol->name->text, symbol->type) : value;
+    if (symbol->in_memory) weft_store(c->b, symbol->value, 0, value);
+}
+
+static void lower_unpacking(c_compiler *c, const c_statement *statement) {
+    c_operand whole = weft__c_lower(c, statement->expression);
+    if (whole.kind == OPERAND_PRODUCT) weft__c_value(c, &whole, false);
+    for (uint32_t i = 0; i < weft_type_count(whole.type) && !failed(c); i++) {
+        if (!statement->parts[i]) continue;
+        c_operand part = whole;
+        weft__c_select_part(c, &part, i);
+        set_variable(c, statement->parts[i], weft__c_whole_value(c, &part));
+    }
+}
+
 static void lower_long_chain(c_compiler *c, const c_statement *arm) {
     weft_label chain = weft_block(c->b);
     for (; arm && arm->expression; arm = arm->otherwise) {
@@ -170,11 +187,13 @@ static void lower_return(c_compiler *c, const c_statement *statement) {
 }
 
 static void lower_block(c_compiler *c, const c_block *block) {
+    c->nesting++;
     for (const c_statement *statement = block->first; statement && !failed(c); statement = statement->next) {
         locate(c, statement->position);
         switch (statement->kind) {
         case STATEMENT_EXPRESSION: weft__c_lower_effects(c, statement->expression); break;
         case STATEMENT_VARIABLE: lower_variable(c, statement); break;
+        case STATEMENT_UNPACK: lower_unpacking(c, statement); break;
         case STATEMENT_IF: lower_if(c, statement); break;
         case STATEMENT_LOOP:
         case STATEMENT_DO: lower_loop(c, statement); break;
@@ -184,6 +203,7 @@ static void lower_block(c_compiler *c, const c_block *block) {
         case STATEMENT_RETURN: lower_return(c, statement); break;
         }
     }
+    leave(c);
 }
 
 static void lower_parameter(c_compiler *c, const c_function *function, uint32_t index, c_symbol *symbol) {
@@ -198,12 +218,10 @@ static void lower_parameter(c_compiler *c, const c_function *function, uint32_t 
     locate(c, position);
     weft_value value = is_kernel ? weft_kernel_parameter(c->b, symbol->name->text, symbol->type)
                                  : weft_function_parameter(c->b, index);
-    symbol->value = symbol->in_memory ? weft_variable(c->b, symbol->name->text, symbol->type) : value;
-    if (symbol->in_memory) weft_store(c->b, symbol->value, 0, value);
+    set_variable(c, symbol, value);
 }
 
 void weft__c_lower_function(c_compiler *c, c_function *function, c_symbol **parameters, const c_block *body) {
-    c->function = function;
     locate(c, function->position);
     if (function->traits & TRAIT_KERNEL)
         weft_kernel_begin(c->b, function->name->text);

@@ -5,12 +5,15 @@ c_operand weft__c_place(c_node *node, weft_value pointer, const weft_type *type)
     return (c_operand){.kind = pointer ? OPERAND_PLACE : OPERAND_VOID, .value = pointer, .type = type, .node = node};
 }
 
+void weft__c_materialize(c_compiler *c, c_operand *x) {
+    if (x->kind != OPERAND_VALUE) return;
+    weft_value copy = weft_variable(c->b, "temporary", x->type);
+    weft_store(c->b, copy, 0, x->value);
+    *x = weft__c_place(x->node, copy, x->type);
+}
+
 static weft_value decay(c_compiler *c, c_operand *array) {
-    if (array->kind == OPERAND_VALUE) {
-        weft_value copy = weft_variable(c->b, "temporary", array->type);
-        weft_store(c->b, copy, 0, array->value);
-        *array = weft__c_place(array->node, copy, array->type);
-    }
+    weft__c_materialize(c, array);
     return weft_member_pointer(c->b, weft__c_address(c, array), 0);
 }
 

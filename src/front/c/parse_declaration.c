@@ -1,4 +1,4 @@
-// Declarations, at file scope and in functions: typedefs, constants, variables and functions.
+// Declarations, at file scope and in functions: typedefs, constants, variables and captures.
 #include "front/c/parser.h"
 
 #include <string.h>
@@ -147,88 +147,57 @@ static void declare_data(c_compiler *c, const c_specifiers *specifiers, const c_
         declare_object(c, specifiers, declarator);
 }
 
-// ---- Functions ----
+// '[' name {',' name} ']' '=' assignment. The name `_` drops its part.
+static void parse_unpacking(c_compiler *c, const c_specifiers *specifiers) {
+    c_position position = take(c)->position;
+    if (!c->block || specifiers->is_typedef || specifiers->is_static || specifiers->is_extern ||
+        specifiers->is_constant || specifiers->is_shared)
+        FAIL(c, position, "only local variables can be unpacked into");
+    const c_token *first = c->token;
+    uint32_t count = 0;
+    do count += weft__c_expect_name(c, "a name") != NULL;
+    while (accept(c, ','));
+    weft__c_expect(c, ']');
+    weft__c_expect(c, '=');
+    c_node *whole = weft__c_parse_assignment(c);
+    const weft_type *type = weft__c_type_of(c, whole);
+    if (failed(c)) return;
+    if (!type || is_scalar(type) || is_pointer(type) || is_resource(type))
+        FAIL(c, whole->position, "%s has no parts to unpack", type ? weft_type_name(type) : "void");
+    else if (weft_type_count(type) != count)
+        FAIL(c, position, "%s unpacks into %u names, not %u", weft_type_name(type), weft_type_count(type), count);
 
-static bool same_parameters(const c_type *x, const c_type *y) {
-    for (uint32_t i = 0; x->count == y->count && i < x->count; i++)
-        if (!weft__c_same_type(x->parameters[i].type, y->parameters[i].type)) return false;
-    return x->count == y->count;
-}
-
-// The function that an earlier declaration made, or else a new overload.
-static c_function *find_or_add_function(c_compiler *c, const c_declarator *declarator, c_function_traits traits) {
-    const char *name = declarator->name->text;
-    c_symbol *symbol = declarator->name->symbol;
-    if (!symbol || symbol->kind != SYMBOL_FUNCTION)
-        symbol = weft__c_declare(c, SYMBOL_FUNCTION, declarator->name, declarator->position);
-    if (!symbol) return NULL;
-
-    c_function **link = &symbol->function;
-    for (uint32_t count = 1; *link; link = &(*link)->next_overload, count++) {
-        if (same_parameters((*link)->type, declarator->type)) {
-            if (!weft__c_same_type((*link)->type->element, declarator->type->element))
-                FAIL(c, declarator->position, "'%s' is already declared with another result type", name);
-            return *link;
-        }
-        if (((*link)->traits | traits) & TRAIT_KERNEL)
-            FAIL(c, declarator->position, "the kernel '%s' cannot be overloaded", name);
-        if (count == MAX_OVERLOADS)
-            FAIL_LIMIT(c, declarator->position, "'%s' has more than %d overloads", name, MAX_OVERLOADS);
+    c_symbol **parts = weft__c_allocate(c, count, sizeof(c_symbol *));
+    for (uint32_t i = 0; parts && i < count; i++) {
+        const c_token *name = first + 2 * (size_t)i;
+        c_declarator declarator = {specifiers->type, name->name, name->position};
+        if (strcmp(name->name->text, "_") != 0)
+            parts[i] = weft__c_declare_variable(c, &declarator, weft_type_member_type(type, i));
     }
-    *link = NEW(c, c_function);
-    if (*link)
-        **link = (c_function){.name = declarator->name, .position = declarator->position, .type = declarator->type};
-    return *link;
+    c_statement *statement = weft__c_add_statement(c, STATEMENT_UNPACK, position);
+    if (!statement) return;
+    statement->expression = whole;
+    statement->parts = parts;
 }
 
-// 'block_size' '(' integer [',' integer [',' integer]] ')'
-static void parse_block_size(c_compiler *c, c_function *function) {
-    function->block_size_position = take(c)->position;
-    if (!(function->traits & TRAIT_KERNEL)) FAIL(c, function->block_size_position, "only a kernel has a block size");
-    weft__c_expect(c, '(');
-    for (int axis = 0; axis < 3; axis++) {
-        bool given = axis == 0 || accept(c, ',');
-        c_position position = c->token->position;
-        uint64_t extent = given ? weft__c_parse_integer(c, "a block size").integer : 1;
-        if (!extent || extent > UINT32_MAX) FAIL(c, position, "a block size must be from 1 to 1024");
-        function->block_size[axis] = (uint32_t)extent;
-    }
-    weft__c_expect(c, ')');
-}
-
-// [block-size] [body]. True if it had a body, which is only stepped over here.
-static bool declare_function(c_compiler *c, const c_specifiers *specifiers, const c_declarator *declarator) {
-    if (c->scope_depth) {
-        if (at(c, '{')) FAIL(c, declarator->position, "a function cannot be defined inside another: is a '}' missing?");
-        return false;
-    }
-    c_function *function = find_or_add_function(c, declarator, specifiers->traits);
-    if (!function) return false;
-    function->traits |= specifiers->traits;
-    if (function->traits & TRAIT_KERNEL && declarator->type->element->kind != TYPE_VOID)
-        FAIL(c, specifiers->position, "a kernel must return void: write its results to a buffer");
-    if (at(c, TOKEN_NAME) && c->token->name->word == WORD_BLOCK_SIZE) parse_block_size(c, function);
-    if (!at(c, '{')) return false;
-
-    if (function->body) FAIL(c, declarator->position, "'%s' is already defined", function->name->text);
-    function->type = declarator->type;
-    function->position = declarator->position;
-    function->body = c->token;
-    weft__c_skip_brackets(c, '{', '}');
-    if (!c->only_reached) weft__c_want(c, function);
-    return true;
-}
-
-// declaration: static-assert | specifiers [declarator ['=' initializer] {',' ...}] ';' | specifiers declarator body
+// declaration: specifiers [declarator ['=' initializer] {',' ...}] ';' | specifiers declarator body
+//            | specifiers unpacking ';' | static-assert | template
 void weft__c_parse_declaration(c_compiler *c) {
     if (at(c, TOKEN_STATIC_ASSERT)) {
         weft__c_parse_static_assert(c);
         return;
     }
-    if (at(c, TOKEN_NAME) && strcmp(c->token->name->text, "template") == 0 && c->token[1].kind == '<')
-        FAIL_UNSUPPORTED(c, c->token->position, "templates are not supported in this version");
+    if (at_template(c)) {
+        weft__c_parse_template(c, NULL);
+        return;
+    }
     c_specifiers specifiers;
     if (!weft__c_parse_specifiers(c, &specifiers) || accept(c, ';')) return;
+    if (specifiers.type->kind == TYPE_AUTO && at(c, '[')) {
+        parse_unpacking(c, &specifiers);
+        weft__c_expect(c, ';');
+        return;
+    }
     do {
         c_declarator declarator;
         if (!weft__c_parse_declarator(c, specifiers.type, &declarator)) return;
@@ -243,7 +212,7 @@ void weft__c_parse_declaration(c_compiler *c) {
             declare_typedef(c, &specifiers, &declarator);
         else if (declarator.type->kind != TYPE_FUNCTION)
             declare_data(c, &specifiers, &declarator);
-        else if (declare_function(c, &specifiers, &declarator))
+        else if (weft__c_declare_function(c, &specifiers, &declarator))
             return;
     } while (accept(c, ','));
     weft__c_expect(c, ';');

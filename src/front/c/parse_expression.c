@@ -76,28 +76,7 @@ static c_node *increment(c_compiler *c, const c_token *token, c_node *target) {
     return assignment(c, token->position, token->kind == TOKEN_INCREMENT ? '+' : '-', target, one);
 }
 
-// ['<' type-name '>'] arguments
-static c_node *parse_method(c_compiler *c, c_node *object, const c_name *name, c_position position) {
-    const c_type *declared = NULL;
-    if (accept(c, '<')) {
-        declared = weft__c_parse_type_name(c);
-        weft__c_close_angle(c);
-    }
-    const weft_type *type = weft__c_resolve(c, declared, position);
-    object->next = weft__c_parse_arguments(c);
-    c_node *node = weft__c_new_call(c, NODE_METHOD, position, object);
-    if (!node) return NULL;
-    node->name = name;
-    node->type = type;
-    if (declared) node->op = (uint8_t)weft__c_qualifiers(declared);
-    return node;
-}
-
-static c_node *member(c_compiler *c, c_node *object) {
-    c_position position = c->token->position;
-    const c_name *name = weft__c_expect_name(c, "a member's name");
-    if (object && (at(c, '(') || (at(c, '<') && weft__c_starts_type_name(c, c->token + 1))))
-        return parse_method(c, object, name, position);
+c_node *weft__c_member_node(c_compiler *c, c_position position, c_node *object, const c_name *name) {
     c_node *node = weft__c_new_node(c, NODE_MEMBER, position, object, NULL);
     if (!node) return NULL;
     node->name = name;
@@ -105,7 +84,27 @@ static c_node *member(c_compiler *c, c_node *object) {
     return node;
 }
 
-// postfix: primary {'[' expression ']' | ('.' | '->') name [method] | '++' | '--'}
+// After `object.name`, a `<` compares unless a type follows it or the name is a member template's.
+static bool at_method_call(c_compiler *c, c_node *object, const c_name *name) {
+    if (!at(c, '<')) return at(c, '(');
+    if (weft__c_starts_type_name(c, c->token + 1)) return true;
+    return name->names_member_template && weft__c_find_method(c, weft__c_type_of(c, object), name);
+}
+
+// name [callee arguments]
+static c_node *parse_member(c_compiler *c, c_node *object) {
+    c_position position = c->token->position;
+    const c_name *name = weft__c_expect_name(c, "a member's name");
+    if (!object || !name) return NULL;
+    if (!at_method_call(c, object, name)) return weft__c_member_node(c, position, object, name);
+    const c_callee *callee = weft__c_parse_callee(c, name);
+    object->next = weft__c_parse_arguments(c);
+    c_node *node = weft__c_new_call(c, NODE_METHOD, position, object);
+    if (node) node->callee = callee;
+    return node;
+}
+
+// postfix: primary {'[' expression ']' | ('.' | '->') member | '++' | '--'}
 static c_node *parse_postfix(c_compiler *c, c_node *node) {
     while (node) {
         const c_token *token = c->token;
@@ -113,9 +112,9 @@ static c_node *parse_postfix(c_compiler *c, c_node *node) {
             node = memory_access(c, NODE_INDEX, token->position, node, weft__c_parse_expression(c));
             weft__c_expect(c, ']');
         } else if (accept(c, '.')) {
-            node = member(c, node);
+            node = parse_member(c, node);
         } else if (accept(c, TOKEN_ARROW)) {
-            node = member(c, memory_access(c, NODE_DEREFERENCE, token->position, node, NULL));
+            node = parse_member(c, memory_access(c, NODE_DEREFERENCE, token->position, node, NULL));
         } else if (accept(c, TOKEN_INCREMENT) || accept(c, TOKEN_DECREMENT)) {
             node = increment(c, token, node);
             if (node) node->flags |= YIELDS_OLD;
@@ -245,14 +244,15 @@ static c_node *binary(c_compiler *c, const c_token *token, c_node *left, c_node 
 }
 
 // binary: unary {operator unary}. Operators wait on a stack until one that binds no more tightly arrives.
-static c_node *parse_binary(c_compiler *c) {
+static c_node *parse_binary(c_compiler *c, bool in_angles) {
     struct {
         c_node *left;
         const c_token *op;
     } waiting[PRECEDENCE_LEVELS];
     for (int count = 0;; count++) {
         c_node *node = parse_unary(c);
-        int precedence = weft__c_precedence(c->token->kind);
+        bool closes = in_angles && (at(c, '>') || at(c, TOKEN_SHIFT_RIGHT));
+        int precedence = closes ? 0 : weft__c_precedence(c->token->kind);
         for (; count && weft__c_precedence(waiting[count - 1].op->kind) >= precedence; count--)
             node = binary(c, waiting[count - 1].op, waiting[count - 1].left, node);
         if (!precedence || !node) return node;
@@ -262,13 +262,13 @@ static c_node *parse_binary(c_compiler *c) {
 }
 
 // conditional: binary ['?' expression ':' conditional]
-static c_node *parse_conditional(c_compiler *c) {
-    c_node *condition = parse_binary(c);
+static c_node *parse_conditional(c_compiler *c, bool in_angles) {
+    c_node *condition = parse_binary(c, in_angles);
     c_position position = c->token->position;
     if (!accept(c, '?') || !weft__c_enter(c, position)) return condition;
     c_node *if_true = weft__c_parse_expression(c);
     weft__c_expect(c, ':');
-    c_node *node = weft__c_new_node(c, NODE_CONDITIONAL, position, if_true, parse_conditional(c));
+    c_node *node = weft__c_new_node(c, NODE_CONDITIONAL, position, if_true, parse_conditional(c, in_angles));
     leave(c);
     if (!node) return NULL;
     node->condition = condition;
@@ -279,7 +279,7 @@ static c_node *parse_conditional(c_compiler *c) {
 
 // assignment: conditional [('=' | '+=' | ...) assignment]
 c_node *weft__c_parse_assignment(c_compiler *c) {
-    c_node *target = parse_conditional(c);
+    c_node *target = parse_conditional(c, false);
     const c_token *token = c->token;
     if ((!accept(c, '=') && !accept(c, TOKEN_COMPOUND_ASSIGN)) || !weft__c_enter(c, token->position)) return target;
     c_node *value = weft__c_parse_assignment(c);
@@ -299,10 +299,16 @@ c_node *weft__c_parse_expression(c_compiler *c) {
     return node;
 }
 
-c_number weft__c_parse_integer(c_compiler *c, const char *what) {
+static c_number parse_integer(c_compiler *c, const char *what, bool in_angles) {
     c_position position = c->token->position;
-    c_node *node = parse_conditional(c);
+    c_node *node = parse_conditional(c, in_angles);
     c_number number = {.scalar = WEFT_SCALAR_INT};
     if (node && !weft__c_constant_integer(c, node, &number)) FAIL(c, position, "%s must be a constant integer", what);
     return number;
+}
+
+c_number weft__c_parse_integer(c_compiler *c, const char *what) { return parse_integer(c, what, false); }
+
+c_number weft__c_parse_integer_in_angles(c_compiler *c) {
+    return parse_integer(c, "a template's argument that is no type", true);
 }

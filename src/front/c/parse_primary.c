@@ -82,9 +82,9 @@ static c_node *parse_constructor(c_compiler *c, const weft_type *type, c_positio
     return node;
 }
 
-// type (arguments | list), where the type is one word
-static c_node *parse_typed_value(c_compiler *c, const c_type *type) {
-    const c_token *token = take(c);
+// (arguments | list), after the type that starts at `token`
+static c_node *parse_typed_value(c_compiler *c, const c_token *token, const c_type *type) {
+    if (!type) return NULL;
     if (at(c, '{')) return weft__c_parse_compound_literal(c, type, token->position);
     if (!at(c, '(')) FAIL(c, token->position, "expected a value, but '%.*s' is a type", SPELLED(token));
     return parse_constructor(c, weft__c_resolve(c, type, token->position), token->position);
@@ -156,9 +156,8 @@ static c_node *parse_generic(c_compiler *c) {
     return chosen ? chosen : fallback;
 }
 
-static c_node *parse_built_in_call(c_compiler *c) {
-    const c_token *token = take(c);
-    c_node *node = parse_call(c, NODE_BUILT_IN, token->position);
+static c_node *built_in_call(c_compiler *c, const c_token *token, c_node *arguments) {
+    c_node *node = weft__c_new_node(c, NODE_BUILT_IN, token->position, arguments, NULL);
     if (!node) return NULL;
     node->name = token->name;
     node->cost = COSTLY;
@@ -179,39 +178,83 @@ static bool is_defined(const c_function *function) {
     return function;
 }
 
-// name arguments
+c_callee *weft__c_parse_callee(c_compiler *c, const c_name *name) {
+    c_callee callee = {.name = name, .has_angles = at(c, '<')};
+    if (callee.has_angles) callee.arguments = weft__c_parse_template_arguments(c);
+    c_callee *kept = NEW(c, c_callee);
+    if (kept) *kept = callee;
+    return kept;
+}
+
+// `*this`
+static c_node *own_object(c_compiler *c, c_position position) {
+    c_node *node = weft__c_new_node(c, NODE_DEREFERENCE, position, symbol_node(c, position, c->parameters[0]), NULL);
+    if (node) node->cost = COSTLY;
+    return node;
+}
+
+static bool is_method(const c_symbol *symbol) {
+    return symbol && symbol->kind == SYMBOL_FUNCTION && symbol->function->owner;
+}
+
+static bool takes(const c_function *method, const c_node *arguments) {
+    uint32_t count = 1;
+    for (; arguments; arguments = arguments->next) count++;
+    while (method && method->type->count != count) method = method->next_overload;
+    return method;
+}
+
+// The symbol that a call can mean: `uint size = size(p)` and a member called `min` hide no function.
+static const c_symbol *callable(const c_symbol *symbol) {
+    return symbol && (symbol->initializing || symbol->kind == SYMBOL_MEMBER) ? symbol->hidden : symbol;
+}
+
+// A bare prototype of a built-in, as a C header may have, does not hide it.
+static bool hides_built_in(const c_symbol *symbol) {
+    return symbol && (symbol->kind != SYMBOL_FUNCTION || is_defined(symbol->function));
+}
+
+// name callee arguments
 static c_node *parse_named_call(c_compiler *c) {
     const c_token *token = c->token;
     const char *name = token->name->text;
-    // `uint size = size(p)` can only mean the function.
-    const c_symbol *symbol = token->name->symbol;
-    if (symbol && symbol->initializing) symbol = symbol->hidden;
-
-    // A bare prototype of a built-in, as a C header may have, does not hide it.
-    bool is_function = symbol && symbol->kind == SYMBOL_FUNCTION;
-    if (!symbol || (is_function && !is_defined(symbol->function))) {
-        if (token->name->word >= WORD_PRINT && token->name->word <= WORD_UNREACHABLE) return weft__c_parse_report(c);
-        if (weft__c_is_built_in(name)) return parse_built_in_call(c);
-    }
-    if (is_function) {
-        take(c);
-        c_node *node = weft__c_new_call(c, NODE_CALL, token->position, weft__c_parse_arguments(c));
-        if (node) node->function = symbol->function;
-        return node;
-    }
+    const c_symbol *symbol = callable(token->name->symbol);
+    if (token->name->word >= WORD_PRINT && token->name->word <= WORD_UNREACHABLE &&
+        (!hides_built_in(symbol) || (is_method(symbol) && token[2].kind == TOKEN_STRING)))
+        return weft__c_parse_report(c);
     const weft_type *made =
         strncmp(name, "make_", strlen("make_")) == 0 ? weft__c_type_named(name + strlen("make_")) : NULL;
     if (!symbol && made) return parse_constructor(c, made, take(c)->position);
+    bool is_built_in = weft__c_is_built_in(name);
+    if (!symbol && !is_built_in) weft__c_unknown_name(c, token, "function");
+    if (symbol && symbol->kind != SYMBOL_FUNCTION)
+        FAIL(c, token->position, "'%s' is not a function here%s", name,
+             is_built_in ? ": a variable hides the built-in" : "");
 
-    if (!symbol) weft__c_unknown_name(c, token, "function");
-    FAIL(c, token->position, "'%s' is not a function here%s", name,
-         weft__c_is_built_in(name) ? ": a variable hides the built-in" : "");
-    return NULL;
+    take(c);
+    c_callee *callee = weft__c_parse_callee(c, token->name);
+    c_node *arguments = weft__c_parse_arguments(c);
+    if (c->stopped) return NULL;
+    // So a member function `length()` can call `length(v)`.
+    if (is_method(symbol) && !takes(symbol->function, arguments) &&
+        (symbol->hidden ? symbol->hidden->kind == SYMBOL_FUNCTION : is_built_in))
+        symbol = symbol->hidden;
+    if (!symbol || (is_built_in && !hides_built_in(symbol))) return built_in_call(c, token, arguments);
+
+    c_node *object = is_method(symbol) ? own_object(c, token->position) : NULL;
+    if (object) object->next = arguments;
+    c_node *node = weft__c_new_call(c, object ? NODE_METHOD : NODE_CALL, token->position, object ? object : arguments);
+    if (!node) return NULL;
+    callee->function = symbol->function;
+    node->callee = callee;
+    return node;
 }
 
 static c_node *parse_variable(c_compiler *c) {
     const c_token *token = take(c);
     c_symbol *symbol = token->name->symbol;
+    if (symbol->kind == SYMBOL_MEMBER)
+        return weft__c_member_node(c, token->position, own_object(c, token->position), token->name);
     if (symbol->kind == SYMBOL_FUNCTION)
         FAIL(c, token->position, "the function '%s' can only be called: there are no function pointers",
              token->name->text);
@@ -257,10 +300,13 @@ static c_node *parse_predefined(c_compiler *c) {
 
 static c_node *parse_name(c_compiler *c) {
     const c_type *type = weft__c_type_of_name(c, c->token);
-    if (type) return parse_typed_value(c, type);
+    if (type) return parse_typed_value(c, take(c), type);
+    const c_token *token = c->token;
+    if (weft__c_starts_generic_type(c, token)) return parse_typed_value(c, token, weft__c_parse_generic_type(c));
     c_word word = word_at(c->token);
     int next = c->token[1].kind;
     if (next == '<' && (word == WORD_AS || word == WORD_CAST || word == WORD_COLUMN_MAJOR)) return parse_conversion(c);
+    if (next == '<' && token->name->symbol && token->name->symbol->kind == SYMBOL_FUNCTION) return parse_named_call(c);
     if (next == '(') return word == WORD_OFFSETOF ? parse_offsetof(c) : parse_named_call(c);
     return c->token->name->symbol ? parse_variable(c) : parse_predefined(c);
 }
@@ -273,7 +319,7 @@ static c_node *parse_keyword_cast(c_compiler *c) {
                             : token->kind == TOKEN_BOOL   ? WEFT_BOOL
                                                           : weft__c_type_named(token->name->text);
     const c_type *declared = weft__c_new_type(c, (c_type){.kind = TYPE_BASIC, .basic = type});
-    return declared ? parse_typed_value(c, declared) : NULL;
+    return parse_typed_value(c, take(c), declared);
 }
 
 // primary: number | character | string | name | call | constructor | conversion | '(' expression ')'

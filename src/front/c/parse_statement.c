@@ -80,7 +80,7 @@ static void parse_simple_statement(c_compiler *c) {
     const c_token *token = c->token;
     if (accept(c, ';')) return;
     bool has_unknown_type = at(c, TOKEN_NAME) && !token->name->symbol && token[1].kind == TOKEN_NAME;
-    if (at(c, TOKEN_STATIC_ASSERT) || weft__c_starts_declaration(c, token) || has_unknown_type) {
+    if (at(c, TOKEN_STATIC_ASSERT) || at_template(c) || weft__c_starts_declaration(c, token) || has_unknown_type) {
         weft__c_parse_declaration(c);
         return;
     }
@@ -145,14 +145,44 @@ static void parse_label(c_compiler *c) {
     weft__c_expect(c, ':');
 }
 
-// ('break' | 'continue' | 'return' [expression]) ';'
+static bool is_comma(const c_node *node) { return node->kind == NODE_BINARY && node->op == ','; }
+
+// Where a tuple is returned, commas part its members.
+static c_node *as_result(c_compiler *c, c_node *node, const weft_type *type) {
+    if (!node || !is_comma(node) || !weft_type_is_tuple(type)) return node;
+    c_position position = node->position;
+    c_node *members = NULL;
+    for (uint32_t i = weft_type_count(type); i-- > 0;) {
+        const weft_type *member_type = weft_type_member_type(type, i);
+        if (i ? !is_comma(node) : is_comma(node) && !weft_type_is_tuple(member_type)) {
+            FAIL(c, position, "'%s' returns %u values here", c->function->title, weft_type_count(type));
+            return NULL;
+        }
+        c_node *member = as_result(c, i ? node->right : node, member_type);
+        if (!member) return NULL;
+        member->next = members;
+        members = member;
+        node = node->left;
+    }
+    c_node *tuple = weft__c_new_node(c, NODE_CONSTRUCT, position, members, NULL);
+    if (tuple) tuple->type = type;
+    return tuple;
+}
+
+// expression | list
+static c_node *parse_result(c_compiler *c) {
+    if (!at(c, '{') || !c->function->result) return as_result(c, weft__c_parse_expression(c), c->function->result);
+    return weft__c_parse_compound_literal(c, c->function->type->element, c->token->position);
+}
+
+// ('break' | 'continue' | 'return' [result]) ';'
 static void parse_jump(c_compiler *c, c_statement_kind kind) {
     c_position position = take(c)->position;
     if (kind == STATEMENT_BREAK && !c->open_loops && !c->open_switch)
         FAIL(c, position, "'break' is outside any loop or switch");
     if (kind == STATEMENT_CONTINUE && !c->open_loops) FAIL(c, position, "'continue' is outside any loop");
     c_statement *statement = weft__c_add_statement(c, kind, position);
-    if (statement && kind == STATEMENT_RETURN && !at(c, ';')) statement->expression = weft__c_parse_expression(c);
+    if (statement && kind == STATEMENT_RETURN && !at(c, ';')) statement->expression = parse_result(c);
     weft__c_expect(c, ';');
     c->block->jumps = true;
 }
@@ -194,15 +224,17 @@ static void parse_statement(c_compiler *c) {
 }
 
 void weft__c_parse_body(c_compiler *c, const c_function *function, c_symbol **parameters, c_block *body) {
+    weft__c_enter_function(c, function);
     open_scope(c);
     for (uint32_t i = 0; i < function->type->count; i++) {
         const c_parameter *parameter = &function->type->parameters[i];
         c_declarator declarator = {parameter->type, parameter->name, parameter->position};
         parameters[i] = weft__c_declare_variable(c, &declarator, function->parameter_types[i]);
     }
-    if (!c->stopped) c->token = function->body;
+    go_to(c, function->body);
     c->block = body;
     parse_braces(c);
     c->block = NULL;
     weft__c_close_scope(c);
+    weft__c_leave_function(c);
 }

@@ -1,9 +1,12 @@
 // Structs and enums.
 #include "front/c/parser.h"
 
+#include <string.h>
+
 typedef struct layout {
     WEFT__LIST(const char *) names;
     WEFT__LIST(const weft_type *) types;
+    WEFT__LIST(const c_token *) methods; // where each starts
     uint32_t alignment;
 } layout;
 
@@ -54,9 +57,12 @@ static void parse_members(c_compiler *c, c_record *record, layout *fields) {
         c_declarator declarator;
         if (!weft__c_parse_declarator(c, specifiers.type, &declarator)) return;
         if (at(c, ':')) FAIL_UNSUPPORTED(c, c->token->position, "bit-fields are not supported");
+        if (declarator.type->kind == TYPE_FUNCTION && !declarator.name)
+            FAIL_UNSUPPORTED(c, specifiers.position,
+                             "constructors are not supported: S(a, b) sets the members in order");
         if (!declarator.name) weft__c_expected(c, "a member's name");
         if (declarator.type->kind == TYPE_FUNCTION)
-            FAIL_UNSUPPORTED(c, declarator.position, "member functions are not supported in this version");
+            FAIL(c, declarator.position, "a member function cannot have a type's name");
         weft__c_parse_attributes(c, &specifiers.alignment, &specifiers.traits);
         if (c->stopped) return;
         add_member(c, record, fields, &declarator);
@@ -72,29 +78,71 @@ static void parse_members(c_compiler *c, c_record *record, layout *fields) {
     weft__c_expect(c, ';');
 }
 
-// '{' {member-declaration} '}' attributes
-static void define_struct(c_compiler *c, c_record *record, c_specifiers *specifiers, uint32_t alignment) {
+static bool ends_heading(const c_token *token) {
+    return token->kind == TOKEN_END || token->kind == ';' || token->kind == '{' || token->kind == '}';
+}
+
+// Only a member function has a name before a parenthesis, outside other brackets.
+static bool at_method(c_compiler *c) {
+    if (at_template(c)) return true;
+    int depth = 0;
+    for (const c_token *token = c->token; !ends_heading(token); token++) {
+        depth += (token->kind == '(' || token->kind == '[') - (token->kind == ')' || token->kind == ']');
+        if (depth || token->kind != TOKEN_NAME) continue;
+        if (strcmp(token->name->text, "operator") == 0 && token[1].kind != ';' && token[2].kind == '(')
+            FAIL_UNSUPPORTED(c, token->position, "operators cannot be overloaded");
+        if (token[1].kind == '(' && token[2].kind != '*' && !weft__c_type_of_name(c, token)) return true;
+        if (token[1].kind == '<') token = weft__c_after_angles(token + 1) - 1;
+    }
+    return false;
+}
+
+// Its signature may need the struct's size, so it is read once the struct is complete.
+static void put_off_method(c_compiler *c, layout *fields) {
+    if (c->block) FAIL(c, c->token->position, "a struct with member functions must be defined outside any function");
+    PUSH(c, fields->methods, c->token);
+    while (!ends_heading(c->token)) take(c);
+    if (at(c, '{')) weft__c_skip_brackets(c, '{', '}');
+}
+
+static void declare_methods(c_compiler *c, const c_type *type, const layout *fields) {
+    const c_token *next = c->token;
+    for (uint32_t i = 0; i < fields->methods.count && !c->stopped; i++) {
+        go_to(c, fields->methods.items[i]);
+        weft__c_parse_method(c, type);
+    }
+    go_to(c, next);
+}
+
+// '{' {member-declaration | member-function} '}' attributes
+static void define_struct(c_compiler *c, const c_type *type, c_specifiers *specifiers, uint32_t alignment) {
+    c_record *record = type->record;
     c_position position = take(c)->position;
     layout fields = {.alignment = alignment};
     record->open = true;
     while (!at(c, '}') && !at(c, TOKEN_END)) {
         if (at(c, TOKEN_STATIC_ASSERT))
             weft__c_parse_static_assert(c);
+        else if (at_method(c))
+            put_off_method(c, &fields);
         else if (!accept(c, ';'))
             parse_members(c, record, &fields);
     }
     record->open = false;
     weft__c_expect(c, '}');
     weft__c_parse_attributes(c, &fields.alignment, &specifiers->traits);
-    if (!fields.types.count) FAIL(c, position, "a struct needs at least one member");
+    if (!fields.types.count)
+        FAIL(c, position, "a struct needs at least one member%s", fields.methods.count ? " that holds data" : "");
     if (failed(c)) return;
 
     const char *name = record->tag ? record->tag->text : "(anonymous struct)";
     if (!record->tag && specifiers->is_typedef && at(c, TOKEN_NAME)) name = c->token->name->text;
+    if (record->instance) name = record->instance->name;
     locate(c, position);
     record->type =
         weft_struct_type(c->b, name, fields.types.count, fields.names.items, fields.types.items, fields.alignment);
     if (!failed(c)) weft__c_publish_members(c, record, position);
+    declare_methods(c, type, &fields);
 }
 
 // struct: 'struct' attributes (name | [name] '{' members '}')
@@ -102,8 +150,11 @@ const c_type *weft__c_parse_struct(c_compiler *c, c_specifiers *specifiers) {
     take(c);
     uint32_t alignment = 0;
     weft__c_parse_attributes(c, &alignment, &specifiers->traits);
+    if (at(c, TOKEN_NAME) && c->token->name->symbol && c->token->name->symbol->generic &&
+        weft__c_starts_generic_type(c, c->token))
+        return weft__c_parse_generic_type(c);
     const c_token *tag = at(c, TOKEN_NAME) ? take(c) : NULL;
-    if (at(c, '<')) FAIL_UNSUPPORTED(c, c->token->position, "generic structs are not supported in this version");
+    if (at(c, '<')) FAIL(c, c->token->position, "a generic struct is written template <typename T> struct S {...}");
     if (!tag && !at(c, '{')) weft__c_expected(c, "a struct's name or '{'");
 
     // A definition or a bare `struct T;` makes a new type even if an outer scope has the tag.
@@ -117,12 +168,13 @@ const c_type *weft__c_parse_struct(c_compiler *c, c_specifiers *specifiers) {
         if (tag) weft__c_declare_tag(c, tag->name, type);
     }
     if (!at(c, '{')) return type;
+    if (c->in_pattern) FAIL(c, c->token->position, "a struct cannot be defined in a template's signature");
     if (tag && (type->record->type || type->record->open)) {
         FAIL(c, tag->position, "the struct '%s' is already defined", tag->name->text);
         return NULL;
     }
     // `alignas(16) struct T {...}` can only be meant for the struct.
-    define_struct(c, type->record, specifiers, alignment > specifiers->alignment ? alignment : specifiers->alignment);
+    define_struct(c, type, specifiers, alignment > specifiers->alignment ? alignment : specifiers->alignment);
     specifiers->defines_anonymous_struct = !tag;
     return type;
 }

@@ -7,7 +7,9 @@ enum { MAX_ALIGNMENT = 16 };
 
 const c_type *weft__c_type_of_name(c_compiler *c, const c_token *token) {
     if (token->kind != TOKEN_NAME) return NULL;
-    const c_symbol *symbol = token->name->symbol ? token->name->symbol : token->name->tag;
+    const c_symbol *symbol = token->name->symbol;
+    // Inside a struct template, its bare name is the tag of the instance.
+    if (!symbol || (symbol->kind == SYMBOL_TEMPLATE && token[1].kind != '<')) symbol = token->name->tag;
     if (symbol) return symbol->kind == SYMBOL_TYPE ? symbol->declared : NULL;
     return weft__c_built_in_type(c, token->name);
 }
@@ -18,30 +20,27 @@ static bool is_specifier_word(c_compiler *c, const c_token *token) {
            is_word(token + 1) && !weft__c_type_of_name(c, token);
 }
 
+static bool precedes_tuple(c_compiler *c, const c_token *token) {
+    return word_at(token) >= WORD_KERNEL && word_at(token) <= WORD_NOINLINE && token[1].kind == '(' &&
+           weft__c_starts_generic_type(c, token + 1);
+}
+
 static bool is_accel(const c_token *token) {
     return word_at(token) == WORD_ACCEL && !token->name->tag && is_word(token + 1);
 }
 
-// `image<float>` is a type even where a variable is called `image`, since no comparison has a bare type on its right.
-static bool is_image(c_compiler *c, const c_token *token) {
-    if (token->kind != TOKEN_NAME || (token->name->word != WORD_IMAGE && token->name->word != WORD_VOLUME) ||
-        token[1].kind != '<')
-        return false;
-    if (!token->name->symbol) return true;
-    bool is_type =
-        (token[2].kind >= TOKEN_BOOL && token[2].kind <= TOKEN_UNSIGNED) || weft__c_type_of_name(c, token + 2);
-    return is_type && token[3].kind != '(' && token[3].kind != '{';
-}
-
 bool weft__c_starts_declaration(c_compiler *c, const c_token *token) {
+    if (weft__c_starts_generic_type(c, token)) return true;
     if (token->kind != TOKEN_NAME) return token->kind >= TOKEN_TYPEDEF && token->kind <= TOKEN_ENUM;
-    return weft__c_type_of_name(c, token) || is_specifier_word(c, token) || is_image(c, token) || is_accel(token);
+    return weft__c_type_of_name(c, token) || is_specifier_word(c, token) || is_accel(token);
 }
 
 static bool is_qualifier(const c_token *token) { return token->kind >= TOKEN_CONST && token->kind <= TOKEN_RESTRICT; }
 
 bool weft__c_starts_type_name(c_compiler *c, const c_token *token) {
     if (!weft__c_starts_declaration(c, token)) return false;
+    if (token->kind == '(' || is_qualifier(token)) return true;
+    if (token[1].kind == '<') token = weft__c_after_angles(token + 1) - 1;
     if (token[1].kind != '(') return token[1].kind != '{' || token->kind >= TOKEN_STRUCT;
     if (token[2].kind != '*') return false;
     token += 3;
@@ -162,22 +161,7 @@ static void take_specifier_word(c_compiler *c, c_specifiers *specifiers) {
     }
 }
 
-// ('image' | 'volume') '<' type-name '>'
-static const c_type *parse_image(c_compiler *c) {
-    const c_name *name = take(c)->name;
-    take(c);
-    c_position position = c->token->position;
-    const weft_type *texel = weft__c_resolve(c, weft__c_parse_type_name(c), position);
-    weft__c_close_angle(c);
-    if (failed(c)) return NULL;
-    if (texel != WEFT_FLOAT && texel != WEFT_INT && texel != WEFT_UINT)
-        FAIL(c, position, "%s<T> takes float, int or uint, not %s: its storage gives the channels and their width",
-             name->text, weft_type_name(texel));
-    const weft_type *type = (name->word == WORD_IMAGE ? weft_image_type : weft_volume_type)(weft_type_scalar(texel));
-    return weft__c_new_type(c, (c_type){.kind = TYPE_BASIC, .basic = type});
-}
-
-// specifiers: {storage | qualifier | attribute | scalar word | struct | enum | a type's name}
+// specifiers: {storage | qualifier | attribute | scalar word | struct | enum | generic type | a type's name}
 bool weft__c_parse_specifiers(c_compiler *c, c_specifiers *specifiers) {
     *specifiers = (c_specifiers){.position = c->token->position};
     if (!weft__c_enter(c, c->token->position)) return false;
@@ -207,10 +191,10 @@ bool weft__c_parse_specifiers(c_compiler *c, c_specifiers *specifiers) {
             named = weft__c_parse_enum(c);
         } else if (token->kind == TOKEN_UNION) {
             FAIL_UNSUPPORTED(c, token->position, "unions are not supported: as<T>(x) reinterprets a value's bits");
-        } else if (is_specifier_word(c, token)) {
+        } else if (is_specifier_word(c, token) || (!typed && precedes_tuple(c, token))) {
             take_specifier_word(c, specifiers);
-        } else if (!typed && is_image(c, token)) {
-            named = parse_image(c);
+        } else if (!typed && weft__c_starts_generic_type(c, token)) {
+            named = weft__c_parse_generic_type(c);
         } else if (!typed && is_accel(token)) {
             FAIL_UNSUPPORTED(c, token->position, "'%s' is not supported in this version", token->name->text);
         } else if (!typed && weft__c_type_of_name(c, token) && !(is_auto && token[1].kind == '=')) {
@@ -236,12 +220,15 @@ static c_type *parse_array_suffix(c_compiler *c) {
     while (is_qualifier(c->token) || at(c, TOKEN_STATIC)) take(c);
     c_position position = c->token->position;
     uint64_t count = 0;
-    if (!at(c, ']')) {
+    const c_type *extent = NULL;
+    if (c->in_pattern) {
+        extent = weft__c_parse_open_integer(c);
+    } else if (!at(c, ']')) {
         count = weft__c_parse_integer(c, "an array's size").integer;
         if (!count || count > UINT32_MAX) FAIL(c, position, "an array's size must be from 1 to %u", UINT32_MAX);
     }
     weft__c_expect(c, ']');
-    return weft__c_new_type(c, (c_type){.kind = TYPE_ARRAY, .count = (uint32_t)count});
+    return weft__c_new_type(c, (c_type){.kind = TYPE_ARRAY, .count = (uint32_t)count, .extent = extent});
 }
 
 // parameter: specifiers declarator. An array stands for a pointer to its elements.

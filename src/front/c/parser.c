@@ -75,10 +75,14 @@ void weft__c_unknown_name(c_compiler *c, const c_token *token, const char *what)
         FAIL(c, token->position, "unknown %s '%.*s'", what, SPELLED(token));
 }
 
+static c_symbol **binding_of(const c_symbol *symbol) {
+    return symbol->is_tag ? &symbol->name->tag : &symbol->name->symbol;
+}
+
 void weft__c_close_scope(c_compiler *c) {
     for (; in_this_scope(c, c->newest_symbol); c->newest_symbol = c->newest_symbol->older) {
         const c_symbol *symbol = c->newest_symbol;
-        *(symbol->is_tag ? &symbol->name->tag : &symbol->name->symbol) = symbol->hidden;
+        *binding_of(symbol) = symbol->hidden;
     }
     c->scope_depth--;
 }
@@ -95,6 +99,44 @@ static c_symbol *bind(c_compiler *c, c_symbol_kind kind, c_name *name, bool is_t
                          .is_tag = is_tag};
     *binding = c->newest_symbol = symbol;
     return symbol;
+}
+
+void weft__c_reopen_scope(c_compiler *c, const c_symbol *newest, c_position position) {
+    open_scope(c);
+    for (const c_symbol *old = newest; old && old->scope_depth && !c->stopped; old = old->older) {
+        weft__c_charge(c, 1, position);
+        if (in_this_scope(c, *binding_of(old))) continue;
+        c_symbol *symbol = bind(c, old->kind, old->name, old->is_tag);
+        if (!symbol) return;
+        symbol->declared = old->declared;
+        symbol->type = old->type;
+        symbol->data = old->data;
+    }
+}
+
+// The hidden symbols are linked the other way meanwhile, which is the order in which they come back.
+c_hidden_scopes weft__c_hide_scopes(c_compiler *c, c_position position) {
+    c_hidden_scopes hidden = {.depth = c->scope_depth};
+    while (c->newest_symbol && c->newest_symbol->scope_depth) {
+        c_symbol *symbol = c->newest_symbol;
+        *binding_of(symbol) = symbol->hidden;
+        c->newest_symbol = symbol->older;
+        symbol->older = hidden.oldest;
+        hidden.oldest = symbol;
+        weft__c_charge(c, 1, position);
+    }
+    c->scope_depth = 0;
+    return hidden;
+}
+
+void weft__c_show_scopes(c_compiler *c, c_hidden_scopes hidden) {
+    while (hidden.oldest) {
+        c_symbol *symbol = hidden.oldest;
+        hidden.oldest = symbol->older;
+        symbol->older = c->newest_symbol;
+        *binding_of(symbol) = c->newest_symbol = symbol;
+    }
+    c->scope_depth = hidden.depth;
 }
 
 c_symbol *weft__c_declare(c_compiler *c, c_symbol_kind kind, c_name *name, c_position position) {

@@ -4,6 +4,7 @@
 #define WEFT_FRONT_C_PARSER_H
 
 #include "front/c/lower.h"
+#include "front/c/template.h"
 
 static inline bool at(const c_compiler *c, int kind) { return c->token->kind == kind; }
 static inline const c_token *after(const c_token *token) { return token + (token->kind != TOKEN_END); }
@@ -16,9 +17,17 @@ static inline const c_token *take(c_compiler *c) {
 
 static inline bool accept(c_compiler *c, int kind) { return at(c, kind) && take(c); }
 
+static inline void go_to(c_compiler *c, const c_token *token) {
+    if (!c->stopped) c->token = token;
+}
+
 // A word's special meaning, unless a declaration hides it.
 static inline c_word word_at(const c_token *token) {
     return token->kind == TOKEN_NAME && !token->name->symbol ? (c_word)token->name->word : WORD_NONE;
+}
+
+static inline bool at_template(const c_compiler *c) {
+    return word_at(c->token) == WORD_TEMPLATE && c->token[1].kind == '<';
 }
 
 // ---- parser.c ----
@@ -40,6 +49,18 @@ void weft__c_unknown_name(c_compiler *c, const c_token *token, const char *what)
 
 static inline void open_scope(c_compiler *c) { c->scope_depth++; }
 void weft__c_close_scope(c_compiler *c);
+
+// Opens a scope with what was visible when `newest` was, beyond file scope.
+void weft__c_reopen_scope(c_compiler *c, const c_symbol *newest, c_position position);
+
+typedef struct c_hidden_scopes {
+    c_symbol *oldest;
+    uint32_t depth;
+} c_hidden_scopes;
+
+// Leaves only file scope visible for a while.
+c_hidden_scopes weft__c_hide_scopes(c_compiler *c, c_position position);
+void weft__c_show_scopes(c_compiler *c, c_hidden_scopes hidden);
 
 // Fails if the innermost scope has the name already.
 c_symbol *weft__c_declare(c_compiler *c, c_symbol_kind kind, c_name *name, c_position position);
@@ -92,6 +113,38 @@ void weft__c_parse_declaration(c_compiler *c);
 void weft__c_parse_static_assert(c_compiler *c);
 c_symbol *weft__c_declare_variable(c_compiler *c, const c_declarator *declarator, const weft_type *type);
 
+// ---- parse_function.c ----
+
+// True if it had a body.
+bool weft__c_declare_function(c_compiler *c, const c_specifiers *specifiers, const c_declarator *declarator);
+
+// Gives the function, or the one that an earlier declaration of it made.
+c_function *weft__c_add_overload(c_compiler *c, c_function *function);
+
+// A member function of `owner`, or with no owner a template's function. `end` is where its body ends, if that is known.
+c_function *weft__c_parse_definition(c_compiler *c, const c_type *owner, const c_token *end);
+void weft__c_parse_method(c_compiler *c, const c_type *owner);
+
+// Declares what its body sees between file scope and its parameters.
+void weft__c_enter_function(c_compiler *c, const c_function *function);
+void weft__c_leave_function(c_compiler *c);
+
+// ---- parse_template.c ----
+
+void weft__c_parse_template(c_compiler *c, const c_type *owner);
+c_arguments weft__c_parse_template_arguments(c_compiler *c);
+c_argument weft__c_parse_template_argument(c_compiler *c);
+
+// An instance of a struct template, an image, a volume or a tuple.
+bool weft__c_starts_generic_type(c_compiler *c, const c_token *token);
+const c_type *weft__c_parse_generic_type(c_compiler *c);
+
+// Steps over an integer in a pattern, and gives the parameter that it is, if it is just that.
+const c_type *weft__c_parse_open_integer(c_compiler *c);
+
+// The token after the arguments that open at this `<`.
+const c_token *weft__c_after_angles(const c_token *token);
+
 // ---- parse_initializer.c ----
 
 // For a `type` that may be an array with no size, or `auto`. The result's type is complete.
@@ -104,6 +157,12 @@ c_node *weft__c_parse_assignment(c_compiler *c);
 
 // A conditional expression that must be a constant integer. `what` names it in errors.
 c_number weft__c_parse_integer(c_compiler *c, const char *what);
+
+// One that a `>` ends.
+c_number weft__c_parse_integer_in_angles(c_compiler *c);
+
+// `object.name`
+c_node *weft__c_member_node(c_compiler *c, c_position position, c_node *object, const c_name *name);
 
 // A node with the given operands, of which the first may be a list. It inherits their constancy, effects and cost.
 c_node *weft__c_new_node(c_compiler *c, c_node_kind kind, c_position position, c_node *left, c_node *right);
@@ -119,6 +178,9 @@ c_node *weft__c_parse_primary(c_compiler *c);
 
 // A list in parentheses, linked by `next`.
 c_node *weft__c_parse_arguments(c_compiler *c);
+
+// ['<' arguments '>'], after the name of a function or a method.
+c_callee *weft__c_parse_callee(c_compiler *c, const c_name *name);
 
 // At the brace of `(type){...}`.
 c_node *weft__c_parse_compound_literal(c_compiler *c, const c_type *type, c_position position);

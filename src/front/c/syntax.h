@@ -18,6 +18,9 @@ typedef enum c_type_kind {
     TYPE_ARRAY,
     TYPE_POINTER,
     TYPE_FUNCTION,
+    // Only in the pattern of a function template.
+    TYPE_PARAMETER, // number `count`, which is an integer if it has a `basic` type
+    TYPE_PATTERN,   // a type that takes arguments
 } c_type_kind;
 
 typedef struct c_member {
@@ -30,6 +33,8 @@ typedef struct c_record {
     const c_name *tag;
     const weft_type *type; // NULL until it is defined
     WEFT__LIST(c_member) members;
+    WEFT__LIST(c_name *) methods;
+    const struct c_instance *instance; // if a template made it
     uint32_t depth;
     bool open; // between its braces
     bool holds_pointers;
@@ -41,6 +46,22 @@ typedef struct c_parameter {
     c_position position;
 } c_parameter;
 
+// Of a template: a type, or else an integer.
+typedef struct c_argument {
+    const struct c_type *type;
+    uint64_t value;
+} c_argument;
+
+typedef struct c_arguments {
+    const c_argument *items;
+    uint32_t count;
+} c_arguments;
+
+typedef struct c_pattern {
+    const struct c_template *generic; // NULL: an image or a volume, or with several arguments a tuple
+    c_arguments arguments;
+} c_pattern;
+
 typedef struct c_type {
     c_type_kind kind;
     weft_qualifiers qualifiers;
@@ -50,6 +71,8 @@ typedef struct c_type {
         const weft_type *basic;
         c_record *record;
         const c_parameter *parameters;
+        const c_pattern *pattern;
+        const struct c_type *extent; // the template parameter that is an array's size
     };
 } c_type;
 
@@ -60,8 +83,10 @@ typedef enum c_symbol_kind {
     SYMBOL_FUNCTION,
     SYMBOL_VARIABLE,
     SYMBOL_CONSTANT,
-    SYMBOL_SHARED,  // `value` points to it, in every function
-    SYMBOL_CAPTURE, // `value` is it, in every function
+    SYMBOL_SHARED,   // `value` points to it, in every function
+    SYMBOL_CAPTURE,  // `value` is it, in every function
+    SYMBOL_MEMBER,   // of `this`
+    SYMBOL_TEMPLATE, // of structs
 } c_symbol_kind;
 
 typedef struct c_symbol {
@@ -73,6 +98,7 @@ typedef struct c_symbol {
 
     const c_type *declared;      // what a type's name stands for
     struct c_function *function; // the first overload
+    const struct c_template *generic;
 
     const weft_type *type;  // NULL while an initialiser has yet to decide it
     const uint8_t *data;    // a constant's bytes
@@ -94,13 +120,21 @@ enum { TRAIT_KERNEL = 1, TRAIT_PRECISE = 2, TRAIT_NOINLINE = 4 };
 
 typedef struct c_function {
     c_name *name;
+    const char *title; // with its struct and its template's arguments
     c_position position;
     const c_type *type;
     c_function_traits traits;
     uint32_t block_size[3]; // zeros if it has none
     c_position block_size_position;
     const c_token *body; // its opening brace, or NULL for a prototype
+    const c_token *body_end;
     struct c_function *next_overload;
+
+    const c_type *owner;               // the struct of a member function, whose first parameter is `this`
+    const c_symbol *scope;             // the innermost symbol around it
+    const struct c_instance *instance; // that it is, or is a member of
+    const struct c_template *generic;  // if it is a template, and its type a pattern
+    const struct c_function *pattern;  // if it is an instance of one
 
     // Filled in on demand, when every struct is defined.
     const weft_type *result, **parameter_types;
@@ -127,9 +161,9 @@ typedef enum c_node_kind {
     NODE_CAST,           // (type)left, where no type is void
     NODE_BITCAST,        // as<type>(left)
     NODE_CONSTRUCT,      // type(left...)
-    NODE_CALL,           // function(left...)
+    NODE_CALL,           // callee(left...)
     NODE_BUILT_IN,       // name(left...)
-    NODE_METHOD,         // left.name<type>(the rest of left...), where `op` has the type's qualifiers
+    NODE_METHOD,         // left.callee(the rest of left...)
     NODE_REPORT,         // print, assert, assume or unreachable, by the word in `op`: message, left...
 } c_node_kind;
 
@@ -150,6 +184,13 @@ enum {
 // A cost is a count of cheap operations. Work up to CHEAP is done whether it is needed or not, to save a branch.
 enum { CHEAP = 3, COSTLY = 255 };
 
+typedef struct c_callee {
+    const c_name *name;
+    c_function *function;  // the first overload; NULL for a method, which depends on its object's type
+    c_arguments arguments; // between < and >
+    bool has_angles;
+} c_callee;
+
 typedef struct c_node {
     uint8_t kind, op, cost;
     uint16_t flags;
@@ -164,7 +205,7 @@ typedef struct c_node {
         const c_name *name;
         const char *message;
         c_symbol *symbol;
-        c_function *function;
+        const c_callee *callee;
         struct c_initializer *initializer;
     };
 } c_node;
@@ -219,6 +260,7 @@ typedef struct c_switch {
 typedef enum c_statement_kind {
     STATEMENT_EXPRESSION,
     STATEMENT_VARIABLE,
+    STATEMENT_UNPACK,
     STATEMENT_IF,
     STATEMENT_LOOP,
     STATEMENT_DO,
@@ -238,6 +280,7 @@ typedef struct c_statement {
         struct c_statement *otherwise; // an `else if`; or an `else`, which has no condition
         c_node *step;
         c_switch *cases;
+        c_symbol **parts; // NULL for one that is dropped
         struct {
             c_symbol *symbol;
             c_initializer *initializer;
@@ -266,9 +309,21 @@ uint32_t weft__c_type_depth(const c_type *type);
 // The builder's type. Fails for one with no size.
 const weft_type *weft__c_resolve(c_compiler *c, const c_type *type, c_position position);
 
+// The reverse.
+const c_type *weft__c_declared_type(c_compiler *c, const weft_type *type);
+
+const c_type *weft__c_tuple(c_compiler *c, uint32_t count, const weft_type *const *members, c_position position);
+
+// In template.c: gives the struct of an instance its members.
+void weft__c_define_instance(c_compiler *c, const struct c_instance *instance);
+
 // Makes a record's members known to weft__c_find_member(), which gives NULL for a name that the struct lacks.
 void weft__c_publish_members(c_compiler *c, c_record *record, c_position position);
 const c_member *weft__c_find_member(const c_compiler *c, const weft_type *type, const c_name *name);
+
+// The first overload of a member function, and the place for it.
+c_function *weft__c_find_method(const c_compiler *c, const weft_type *type, const c_name *name);
+c_function **weft__c_method_slot(c_compiler *c, c_record *record, c_name *name, c_position position);
 
 // Or resources.
 bool weft__c_holds_pointers(const c_compiler *c, const weft_type *type);

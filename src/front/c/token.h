@@ -94,8 +94,10 @@ typedef enum c_word {
     WORD_BLOCK_SIZE,
     WORD_AUTODIFF,
     WORD_ACCEL,
-    WORD_IMAGE,
+    WORD_TEMPLATE,
+    WORD_IMAGE, // these three take types
     WORD_VOLUME,
+    WORD_TUPLE,
     WORD_PRINT, // these four take a string
     WORD_ASSERT,
     WORD_ASSUME,
@@ -125,6 +127,7 @@ typedef struct c_name {
     uint8_t word;
     bool built_in_type_known;
     bool expanding;
+    bool names_member_template;
 } c_name;
 
 enum {

@@ -119,6 +119,10 @@ const weft_type *weft__c_resolve(c_compiler *c, const c_type *type, c_position p
     locate(c, position);
     switch (type->kind) {
     case TYPE_STRUCT:
+        if (type->record->instance && !type->record->type && !type->record->open) {
+            weft__c_define_instance(c, type->record->instance);
+            locate(c, position);
+        }
         if (type->record->open)
             FAIL(c, position, "a struct cannot hold itself or a pointer to itself: keep an index instead");
         else if (!type->record->type)
@@ -134,8 +138,61 @@ const weft_type *weft__c_resolve(c_compiler *c, const c_type *type, c_position p
     }
     case TYPE_AUTO: FAIL(c, position, "'auto' needs a variable and a value to take the type from"); return NULL;
     case TYPE_FUNCTION: FAIL(c, position, "a function cannot be declared here"); return NULL;
+    case TYPE_PARAMETER:
+    case TYPE_PATTERN: FAIL(c, position, "a template's parameter cannot be used here"); return NULL;
     default: FAIL(c, position, "nothing can have the type void"); return NULL;
     }
+}
+
+static c_record *record_of(const c_compiler *c, const weft_type *type) {
+    return weft__map_get(&c->records, (const void *)&type, sizeof type);
+}
+
+// An array has its elements' qualifiers, and a pattern looks for them there.
+static const c_type *qualify_elements(c_compiler *c, const c_type *type, weft_qualifiers qualifiers) {
+    if (!type || type->kind != TYPE_ARRAY) return weft__c_qualified(c, type, qualifiers);
+    c_type array = *type;
+    array.element = qualify_elements(c, type->element, qualifiers);
+    return weft__c_new_type(c, array);
+}
+
+const c_type *weft__c_declared_type(c_compiler *c, const weft_type *type) {
+    const c_type *known = weft__map_get(&c->declared_types, (const void *)&type, sizeof type);
+    if (known || !type) return known;
+    c_type made = {.kind = TYPE_BASIC, .basic = type};
+    if (type == c->void_pointee)
+        made = (c_type){.kind = TYPE_VOID};
+    else if (record_of(c, type))
+        made = (c_type){.kind = TYPE_STRUCT, .record = record_of(c, type)};
+    else if (is_array(type) || is_pointer(type))
+        made = (c_type){.kind = is_array(type) ? TYPE_ARRAY : TYPE_POINTER,
+                        .count = is_array(type) ? weft_type_count(type) : 0,
+                        .element = qualify_elements(c, weft__c_declared_type(c, weft_type_element(type)),
+                                                    weft_type_qualifiers(type))};
+    c_type *kept = weft__c_new_type(c, made);
+    void **slot = weft__c_slot(c, &c->declared_types, (const void *)&type, sizeof type);
+    if (slot) *slot = kept;
+    return kept;
+}
+
+const c_type *weft__c_tuple(c_compiler *c, uint32_t count, const weft_type *const *members, c_position position) {
+    locate(c, position);
+    const weft_type *type = weft_tuple_type(c->b, count, members);
+    c_record *record = failed(c) || record_of(c, type) ? NULL : NEW(c, c_record);
+    for (uint32_t i = 0; record && i < count; i++) {
+        const char *text = weft_type_member_name(type, i);
+        c_name *name = weft__c_name(c, text, strlen(text));
+        const c_type *member = weft__c_declared_type(c, members[i]);
+        if (!member) return NULL;
+        PUSH(c, record->members, (c_member){.name = name, .index = i});
+        record->holds_pointers |= weft__c_holds_pointers(c, members[i]);
+        if (weft__c_type_depth(member) >= record->depth) record->depth = weft__c_type_depth(member) + 1;
+    }
+    if (record && !c->stopped) {
+        record->type = type;
+        weft__c_publish_members(c, record, position);
+    }
+    return c->stopped ? NULL : weft__c_declared_type(c, type);
 }
 
 void weft__c_publish_members(c_compiler *c, c_record *record, c_position position) {
@@ -156,9 +213,27 @@ const c_member *weft__c_find_member(const c_compiler *c, const weft_type *type, 
     return weft__map_get(&c->members, (const void *)key, sizeof key);
 }
 
+c_function *weft__c_find_method(const c_compiler *c, const weft_type *type, const c_name *name) {
+    const void *key[] = {type, name};
+    c_function *const *first = weft__map_get(&c->methods, (const void *)key, sizeof key);
+    return first ? *first : NULL;
+}
+
+c_function **weft__c_method_slot(c_compiler *c, c_record *record, c_name *name, c_position position) {
+    if (weft__c_find_member(c, record->type, name))
+        FAIL(c, position, "this struct has two members called '%s'", name->text);
+    const void *key[] = {record->type, name};
+    void **slot = weft__c_slot(c, &c->methods, (const void *)key, sizeof key);
+    if (slot && !*slot) {
+        *slot = weft__c_allocate(c, 1, sizeof(c_function *));
+        PUSH(c, record->methods, name);
+    }
+    return slot ? (c_function **)*slot : NULL;
+}
+
 bool weft__c_holds_pointers(const c_compiler *c, const weft_type *type) {
     while (is_array(type)) type = weft_type_element(type);
-    const c_record *record = is_struct(type) ? weft__map_get(&c->records, (const void *)&type, sizeof type) : NULL;
+    const c_record *record = is_struct(type) ? record_of(c, type) : NULL;
     return record ? record->holds_pointers : is_pointer(type) || is_resource(type);
 }
 
