@@ -6,7 +6,7 @@ target_link_options(test_front_limits PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
 
 # The C compiler is the oracle for as_c/. Those programs are odd on purpose, so it is not asked for its opinion.
 set(oracles "")
-foreach(name declarations expressions literals preprocessor statements)
+foreach(name declarations expressions literals math preprocessor statements unions)
     set(oracle ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
     file(CONFIGURE OUTPUT ${oracle}
          CONTENT "#define run run_${name}\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/as_c/${name}.weft\"\n")

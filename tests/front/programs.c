@@ -50,8 +50,10 @@ static void compare_pairs(weft_device *device, const char *path) {
 AS_C(declarations)
 AS_C(expressions)
 AS_C(literals)
+AS_C(math)
 AS_C(preprocessor)
 AS_C(statements)
+AS_C(unions)
 
 #define DIALECT(name)                                                                                                  \
     static void name(void **state) { compare_pairs(*state, "tests/front/dialect/" #name ".weft"); }
@@ -94,8 +96,10 @@ int main(void) {
         cmocka_unit_test(declarations),
         cmocka_unit_test(expressions),
         cmocka_unit_test(literals),
+        cmocka_unit_test(math),
         cmocka_unit_test(preprocessor),
         cmocka_unit_test(statements),
+        cmocka_unit_test(unions),
         cmocka_unit_test(functions),
         cmocka_unit_test(fusing),
         cmocka_unit_test(members),

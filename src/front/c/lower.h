@@ -126,6 +126,22 @@ bool weft__c_is_built_in(const char *name);
 // Whether a built-in gives a float from floats, and a double from doubles.
 bool weft__c_keeps_float_type(const char *name);
 
+// ---- lower_math.c ----
+
+typedef struct c_math_function {
+    const char *name; // which may also have an `f` on the end
+    weft_value (*unary)(weft_builder *, weft_value);
+    weft_value (*binary)(weft_builder *, weft_value, weft_value);
+    enum { SECOND_NONE, SECOND_REAL, SECOND_EXPONENT, SECOND_POINTER } second;
+} c_math_function;
+
+// NULL if there is none.
+const c_math_function *weft__c_math_function(const char *name);
+
+// The real arguments are floats or doubles already.
+weft_value weft__c_call_math(c_compiler *c, const c_node *node, const c_math_function *function, uint32_t count,
+                             const weft_value *values);
+
 // ---- overload.c ----
 
 // The function that `callee` means for these operands, which have been read. For a member function, the first is

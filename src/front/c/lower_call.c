@@ -35,6 +35,8 @@ static bool lower_arguments(c_compiler *c, c_node *node, arguments *list) {
 c_operand weft__c_lower_constructor(c_compiler *c, c_node *node) {
     arguments list;
     if (!lower_arguments(c, node, &list)) return (c_operand){0};
+    if (list.count && weft__c_alternative(c, node->type, 0))
+        FAIL(c, node->position, "a union is made with braces: (%s){.member = value}", weft_type_name(node->type));
     bool by_members = !is_basic(node->type) && list.count > 1 && list.count == weft_type_count(node->type);
     for (uint32_t i = 0; i < list.count; i++) {
         const weft_type *part = is_basic(node->type) ? node->type : weft_type_member_type(node->type, i);
@@ -63,30 +65,35 @@ static const struct {
 };
 
 typedef struct built_in {
-    const char *name;    // the builder's, or NULL if there is none
-    weft_scalar lowest;  // arguments of lower rank convert to this
-    weft_scalar highest; // and those of higher rank to this
+    const char *name;            // the builder's, or NULL if there is none
+    weft_scalar lowest;          // arguments of lower rank convert to this
+    weft_scalar highest;         // and those of higher rank to this
+    const c_math_function *math; // if it is not the builder's after all
 } built_in;
 
 static built_in find_built_in(const char *name) {
-    if (weft_builtin_exists(name)) return (built_in){name, WEFT_SCALAR_NONE, WEFT_SCALAR_DOUBLE};
+    if (weft_builtin_exists(name)) return (built_in){name, WEFT_SCALAR_NONE, WEFT_SCALAR_DOUBLE, NULL};
     if (strcmp(name, "labs") == 0 || strcmp(name, "llabs") == 0)
-        return (built_in){"abs", WEFT_SCALAR_LONG, WEFT_SCALAR_LONG};
+        return (built_in){"abs", WEFT_SCALAR_LONG, WEFT_SCALAR_LONG, NULL};
     for (size_t i = 0; i < WEFT__COUNT_OF(c_functions); i++) {
         size_t length = strlen(c_functions[i].name);
         if (strncmp(name, c_functions[i].name, length) != 0 || (name[length] && strcmp(name + length, "f") != 0))
             continue;
         const char *target = c_functions[i].built_in ? c_functions[i].built_in : c_functions[i].name;
-        return (built_in){target, WEFT_SCALAR_FLOAT, name[length] ? WEFT_SCALAR_FLOAT : WEFT_SCALAR_DOUBLE};
+        return (built_in){target, WEFT_SCALAR_FLOAT, name[length] ? WEFT_SCALAR_FLOAT : WEFT_SCALAR_DOUBLE, NULL};
     }
-    return (built_in){0};
+    const c_math_function *math = weft__c_math_function(name);
+    if (!math) return (built_in){0};
+    return (built_in){name, WEFT_SCALAR_FLOAT, strcmp(name, math->name) == 0 ? WEFT_SCALAR_DOUBLE : WEFT_SCALAR_FLOAT,
+                      math};
 }
 
 bool weft__c_is_built_in(const char *name) { return find_built_in(name).name != NULL; }
 
 bool weft__c_keeps_float_type(const char *name) {
-    static const char *const others[] = {"abs",  "min",      "max",     "clamp",   "lerp", "mod",       "fract",
-                                         "sign", "saturate", "radians", "degrees", "step", "smoothstep"};
+    static const char *const others[] = {"abs",        "min",  "max",       "clamp",   "lerp",    "mod",
+                                         "fract",      "sign", "saturate",  "radians", "degrees", "step",
+                                         "smoothstep", "fdim", "remainder", "ldexp",   "scalbn"};
     for (size_t i = 0; i < WEFT__COUNT_OF(others); i++)
         if (strcmp(name, others[i]) == 0) return true;
     for (size_t i = 0; i < WEFT__COUNT_OF(c_functions); i++)
@@ -106,6 +113,7 @@ c_operand weft__c_lower_built_in(c_compiler *c, c_node *node) {
     for (uint32_t i = 0; i < list.count; i++) {
         c_operand *x = &list.operands[i];
         list.values[i] = weft__c_value(c, x, wide && callee.highest == WEFT_SCALAR_DOUBLE);
+        if (i && callee.math && callee.math->second == SECOND_EXPONENT) continue;
         weft_scalar scalar = weft_type_scalar(x->type);
         weft_scalar lowest =
             wide && callee.lowest && callee.highest == WEFT_SCALAR_DOUBLE ? WEFT_SCALAR_DOUBLE : callee.lowest;
@@ -113,6 +121,7 @@ c_operand weft__c_lower_built_in(c_compiler *c, c_node *node) {
             list.values[i] = weft__c_convert(c, x, weft_vector_type(lowest, weft_type_count(x->type)));
     }
     locate(c, node->position);
+    if (callee.math) return value_operand(c, node, weft__c_call_math(c, node, callee.math, list.count, list.values));
     return value_operand(c, node, weft_builtin(c->b, callee.name, list.count, list.values));
 }
 

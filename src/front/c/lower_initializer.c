@@ -107,6 +107,11 @@ static uint32_t part_at(const weft_type *type, uint64_t offset) {
 
 static weft_value pointer_to_entry(c_compiler *c, weft_value pointer, const weft_type *type, const c_entry *entry) {
     for (uint64_t offset = entry->offset; pointer && type != entry->type;) {
+        if (weft__c_alternative(c, type, 0)) {
+            weft_value bytes = weft_cast(c->b, weft_pointer_type(c->b, WEFT_UBYTE, 0), pointer);
+            return weft_cast(c->b, weft_pointer_type(c->b, entry->type, 0),
+                             weft_add(c->b, bytes, weft_ulong(c->b, offset)));
+        }
         uint32_t index = part_at(type, offset);
         pointer = weft_member_pointer(c->b, pointer, index);
         offset -= weft_type_member_offset(type, index);

@@ -65,6 +65,15 @@ void weft__c_select_part(c_compiler *c, c_operand *x, uint32_t index) {
     x->other = x->swizzle_length = 0;
 }
 
+static void select_alternative(c_compiler *c, c_operand *x, const weft_type *type) {
+    weft__c_materialize(c, x);
+    weft_value whole = weft__c_address(c, x);
+    x->value =
+        weft_cast(c->b, weft_pointer_type(c->b, type, weft_type_qualifiers(weft_value_type(c->b, whole))), whole);
+    x->type = type;
+    x->other = 0;
+}
+
 static void select_member(c_compiler *c, c_operand *x, const c_name *name) {
     for (bool indirect = true; indirect && !failed(c);) {
         const c_member *member = weft__c_find_member(c, x->type, name);
@@ -74,7 +83,11 @@ static void select_member(c_compiler *c, c_operand *x, const c_name *name) {
             FAIL(c, x->node->position, "%s has no member '%s'", weft_type_name(x->type), name->text);
             return;
         }
-        weft__c_select_part(c, x, member->index);
+        const weft_type *alternative = weft__c_alternative(c, x->type, member->index);
+        if (alternative)
+            select_alternative(c, x, alternative);
+        else
+            weft__c_select_part(c, x, member->index);
         x->read_only |= member->read_only;
         indirect = member->indirect;
     }

@@ -30,6 +30,8 @@ static c_subobject whole(part object) {
 static part current(c_compiler *c) {
     const c_subobject *level = top(c);
     if (level->element) return (part){level->element, level->offset + level->index * weft_type_size(level->element)};
+    const weft_type *alternative = weft__c_alternative(c, level->type, level->index);
+    if (alternative) return (part){alternative, level->offset};
     return (part){weft_type_member_type(level->type, level->index),
                   level->offset + weft_type_member_offset(level->type, level->index)};
 }
@@ -88,6 +90,8 @@ static void designate_member(c_compiler *c) {
             return;
         }
         level->index = member ? member->index : (uint32_t)component;
+        // A union takes one value, whichever member it is for.
+        if (weft__c_alternative(c, level->type, 0)) level->count = level->index + 1;
         if (!member || !member->indirect) return;
         descend(c);
     }

@@ -124,8 +124,10 @@ static c_node *parse_offsetof(c_compiler *c) {
         for (weft__c_expect_name(c, "a member's name"); !c->stopped && (!member || member->indirect);) {
             member = weft__c_find_member(c, type, name->name);
             if (!member) FAIL(c, name->position, "%s has no member '%s'", weft_type_name(type), name->name->text);
-            if (member) offset += weft_type_member_offset(type, member->index);
-            if (member) type = weft_type_member_type(type, member->index);
+            if (!member) break;
+            const weft_type *alternative = weft__c_alternative(c, type, member->index);
+            if (!alternative) offset += weft_type_member_offset(type, member->index);
+            type = alternative ? alternative : weft_type_member_type(type, member->index);
         }
         while (is_array(type) && accept(c, '[')) {
             type = weft_type_element(type);

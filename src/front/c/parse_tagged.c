@@ -1,4 +1,4 @@
-// Structs and enums.
+// Structs, unions and enums.
 #include "front/c/parser.h"
 
 #include <string.h>
@@ -114,6 +114,23 @@ static void declare_methods(c_compiler *c, const c_type *type, const layout *fie
     go_to(c, next);
 }
 
+// Replaces a union's members with words that can hold any of them.
+static void overlay(c_compiler *c, c_record *record, layout *fields, c_position position) {
+    if (record->holds_pointers) FAIL(c, position, "a union cannot hold pointers or resources");
+    uint64_t size = 0;
+    for (uint32_t i = 0; i < fields->types.count; i++) {
+        const weft_type *type = fields->types.items[i];
+        PUSH(c, record->alternatives, type);
+        if (weft_type_size(type) > size) size = weft_type_size(type);
+        if (weft_type_alignment(type) > fields->alignment) fields->alignment = weft_type_alignment(type);
+    }
+    const weft_type *word = fields->alignment == 1 ? WEFT_UBYTE : fields->alignment == 2 ? WEFT_USHORT : WEFT_UINT;
+    uint64_t count = weft__align_up(size, fields->alignment) / weft_type_size(word);
+    fields->names.items[0] = "words";
+    fields->types.items[0] = weft_array_type(c->b, word, (uint32_t)count);
+    fields->types.count = 1;
+}
+
 // '{' {member-declaration | member-function} '}' attributes
 static void define_struct(c_compiler *c, const c_type *type, c_specifiers *specifiers, uint32_t alignment) {
     c_record *record = type->record;
@@ -135,19 +152,20 @@ static void define_struct(c_compiler *c, const c_type *type, c_specifiers *speci
         FAIL(c, position, "a struct needs at least one member%s", fields.methods.count ? " that holds data" : "");
     if (failed(c)) return;
 
-    const char *name = record->tag ? record->tag->text : "(anonymous struct)";
+    const char *name = record->tag ? record->tag->text : record->is_union ? "(anonymous union)" : "(anonymous struct)";
     if (!record->tag && specifiers->is_typedef && at(c, TOKEN_NAME)) name = c->token->name->text;
     if (record->instance) name = record->instance->name;
     locate(c, position);
+    if (record->is_union) overlay(c, record, &fields, position);
     record->type =
         weft_struct_type(c->b, name, fields.types.count, fields.names.items, fields.types.items, fields.alignment);
     if (!failed(c)) weft__c_publish_members(c, record, position);
     declare_methods(c, type, &fields);
 }
 
-// struct: 'struct' attributes (name | [name] '{' members '}')
+// struct: ('struct' | 'union') attributes (name | [name] '{' members '}')
 const c_type *weft__c_parse_struct(c_compiler *c, c_specifiers *specifiers) {
-    take(c);
+    bool is_union = take(c)->kind == TOKEN_UNION;
     uint32_t alignment = 0;
     weft__c_parse_attributes(c, &alignment, &specifiers->traits);
     if (at(c, TOKEN_NAME) && c->token->name->symbol && c->token->name->symbol->generic &&
@@ -164,9 +182,12 @@ const c_type *weft__c_parse_struct(c_compiler *c, c_specifiers *specifiers) {
         c_record *record = NEW(c, c_record);
         type = weft__c_new_type(c, (c_type){.kind = TYPE_STRUCT, .record = record});
         if (!record || !type) return NULL;
+        record->is_union = is_union;
         if (tag) record->tag = tag->name;
         if (tag) weft__c_declare_tag(c, tag->name, type);
     }
+    if (tag && type->record->is_union != is_union)
+        FAIL(c, tag->position, "'%s' is a %s", tag->name->text, is_union ? "struct" : "union");
     if (!at(c, '{')) return type;
     if (c->in_pattern) FAIL(c, c->token->position, "a struct cannot be defined in a template's signature");
     if (tag && (type->record->type || type->record->open)) {

@@ -221,7 +221,7 @@ static void declare_function_template(c_compiler *c, c_template *generic) {
 static bool at_struct_definition(const c_compiler *c) {
     const c_token *token = c->token;
     while (!ends_search(token)) token++;
-    return at(c, TOKEN_STRUCT) && token[-1].kind != ')' && token[-1].kind != TOKEN_CONST;
+    return (at(c, TOKEN_STRUCT) || at(c, TOKEN_UNION)) && token[-1].kind != ')' && token[-1].kind != TOKEN_CONST;
 }
 
 // template: 'template' '<' parameter {',' parameter} '>' (struct | function)

@@ -185,12 +185,10 @@ bool weft__c_parse_specifiers(c_compiler *c, c_specifiers *specifiers) {
             FAIL(c, token->position, "this declaration has two types: is a ';' missing?");
         } else if (token->kind >= TOKEN_VOID && token->kind <= TOKEN_UNSIGNED) {
             add_word(&words, take(c)->kind);
-        } else if (token->kind == TOKEN_STRUCT) {
+        } else if (token->kind == TOKEN_STRUCT || token->kind == TOKEN_UNION) {
             named = weft__c_parse_struct(c, specifiers);
         } else if (token->kind == TOKEN_ENUM) {
             named = weft__c_parse_enum(c);
-        } else if (token->kind == TOKEN_UNION) {
-            FAIL_UNSUPPORTED(c, token->position, "unions are not supported: as<T>(x) reinterprets a value's bits");
         } else if (is_specifier_word(c, token) || (!typed && precedes_tuple(c, token))) {
             take_specifier_word(c, specifiers);
         } else if (!typed && weft__c_starts_generic_type(c, token)) {

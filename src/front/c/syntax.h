@@ -34,10 +34,12 @@ typedef struct c_record {
     const weft_type *type; // NULL until it is defined
     WEFT__LIST(c_member) members;
     WEFT__LIST(c_name *) methods;
+    // To the builder a union is a struct of plain words, and its members are casts of a pointer to those.
+    WEFT__LIST(const weft_type *) alternatives;
     const struct c_instance *instance; // if a template made it
     uint32_t depth;
     bool open; // between its braces
-    bool holds_pointers;
+    bool holds_pointers, is_union;
 } c_record;
 
 typedef struct c_parameter {
@@ -320,6 +322,9 @@ void weft__c_define_instance(c_compiler *c, const struct c_instance *instance);
 // Makes a record's members known to weft__c_find_member(), which gives NULL for a name that the struct lacks.
 void weft__c_publish_members(c_compiler *c, c_record *record, c_position position);
 const c_member *weft__c_find_member(const c_compiler *c, const weft_type *type, const c_name *name);
+
+// The type of a union's member; NULL past the last, and for what is no union.
+const weft_type *weft__c_alternative(const c_compiler *c, const weft_type *type, uint32_t index);
 
 // The first overload of a member function, and the place for it.
 c_function *weft__c_find_method(const c_compiler *c, const weft_type *type, const c_name *name);

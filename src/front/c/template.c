@@ -219,7 +219,9 @@ const c_type *weft__c_struct_instance(c_compiler *c, const c_template *generic, 
     c_instance *instance = c->stopped ? NULL : find_instance(c, generic, arguments, position);
     if (!instance || instance->type) return instance ? instance->type : NULL;
     c_record *record = NEW(c, c_record);
-    if (record) *record = (c_record){.tag = generic->name, .instance = instance};
+    if (record)
+        *record =
+            (c_record){.tag = generic->name, .is_union = generic->first->kind == TOKEN_UNION, .instance = instance};
     instance->type = weft__c_new_type(c, (c_type){.kind = TYPE_STRUCT, .record = record});
     return instance->type;
 }

@@ -213,6 +213,11 @@ const c_member *weft__c_find_member(const c_compiler *c, const weft_type *type, 
     return weft__map_get(&c->members, (const void *)key, sizeof key);
 }
 
+const weft_type *weft__c_alternative(const c_compiler *c, const weft_type *type, uint32_t index) {
+    const c_record *record = is_struct(type) ? record_of(c, type) : NULL;
+    return record && index < record->alternatives.count ? record->alternatives.items[index] : NULL;
+}
+
 c_function *weft__c_find_method(const c_compiler *c, const weft_type *type, const c_name *name) {
     const void *key[] = {type, name};
     c_function *const *first = weft__map_get(&c->methods, (const void *)key, sizeof key);
