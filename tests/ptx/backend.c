@@ -201,6 +201,22 @@ static void only_code_that_is_kept_is_linked(void **state) {
     assert_true(mock->compiles == 1 && mock->links == 1 && mock->line_infos == 0);
 }
 
+static void code_whose_threads_cooperate_is_not_linked(void **state) {
+    (void)state;
+    reset_mock();
+    weft_device *device = weft_device_open("cuda", NULL);
+    weft_error *error = NULL;
+    const char *source = "kernel void k(int *x) { shared int s[2]; s[x[0]] = 1; sync_block(); x[1] = s[1]; }";
+    weft_kernel_release(weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = source), &error));
+    TEST_OK(error);
+    assert_true(mock->compiles == 1 && mock->links == 0);
+    weft_kernel_release(
+        weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = "kernel void k(int *x) { x[0] = 1; }"), &error));
+    TEST_OK(error);
+    assert_int_equal(mock->links, 1);
+    weft_device_release(device);
+}
+
 static void code_that_makes_calls_is_not_linked(void **state) {
     (void)state;
     static const struct {
@@ -433,6 +449,7 @@ int main(void) {
         cmocka_unit_test(each_driver_call_may_fail),
         cmocka_unit_test(only_code_that_is_kept_is_linked),
         cmocka_unit_test(code_that_makes_calls_is_not_linked),
+        cmocka_unit_test(code_whose_threads_cooperate_is_not_linked),
         cmocka_unit_test(lines_are_asked_for_either_way),
         cmocka_unit_test(the_compilers_log_is_in_the_error),
         cmocka_unit_test(running_out_of_memory_is_ordinary),

@@ -2,8 +2,9 @@
 //
 // The driver gives out a cubin only from its linker, which compiles each function apart, under the full calling
 // convention. A kernel that makes calls then takes more registers (an n-body loop 46 instead of 30), and its callees
-// escape the kernel's limit on them. So such a kernel stays PTX, and its machine code is left to the driver's own
-// cache. So does code that will not be kept, which saves the link.
+// escape the kernel's limit on them. So does one with shared memory, whose addresses are not yet known (a tiled product
+// 44 instead of 32). Such a kernel stays PTX, and its machine code is left to the driver's own cache. So does code that
+// will not be kept, which saves the link.
 #include "backends/cuda/device.h"
 #include "base/number.h"
 #include "emit/ptx/ptx.h"
@@ -84,7 +85,8 @@ static bool makes_calls(const weft__unit *unit) {
 }
 
 weft_status weft__cuda_compile(weft__device *base, const weft__job *job, weft__text *code, weft_error **error) {
-    if (job->transient || makes_calls(job->unit)) return weft__cuda_emit(&base->processor, job, code, error);
+    if (job->transient || job->unit->cooperative || makes_calls(job->unit))
+        return weft__cuda_emit(&base->processor, job, code, error);
 
     const weft__cuda_device *device = weft__cuda_device_of(base);
     weft__text ptx = {0};

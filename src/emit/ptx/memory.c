@@ -44,20 +44,23 @@ void weft__ptx_write_frame(weft__ptx_emitter *e) {
     }
 }
 
-// The address of a memory in its own state space. The prologue finds it, once.
+// The address of a memory in its own state space. The prologue finds it, once: ptxas would not take it out of a loop.
 static weft__ptx_operand base_of(weft__ptx_emitter *e, uint32_t number) {
-    if (e->base_functions[number] == e->function) return weft__ptx_register(CLASS_64, e->base_registers[number]);
-    weft__ptx_operand base = weft__ptx_temporary(e, CLASS_64);
-    e->base_functions[number] = e->function;
-    e->base_registers[number] = e->register_counts[CLASS_64];
-
     const weft__memory *memory = &e->unit->memories.items[number];
+    weft__ptx_class width = memory->space == SPACE_SHARED ? CLASS_32 : CLASS_64;
+    if (e->base_functions[number] == e->function) return weft__ptx_register(width, e->base_registers[number]);
+    weft__ptx_operand base = weft__ptx_temporary(e, width);
+    e->base_functions[number] = e->function;
+    e->base_registers[number] = e->register_counts[width];
+
     if (memory->space == SPACE_BUFFER) {
         weft__ptx_operand generic = weft__ptx_temporary(e, CLASS_64);
         load_argument(e, &e->prologue, TYPE_I64, generic.text, memory->argument_offset);
         weft__text_format(&e->prologue, "\tcvta.to.global.u64 %s, %s;\n", base.text, generic.text);
     } else if (memory->space == SPACE_CONSTANT) {
         weft__text_format(&e->prologue, "\tmov.u64 %s, table%u;\n", base.text, number);
+    } else if (memory->space == SPACE_SHARED) {
+        weft__text_format(&e->prologue, "\tmov.u32 %s, shared%u;\n", base.text, number);
     } else if (e->frame.owners[number]) {
         weft__text_format(&e->prologue, "\t.local .align 16 .b8 local%u[%" PRIu64 "];\n\tmov.u64 %s, local%u;\n",
                           number, weft__align_up(memory->size, 16), base.text, number);
@@ -87,8 +90,8 @@ static weft__ptx_operand shared_address_of(weft__ptx_emitter *e, const weft__ins
         weft__ptx_line(e, "cvt.u32.u64 %s, %s", low.text, factor.text);
         factor = low;
     }
-    weft__ptx_line(e, "mov.u32 %s, shared%u", sum.text, weft__touched_memory(e->code, access));
-    weft__ptx_line(e, "mad.lo.s32 %s, %s, %u, %s", sum.text, factor.text, access->link, sum.text);
+    weft__ptx_operand base = base_of(e, weft__touched_memory(e->code, access));
+    weft__ptx_line(e, "mad.lo.s32 %s, %s, %u, %s", sum.text, factor.text, access->link, base.text);
     if (access->immediate < WEFT__MAX_SHARED_BYTES) return bracket(sum, (int32_t)access->immediate);
     weft__ptx_line(e, "add.s32 %s, %s, %d", sum.text, sum.text, (int32_t)access->immediate);
     return bracket(sum, 0);
