@@ -361,6 +361,26 @@ static void transfers_keep_no_caller_waiting_and_reuse_their_staging(void **stat
     assert_int_equal(mock->live, 0);
 }
 
+static void a_small_download_is_delivered_by_its_wait_or_before_a_mark(void **state) {
+    (void)state;
+    reset_mock();
+    machine gpu = open_machine(cuda);
+    weft__allocation memory;
+    char first[5] = "", second[5] = "";
+    assert_int_equal(cuda->allocate(gpu.device, 5, "five", &memory, NULL), WEFT_OK);
+    assert_int_equal(cuda->download(gpu.queue, first, &memory, 0, 5, NULL), WEFT_OK);
+    assert_int_equal(cuda->synchronize(gpu.queue, NULL), WEFT_OK);
+    assert_string_equal(first, "five");
+    assert_int_equal(mock->callbacks, 0);
+
+    assert_int_equal(cuda->download(gpu.queue, second, &memory, 1, 4, NULL), WEFT_OK);
+    assert_int_equal(cuda->mark(gpu.queue, 0, NULL), WEFT_OK);
+    assert_true(cuda->passed(gpu.queue, 0, true));
+    assert_string_equal(second, "ive");
+    cuda->deallocate(gpu.device, &memory);
+    close_machine(&gpu);
+}
+
 static void a_launch_is_one_call_and_a_fault_comes_at_the_wait(void **state) {
     (void)state;
     reset_mock();
@@ -456,6 +476,7 @@ int main(void) {
         cmocka_unit_test(the_pool_is_trimmed_before_memory_runs_out),
         cmocka_unit_test(memory_is_aligned_with_or_without_a_pool),
         cmocka_unit_test(transfers_keep_no_caller_waiting_and_reuse_their_staging),
+        cmocka_unit_test(a_small_download_is_delivered_by_its_wait_or_before_a_mark),
         cmocka_unit_test(a_launch_is_one_call_and_a_fault_comes_at_the_wait),
         cmocka_unit_test(long_waits_sleep),
         cmocka_unit_test(any_thread_may_use_a_device),

@@ -89,26 +89,24 @@ void rows_and_slices_leave_their_gaps_alone(void **state) {
     close_machine(&gpu);
 }
 
-void a_fence_orders_two_queues(void **state) {
-    (void)state;
-    enum { SIZE = 9 << 20 };
+static void check_fences(size_t size) {
     machine gpu = open_machine(cuda);
     weft__queue *other = cuda->queue_create(gpu.device, NULL);
     weft__fence *start = cuda->fence_create(gpu.device, true, NULL), *end = cuda->fence_create(gpu.device, true, NULL);
     weft__fence *uploaded = cuda->fence_create(gpu.device, false, NULL);
     assert_true(other && start && end && uploaded);
-    uint8_t *source = noise(SIZE, 1), *result = noise(SIZE, 2);
+    uint8_t *source = noise(size, 1), *result = noise(size, 2);
     weft__allocation memory;
-    MUST(allocate, gpu.device, SIZE, result, &memory);
+    MUST(allocate, gpu.device, size, result, &memory);
 
     MUST(place, other, start);
-    MUST(upload, other, &memory, 0, source, SIZE);
+    MUST(upload, other, &memory, 0, source, size);
     MUST(place, other, uploaded);
     MUST(await, gpu.queue, uploaded);
-    MUST(download, gpu.queue, result, &memory, 0, SIZE);
+    MUST(download, gpu.queue, result, &memory, 0, size);
     MUST(place, gpu.queue, end);
     MUST(fence_wait, gpu.device, end);
-    assert_true(!memcmp(source, result, SIZE));
+    assert_true(!memcmp(source, result, size));
     cuda->queue_destroy(other);
     assert_true(cuda->fence_passed(gpu.device, uploaded));
 
@@ -122,6 +120,12 @@ void a_fence_orders_two_queues(void **state) {
     cuda->deallocate(gpu.device, &memory);
     close_machine(&gpu);
     free(source), free(result);
+}
+
+void a_fence_orders_two_queues(void **state) {
+    (void)state;
+    check_fences(100);
+    check_fences(9 << 20);
 }
 
 // Each thread has a handle and a place in `in`, and gets the first two channels there.

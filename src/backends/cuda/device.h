@@ -40,6 +40,11 @@ typedef struct weft__cuda_queue {
     cu_stream second_lane; // of a large transfer, which `stream` awaits
     cu_event junction;     // where the lanes part and meet
     void *staging[2];      // for each lane
+
+    pthread_mutex_t delivery_lock; // for changes to the rest
+    cu_rows delivery;              // from staging to the user's memory
+    uint64_t delivery_count;
+    _Atomic uint64_t held_delivery; // its number, until it is done or in the stream; then 0
 } weft__cuda_queue;
 
 typedef struct weft__cuda_program {
@@ -100,6 +105,13 @@ void weft__cuda_unload(weft__device *base, weft__program *program);
 // In the context. These release what transfers have made for a queue, and for its device.
 void weft__cuda_lanes_close(weft__cuda_queue *queue);
 void weft__cuda_staging_close(weft__cuda_device *device);
+
+// In the context, before a mark or a fence: puts the delivery that is held, if any, in the stream.
+cu_result weft__cuda_queue_delivery(weft__cuda_queue *queue);
+
+// After a wait for the stream: does the delivery that was held before it, or drops it unless its bytes have `arrived`.
+// False if it is no longer held, and so may be in the stream.
+bool weft__cuda_deliver(weft__cuda_queue *queue, uint64_t number, bool arrived);
 
 weft_status weft__cuda_upload(weft__queue *base, const weft__allocation *to, uint64_t offset, const void *data,
                               uint64_t size, weft_error **error);

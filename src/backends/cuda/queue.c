@@ -16,9 +16,12 @@ weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error) {
     queue->base.device = base;
     cu_result result;
     WEFT__CUDA_IN_CONTEXT(result, device, device->driver.stream_create(&queue->stream, CU_STREAM_UNORDERED));
-    if (weft__cuda_check(&device->driver, result, "create a stream", NULL, error) == WEFT_OK) return &queue->base;
-    weft__free(queue);
-    return NULL;
+    if (weft__cuda_check(&device->driver, result, "create a stream", NULL, error) != WEFT_OK) {
+        weft__free(queue);
+        return NULL;
+    }
+    pthread_mutex_init(&queue->delivery_lock, NULL);
+    return &queue->base;
 }
 
 void weft__cuda_queue_destroy(weft__queue *base) {
@@ -31,6 +34,7 @@ void weft__cuda_queue_destroy(weft__queue *base) {
         device->driver.stream_destroy(queue->stream);
         weft__cuda_leave(device);
     }
+    pthread_mutex_destroy(&queue->delivery_lock);
     weft__free(queue);
 }
 
@@ -95,11 +99,18 @@ static cu_result record(const weft__cuda_driver *driver, cu_stream stream, cu_ev
     return driver->event_record(*event, stream);
 }
 
+// Once the event has passed, so has all before it, down to the last byte of a download.
+static cu_result record_progress(weft__cuda_queue *queue, cu_event *event) {
+    cu_result result = weft__cuda_queue_delivery(queue);
+    return result == CU_SUCCESS ? record(&weft__cuda_device_of(queue->base.device)->driver, queue->stream, event)
+                                : result;
+}
+
 weft_status weft__cuda_mark(weft__queue *base, uint32_t slot, weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     weft__cuda_queue *queue = weft__cuda_queue_of(base);
     cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device, record(&device->driver, queue->stream, &queue->marks[slot]));
+    WEFT__CUDA_IN_CONTEXT(result, device, record_progress(queue, &queue->marks[slot]));
     return weft__cuda_check(&device->driver, result, "record an event", NULL, error);
 }
 
@@ -126,10 +137,17 @@ static cu_result wait_for_stream(const weft__cuda_driver *driver, cu_stream stre
     return result;
 }
 
+static cu_result finish(const weft__cuda_driver *driver, weft__cuda_queue *queue) {
+    uint64_t delivery = queue->held_delivery;
+    cu_result result = wait_for_stream(driver, queue->stream);
+    if (!delivery || weft__cuda_deliver(queue, delivery, result == CU_SUCCESS) || result != CU_SUCCESS) return result;
+    return wait_for_stream(driver, queue->stream);
+}
+
 weft_status weft__cuda_synchronize(weft__queue *base, weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device, wait_for_stream(&device->driver, weft__cuda_queue_of(base)->stream));
+    WEFT__CUDA_IN_CONTEXT(result, device, finish(&device->driver, weft__cuda_queue_of(base)));
     return weft__cuda_check(&device->driver, result, "finish the stream's work", NULL, error);
 }
 
@@ -189,8 +207,8 @@ weft_status weft__cuda_fence_elapsed(weft__device *base, weft__fence *start, wef
 weft_status weft__cuda_place(weft__queue *base, weft__fence *fence, weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device,
-                          device->driver.event_record(event_of(fence), weft__cuda_queue_of(base)->stream));
+    cu_event event = event_of(fence);
+    WEFT__CUDA_IN_CONTEXT(result, device, record_progress(weft__cuda_queue_of(base), &event));
     return weft__cuda_check(&device->driver, result, "record an event", NULL, error);
 }
 

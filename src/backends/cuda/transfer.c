@@ -78,12 +78,15 @@ typedef struct host_copy {
     atomic_uint *unfinished; // the device's count of downloads, if this is part of one
 } host_copy;
 
+static void copy_now(const cu_rows *rows) {
+    for (size_t row = 0; row < rows->row_count; row++)
+        memcpy(moved(rows->to, row, 0).host, moved(rows->from, row, 0).host, rows->row_size);
+}
+
 static void run_host_copy(cu_stream stream, cu_result status, void *user) {
     (void)stream;
     host_copy *copy = user;
-    const cu_rows *rows = &copy->rows;
-    for (size_t row = 0; status == CU_SUCCESS && row < rows->row_count; row++)
-        memcpy(moved(rows->to, row, 0).host, moved(rows->from, row, 0).host, rows->row_size);
+    if (status == CU_SUCCESS) copy_now(&copy->rows);
     // A failed GPU ends every wait at once, so its device may be gone by now.
     if (copy->unfinished && status == CU_SUCCESS) --*copy->unfinished;
     weft__free(copy);
@@ -102,10 +105,42 @@ static cu_result copy_on_host(const weft__cuda_driver *driver, const cu_rows *ro
     return result;
 }
 
+// ---- Delivery ----
+// Calling back takes tens of microseconds, and most downloads are followed by a wait. So the last step of a download in
+// one piece is held back, for the thread that waits to do itself. Any other sign of progress puts it in the stream.
+
+static void hold_delivery(weft__cuda_queue *queue, const cu_rows *rows) {
+    pthread_mutex_lock(&queue->delivery_lock);
+    queue->delivery = *rows;
+    queue->held_delivery = ++queue->delivery_count;
+    pthread_mutex_unlock(&queue->delivery_lock);
+}
+
+cu_result weft__cuda_queue_delivery(weft__cuda_queue *queue) {
+    if (!queue->held_delivery) return CU_SUCCESS;
+    weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
+    cu_result result = CU_SUCCESS;
+    pthread_mutex_lock(&queue->delivery_lock);
+    if (queue->held_delivery)
+        result = copy_on_host(&device->driver, &queue->delivery, &device->unfinished_downloads, queue->stream);
+    if (result == CU_SUCCESS) queue->held_delivery = 0;
+    pthread_mutex_unlock(&queue->delivery_lock);
+    return result;
+}
+
+bool weft__cuda_deliver(weft__cuda_queue *queue, uint64_t number, bool arrived) {
+    pthread_mutex_lock(&queue->delivery_lock);
+    bool held = queue->held_delivery == number;
+    if (held && arrived) copy_now(&queue->delivery);
+    if (held) queue->held_delivery = 0;
+    pthread_mutex_unlock(&queue->delivery_lock);
+    return held;
+}
+
 // ---- Staging ----
 
 // Each lane has its own staging, so the order of its stream is all that guards that.
-static cu_result stage_piece(weft__cuda_queue *queue, const cu_rows *piece, bool second) {
+static cu_result stage_piece(weft__cuda_queue *queue, const cu_rows *piece, bool second, bool alone) {
     weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
     const weft__cuda_driver *driver = &device->driver;
     cu_result result = queue->staging[second] ? CU_SUCCESS : take_staging(device, &queue->staging[second]);
@@ -120,7 +155,10 @@ static cu_result stage_piece(weft__cuda_queue *queue, const cu_rows *piece, bool
         return result == CU_SUCCESS ? copy_by_driver(driver, &out, stream) : result;
     }
     result = copy_by_driver(driver, &in, stream);
-    return result == CU_SUCCESS ? copy_on_host(driver, &out, &device->unfinished_downloads, stream) : result;
+    if (result != CU_SUCCESS) return result;
+    if (!alone) return copy_on_host(driver, &out, &device->unfinished_downloads, stream);
+    hold_delivery(queue, &out);
+    return CU_SUCCESS;
 }
 
 // A piece is whole rows, or part of one.
@@ -133,7 +171,7 @@ static cu_result stage_pieces(weft__cuda_queue *queue, const cu_rows *all) {
             cu_rows piece = {moved(all->from, row, column), moved(all->to, row, column),
                              bytes_left < PIECE_SIZE ? bytes_left : PIECE_SIZE,
                              rows_left < rows_in_piece ? rows_left : rows_in_piece};
-            cu_result result = stage_piece(queue, &piece, second);
+            cu_result result = stage_piece(queue, &piece, second, false);
             if (result != CU_SUCCESS) return result;
         }
     }
@@ -147,7 +185,7 @@ static cu_result follow(weft__cuda_queue *queue, cu_stream follower, cu_stream l
 }
 
 static cu_result stage(weft__cuda_queue *queue, const cu_rows *rows) {
-    if (rows->row_size * rows->row_count <= PIECE_SIZE) return stage_piece(queue, rows, false);
+    if (rows->row_size * rows->row_count <= PIECE_SIZE) return stage_piece(queue, rows, false, true);
 
     const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
     cu_result result = queue->junction ? CU_SUCCESS : driver->event_create(&queue->junction, CU_EVENT_UNTIMED);
@@ -160,15 +198,10 @@ static cu_result stage(weft__cuda_queue *queue, const cu_rows *rows) {
 
 // ---- Transfers ----
 
-// Calling back takes tens of microseconds, which a small transfer is spared where nobody could tell. CU_NOT_READY if it
-// must be staged.
-static cu_result check_direct(const weft__cuda_queue *queue, const cu_rows *rows) {
-    const weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
-    if (rows->from.memory == rows->to.memory) return CU_SUCCESS;
-    if (rows->row_count > 1 || rows->row_size > SMALL_SIZE) return CU_NOT_READY;
-    // An upload reads the user's memory at once, which a download may have yet to write.
-    if (rows->from.memory == CU_MEMORY_HOST) return device->unfinished_downloads ? CU_NOT_READY : CU_SUCCESS;
-    return device->driver.stream_query(queue->stream);
+static bool needs_staging(const weft__cuda_device *device, const cu_rows *rows) {
+    if (rows->from.memory == rows->to.memory) return false;
+    if (rows->to.memory == CU_MEMORY_HOST || rows->row_count > 1 || rows->row_size > SMALL_SIZE) return true;
+    return device->unfinished_downloads > 0; // one of them may have yet to write what the driver would read at once
 }
 
 static cu_result transfer_rows(weft__cuda_queue *queue, cu_rows rows) {
@@ -176,10 +209,10 @@ static cu_result transfer_rows(weft__cuda_queue *queue, cu_rows rows) {
         rows.row_size *= rows.row_count;
         rows.row_count = 1;
     }
-    const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
-    cu_result result = check_direct(queue, &rows);
-    if (result == CU_NOT_READY) return stage(queue, &rows);
-    return result == CU_SUCCESS ? copy_by_driver(driver, &rows, queue->stream) : result;
+    const weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
+    cu_result result = weft__cuda_queue_delivery(queue);
+    if (result != CU_SUCCESS) return result;
+    return needs_staging(device, &rows) ? stage(queue, &rows) : copy_by_driver(&device->driver, &rows, queue->stream);
 }
 
 static cu_result transfer_slices(weft__cuda_queue *queue, const weft__transfer *transfer) {
@@ -199,7 +232,8 @@ static cu_result transfer_slices(weft__cuda_queue *queue, const weft__transfer *
     // What was queued cannot be taken back, but it must not touch the user's memory once they hear of the failure.
     const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
     if (queue->second_lane) driver->stream_wait(queue->second_lane);
-    driver->stream_wait(queue->stream);
+    cu_result waited = driver->stream_wait(queue->stream);
+    if (queue->held_delivery) weft__cuda_deliver(queue, queue->held_delivery, waited == CU_SUCCESS);
     return result;
 }
 

@@ -567,6 +567,7 @@ cu_result cuStreamWaitEvent(cu_stream stream, cu_event event, unsigned flags) {
 }
 
 cu_result cuStreamAddCallback(cu_stream stream, cu_callback *callback, void *user, unsigned flags) {
+    mock.callbacks++;
     TRY(usable_stream(stream));
     return flags ? INVALID_VALUE
                  : enqueue(stream, &(command){.kind = CALL, .callback = callback, .user = user}, NULL, 0);

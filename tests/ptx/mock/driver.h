@@ -20,7 +20,7 @@ typedef struct mock_state {
 
     atomic_int live;  // contexts, allocations, links, modules, streams, events, pools and textures
     atomic_int calls; // all but releases
-    atomic_int launches, compiles, links, line_infos, event_records, sleeps, pins, trims;
+    atomic_int launches, compiles, links, line_infos, event_records, sleeps, pins, trims, callbacks;
     atomic_int stalls;                      // calls in which a real driver would have waited for earlier work, unasked
     atomic_ullong memory_used, memory_kept; // the second is by a pool, and unused
     atomic_int fault;                       // sticky, as on a GPU
