@@ -55,7 +55,7 @@ static void buffers_are_checked_pointers(void **state) {
 
 static void far_slots_do_not_wrap_into_the_array(void **state) {
     weft_device *device = *state;
-    // Some times the length of a record, these would be 0 in 32 bits.
+    // Multiplied by the length of a record, these would be 0 in 32 bits.
     const int64_t slots[] = {0, 1LL << 32, -(1LL << 32), 1 << 28, INT32_MIN, INT64_MIN, INT64_MAX};
     const uint32_t nine = 9, wanted[TEST_COUNT(slots)] = {9};
     weft_bindless_array *array = test_bindless_array(device, 1);
