@@ -154,7 +154,7 @@ void measure_overlap(const options *chosen, weft_device *device) {
         .target = make_buffer(device, count * sizeof(float), NULL),
         .data = host_floats(count),
         .size = count * sizeof(float),
-        .steps = 20000,
+        .steps = chosen->quick ? 100 : 20000,
     };
     check(error);
     for (size_t i = 0; i < count; i++) o.data[i] = (float)(i % 9999991);

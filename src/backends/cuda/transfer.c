@@ -92,15 +92,14 @@ static void run_host_copy(cu_stream stream, cu_result status, void *user) {
     weft__free(copy);
 }
 
-static cu_result copy_on_host(const weft__cuda_driver *driver, const cu_rows *rows, atomic_uint *unfinished,
-                              cu_stream stream) {
+static cu_result copy_on_host(weft__cuda_device *device, const cu_rows *rows, bool download, cu_stream stream) {
     host_copy *copy = weft__allocate(sizeof *copy);
     if (!copy) return CU_OUT_OF_MEMORY;
-    *copy = (host_copy){*rows, unfinished};
-    if (unfinished) ++*unfinished;
-    cu_result result = driver->stream_call(stream, run_host_copy, copy, 0);
+    *copy = (host_copy){*rows, download ? &device->unfinished_downloads : NULL};
+    device->unfinished_downloads += download;
+    cu_result result = device->driver.stream_call(stream, run_host_copy, copy, 0);
     if (result == CU_SUCCESS) return result;
-    if (unfinished) --*unfinished;
+    device->unfinished_downloads -= download;
     weft__free(copy);
     return result;
 }
@@ -121,8 +120,7 @@ cu_result weft__cuda_queue_delivery(weft__cuda_queue *queue) {
     weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
     cu_result result = CU_SUCCESS;
     pthread_mutex_lock(&queue->delivery_lock);
-    if (queue->held_delivery)
-        result = copy_on_host(&device->driver, &queue->delivery, &device->unfinished_downloads, queue->stream);
+    if (queue->held_delivery) result = copy_on_host(device, &queue->delivery, true, queue->stream);
     if (result == CU_SUCCESS) queue->held_delivery = 0;
     pthread_mutex_unlock(&queue->delivery_lock);
     return result;
@@ -151,12 +149,12 @@ static cu_result stage_piece(weft__cuda_queue *queue, const cu_rows *piece, bool
     in.to = out.from =
         (cu_rows_side){.memory = CU_MEMORY_HOST, .host = queue->staging[second], .pitch = piece->row_size};
     if (piece->from.memory == CU_MEMORY_HOST) {
-        result = copy_on_host(driver, &in, NULL, stream);
+        result = copy_on_host(device, &in, false, stream);
         return result == CU_SUCCESS ? copy_by_driver(driver, &out, stream) : result;
     }
     result = copy_by_driver(driver, &in, stream);
     if (result != CU_SUCCESS) return result;
-    if (!alone) return copy_on_host(driver, &out, &device->unfinished_downloads, stream);
+    if (!alone) return copy_on_host(device, &out, true, stream);
     hold_delivery(queue, &out);
     return CU_SUCCESS;
 }
