@@ -4,85 +4,31 @@
 // fixed stride each turn is in range throughout if it is at both ends, worked out in 64 bits so that nothing wraps.
 // Anything that the loop does not change has left it already.
 #include "passes/analysis.h"
-#include "passes/rewrite.h"
+#include "passes/counted_loop.h"
 
 enum { LARGEST_LOOP = 600, DEEPEST_INDEX = 6, MOST_CHECKS = 48 };
 
-typedef struct counted_loop {
-    weft__ref loop, repeat, test;
-    weft__ref counter, limit;
-    int64_t step;
-    bool is_signed, includes_limit;
-} counted_loop;
-
 typedef struct hoister {
-    counted_loop loop;
+    weft__counted_loop loop;
     bool *proven; // checks that the first copy goes without
     bool in_first_copy, copying;
     weft__ref turns; // an i64: the most times that the loop can repeat with its test passed
     weft__ref safe;  // whether everything tested so far holds
 } hoister;
 
-static bool is_invariant(const weft__code *code, weft__ref loop, weft__ref ref) {
-    return ref < loop || weft__is_const(code, ref);
-}
-
-// What is added to a param of the loop each turn, or 0 if it is no such param.
-static weft__ref increment_of(const weft__code *code, const counted_loop *c, weft__ref param) {
-    if (code->instrs[param].op != OP_PARAM || code->instrs[param].link != c->loop) return 0;
-    const weft__instr *next = &code->instrs[code->instrs[c->repeat].args[code->instrs[param].immediate]];
-    for (int i = 0; next->op == OP_ADD && i < 2; i++)
-        if (next->args[i] == param && is_invariant(code, c->loop, next->args[1 - i])) return next->args[1 - i];
-    return 0;
-}
-
-static bool read_test(const weft__code *code, counted_loop *c, bool stays_when) {
-    const weft__instr *compare = &code->instrs[code->instrs[c->test].args[0]];
-    if (compare->op != OP_LT && compare->op != OP_LE && compare->op != OP_ULT && compare->op != OP_ULE) return false;
-    // The loop stays while `low` is below `high`.
-    weft__ref low = compare->args[!stays_when], high = compare->args[stays_when];
-    bool rises = is_invariant(code, c->loop, high);
-    c->counter = rises ? low : high;
-    c->limit = rises ? high : low;
-    c->is_signed = compare->op == OP_LT || compare->op == OP_LE;
-    c->includes_limit = (compare->op == OP_LE || compare->op == OP_ULE) == stays_when;
-    weft__ref step = increment_of(code, c, c->counter);
-    if (code->instrs[low].type != TYPE_I32 || !is_invariant(code, c->loop, c->limit) || !weft__is_const(code, step))
-        return false;
-    c->step = weft__signed(TYPE_I32, code->instrs[step].immediate);
-    return rises ? c->step > 0 : c->step < 0;
-}
-
-static bool find_count(const weft__unit *unit, const weft__code *code, weft__ref loop, counted_loop *c) {
-    *c = (counted_loop){.loop = loop, .repeat = weft__loop_repeat(code, loop)};
-    uint64_t cost = 0;
-    for (weft__ref ref = loop + 1; ref < c->repeat; ref++) {
-        cost += weft__cost(&code->instrs[ref]);
-        weft__op op = code->instrs[ref].op;
-        // Threads that took different copies could not meet.
-        bool may_meet = weft__op_is(op, IS_CONVERGENT) || (op == OP_CALL && unit->cooperative);
-        if (op == OP_LOOP || may_meet || cost > LARGEST_LOOP) return false;
-    }
-    for (c->test = loop + 1; c->test < c->repeat; c->test++) {
-        bool stays_when;
-        if (weft__is_loop_test(code, loop, c->test, &stays_when) && read_test(code, c, stays_when)) return true;
-        if (weft__op_is(code->instrs[c->test].op, IS_OPENER)) c->test = code->instrs[c->test].link;
-    }
-    return false;
-}
-
 // Whether an i32 moves by a fixed stride each turn, or an i64 is a sum of such, widened.
-static bool is_linear(const weft__code *code, const counted_loop *c, weft__ref ref, int depth) {
+static bool is_linear(const weft__code *code, const weft__counted_loop *c, weft__ref ref, int depth) {
     const weft__instr *instr = &code->instrs[ref];
-    if (is_invariant(code, c->loop, ref)) return true;
+    if (weft__is_invariant(code, c->loop, ref)) return true;
     if (!depth--) return false;
     switch (instr->op) {
-    case OP_PARAM: return instr->type == TYPE_I32 && increment_of(code, c, ref);
+    case OP_PARAM: return instr->type == TYPE_I32 && weft__increment_of(code, c, ref);
     case OP_SEXT:
     case OP_ZEXT: return is_linear(code, c, instr->args[0], depth);
     case OP_MUL:
         if (instr->type != TYPE_I32) return false;
-        if (!is_invariant(code, c->loop, instr->args[0]) && !is_invariant(code, c->loop, instr->args[1])) return false;
+        if (!weft__is_invariant(code, c->loop, instr->args[0]) && !weft__is_invariant(code, c->loop, instr->args[1]))
+            return false;
         // fallthrough
     case OP_ADD:
     case OP_SUB: return is_linear(code, c, instr->args[0], depth) && is_linear(code, c, instr->args[1], depth);
@@ -95,22 +41,19 @@ typedef struct line {
     weft__ref first, second;
 } line;
 
-static line narrow_line(weft__rewriter *r, const counted_loop *c, weft__ref ref) {
+static line narrow_line(weft__rewriter *r, const weft__counted_loop *c, weft__ref ref) {
     const weft__instr *instr = &r->old.instrs[ref];
-    if (is_invariant(&r->old, c->loop, ref)) return (line){weft__mapped(r, ref), weft__write_const(r->w, TYPE_I32, 0)};
+    if (weft__is_invariant(&r->old, c->loop, ref))
+        return (line){weft__mapped(r, ref), weft__write_const(r->w, TYPE_I32, 0)};
     if (instr->op == OP_PARAM) {
         weft__ref first = weft__mapped(r, r->old.instrs[c->loop].args[instr->immediate]);
-        return (line){first, weft__mapped(r, increment_of(&r->old, c, ref))};
+        return (line){first, weft__mapped(r, weft__increment_of(&r->old, c, ref))};
     }
     line x = narrow_line(r, c, instr->args[0]), y = narrow_line(r, c, instr->args[1]);
     weft__ref first = weft__write2(r->w, instr->op, x.first, y.first);
     if (instr->op != OP_MUL) return (line){first, weft__write2(r->w, instr->op, x.second, y.second)};
-    bool x_moves = !is_invariant(&r->old, c->loop, instr->args[0]);
+    bool x_moves = !weft__is_invariant(&r->old, c->loop, instr->args[0]);
     return (line){first, weft__write2(r->w, OP_MUL, x_moves ? x.second : y.second, x_moves ? y.first : x.first)};
-}
-
-static weft__ref widen(weft__writer *w, bool is_signed, weft__ref x) {
-    return weft__write_conversion(w, is_signed ? OP_SEXT : OP_ZEXT, TYPE_I64, x);
 }
 
 static void require(weft__writer *w, hoister *h, weft__ref condition) {
@@ -124,14 +67,14 @@ static void require_narrow(weft__writer *w, hoister *h, bool is_signed, weft__re
 
 static line ends_of(weft__rewriter *r, const hoister *h, bool is_signed, weft__ref narrow) {
     line path = narrow_line(r, &h->loop, narrow);
-    weft__ref first = widen(r->w, is_signed, path.first);
-    return (line){
-        first, weft__write2(r->w, OP_ADD, first, weft__write2(r->w, OP_MUL, widen(r->w, true, path.second), h->turns))};
+    weft__ref first = weft__widen(r->w, is_signed, path.first);
+    return (line){first, weft__write2(r->w, OP_ADD, first,
+                                      weft__write2(r->w, OP_MUL, weft__widen(r->w, true, path.second), h->turns))};
 }
 
 static line wide_line(weft__rewriter *r, hoister *h, weft__ref ref) {
     const weft__instr *instr = &r->old.instrs[ref];
-    if (is_invariant(&r->old, h->loop.loop, ref)) return (line){weft__mapped(r, ref), weft__mapped(r, ref)};
+    if (weft__is_invariant(&r->old, h->loop.loop, ref)) return (line){weft__mapped(r, ref), weft__mapped(r, ref)};
     if (instr->op == OP_SEXT || instr->op == OP_ZEXT) {
         line ends = ends_of(r, h, instr->op == OP_SEXT, instr->args[0]);
         require_narrow(r->w, h, instr->op == OP_SEXT, ends.second);
@@ -147,7 +90,7 @@ static void require_check(weft__rewriter *r, hoister *h, const weft__instr *chec
     bool narrow = r->old.instrs[index].type == TYPE_I32;
     line ends = narrow ? ends_of(r, h, false, index) : wide_line(r, h, index);
     if (narrow)
-        bound = widen(r->w, false, bound);
+        bound = weft__widen(r->w, false, bound);
     else // so that no line between two ends in range can go the long way round
         require(r->w, h, weft__write_with(r->w, OP_ULT, bound, (uint64_t)1 << 62));
     require(r->w, h, weft__write2(r->w, OP_ULT, ends.first, bound));
@@ -155,17 +98,12 @@ static void require_check(weft__rewriter *r, hoister *h, const weft__instr *chec
 }
 
 static void count_turns(weft__rewriter *r, hoister *h) {
-    const counted_loop *c = &h->loop;
-    weft__writer *w = r->w;
-    weft__ref first = widen(w, c->is_signed, narrow_line(r, c, c->counter).first),
-              last = widen(w, c->is_signed, weft__mapped(r, c->limit));
-    if (!c->includes_limit) last = weft__write_with(w, OP_ADD, last, c->step > 0 ? UINT64_MAX : 1);
+    const weft__counted_loop *c = &h->loop;
+    weft__counted_range range = weft__write_counted_range(r, c);
     // A counter that could wrap on its way past the limit would go round again.
-    uint64_t stride = (uint64_t)(c->step > 0 ? c->step : -c->step);
-    if (c->includes_limit || stride > 1)
-        require_narrow(w, h, c->is_signed, weft__write_with(w, OP_ADD, last, (uint64_t)c->step));
-    weft__ref span = c->step > 0 ? weft__write2(w, OP_SUB, last, first) : weft__write2(w, OP_SUB, first, last);
-    h->turns = weft__write_with(w, OP_UDIV, weft__write_with(w, OP_MAX, span, 0), stride);
+    if (c->includes_limit || c->step > 1 || c->step < -1)
+        require_narrow(r->w, h, c->is_signed, weft__write_with(r->w, OP_ADD, range.last, (uint64_t)c->step));
+    h->turns = weft__write_with(r->w, OP_UDIV, weft__write_with(r->w, OP_MAX, range.span, 0), range.stride);
 }
 
 // Marks the comparisons that a guard is made of, where they can be tested beforehand, and yields how many are new.
@@ -174,7 +112,7 @@ static uint32_t find_checks(const weft__code *code, hoister *h, weft__ref guard,
     if (guard < h->loop.test || h->proven[guard] || !depth) return 0;
     if (instr->op == OP_AND)
         return find_checks(code, h, instr->args[0], depth - 1) + find_checks(code, h, instr->args[1], depth - 1);
-    h->proven[guard] = instr->op == OP_ULT && is_invariant(code, h->loop.loop, instr->args[1]) &&
+    h->proven[guard] = instr->op == OP_ULT && weft__is_invariant(code, h->loop.loop, instr->args[1]) &&
                        is_linear(code, &h->loop, instr->args[0], DEEPEST_INDEX);
     return h->proven[guard];
 }
@@ -190,7 +128,8 @@ static weft__ref visit(weft__rewriter *r, weft__ref loop) {
     const weft__code *code = &r->old;
     if (h->copying)
         return h->in_first_copy && h->proven[loop] ? weft__replace(r, loop, weft__write_const(r->w, TYPE_BOOL, 1)) : 0;
-    if (code->instrs[loop].op != OP_LOOP || !find_count(r->pass->unit, code, loop, &h->loop)) return 0;
+    if (code->instrs[loop].op != OP_LOOP || !weft__find_counted_loop(r->pass->unit, code, loop, LARGEST_LOOP, &h->loop))
+        return 0;
     weft__ref end = code->instrs[loop].link;
     uint32_t checks = 0;
     for (weft__ref ref = h->loop.test; ref < end && checks < MOST_CHECKS; ref++)

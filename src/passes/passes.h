@@ -35,6 +35,8 @@ typedef struct weft__pass_info {
     FUNCTION(opt_flatten)      /* cheap branches become selects */ \
     FUNCTION(opt_licm)         /* invariant values leave loops */ \
     FUNCTION(opt_hoist_checks) /* one test before a loop stands for the bounds checks inside */ \
+    FUNCTION(opt_group_turns)  /* a counted loop takes several turns at a time */ \
+    FUNCTION(opt_early_loads)  /* loads go before costly arithmetic */ \
     FUNCTION(opt_divide)       /* dividing by a constant becomes multiplying */ \
     UNIT(opt_specialise)       /* a function gets a copy for each set of roots that it is called with */ \
     UNIT(lower_validation)     /* a failed check or assertion is reported */ \

@@ -32,7 +32,7 @@ static const stage stages[] = {
     {{lower_lane_count}, 1, false},
     {SIMPLIFY, false},
     // A library op is still one instruction here, so it can be shared and moved as one.
-    {{opt_licm}, 1, false},
+    {{opt_licm, opt_early_loads}, 1, false},
     {{lower_unit}, 1, false},
     {{lower_fast_library}, 1, false},
     {SIMPLIFY, true},
@@ -46,7 +46,7 @@ static const stage stages[] = {
     {{opt_dce, opt_scalarise}, 4, true},
     {{lower_atomics, lower_bounds}, 1, false},
     {{lower_launch}, 1, false},
-    {{opt_dce, opt_licm, opt_hoist_checks, opt_divide, lower_integers, opt_dce}, 1, false},
+    {{opt_dce, opt_licm, opt_hoist_checks, opt_group_turns, opt_divide, lower_integers, opt_dce}, 1, false},
     {{lower_unit}, 1, false},
     {{check_limits}, 1, false},
 };

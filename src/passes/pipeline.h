@@ -32,6 +32,7 @@ typedef struct weft__target {
     bool texture_units;    // it has the native functions that sample images
     bool defined_integers; // it needs FLAG_DEFINED on every integer division and shift
     bool slow_division;    // it does not itself turn dividing by a constant into multiplying
+    bool hide_latency;     // a thread stalls on each load that it needs, so loads should start early and together
     bool software_half;    // it has no TO_HALF or FROM_HALF
     bool approximations;   // it can spell FLAG_APPROXIMATE
     bool hoist_checks;     // a second copy of a loop is worth it to be rid of the bounds checks inside

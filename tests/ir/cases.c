@@ -52,6 +52,7 @@ static void run_passes(weft__unit *unit, char *names, const char *with) {
                            .lanes = 16,
                            .defined_integers = true,
                            .slow_division = true,
+                           .hide_latency = true,
                            .approximations = true,
                            .hoist_checks = true};
     weft__options options = {.unchecked = strstr(with, "unchecked"), .fast_math = strstr(with, "fast_math")};

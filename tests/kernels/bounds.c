@@ -162,6 +162,15 @@ CASE(loop_runs_off_the_start, "uint r = 0; for (int j = near; j > -n; j -= 2) r 
     return r;
 }
 
+CASE(loop_over_more_than_half_the_integers,
+     "uint r = 0; for (int j = near - 2000000000; j < 2000000000 + n; j += 1 << 26) r = r * 3 + j;"
+     "for (uint j = near & 63; j < 4200000000u + n; j += 1 << 20) r += j; return r;") {
+    uint32_t r = 0;
+    for (int j = t.near - 2000000000; j < 2000000000 + t.n; j += 1 << 26) r = r * 3 + (uint32_t)j;
+    for (uint32_t j = t.near & 63; j < 4200000000U + t.n; j += 1 << 20) r += j;
+    return r;
+}
+
 CASE(loop_with_a_stride, "uint r = 0; for (int j = 0; j < 5; j++) r = r * 3 + data[j * n + i];"
                          "for (int j = 0; j < n; j++) r = r * 3 + data[j * near]; return r;") {
     uint32_t r = 0;
@@ -228,6 +237,7 @@ int main(void) {
         cmocka_unit_test(loop_includes_its_bound),
         cmocka_unit_test(loop_runs_off_the_start),
         cmocka_unit_test(loop_with_a_stride),
+        cmocka_unit_test(loop_over_more_than_half_the_integers),
         cmocka_unit_test(loop_whose_index_wraps),
         cmocka_unit_test(loop_changes_its_own_counter),
         cmocka_unit_test(loop_stops_at_the_first_zero),

@@ -23,34 +23,9 @@ static weft__ref skip_silent(const weft__code *code, weft__ref ref) {
     return ref;
 }
 
-// The comparison that holds when an integer one does not, or NULL.
-static const char *opposite_text(const weft__code *code, const weft__instr *test) {
-    if (!test->arg_count || !weft__is_integer(code->instrs[test->args[0]].type)) return NULL;
-    switch (test->op) {
-    case OP_EQ: return "ne.s";
-    case OP_NE: return "eq.s";
-    case OP_LT: return "ge.s";
-    case OP_LE: return "gt.s";
-    case OP_ULT: return "ge.u";
-    case OP_ULE: return "gt.u";
-    default: return NULL;
-    }
-}
-
-// ptxas counts a loop's turns, and so unrolls it, only if a comparison that holds keeps the loop going. So where an
-// `if` does nothing but leave, its comparison is made again, the other way round.
 static void write_if(weft__ptx_emitter *e, weft__ref ref) {
-    const weft__instr *instr = &e->code->instrs[ref], *test = &e->code->instrs[instr->args[0]];
-    const weft__instr *first = &e->code->instrs[skip_silent(e->code, ref + 1)];
-    const char *opposite = first->op == OP_EXIT && first->link != ref ? opposite_text(e->code, test) : NULL;
-    if (!opposite) {
-        weft__ptx_line(e, "@!%s bra L%u", weft__ptx_value(e, instr->args[0]).text, (weft__ref)instr->immediate);
-        return;
-    }
-    weft__ptx_operand stay = weft__ptx_temporary(e, CLASS_PREDICATE);
-    weft__ptx_line(e, "setp.%s%u %s, %s, %s", opposite, 8 * weft__type_bytes(e->code->instrs[test->args[0]].type),
-                   stay.text, weft__ptx_value(e, test->args[0]).text, weft__ptx_value(e, test->args[1]).text);
-    weft__ptx_line(e, "@%s bra L%u", stay.text, (weft__ref)instr->immediate);
+    const weft__instr *instr = &e->code->instrs[ref];
+    weft__ptx_line(e, "@!%s bra L%u", weft__ptx_value(e, instr->args[0]).text, (weft__ref)instr->immediate);
 }
 
 // An exit cannot see the RESULTs that it sets, so its moves may run in any order.
@@ -197,6 +172,9 @@ static void write_instr(weft__ptx_emitter *e, weft__ref ref) {
     case OP_LOOP:
         write_moves(e, ref + 1, instr);
         weft__text_format(&e->body, "L%u:\n", ref);
+        // The passes unroll instead. NVIDIA's assembler (13.0) miscounts the turns of a loop whose limit is negated, or
+        // is 2^31 or more away.
+        weft__ptx_line(e, ".pragma \"nounroll\"");
         break;
     case OP_ELSE:
         weft__text_format(&e->body, "L%u:\n", ref);

@@ -34,6 +34,7 @@ weft__target weft__ptx_target(uint32_t architecture) {
         .texture_units = true,
         .defined_integers = true,
         .slow_division = true,
+        .hide_latency = true,
         .approximations = true,
         .hoist_checks = true,
     };
