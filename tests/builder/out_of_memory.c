@@ -10,6 +10,18 @@ void *__wrap_calloc(size_t count, size_t size) { return allocations_left-- ? __r
 void *__wrap_realloc(void *memory, size_t size) { return allocations_left-- ? __real_realloc(memory, size) : NULL; }
 // NOLINTEND(readability-identifier-naming)
 
+static void build_cooperation(void) {
+    weft_kernel_begin(b, "together");
+    weft_value bytes = weft_capture(b, "bytes", weft_byte_buffer_type());
+    weft_value plan = weft_kernel_parameter(b, "plan", weft_indirect_buffer_type());
+    weft_value sum = weft_warp_prefix_sum(b, weft_method(b, bytes, "read", WEFT_INT, VALUES(I(0))));
+    weft_value old = weft_atomic_fetch_add(b, weft_shared(b, "total", WEFT_INT), sum);
+    weft_set_kernel(b, plan, sum, I(1), old, 0);
+    weft_print(b, "{} {{", VALUES(weft_convert(b, weft_tuple_type(b, TYPES(WEFT_DOUBLE)), weft_tuple(b, VALUES(old)))));
+    weft_assert(b, old, "message");
+    weft_end(b);
+}
+
 // `padding` shifts where the arenas run out, so that other requests are the ones to fail.
 static void build(uint32_t padding) {
     static const char text[2048];
@@ -31,6 +43,7 @@ static void build(uint32_t padding) {
     weft_function_begin(b, f);
     weft_return(b, weft_inverse(b, weft_function_parameter(b, 0)));
     for (int i = 0; i < 5; i++) weft_end(b);
+    build_cooperation();
 }
 
 static void every_failed_allocation_is_reported(void **state) {

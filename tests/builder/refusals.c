@@ -206,7 +206,7 @@ static void limits_are_enforced(void **state) {
     (void)state;
     start_kernel();
     zero(weft_array_type(b, WEFT_INT, 4096));
-    weft_kernel_parameter(b, "fits", weft_array_type(b, WEFT_UBYTE, 4032));
+    weft_kernel_parameter(b, "fits", weft_array_type(b, WEFT_UBYTE, 4000));
     weft_kernel_block_size(b, 4, 4, 64);
     nest_blocks(4096);
     finish();
@@ -214,7 +214,7 @@ static void limits_are_enforced(void **state) {
     start_kernel();
     FAILS(nest_blocks(4097), WEFT_ERR_LIMIT, "4096 deep");
     FAILS(zero(weft_array_type(b, WEFT_INT, 4097)), WEFT_ERR_LIMIT, "int[4097] is too large to be a value");
-    FAILS(weft_kernel_parameter(b, "big", weft_array_type(b, WEFT_UBYTE, 4033)), WEFT_ERR_LIMIT, "4032 bytes");
+    FAILS(weft_kernel_parameter(b, "big", weft_array_type(b, WEFT_UBYTE, 4001)), WEFT_ERR_LIMIT, "4000 bytes");
     FAILS(weft_kernel_block_size(b, 65536, 65536, 1), WEFT_ERR_LIMIT, "1024 threads");
     FAILS(weft_kernel_block_size(b, 1, 1, 65), WEFT_ERR_LIMIT, "at most 64");
     FAILS(weft_array_type(b, WEFT_FLOAT4X4, UINT32_MAX), WEFT_ERR_LIMIT, "limit for a type");
