@@ -64,8 +64,8 @@ WEFT_API uint64_t weft_timeline_value(weft_timeline *timeline);
 WEFT_API weft_status weft_timeline_synchronize(weft_timeline *timeline, uint64_t value, uint64_t timeout,
                                                weft_error **error);
 
-// After the last release, a stream's wait that no queued signal can satisfy fails. The dispatches and transfers that
-// were kept behind it are dropped.
+// After the last release, a stream's wait that no queued signal can satisfy fails. The dispatches that were kept
+// behind it are dropped, and the other commands run.
 WEFT_API void weft_timeline_retain(weft_timeline *timeline);
 WEFT_API void weft_timeline_release(weft_timeline *timeline);
 

@@ -22,7 +22,7 @@ WEFT_API uint32_t weft_indirect_buffer_capacity(const weft_indirect_buffer *buff
 
 // Launches the kernel once for each entry from `first` that is below the buffer's count, in order, and for at most
 // `max_count` of them. Each launch has its entry's dispatch_size, block size and kernel_id, and an entry with no
-// threads is skipped. If the count is past the capacity or an entry cannot be launched, nothing is, and the stream's
+// threads is skipped. If one of those entries is past the capacity or cannot be launched, none is, and the stream's
 // next wait fails.
 #define WEFT_ALL_ENTRIES UINT32_MAX
 WEFT_API weft_status weft_dispatch_indirect(weft_stream *stream, weft_kernel *kernel, weft_indirect_buffer *buffer,

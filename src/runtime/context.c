@@ -27,6 +27,16 @@ weft_status weft__fail_while(weft_error **error, weft_error *cause, const char *
     return status;
 }
 
+char *weft__title(const char *noun, const char *label) {
+    weft__text title = {0};
+    if (label)
+        weft__text_format(&title, "%s '%s'", noun, label);
+    else
+        weft__text_format(&title, "an unnamed %s", noun);
+    if (title.failed) weft__text_free(&title);
+    return title.data;
+}
+
 weft_status weft__fail_null(weft_error **error, const char *call, const char *what) {
     return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s() was given no %s", call, what);
 }

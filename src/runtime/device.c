@@ -1,3 +1,4 @@
+#include "backends/host/system.h"
 #include "runtime/stream.h"
 
 #include <stdlib.h>
@@ -67,6 +68,16 @@ static weft_status open_native(weft_device *device, const weft_device_desc *desc
 
 // ---- Lifetime ----
 
+static void init_locks(weft_device *device) {
+    pthread_mutex_init(&device->lock, NULL);
+    pthread_mutex_init(&device->schedule.lock, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&device->schedule.changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
 static bool start(weft_device *device, const weft_device_desc *desc, weft_error **error) {
     if (open_native(device, desc, error)) return false;
     uint64_t most = device->backend->query(device->native, WEFT_CAP_MAX_BLOCK_THREADS);
@@ -75,7 +86,7 @@ static bool start(weft_device *device, const weft_device_desc *desc, weft_error 
     device->memory_size = device->backend->query(device->native, WEFT_CAP_MEMORY_SIZE);
     device->validate = desc->validate;
     device->unlimited_queue = desc->unlimited_queue;
-    device->stream = weft__stream_open(device, "the device's own stream", error);
+    device->stream = weft__stream_open(device, weft__duplicate("the device's own stream"), WEFT_STREAM_DESC(), error);
     if (!device->stream) return false;
     weft__log(device->context, WEFT_LOG_INFO, "opened %s: %s", device->backend->name, device->native->name.text);
     return true;
@@ -97,7 +108,7 @@ weft_device *weft_device_create(weft_context *context, const weft_device_desc *d
         return NULL;
     }
     weft__references_init(&device->references);
-    pthread_mutex_init(&device->lock, NULL);
+    init_locks(device);
     weft_context_retain(context);
     device->context = context ? context : weft_context_create(NULL, error);
     if (device->context && start(device, &local, error)) return device;
@@ -113,13 +124,40 @@ void weft_device_retain(weft_device *device) {
     if (device) weft__retain(&device->references);
 }
 
-void weft_device_release(weft_device *device) {
-    if (!device || !weft__release(&device->references)) return;
+static bool release_unless_last(weft_device *device) {
+    size_t count = atomic_load(&device->references);
+    while (count > 1)
+        if (atomic_compare_exchange_weak(&device->references, &count, count - 1)) return true;
+    return false;
+}
+
+// The last reference lasts until the work is done, since callbacks may make and release handles meanwhile.
+static void *release_last(void *argument) {
+    weft_device *device = argument;
+    for (bool is_finished = !device->stream; !is_finished;) {
+        is_finished = weft__finish_streams(device);
+        if (release_unless_last(device)) return NULL;
+    }
     if (device->stream) weft__stream_close(device->stream);
     if (device->native) device->backend->close(device->native);
     weft_context_release(device->context);
+    pthread_cond_destroy(&device->schedule.changed);
+    pthread_mutex_destroy(&device->schedule.lock);
     pthread_mutex_destroy(&device->lock);
     weft__free(device);
+    return NULL;
+}
+
+void weft_device_release(weft_device *device) {
+    if (!device || release_unless_last(device)) return;
+    pthread_t thread;
+    if (!weft__is_in_callback())
+        release_last(device);
+    else if (!weft__thread_start(&thread, "weft closing", release_last, device, NULL))
+        pthread_detach(thread);
+    else
+        weft__log(device->context, WEFT_LOG_ERROR,
+                  "a device that a callback released stays open, for lack of a thread");
 }
 
 // ---- Queries ----

@@ -31,15 +31,35 @@ static weft_status set_grid(weft__packed *packed, const weft_grid *grid, weft_er
     return WEFT_OK;
 }
 
+// The argument block follows.
+typedef struct launch_command {
+    weft__command base;
+    const weft__program *program;
+    uint32_t size;
+} launch_command;
+
+static weft_status issue_launch(weft_stream *stream, weft__command *base, weft_error **error) {
+    launch_command *command = (launch_command *)base;
+    return stream->device->backend->dispatch(stream->queue, command->program, (weft__launch *)(command + 1),
+                                             command->size, error);
+}
+
+// Only a launch that must be kept is made into a command, which spares the usual one a copy of its arguments.
+static weft_status queue_launch(weft_stream *stream, weft__packed *packed, weft_error **error) {
+    static const weft__command_kind kind = {.issue = issue_launch, .is_dispatch = true};
+    const weft__program *program = packed->variant->program;
+    uint32_t size = packed->kernel->signature->argument_size;
+    if (!stream->is_deferring)
+        return stream->device->backend->dispatch(stream->queue, program, &packed->launch, size, error);
+    launch_command command = {{.kind = &kind}, program, size};
+    return weft__backlog_add(stream, &command.base, sizeof command, packed->bytes, size, error);
+}
+
 static weft_status submit(weft_stream *stream, weft__packed *packed, weft_error **error) {
-    const weft_kernel *kernel = packed->kernel;
-    weft_status status = kernel->reports_faults ? weft__validation_enrol(stream, packed, error) : WEFT_OK;
-    if (!status)
-        status = stream->device->backend->dispatch(stream->queue, packed->variant->program, &packed->launch,
-                                                   kernel->signature->argument_size, error);
-    if (status) return status;
-    weft__packed_hold(packed, stream);
-    return WEFT_OK;
+    weft_status status = weft__has_reports(packed->kernel) ? weft__reports_enrol(stream, packed, error) : WEFT_OK;
+    if (!status) status = queue_launch(stream, packed, error);
+    if (!status) weft__packed_hold(packed, stream);
+    return status;
 }
 
 weft_status weft_dispatch(weft_stream *stream, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
@@ -51,12 +71,11 @@ weft_status weft_dispatch(weft_stream *stream, weft_kernel *kernel, const weft_g
     weft__packed packed;
     weft_status status = weft__pack(stream, kernel, arg_count, args, &packed, error);
     if (!status) status = set_grid(&packed, grid, error);
-    const uint32_t *size = packed.launch.dispatch_size;
-    if (status || !size[0] || !size[1] || !size[2]) return status;
-
-    status = weft__stream_begin(stream, WEFT_STREAM_COMPUTE, kernel->label, weft__packed_holds(&packed), error);
+    if (!status)
+        status = weft__stream_begin(stream, WEFT_STREAM_COMPUTE, kernel->label, weft__packed_holds(&packed), error);
     if (status) return status;
-    status = submit(stream, &packed, error);
+    const uint32_t *size = packed.launch.dispatch_size;
+    if (size[0] && size[1] && size[2]) status = submit(stream, &packed, error);
     weft__stream_end(stream);
     return status;
 }

@@ -42,6 +42,9 @@ const weft__backend *weft__backend_named(const char *name, size_t length, weft_e
 // Fails with `cause`, whose reference it takes, after saying what was being done.
 weft_status weft__fail_while(weft_error **error, weft_error *cause, const char *format, ...) WEFT__PRINTF(3);
 
+// For messages: "event 'x'", or "an unnamed event". The caller frees it. NULL if memory ran out.
+char *weft__title(const char *noun, const char *label);
+
 // "`call` was given no `what`".
 weft_status weft__fail_null(weft_error **error, const char *call, const char *what);
 
@@ -67,6 +70,12 @@ struct weft_device {
 
     pthread_mutex_t lock; // taken before any stream's
     weft_stream *streams; // all of them, borrowed
+
+    struct {
+        pthread_mutex_t lock;
+        pthread_cond_t changed;         // a backlog moved, a callback ended, or a timeline was signalled or released
+        struct weft__backlog *backlogs; // those that are not empty
+    } schedule;                         // schedule.h
 };
 
 // What a queued command holds.

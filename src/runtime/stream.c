@@ -1,153 +1,78 @@
+// Making streams, waiting for them, and closing them.
 #include "runtime/stream.h"
-
-enum { FIRST_CAPACITY = 256 };
-
-// ---- What commands hold ----
-
-static bool grow(weft_stream *stream, uint32_t count) {
-    uint64_t capacity = stream->held_capacity ? stream->held_capacity : FIRST_CAPACITY;
-    while (capacity < stream->held_end - stream->held_begin + count) capacity *= 2;
-    weft__resource **held = weft__allocate(capacity * sizeof *held);
-    if (!held) return false;
-    for (uint64_t i = stream->held_begin; i < stream->held_end; i++)
-        held[i & (capacity - 1)] = stream->held[i & (stream->held_capacity - 1)];
-    weft__free(stream->held);
-    stream->held = held;
-    stream->held_capacity = capacity;
-    return true;
-}
-
-static void release_until(weft_stream *stream, uint64_t position) {
-    while (stream->held_begin < position)
-        weft__resource_release(stream->held[stream->held_begin++ & (stream->held_capacity - 1)]);
-}
-
-static void mark(weft_stream *stream) {
-    const weft__backend *backend = stream->device->backend;
-    stream->unmarked_commands = 0;
-    while (stream->marks_passed < stream->marks_placed) {
-        bool full = stream->marks_placed - stream->marks_passed == WEFT__MARK_COUNT;
-        uint32_t oldest = stream->marks_passed % WEFT__MARK_COUNT;
-        if (!backend->passed(stream->queue, oldest, full && !stream->device->unlimited_queue)) {
-            if (full) return;
-            break;
-        }
-        release_until(stream, stream->held_at_mark[oldest]);
-        stream->marks_passed++;
-    }
-    // Doing without a mark only puts off the releases.
-    uint32_t slot = stream->marks_placed % WEFT__MARK_COUNT;
-    if (backend->mark(stream->queue, slot, NULL)) return;
-    stream->held_at_mark[slot] = stream->held_end;
-    stream->marks_placed++;
-}
-
-// ---- Submitting ----
-
-weft_status weft__stream_begin(weft_stream *stream, weft_stream_tag needs, const char *kernel, uint32_t holds,
-                               weft_error **error) {
-    if (stream->tag == WEFT_STREAM_COPY && needs != WEFT_STREAM_COPY)
-        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "kernel '%s' cannot run on %s, whose tag is COPY", kernel,
-                          stream->title);
-    pthread_mutex_lock(&stream->lock);
-    if (stream->held_end - stream->held_begin + holds <= stream->held_capacity || grow(stream, holds)) return WEFT_OK;
-    pthread_mutex_unlock(&stream->lock);
-    return weft__fail_memory(error);
-}
-
-void weft__stream_end(weft_stream *stream) {
-    if (++stream->unmarked_commands >= WEFT__COMMANDS_PER_MARK) mark(stream);
-    pthread_mutex_unlock(&stream->lock);
-}
-
-weft_status weft__stream_transfer(weft_stream *stream, const weft__transfer *t, weft_error **error) {
-    const weft__backend *backend = stream->device->backend;
-    const weft__region *to = &t->to, *from = &t->from;
-    if (t->rows > 1 || t->slices > 1) return backend->copy_rows(stream->queue, t, error);
-    if (!from->allocation)
-        return backend->upload(stream->queue, to->allocation, to->offset, from->host, t->row_size, error);
-    if (!to->allocation)
-        return backend->download(stream->queue, to->host, from->allocation, from->offset, t->row_size, error);
-    return backend->copy(stream->queue, to->allocation, to->offset, from->allocation, from->offset, t->row_size, error);
-}
-
-weft_status weft__stream_submit_transfer(weft_stream *stream, const weft__transfer *transfer, weft__storage *to,
-                                         weft__storage *from, weft_error **error) {
-    weft_status status = weft__stream_begin(stream, WEFT_STREAM_COPY, NULL, 2, error);
-    if (status) return status;
-    status = weft__stream_transfer(stream, transfer, error);
-    if (!status && to) weft__stream_hold(stream, &to->resource);
-    if (!status && from) weft__stream_hold(stream, &from->resource);
-    weft__stream_end(stream);
-    return status;
-}
 
 // ---- Waiting ----
 
-// Other threads go on submitting meanwhile, unless there is a fault record to read.
-static void finish_work(weft_stream *stream, weft_error **failure) {
-    pthread_mutex_lock(&stream->lock);
-    weft__validation_collect(stream);
-    weft__fail_with(failure, stream->failure);
-    stream->failure = NULL;
-    uint64_t held = stream->held_end, marks = stream->marks_placed;
-    stream->unmarked_commands = 0;
-    pthread_mutex_unlock(&stream->lock);
+void weft__stream_fail(weft_stream *stream, weft_error *cause) {
+    if (!cause) return;
+    weft__schedule_lock(stream->device);
+    weft__fail_with(&stream->failure, cause);
+    weft__schedule_unlock(stream->device);
+}
 
+// Other threads go on submitting meanwhile, unless there are reports to read. Without `for_host` it stops short, and
+// yields false, at a wait that only the host could end.
+static bool finish_commands(weft_stream *stream, bool for_host) {
+    pthread_mutex_lock(&stream->lock);
+    stream->held_at_begin = stream->held_end;
     weft_error *cause = NULL;
-    stream->device->backend->synchronize(stream->queue, &cause);
-    if (cause) weft__fail_while(failure, cause, "work on %s failed", stream->title);
+    weft__reports_collect(stream, &cause);
+    uint64_t held = stream->held_end, deferred = stream->is_deferring ? stream->backlog.added : 0;
+    pthread_mutex_unlock(&stream->lock);
+
+    bool is_whole = !deferred || weft__backlog_wait(stream, deferred, for_host ? NULL : &held);
+    weft_error *failure = NULL;
+    if (stream->device->backend->synchronize(stream->queue, &failure))
+        weft__fail_while(&cause, failure, "work on %s failed", stream->title);
+    weft__stream_fail(stream, cause);
 
     pthread_mutex_lock(&stream->lock);
-    release_until(stream, held);
-    if (stream->marks_passed < marks) stream->marks_passed = marks;
+    weft__stream_release_until(stream, held);
     pthread_mutex_unlock(&stream->lock);
+    return is_whole;
 }
 
 weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
     if (!stream) return weft__fail_null(error, __func__, "stream");
-    weft_error *failure = NULL;
-    finish_work(stream, &failure);
+    finish_commands(stream, true);
+    if (!weft__is_in_callback()) weft__callbacks_wait(stream);
+    weft__schedule_lock(stream->device);
+    weft_error *failure = stream->failure;
+    stream->failure = NULL;
+    weft__schedule_unlock(stream->device);
     return weft__fail_with(error, failure);
 }
 
 void weft__drain_streams(weft_device *device) {
     pthread_mutex_lock(&device->lock);
-    for (weft_stream *stream = device->streams; stream; stream = stream->next) {
-        pthread_mutex_lock(&stream->lock);
-        weft__validation_collect(stream);
-        weft_error *cause = NULL;
-        device->backend->synchronize(stream->queue, &cause);
-        if (cause) weft__fail_while(&stream->failure, cause, "work on %s failed", stream->title);
-        release_until(stream, stream->held_end);
-        pthread_mutex_unlock(&stream->lock);
-    }
+    for (weft_stream *stream = device->streams; stream; stream = stream->next) finish_commands(stream, false);
     pthread_mutex_unlock(&device->lock);
 }
 
-// ---- Lifetime ----
+// ---- Closing ----
 
-weft_stream *weft__stream_open(weft_device *device, const char *title, weft_error **error) {
-    weft_stream *stream = weft__allocate(sizeof *stream);
-    char *copy = weft__duplicate(title);
-    if (!stream || !copy) weft__fail_memory(error);
-    weft__queue *queue = stream && copy ? device->backend->queue_create(device->native, error) : NULL;
-    if (!queue) {
-        weft__free(stream);
-        weft__free(copy);
-        return NULL;
-    }
-    weft__references_init(&stream->references);
-    stream->device = device;
-    stream->queue = queue;
-    stream->title = copy;
-    pthread_mutex_init(&stream->lock, NULL);
+static bool threads_are_idle(weft_stream *stream) {
+    weft__schedule_lock(stream->device);
+    bool idle = !stream->backlog.first && stream->callbacks.finished == stream->callbacks.added;
+    weft__schedule_unlock(stream->device);
+    return idle;
+}
 
-    pthread_mutex_lock(&device->lock);
-    stream->next = device->streams;
-    device->streams = stream;
-    pthread_mutex_unlock(&device->lock);
-    return stream;
+static bool is_idle(weft_stream *stream) {
+    if (!threads_are_idle(stream)) return false;
+    pthread_mutex_lock(&stream->lock);
+    bool idle = stream->held_begin == stream->held_end;
+    pthread_mutex_unlock(&stream->lock);
+    return idle;
+}
+
+// Finishes the stream's work, with all that its callbacks add. False if that needs the host.
+static bool run_out(weft_stream *stream) {
+    do {
+        if (!finish_commands(stream, false)) return false;
+        weft__callbacks_wait(stream);
+    } while (!is_idle(stream));
+    return true;
 }
 
 void weft__stream_close(weft_stream *stream) {
@@ -158,19 +83,83 @@ void weft__stream_close(weft_stream *stream) {
     *link = stream->next;
     pthread_mutex_unlock(&device->lock);
 
-    weft_error *failure = NULL;
-    finish_work(stream, &failure);
-    if (failure)
+    weft__backlog_stop(stream);
+    weft__callbacks_stop(stream);
+    if (stream->failure)
         weft__log(device->context, WEFT_LOG_ERROR, "%s was released with a failure that no wait had reported: %s",
-                  stream->title, weft_error_message(failure));
-    weft_error_release(failure);
+                  stream->title, weft_error_message(stream->failure));
+    weft_error_release(stream->failure);
 
-    weft__validation_free(stream);
+    device->backend->synchronize(stream->queue, NULL); // for a mark, or the clearing of a report
+    weft__reports_free(stream);
     device->backend->queue_destroy(stream->queue);
+    pthread_cond_destroy(&stream->backlog.wake);
+    pthread_cond_destroy(&stream->callbacks.wake);
     pthread_mutex_destroy(&stream->lock);
     weft__free(stream->held);
     weft__free(stream->title);
     weft__free(stream);
+}
+
+// Closes a stream that has no handle left, or yields false and leaves that to a later call or to the device's end.
+static bool close_or_abandon(weft_stream *stream) {
+    weft_device *device = stream->device;
+    if (!weft__is_in_callback() && run_out(stream)) {
+        weft__stream_close(stream);
+        return true;
+    }
+    pthread_mutex_lock(&device->lock);
+    stream->is_abandoned = true;
+    pthread_mutex_unlock(&device->lock);
+    return false;
+}
+
+static void close_abandoned(weft_device *device, bool even_busy) {
+    weft_stream *stream;
+    do {
+        pthread_mutex_lock(&device->lock);
+        stream = device->streams;
+        while (stream && !(stream->is_abandoned && (even_busy || threads_are_idle(stream)))) stream = stream->next;
+        if (stream) stream->is_abandoned = false;
+        pthread_mutex_unlock(&device->lock);
+    } while (stream && close_or_abandon(stream));
+}
+
+bool weft__finish_streams(weft_device *device) {
+    close_abandoned(device, true);
+    if (!run_out(device->stream)) return false;
+    pthread_mutex_lock(&device->lock);
+    bool is_alone = device->streams == device->stream; // which is the last in the list
+    pthread_mutex_unlock(&device->lock);
+    return is_alone;
+}
+
+// ---- Handles ----
+
+weft_stream *weft__stream_open(weft_device *device, char *title, const weft_stream_desc *desc, weft_error **error) {
+    weft_stream *stream = title ? weft__allocate(sizeof *stream) : NULL;
+    if (!stream) weft__fail_memory(error);
+    weft__queue *queue = stream ? device->backend->queue_create(device->native, error) : NULL;
+    if (!queue) {
+        weft__free(stream);
+        weft__free(title);
+        return NULL;
+    }
+    weft__references_init(&stream->references);
+    stream->device = device;
+    stream->queue = queue;
+    stream->title = title;
+    stream->tag = desc->tag;
+    stream->reports.print_size = desc->print_buffer_size;
+    pthread_mutex_init(&stream->lock, NULL);
+    pthread_cond_init(&stream->backlog.wake, NULL);
+    pthread_cond_init(&stream->callbacks.wake, NULL);
+
+    pthread_mutex_lock(&device->lock);
+    stream->next = device->streams;
+    device->streams = stream;
+    pthread_mutex_unlock(&device->lock);
+    return stream;
 }
 
 weft_stream *weft_device_stream(weft_device *device) { return device ? device->stream : NULL; }
@@ -185,17 +174,19 @@ weft_stream *weft_stream_create(weft_device *device, const weft_stream_desc *des
         weft__fail_null(error, __func__, "device");
         return NULL;
     }
-    weft__text title = {0};
-    if (local.label)
-        weft__text_format(&title, "stream '%s'", local.label);
-    else
-        weft__text_put(&title, "an unnamed stream");
-    if (title.failed) weft__fail_memory(error);
-    weft_stream *stream = title.failed ? NULL : weft__stream_open(device, title.data, error);
-    weft__text_free(&title);
+    char *title = weft__title("stream", local.label);
+    if (title && local.tag > WEFT_STREAM_COPY) {
+        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s was given %u, which is not a tag", title, local.tag);
+        weft__free(title);
+        return NULL;
+    }
+    if (!weft__is_in_callback()) close_abandoned(device, false);
+    weft_stream *stream = weft__stream_open(device, title, &local, error);
     if (stream) weft_device_retain(device);
     return stream;
 }
+
+weft_stream_tag weft_stream_get_tag(const weft_stream *stream) { return stream ? stream->tag : WEFT_STREAM_COMPUTE; }
 
 void weft_stream_retain(weft_stream *stream) {
     if (stream) weft__retain(stream == stream->device->stream ? &stream->device->references : &stream->references);
@@ -206,7 +197,7 @@ void weft_stream_release(weft_stream *stream) {
     weft_device *device = stream->device;
     if (stream != device->stream) {
         if (!weft__release(&stream->references)) return;
-        weft__stream_close(stream);
+        close_or_abandon(stream);
     }
     weft_device_release(device);
 }
