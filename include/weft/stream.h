@@ -60,6 +60,7 @@ WEFT_API weft_status weft_stream_set_print_callback(weft_stream *stream, weft_pr
                                                     weft_error **error);
 
 // Waits for every earlier command and callback, even if `error` holds one already, and reports the first that failed.
+// With such an error, it stops at a wait for a signal that nobody has queued.
 WEFT_API weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error);
 
 // The last release waits for the stream's work, unless a callback makes it or the work waits for a signal that nobody

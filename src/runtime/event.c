@@ -180,8 +180,12 @@ static weft_status wait_for_latest(weft_event *event, weft__point **point, weft_
     if (!*point) return WEFT_OK;
     if (!is_issued) {
         weft__schedule_lock(event->device);
-        while (!(*point)->is_issued) weft__schedule_wait(event->device);
+        // After an error, the call that would have queued a signal may have done nothing.
+        while (!(*point)->is_issued && (!weft__pending(error) || weft__backlogs_move(event->device)))
+            weft__schedule_wait(event->device);
+        is_issued = (*point)->is_issued;
         weft__schedule_unlock(event->device);
+        if (!is_issued) return weft__pending(error);
     }
     weft_error *cause = NULL;
     return weft__point_wait(*point, &cause) ? weft__fail_while(error, cause, "cannot wait for %s", event->title)

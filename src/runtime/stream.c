@@ -34,7 +34,8 @@ static bool finish_commands(weft_stream *stream, bool for_host) {
 
 weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
     if (!stream) return weft__fail_null(error, __func__, "stream");
-    finish_commands(stream, true);
+    // After an error, the call that would have queued a signal may have done nothing.
+    finish_commands(stream, !weft__pending(error));
     if (!weft__is_in_callback()) weft__callbacks_wait(stream);
     weft__schedule_lock(stream->device);
     weft_error *failure = stream->failure;
