@@ -238,11 +238,9 @@ weft_value weft_builtin(weft_builder *b, const char *name, uint32_t count, const
         return 0;
     }
     if (!arguments) return weft__builder_refuse(b, "%s() was given no arguments", name);
-    if (f->check) {
-        f->check(b, arguments[0], NULL);
-        return 0;
-    }
     if (f->unary) return f->unary(b, arguments[0]);
     if (f->binary) return f->binary(b, arguments[0], arguments[1]);
-    return f->ternary(b, arguments[0], arguments[1], arguments[2]);
+    if (f->ternary) return f->ternary(b, arguments[0], arguments[1], arguments[2]);
+    if (f->check) f->check(b, arguments[0], NULL);
+    return 0;
 }

@@ -208,7 +208,8 @@ weft_value weft__call_library(weft_builder *b, const char *name, const weft_type
     weft_function *function = weft__own_function(b, name, strlen(name));
     if (function && !*function) {
         const weft_type **types = weft__builder_allocate(b, count, sizeof(const weft_type *));
-        for (uint32_t i = 0; types && i < count; i++) types[i] = weft_value_type(b, arguments[i]);
+        if (!types) return 0;
+        for (uint32_t i = 0; i < count; i++) types[i] = weft_value_type(b, arguments[i]);
         *function = weft_function_declare(b, name, result, count, types, 0);
         weft__function_set_external(b, *function);
     }
