@@ -1,0 +1,196 @@
+// Memory is freed neither too early nor never.
+#include "streams/common.h"
+
+#include <dirent.h>
+#include <malloc.h>
+
+// Others are made and filled while the work is still held back, and would take the memory if it had been freed.
+static void released_buffers_last_until_their_work_is_done(void **state) {
+    enum { ROUNDS = 100, COUNT = 1024 };
+    static uint32_t values[COUNT], sums[COUNT], noise[COUNT];
+    memset(sums, 0, sizeof sums);
+    memset(noise, 0xEE, sizeof noise);
+    weft_error *error = NULL;
+    weft_stream *second = weft_stream_create(*state, NULL, &error);
+    weft_timeline *gate = weft_timeline_create(*state, NULL, &error);
+    weft_kernel *add =
+        test_compile(*state, "kernel void add(const uint *x, uint *sum) { sum[dispatch_x()] += x[dispatch_x()]; }");
+    weft_kernel *step = compile_step(*state);
+    weft_buffer *total = test_buffer(*state, NULL, sizeof sums), *delay = test_buffer(*state, NULL, 4);
+    for (uint32_t round = 1; round <= ROUNDS; round++) {
+        for (uint32_t i = 0; i < COUNT; i++) values[i] = round * i, sums[i] += values[i];
+        weft_buffer *x = weft_buffer_create(*state, WEFT_BUFFER_DESC(.size = sizeof values, .data = values), &error);
+        if (round > ROUNDS / 2)
+            weft_stream_wait_timeline(second, gate, round, &error);
+        else
+            weft_dispatch(second, step, WEFT_GRID(1), WEFT_ARGS(1, slow_rounds(*state) / 10, delay), &error);
+        weft_dispatch(second, add, WEFT_GRID(COUNT), WEFT_ARGS(x, total), &error);
+        weft_buffer_release(x);
+        weft_buffer *other = weft_buffer_create(*state, WEFT_BUFFER_DESC(.size = sizeof noise), &error);
+        weft_buffer_write(other, 0, noise, sizeof noise, &error);
+        weft_buffer_release(other);
+        weft_timeline_signal(gate, round, &error);
+    }
+    weft_stream_synchronize(second, &error);
+    TEST_OK(error);
+    TEST_EXPECT(total, sums);
+    weft_timeline_release(gate);
+    weft_stream_release(second);
+}
+
+// Making room waits for all streams, but must not wait for one that needs the host.
+static void allocating_goes_past_a_waiting_stream(void **state) {
+    weft_error *error = NULL;
+    weft_stream *stream = weft_stream_create(*state, NULL, &error);
+    weft_timeline *gate = weft_timeline_create(*state, NULL, &error);
+    uint64_t size = weft_device_query(*state, WEFT_CAP_MEMORY_SIZE) / 15;
+    weft_buffer *large = weft_buffer_create(*state, WEFT_BUFFER_DESC(.size = size), &error);
+    uint32_t given = 77, seen = 0;
+    weft_stream_upload(stream, large, 0, &given, 4, &error);
+    weft_stream_wait_timeline(stream, gate, 1, &error);
+    weft_stream_download(stream, large, 0, &seen, 4, &error);
+    weft_buffer_release(large);
+    weft_buffer_release(weft_buffer_create(*state, WEFT_BUFFER_DESC(.size = 4), &error));
+    weft_timeline_signal(gate, 1, &error);
+    weft_stream_synchronize(stream, &error);
+    TEST_OK(error);
+    assert_int_equal(seen, 77);
+    weft_timeline_release(gate);
+    weft_stream_release(stream);
+}
+
+// ---- Flat memory ----
+
+#ifdef __SANITIZE_ADDRESS__
+size_t __sanitizer_get_current_allocated_bytes(void); // NOLINT
+static size_t heap_bytes(void) { return __sanitizer_get_current_allocated_bytes(); }
+#else
+static size_t heap_bytes(void) {
+    struct mallinfo2 info = mallinfo2();
+    return info.uordblks + info.hblkhd;
+}
+#endif
+
+static size_t thread_count(void) {
+    size_t count = 0;
+    DIR *tasks = opendir("/proc/self/task");
+    while (tasks && readdir(tasks)) count++;
+    if (tasks) closedir(tasks);
+    return count;
+}
+
+// Threads' caches of freed blocks count as in use, and fill up over the first rounds. A leak shows in every stretch.
+static void expect_flat(weft_device *device, uint32_t rounds, void (*cycle)(weft_device *device, weft_error **error)) {
+    enum { STRETCHES = 8, SMALLEST_BLOCK = 16 };
+    weft_error *error = NULL;
+    size_t bytes = 0, threads = 0;
+    for (int stretch = 0; stretch < STRETCHES; stretch++) {
+        for (uint32_t i = 0; i < rounds; i++) cycle(device, &error);
+        weft_stream_synchronize(weft_device_stream(device), &error);
+        TEST_OK(error);
+        size_t threads_now = thread_count(), bytes_now = heap_bytes();
+        if (stretch && bytes_now < bytes + (size_t)rounds * SMALLEST_BLOCK && threads_now < threads + rounds / 2)
+            return;
+        if (stretch == STRETCHES - 1)
+            fail_msg("%u rounds went from %zu bytes and %zu threads to %zu and %zu", rounds, bytes, threads, bytes_now,
+                     threads_now);
+        bytes = bytes_now, threads = threads_now;
+    }
+}
+
+static void nothing(void *user) { (void)user; }
+static void ignore(const char *message, void *user) { (void)message, (void)user; }
+
+typedef struct handover {
+    weft_stream *stream;
+    atomic_bool is_released;
+} handover;
+
+static void release_stream(void *user) {
+    handover *h = user;
+    weft_stream_release(h->stream);
+    h->is_released = true;
+}
+
+static void cycle_resources(weft_device *device, weft_error **error) {
+    static const uint32_t texels[64];
+    weft_stream *stream = weft_device_stream(device);
+    weft_buffer *buffer = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof texels), error);
+    weft_buffer *view = weft_buffer_view(buffer, 16, 16, error);
+    weft_image *image = weft_image_create(
+        device, WEFT_IMAGE_DESC(.storage = WEFT_STORAGE_BYTE4, .width = 8, .height = 8, .data = texels), error);
+    weft_image *volume = weft_volume_create(
+        device, WEFT_IMAGE_DESC(.storage = WEFT_STORAGE_BYTE4, .width = 4, .height = 4, .depth = 4), error);
+    weft_bindless_array *array = weft_bindless_array_create(device, WEFT_BINDLESS_ARRAY_DESC(.slot_count = 2), error);
+    weft_bindless_array_set_buffer(array, 0, view, error);
+    weft_bindless_array_set_image(array, 1, image, WEFT_SAMPLER_LINEAR_LINEAR_EDGE, error);
+    weft_bindless_array_set_volume(array, 1, volume, WEFT_SAMPLER_POINT_EDGE, error);
+    weft_stream_update_bindless_array(stream, array, error);
+    weft_stream_upload(stream, buffer, 0, texels, sizeof texels, error);
+    weft_indirect_buffer_release(weft_indirect_buffer_create(device, WEFT_INDIRECT_BUFFER_DESC(.capacity = 8), error));
+    weft_buffer_release(buffer);
+    weft_buffer_release(view);
+    weft_image_release(image);
+    weft_image_release(volume);
+    weft_bindless_array_release(array);
+}
+
+static void cycle_events(weft_device *device, weft_error **error) {
+    weft_stream *stream = weft_device_stream(device);
+    weft_event *event = weft_event_create(device, WEFT_EVENT_DESC(.timed = true), error);
+    weft_timeline *timeline = weft_timeline_create(device, NULL, error);
+    weft_stream_wait_timeline(stream, timeline, 1, error);
+    weft_stream_signal(stream, event, error);
+    weft_stream_signal(stream, event, error);
+    weft_stream_wait(stream, event, error);
+    weft_stream_signal_timeline(stream, timeline, 2, error);
+    weft_stream_callback(stream, nothing, NULL, error);
+    weft_timeline_signal(timeline, 1, error);
+    weft_event_release(event);
+    weft_timeline_release(timeline);
+}
+
+// One is released by the host, and one by its own callback.
+static void cycle_streams(weft_device *device, weft_error **error) {
+    weft_stream *plain = weft_stream_create(device, NULL, error);
+    handover other = {.stream = weft_stream_create(device, NULL, error)};
+    weft_stream_callback(plain, nothing, NULL, error);
+    weft_stream_callback(other.stream, release_stream, &other, error);
+    weft_stream_release(plain);
+    assert_true(comes_true(&other.is_released));
+}
+
+static void cycle_kernels(weft_device *device, weft_error **error) {
+    weft_stream *stream = weft_device_stream(device);
+    const char *source = "kernel void k(int n) { print(\"{}\", n); assert(n > 0); }";
+    weft_kernel *kernel = weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = source, .validate = true), error);
+    weft_stream_set_print_callback(stream, ignore, NULL, error);
+    weft_dispatch(stream, kernel, WEFT_GRID(3), WEFT_ARGS(1), error);
+    weft_kernel_release(kernel);
+}
+
+static void cycle_devices(weft_device *like, weft_error **error) {
+    weft_device *device = weft_device_open(weft_device_backend(like), error);
+    cycle_kernels(device, error);
+    cycle_events(device, error);
+    weft_device_release(device);
+}
+
+static void resources_leave_nothing(void **state) { expect_flat(*state, 200, cycle_resources); }
+static void events_leave_nothing(void **state) { expect_flat(*state, 500, cycle_events); }
+static void streams_leave_nothing(void **state) { expect_flat(*state, 40, cycle_streams); }
+static void kernels_leave_nothing(void **state) { expect_flat(*state, 40, cycle_kernels); }
+static void devices_leave_nothing(void **state) { expect_flat(*state, 15, cycle_devices); }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(released_buffers_last_until_their_work_is_done),
+        cmocka_unit_test(allocating_goes_past_a_waiting_stream),
+        cmocka_unit_test(resources_leave_nothing),
+        cmocka_unit_test(events_leave_nothing),
+        cmocka_unit_test(streams_leave_nothing),
+        cmocka_unit_test(kernels_leave_nothing),
+        cmocka_unit_test(devices_leave_nothing),
+    };
+    return TEST_ON_EVERY_DEVICE("lifetimes", tests);
+}
