@@ -195,10 +195,16 @@ static weft_kernel *compile(const job *j, const weft_arg *args, weft_error **err
     return weft_kernel_compile(j->device, &desc, error);
 }
 
+static void print_message(const char *message, void *user) {
+    (void)user;
+    puts(message);
+}
+
 static bool execute(job *j) {
     const options *given = j->given;
     weft_error *error = NULL;
     j->device = weft_device_open(given->device, &error);
+    weft_stream_set_print_callback(weft_device_stream(j->device), print_message, NULL, &error);
     weft_arg *args = NEW(weft_arg, j->count);
     for (uint32_t index = 0; index < j->count; index++) args[index] = upload(j->device, &j->parameters[index], &error);
     j->kernel = compile(j, args, &error);

@@ -29,9 +29,11 @@ static weft_status check_owner(const weft_stream *stream, const weft__storage *s
 
 static weft_status check_image(const char *call, const weft_stream *stream, const weft_image *image,
                                weft_error **error) {
-    if (weft__pending(error)) return weft__pending(error);
-    if (!image || !stream) return weft__fail_null(error, call, image ? "stream" : "image");
-    return check_owner(stream, image->storage, error);
+    weft_status pending = weft__pending(error);
+    if (pending) return pending;
+    if (image && stream) return check_owner(stream, image->storage, error);
+    weft__fail_null(error, call, image ? "stream" : "image");
+    return WEFT_ERR_INVALID_ARGUMENT;
 }
 
 static weft_status check_size(const weft_image *image, uint64_t size, const char *other, weft_error **error) {

@@ -108,6 +108,22 @@ static void scattered_changes_leave_their_neighbours(void **state) {
     }
 }
 
+// A slot has no type, so nothing can be checked before the kernel reads it.
+static void a_view_that_does_not_suit_the_type_reads_zero(void **state) {
+    weft_buffer *whole = TEST_BUFFER(*state, ((int[]){-1, -1, -1}));
+    weft_bindless_array *array = test_bindless_array(*state, 3);
+    static const uint64_t views[3][2] = {{1, 8}, {4, 3}, {4, 5}};
+    weft_error *error = NULL;
+    for (uint32_t i = 0; i < 3; i++) {
+        weft_buffer *view = weft_buffer_view(whole, views[i][0], views[i][1], &error);
+        weft_bindless_array_set_buffer(array, i, view, &error);
+        weft_buffer_release(view);
+    }
+    TEST_OK(error);
+    test_update(*state, array);
+    EXPECT(peek(*state, test_compile(*state, peek_source), array, 0, 3), 0, 0, 0, 0, 0, 0, -1, 0, 0);
+}
+
 static void an_image_brings_its_levels_and_sampler_and_a_view_one_level(void **state) {
     float wide[] = {1, 2, 3, 4}, narrow[] = {10, 30};
     weft_image *image =
@@ -226,6 +242,7 @@ int main(void) {
         cmocka_unit_test(changes_take_effect_at_the_update_in_order),
         cmocka_unit_test(the_last_change_wins),
         cmocka_unit_test(scattered_changes_leave_their_neighbours),
+        cmocka_unit_test(a_view_that_does_not_suit_the_type_reads_zero),
         cmocka_unit_test(an_image_brings_its_levels_and_sampler_and_a_view_one_level),
         cmocka_unit_test(misuse_is_refused_and_records_nothing),
         cmocka_unit_test(threads_share_one_array),
