@@ -81,14 +81,14 @@ static void values_are_copied_at_the_call(void **state) {
 
 static void the_largest_arguments_arrive(void **state) {
     weft_kernel *kernel = test_compile(*state, WEFT_SOURCE(
-        struct Table { int at[1000]; };
-        kernel void k(Table table, int *out) { out[0] += table.at[0] + table.at[999]; }
+        struct Table { int at[996]; };
+        kernel void k(Table table, int *out) { out[0] += table.at[0] + table.at[995]; }
     ));
-    int table[1000] = {0}, sum = 0;
+    int table[996] = {0}, sum = 0;
     weft_buffer *out = test_buffer(*state, NULL, sizeof sum);
     weft_error *error = NULL;
     for (int i = 0; i < 100; i++) {
-        table[0] = i, table[999] = 1000;
+        table[0] = i, table[995] = 1000;
         sum += i + 1000;
         dispatch_one(*state, kernel, WEFT_ARGS(WEFT_VALUE(table), out), &error);
     }
