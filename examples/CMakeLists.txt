@@ -10,3 +10,4 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_link_libraries(example_demo PRIVATE PNG::PNG)
+target_link_libraries(example_filters PRIVATE PNG::PNG)

@@ -14,6 +14,7 @@ foreach(name declarations expressions literals math preprocessor statements unio
     list(APPEND oracles ${oracle})
 endforeach()
 weft_add_test(front_programs weft programs.c ${oracles})
+weft_add_test(front_resources weft resources.c)
 
 # Listed only so that the linters know its flags.
 add_library(front_fuzz OBJECT EXCLUDE_FROM_ALL fuzz.c)

@@ -115,6 +115,11 @@ static void deep_input_is_refused(void **state) {
         {"const int x = ", "sizeof(enum { E@ = ", "1", "})", ";"},
         {"const float y = sin(1.0f); void f() {", "static const float a = y + 1; { static const float y = a + 1; {", "",
          "}}", "}"},
+        {"template <typename T> T t(T a) { return a; }" BODY "n = ", "t(", "n", ")", "; }"},
+        {"template <int N> struct A { int a; };" BODY "n = ", "sizeof(A<", "1", ">)", "; }"},
+        {"struct S { int a; S *f(int b) { return this; } };" BODY "S s; n = ", "s.f(", "n", ")->a", "; }"},
+        {"struct S { int a; S f() { return *this; } };" BODY "S s; s", "", "", ".f()", "; }"},
+        {BODY, "tuple<int, ", "int", ">", " t; }"},
         {"#define F(x) x\nconst int x = ", "F(", "1", ")", ";"},
         {"#if ", "1 + (", "1", ")", "\n#endif"},
         {"#if ", "1 ? 1 : ", "1", "", "\n#endif"},
@@ -140,6 +145,18 @@ static void runaway_input_is_refused(void **state) {
     TEST_ERROR(&error, WEFT_ERR_LIMIT, "#includes");
     error = error_of_pattern(&(pattern){"", "void f(char (*a)[@ + 1]);", "", "", ""}, LONG);
     TEST_ERROR(&error, WEFT_ERR_LIMIT, "overloads");
+    error = error_of_pattern(
+        &(pattern){"template <typename T> struct A { A<(T, T)> a; }; A<char> f() {}", "", "", "", ""}, 0);
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "(in A<tuple<");
+    error = error_of_pattern(
+        &(pattern){"template <int N> void g() { g<2 * N>(); g<2 * N + 1>();", ";", "} void f() { g<1>(); }", "", ""},
+        LONG);
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "expand to more than");
+    // Each instance is asked for from deep inside the one before.
+    error = error_of_pattern(&(pattern){"template <typename T, int N> struct A { char a[sizeof(", "~",
+                                        "A<T, N + 1>{}.a[0])]; }; A<int, 0> f() {}", "", ""},
+                             100);
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "nested more than");
     error = error_of(WEFT_SOURCE_DESC(.source = "const char a[1 << 29] = {1};"));
     TEST_ERROR(&error, WEFT_ERR_LIMIT, "constants");
     error = error_of(WEFT_SOURCE_DESC(.path = write_test_file("self.h", "#include \"self.h\"")));
@@ -149,10 +166,9 @@ static void runaway_input_is_refused(void **state) {
 }
 
 static const char *const programs[] = {
-    "tests/front/as_c/declarations.weft",
-    "tests/front/as_c/preprocessor.weft",
-    "tests/front/as_c/expressions.weft",
-    "tests/front/dialect/vectors.weft",
+    "tests/front/as_c/declarations.weft", "tests/front/as_c/preprocessor.weft", "tests/front/as_c/expressions.weft",
+    "tests/front/dialect/vectors.weft",   "tests/front/as_c/unions.weft",       "tests/front/dialect/members.weft",
+    "tests/front/dialect/templates.weft",
 };
 
 static void each_allocation_may_fail(void **state) {

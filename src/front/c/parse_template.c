@@ -11,22 +11,30 @@ static bool ends_search(const c_token *token) {
     return token->kind == TOKEN_END || token->kind == ';' || token->kind == '{' || token->kind == '}';
 }
 
-// The `,` or closing bracket after one argument of a list that holds types.
-static const c_token *end_of_argument(const c_token *token) {
-    for (int brackets = 0, angles = 0; !ends_search(token); token++) {
+// The `,` or closing bracket after one argument of a list that holds types. `closed` gets how many lists that ends.
+static const c_token *scan_argument(const c_token *token, int *closed) {
+    int angles = 0;
+    for (int brackets = 0; !ends_search(token); token++) {
         brackets += bracket_step(token->kind);
         if (brackets > 0) continue;
         angles += token->kind == '<' && token[-1].kind == TOKEN_NAME;
         angles -= is_closing(token) ? token->length : 0;
         if (brackets < 0 || angles < 0 || (!angles && token->kind == ',')) break;
     }
+    *closed = -angles;
     return token;
 }
 
+static const c_token *end_of_argument(const c_token *token) {
+    int closed;
+    return scan_argument(token, &closed);
+}
+
 const c_token *weft__c_after_angles(const c_token *token) {
-    do token = end_of_argument(token + 1);
+    int closed;
+    do token = scan_argument(token + 1, &closed);
     while (token->kind == ',');
-    return after(token);
+    return closed == 1 ? token + 1 : token;
 }
 
 // ---- Arguments ----

@@ -142,7 +142,7 @@ const c_type *weft__c_parse_generic_type(c_compiler *c);
 // Steps over an integer in a pattern, and gives the parameter that it is, if it is just that.
 const c_type *weft__c_parse_open_integer(c_compiler *c);
 
-// The token after the arguments that open at this `<`.
+// The token after the arguments that open at this `<`, or the `>>` that has a half left.
 const c_token *weft__c_after_angles(const c_token *token);
 
 // ---- parse_initializer.c ----
