@@ -51,7 +51,9 @@ def test_histogram_counts_a_file(build, root, device, tmp_path):
     data = np.random.default_rng(2).normal(128, 40, 200_003).clip(0, 255).astype(np.uint8)
     data.tofile(tmp_path / "data")
     lines = run(build / "examples/histogram", tmp_path / "data", device=device, folder=root).stdout.splitlines()
-    assert [tuple(map(int, line.split())) for line in lines] == list(zip(*np.unique(data, return_counts=True), strict=True))
+    assert [tuple(map(int, line.split())) for line in lines] == list(
+        zip(*np.unique(data, return_counts=True), strict=True)
+    )
 
 
 def test_matmul_handles_partial_tiles(build, root, device):
