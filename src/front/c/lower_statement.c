@@ -121,7 +121,7 @@ static void open_case(c_compiler *c, const c_section *section, const c_section *
 static weft_value matches(c_compiler *c, weft_value selector, const c_section *section, const c_section *end) {
     const weft_type *type = weft_value_type(c->b, selector);
     weft_value any = weft_boolean(c->b, false);
-    for (; section != end; section = section->next)
+    for (; section && section != end; section = section->next)
         for (uint32_t i = 0; i < section->labels.count; i++) {
             weft_value label = weft_convert(c->b, type, weft_long(c->b, section->labels.items[i].value));
             any = weft_or(c->b, any, weft_eq(c->b, selector, label));

@@ -125,8 +125,10 @@ c_function *weft__c_parse_definition(c_compiler *c, const c_type *owner, const c
     if (!weft__c_parse_specifiers(c, &specifiers) || !weft__c_parse_declarator(c, specifiers.type, &declarator))
         return NULL;
     const char *what = owner ? "a member function" : "a template";
-    if (!declarator.name || declarator.type->kind != TYPE_FUNCTION || specifiers.is_typedef || specifiers.is_shared)
+    if (!declarator.name || declarator.type->kind != TYPE_FUNCTION || specifiers.is_typedef || specifiers.is_shared) {
         FAIL(c, declarator.position, "expected a function%s here", owner ? "" : " or a struct");
+        return NULL;
+    }
     if (specifiers.traits & TRAIT_KERNEL) FAIL(c, specifiers.position, "a kernel cannot be %s", what);
     if (owner && specifiers.is_static)
         FAIL_UNSUPPORTED(c, specifiers.position, "a member function cannot be static: define it outside the struct");
