@@ -121,7 +121,7 @@ static void open_case(c_compiler *c, const c_section *section, const c_section *
 static weft_value matches(c_compiler *c, weft_value selector, const c_section *section, const c_section *end) {
     const weft_type *type = weft_value_type(c->b, selector);
     weft_value any = weft_boolean(c->b, false);
-    for (; section && section != end; section = section->next)
+    for (; section != end; section = section->next)
         for (uint32_t i = 0; i < section->labels.count; i++) {
             weft_value label = weft_convert(c->b, type, weft_long(c->b, section->labels.items[i].value));
             any = weft_or(c->b, any, weft_eq(c->b, selector, label));
@@ -131,7 +131,7 @@ static weft_value matches(c_compiler *c, weft_value selector, const c_section *s
 
 static void lower_run(c_compiler *c, weft_value selector, const c_section *section, const c_section *end) {
     weft_value entered = weft_boolean(c->b, false);
-    for (; section->next != end; section = section->next) {
+    for (; section->next && section->next != end; section = section->next) {
         // The default is entered, or passed, by all that does not go to a later label.
         entered = section->is_default ? weft_not(c->b, matches(c, selector, section->next, end))
                                       : weft_or(c->b, entered, matches(c, selector, section, section->next));

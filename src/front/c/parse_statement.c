@@ -75,12 +75,25 @@ static void parse_do(c_compiler *c) {
     weft__c_expect(c, ';');
 }
 
+// `S(a).f()` starts like the declaration `S (a)`, but no declarator is followed by a dot.
+static bool at_call_on_new_value(const c_compiler *c) {
+    if (!at(c, TOKEN_NAME)) return false;
+    const c_token *token = c->token[1].kind == '<' ? weft__c_after_angles(c->token + 1) : c->token + 1;
+    if (token->kind != '(') return token->kind == '{';
+    for (int depth = 0; token->kind != TOKEN_END && token->kind != ';'; token++) {
+        depth += (token->kind == '(') - (token->kind == ')');
+        if (!depth) return token[1].kind == '.';
+    }
+    return false;
+}
+
 // declaration | [expression] ';'
 static void parse_simple_statement(c_compiler *c) {
     const c_token *token = c->token;
     if (accept(c, ';')) return;
     bool has_unknown_type = at(c, TOKEN_NAME) && !token->name->symbol && token[1].kind == TOKEN_NAME;
-    if (at(c, TOKEN_STATIC_ASSERT) || at_template(c) || weft__c_starts_declaration(c, token) || has_unknown_type) {
+    bool has_type = weft__c_starts_declaration(c, token) && !at_call_on_new_value(c);
+    if (at(c, TOKEN_STATIC_ASSERT) || at_template(c) || has_type || has_unknown_type) {
         weft__c_parse_declaration(c);
         return;
     }
