@@ -12,7 +12,7 @@ export PATH := $(CURDIR)/build/venv/bin:$(PATH)
 configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = cmake --build $(1) --parallel $(JOBS) --target $(2)
 
-.PHONY: all demo test test-sanitized bench lint portable clean
+.PHONY: all demo test test-sanitized test-threads bench lint portable clean
 .NOTPARALLEL:
 
 all:
@@ -38,6 +38,15 @@ test-sanitized:
 	@$(call compile,$(BUILD)-asan,all)
 	@scripts/run-tests $(BUILD)-asan
 
+# Older ThreadSanitizers cannot start under a recent kernel's address randomization, so that is off where it can be.
+test-threads:
+	@scripts/setup build llvm test
+	@$(call configure,$(BUILD)-tsan,-DWEFT_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
+		-DWEFT_SANITIZE=thread)
+	@$(call compile,$(BUILD)-tsan,thread_tests)
+	@WEFT_TEST_DEVICES=$${WEFT_TEST_DEVICES:-interp,cpu} $$(setarch -R true 2>/dev/null && echo setarch -R) \
+		scripts/run-tests --direct '^test_streams_' $(BUILD)-tsan
+
 bench:
 	@scripts/setup build llvm bench
 	@BUILD=$(BUILD) JOBS=$(JOBS) bench/run
@@ -54,4 +63,4 @@ portable:
 	@scripts/pack-tests $(if $(WITH_LLVM),--with-llvm) $(BUILD) build-portable
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-asan build-portable
+	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-tsan build-portable

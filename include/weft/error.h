@@ -36,7 +36,7 @@ enum {
     WEFT_ERR_UNSUPPORTED = 4,      // valid, but this device or this version cannot do it
     WEFT_ERR_NOT_FOUND = 5,        // no such back end, device, library or kernel
     WEFT_ERR_LIMIT = 6,            // past a stated limit
-    WEFT_ERR_VALIDATION = 7,       // validation caught a running kernel; the device stays usable
+    WEFT_ERR_VALIDATION = 7,       // validation or an assertion caught a running kernel; the device stays usable
     WEFT_ERR_DEVICE = 8,           // the driver or the code generator failed
     WEFT_ERR_IO = 9,               // a file could not be read or written
     WEFT_ERR_INTERNAL = 10,        // a fault in Weft

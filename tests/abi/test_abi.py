@@ -22,11 +22,14 @@ DESCRIPTOR_SIZES = {
     "weft_context_desc": 56,
     "weft_depth_buffer_desc": 32,
     "weft_device_desc": 40,
+    "weft_event_desc": 24,
     "weft_image_desc": 56,
+    "weft_indirect_buffer_desc": 24,
     "weft_kernel_desc": 112,
     "weft_pool_desc": 24,
     "weft_source_desc": 80,
-    "weft_stream_desc": 16,
+    "weft_stream_desc": 24,
+    "weft_timeline_desc": 16,
 }
 
 
