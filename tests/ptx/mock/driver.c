@@ -588,6 +588,7 @@ cu_result cuEventCreate(cu_event *event, unsigned flags) {
 cu_result cuEventRecord(cu_event event, cu_stream stream) {
     mock.event_records++;
     TRY(event ? usable_stream(stream) : INVALID_HANDLE);
+    if (!(event->flags & CU_EVENT_UNTIMED)) finish(stream); // so that its time is that of the work
     pthread_mutex_lock(&lock);
     *event = (struct cu_event){event->flags, stream, command_count, weft__nanoseconds()};
     pthread_mutex_unlock(&lock);
