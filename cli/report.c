@@ -34,7 +34,7 @@ void report_usage(const char *format, ...) {
 bool succeeded(weft_error *error) {
     if (!error) return true;
     // An error in source starts with its place, where editors look for it.
-    if (weft_error_status(error) == WEFT_ERR_COMPILE && weft_error_line(error))
+    if (weft_error_line(error))
         fprintf(stderr, "%s\n", weft_error_message(error));
     else
         report_error("%s", weft_error_message(error));

@@ -94,6 +94,12 @@ def test_error_in_source_has_place_line_and_caret(weft):
     assert lines[2].index("^") == lines[1].index("nothing")
 
 
+def test_limits_and_validation_start_with_their_place_too(weft):
+    assert weft.run("kernel void k() block_size(2048) {}", status=1).stderr.startswith("k.weft:1:17: error: ")
+    done = weft.run("kernel void k(int *x) {\n    x[1] = 0;\n}", "--arg", "x=zeros:1", "--validate", status=1)
+    assert re.match(r"k\.weft:2:\d+: error: kernel 'k': index 1 ", done.stderr)
+
+
 def test_options_in_every_spelling(weft):
     Path("headers").mkdir()
     Path("headers/base.h").write_text("#define BASE 100\n")
