@@ -8,12 +8,15 @@
 #include "passes/rewrite.h"
 
 enum { DEEPEST_SELECT = 6, RECORD_BITS = 24, FIRST_TAG = 0x80, MOST_TABLES = 0x80 };
+// A thousand accesses that may each reach a thousand variables would make a million.
+enum { MOST_EXTRA_ACCESSES = 1 << 16 };
 _Static_assert(1 << RECORD_BITS == WEFT__MAX_SLOT_RECORDS, "a slot's root has room for every record");
 
 typedef struct resolver {
     weft__points_to *points_to;
     uint32_t *tags; // by memory: the top byte of the roots of its slots, or 0
     uint32_t table_count, heap;
+    uint64_t extra_accesses; // so far, past the first memory of each
 } resolver;
 
 static uint32_t tag_of(weft__rewriter *r, uint32_t table) {
@@ -141,6 +144,17 @@ static bool needs_resolving(const weft__code *code, const weft__instr *instr) {
     return instr->op == OP_SLOT_ROOT || (has_root && !weft__known_root(code, instr->args[ACCESS_ROOT]));
 }
 
+static bool within_limit(weft__rewriter *r, const weft__instr *instr, uint32_t pointee_count) {
+    resolver *s = r->state;
+    if (pointee_count && weft__op_is(instr->op, IS_ACCESS)) s->extra_accesses += pointee_count - 1;
+    if (s->extra_accesses <= MOST_EXTRA_ACCESSES) return true;
+    weft__fail(&r->pass->error, WEFT_ERR_LIMIT,
+               "a pointer may point into any of %u variables and buffers, and such choices add over %d accesses to the "
+               "kernel: index one array instead",
+               pointee_count, MOST_EXTRA_ACCESSES);
+    return false;
+}
+
 static weft__ref visit(weft__rewriter *r, weft__ref ref) {
     const resolver *s = r->state;
     const weft__instr *instr = &r->old.instrs[ref];
@@ -150,6 +164,7 @@ static weft__ref visit(weft__rewriter *r, weft__ref ref) {
     uint32_t count = 1;
     const weft__pointee *pointees =
         known.memory ? &known : weft__pointees(s->points_to, r->pass->function, root, &count);
+    if (r->pass->error || !within_limit(r, instr, count)) return weft__replace(r, ref, value);
     for (uint32_t i = 0; i < count; i++) {
         if (!can_reach(r->pass->unit, instr, pointees[i])) continue;
         weft__ref chosen = root_is(r, root, pointees[i], DEEPEST_SELECT);

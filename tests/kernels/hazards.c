@@ -224,6 +224,19 @@ static void emitted_code_grows_linearly(void **state) {
     }
 }
 
+static void pointers_that_multiply_the_code_are_refused(void **state) {
+    (void)state;
+    enum { COUNT = 300 };
+    source text = {0};
+    append(&text, "kernel void k(int *v) {\nint *p[%d];\n", COUNT);
+    for (int i = 0; i < COUNT; i++) append(&text, "int a%d; p[%d] = &a%d;\n", i, i, i);
+    for (int i = 0; i < COUNT; i++) append(&text, "*p[v[%d]] = %d;\n", i, i);
+    append(&text, "v[0] = a0;\n}\n");
+    weft_error *error = NULL;
+    assert_null(weft_kernel_emit(WEFT_KERNEL_DESC(.source = text.text), "ir", &error));
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "any of 300 variables");
+}
+
 static void long_straight_line(void **state) {
     enum { THREADS = 19, OPERATIONS = 2000 };
     weft_device *device = *state;
@@ -249,7 +262,8 @@ static void deep_chain_of_calls(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest once[] = {cmocka_unit_test(emitted_code_grows_linearly)};
+    const struct CMUnitTest once[] = {cmocka_unit_test(emitted_code_grows_linearly),
+                                      cmocka_unit_test(pointers_that_multiply_the_code_are_refused)};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(idle_lanes_do_nothing),
         cmocka_unit_test(integer_rules_hold_for_variables_and_literals),
