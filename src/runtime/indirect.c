@@ -99,10 +99,10 @@ static weft_status check_block(const indirect_command *command, const uint32_t b
                           block[1], block[2], most, WEFT__MAX_BLOCK_DEPTH);
     for (int axis = 0; axis < 3; axis++)
         if (block[axis] & (block[axis] - 1))
-            return weft__fail(
-                error, WEFT_ERR_INVALID_ARGUMENT,
-                "its block is %u x %u x %u, but each extent must be a power of two unless the kernel has that block_size",
-                block[0], block[1], block[2]);
+            return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                              "its block is %u x %u x %u, but each extent must be a power of two "
+                              "unless the kernel has that block_size",
+                              block[0], block[1], block[2]);
     return WEFT_OK;
 }
 

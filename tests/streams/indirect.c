@@ -30,7 +30,8 @@ static rig open_rig(weft_device *device, uint32_t capacity) {
     ));
     r.record = test_compile(device, WEFT_SOURCE(
         kernel void record(uint *launches, uint *threads) {
-            if (all(block_id() * block_size() + thread_id() == dispatch_id())) atomic_fetch_add(&threads[kernel_id()], 1u);
+            uint3 place = block_id() * block_size() + thread_id();
+            if (all(place == dispatch_id())) atomic_fetch_add(&threads[kernel_id()], 1u);
             if (any(dispatch_id() != uint3(0))) return;
             uint *e = launches + 1 + 7 * launches[0]++;
             for (int i = 0; i < 3; i++) e[i] = block_size()[i], e[3 + i] = dispatch_size()[i];

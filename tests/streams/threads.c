@@ -113,9 +113,8 @@ static void run_workers(weft_device *like, bool validate) {
     all.say = test_compile(all.device, "kernel void say() { print(\"here\"); }");
     all.plan = test_compile(
         all.device, "kernel void plan(indirect_buffer p, uint n) { p.set_dispatch_count(1); p.set_kernel(0, 64, n); }");
-    all.fetch = test_compile(
-        all.device,
-        "kernel void fetch(bindless_array a, uint slot, uint *y) { y[dispatch_x()] = a.buffer<uint>(slot)[dispatch_x()]; }");
+    all.fetch = test_compile(all.device, "kernel void fetch(bindless_array a, uint slot, uint *y) {"
+                                         "  y[dispatch_x()] = a.buffer<uint>(slot)[dispatch_x()]; }");
     for (uint32_t i = 0; i < THREADS; i++) {
         workers[i] = (worker){.all = &all, .index = i};
         assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
