@@ -3,6 +3,8 @@
 
 #include <dirent.h>
 #include <malloc.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 // Others are made and filled while the work is still held back, and would take the memory if it had been freed.
 static void released_buffers_last_until_their_work_is_done(void **state) {
@@ -79,7 +81,7 @@ static size_t thread_count(void) {
     return count;
 }
 
-// Threads' caches of freed blocks count as in use, and fill up over the first rounds. A leak shows in every stretch.
+// Queues and drivers grow over the first rounds. A leak shows in every stretch.
 static void expect_flat(weft_device *device, uint32_t rounds, void (*cycle)(weft_device *device, weft_error **error)) {
     enum { STRETCHES = 8, SMALLEST_BLOCK = 16 };
     weft_error *error = NULL;
@@ -182,7 +184,10 @@ static void streams_leave_nothing(void **state) { expect_flat(*state, 40, cycle_
 static void kernels_leave_nothing(void **state) { expect_flat(*state, 40, cycle_kernels); }
 static void devices_leave_nothing(void **state) { expect_flat(*state, 15, cycle_devices); }
 
-int main(void) {
+int main(int count, char **words) {
+    // The blocks in threads' caches count as in use, and those take thousands of rounds to fill.
+    if (count && !getenv("GLIBC_TUNABLES") && !setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", 1))
+        execv("/proc/self/exe", words);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(released_buffers_last_until_their_work_is_done),
         cmocka_unit_test(allocating_goes_past_a_waiting_stream),
