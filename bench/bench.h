@@ -81,7 +81,7 @@ void measure_throughput(const options *chosen, weft_device *device, const peer *
 void measure_first_result(const options *chosen, const char *backend, const peer *cuda);
 void measure_launches(const options *chosen, weft_device *device, const peer *cuda);
 
-void measure_overlap(const options *chosen, weft_device *device);
+void measure_overlap(const options *chosen, weft_device *device, const peer *cuda);
 void measure_scaling(const options *chosen);
 
 #endif

@@ -88,7 +88,7 @@ static void measure_cuda(const options *chosen) {
     measure_throughput(chosen, device, &cuda, 1);
     settle();
     if (is_chosen(chosen, LAUNCH)) measure_launches(chosen, device, &cuda);
-    if (is_chosen(chosen, OVERLAP)) measure_overlap(chosen, device);
+    if (is_chosen(chosen, OVERLAP)) measure_overlap(chosen, device, &cuda);
     if (is_chosen(chosen, FIRST_RESULT)) measure_first_result(chosen, "cuda", &cuda);
     weft_device_release(device);
 }

@@ -139,7 +139,39 @@ static void check_upload(const overlap *o) {
     free(back);
 }
 
-void measure_overlap(const options *chosen, weft_device *device) {
+// Each way, between the GPU and the same pageable memory, whose contents stay as they are.
+static void compare_transfers(const overlap *o, const peer *cuda) {
+    if (!cuda->kernels) {
+        report_skip("cudaMemcpy", cuda->details);
+        return;
+    }
+    size_t count = o->size / sizeof *o->data;
+    float *array = cuda->allocate(o->data, count);
+    for (int down = 0; down < 2; down++) {
+        double ours[ROUNDS], theirs[ROUNDS];
+        for (int round = 0; round < ROUNDS; round++) {
+            weft_error *error = NULL;
+            double start = milliseconds();
+            if (down)
+                weft_buffer_read(o->target, 0, o->data, o->size, &error);
+            else
+                weft_buffer_write(o->target, 0, o->data, o->size, &error);
+            ours[round] = milliseconds() - start;
+            check(error);
+            start = milliseconds();
+            if (down)
+                cuda->read(o->data, array, count);
+            else
+                cuda->write(array, o->data, count);
+            theirs[round] = milliseconds() - start;
+        }
+        printf("  %s alone, in GB/s: Weft %.1f, cudaMemcpy %.1f\n", down ? "download" : "upload",
+               (double)o->size / median(ours, ROUNDS) * 1e-6, (double)o->size / median(theirs, ROUNDS) * 1e-6);
+    }
+    cuda->release(array);
+}
+
+void measure_overlap(const options *chosen, weft_device *device, const peer *cuda) {
     size_t count = chosen->quick ? 3 << 20 : 64 << 20;
     weft_error *error = NULL;
     overlap o = {
@@ -169,6 +201,7 @@ void measure_overlap(const options *chosen, weft_device *device) {
            both / fmax(upload, compute));
     judge(chosen, both / fmax(upload, compute), OVERLAP_RATIO, "x");
     check_upload(&o);
+    compare_transfers(&o, cuda);
 
     free(o.data);
     weft_buffer_release(o.target);

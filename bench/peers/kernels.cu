@@ -139,11 +139,15 @@ static void wait_for_runs(void) {
     check(cudaStreamSynchronize(0));
 }
 
+static void write_array(float *array, const float *data, size_t count) {
+    check(cudaMemcpy(array, data, count * sizeof *data, cudaMemcpyHostToDevice));
+    wait_for_runs();
+}
+
 static float *allocate(const float *data, size_t count) {
     float *array;
     check(cudaMalloc(&array, count * sizeof *data));
-    check(cudaMemcpy(array, data, count * sizeof *data, cudaMemcpyHostToDevice));
-    wait_for_runs();
+    write_array(array, data, count);
     return array;
 }
 
@@ -175,5 +179,7 @@ static void launch_bare(int count) {
 peer cuda_peer(void) {
     cudaError_t status = cudaFree(NULL);
     if (status != cudaSuccess) return peer{"CUDA", cudaGetErrorString(status)};
-    return peer{"CUDA", "nvcc -O3, no fast math", kernels, allocate, read_array, release, wait_for_runs, launch_bare};
+    return peer{
+        "CUDA",     "nvcc -O3, no fast math", kernels, allocate, read_array, release, wait_for_runs, launch_bare,
+        write_array};
 }

@@ -29,6 +29,7 @@ typedef struct peer {
 
     // CUDA alone: has cuLaunchKernel start a kernel that adds 1 to a word for each of LAUNCH_THREADS, and waits.
     void (*launch_bare)(int count);
+    void (*write)(float *array, const float *data, size_t count); // CUDA alone
 } peer;
 
 #ifdef __cplusplus

@@ -321,7 +321,7 @@ static void memory_is_aligned_with_or_without_a_pool(void **state) {
 static weft_error *round_trip(weft__device *device, const weft__allocation *memory, uint8_t *bytes) {
     weft_error *error = NULL;
     weft__queue *queue = cuda->queue_create(device, &error);
-    for (uint64_t size = 4; size <= memory->size; size *= 1500) {
+    for (uint64_t size = 4; size <= memory->size; size *= 3000) {
         if (!error) cuda->upload(queue, memory, 0, bytes, size, &error);
         if (!error) cuda->download(queue, bytes, memory, 0, size, &error);
     }
@@ -335,14 +335,14 @@ static void transfers_keep_no_caller_waiting_and_reuse_their_staging(void **stat
     (void)state;
     reset_mock();
     mock->memory_size = 1 << 30;
-    static uint8_t bytes[4 * 1500 * 1500];
+    static uint8_t bytes[4 * 3000 * 3000];
     machine gpu = open_machine(cuda);
     weft__allocation memory;
     assert_int_equal(cuda->allocate(gpu.device, sizeof bytes, NULL, &memory, NULL), WEFT_OK);
     mock->busy = true;
     for (int i = 0; i < 2; i++) TEST_OK(round_trip(gpu.device, &memory, bytes));
     assert_int_equal(mock->stalls, 0);
-    assert_int_equal(mock->pins, 2);
+    assert_int_equal(mock->pins, 3);
 
     mock->busy = false;
     mock->failure = MOCK_ILLEGAL_ADDRESS;

@@ -25,7 +25,7 @@ static uint8_t *noise(size_t size, uint32_t seed) {
 // Each step reads what the one before it wrote, with no wait between them.
 void transfers_of_any_size_arrive_in_order(void **state) {
     (void)state;
-    static const size_t sizes[] = {1, 64 << 10, (64 << 10) + 1, 4 << 20, (4 << 20) + 1, (13 << 20) + 5};
+    static const size_t sizes[] = {1, 64 << 10, (64 << 10) + 1, 4 << 20, (4 << 20) + 1, (13 << 20) + 5, (65 << 20) + 1};
     machine gpu = open_machine(cuda);
     for (size_t i = 0; i < TEST_COUNT(sizes); i++) {
         size_t size = sizes[i];
@@ -85,7 +85,8 @@ void rows_and_slices_leave_their_gaps_alone(void **state) {
     check_rows(&gpu, (weft__transfer){.row_size = 13, .rows = 1, .slices = 3}, 2);
     check_rows(&gpu, (weft__transfer){.row_size = 3, .rows = 70000, .slices = 1}, 0);
     check_rows(&gpu, (weft__transfer){.row_size = 3001, .rows = 1500, .slices = 2}, 1);
-    check_rows(&gpu, (weft__transfer){.row_size = (4 << 20) + 3, .rows = 2, .slices = 1}, 0);
+    check_rows(&gpu, (weft__transfer){.row_size = 3001, .rows = 12000, .slices = 1}, 0);
+    check_rows(&gpu, (weft__transfer){.row_size = (32 << 20) + 3, .rows = 2, .slices = 1}, 0);
     close_machine(&gpu);
 }
 
@@ -125,7 +126,7 @@ static void check_fences(size_t size) {
 void a_fence_orders_two_queues(void **state) {
     (void)state;
     check_fences(100);
-    check_fences(9 << 20);
+    check_fences(33 << 20);
 }
 
 // Each thread has a handle and a place in `in`, and gets the first two channels there.

@@ -1,6 +1,7 @@
 // The cuda back end: PTX straight to NVIDIA's driver. This file has its devices.
 #include "backends/cuda/device.h"
 
+#include "backends/host/system.h"
 #include "emit/ptx/ptx.h"
 
 #include <stdio.h>
@@ -96,6 +97,7 @@ static weft__device *open_device(const weft__device_options *options, weft_error
         weft__fail_memory(error);
         return NULL;
     }
+    device->core_count = weft__core_count();
     pthread_mutex_init(&device->staging_lock, NULL);
     uint32_t count = weft__cuda_driver_open(&device->driver, error);
     if (count && options->index >= count)

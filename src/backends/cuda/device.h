@@ -8,6 +8,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+// A queue's pinned memory: for a modest transfer, so that most programs pin little, and for each lane of a large one.
+typedef enum weft__cuda_staging { STAGING_MODEST, STAGING_FIRST, STAGING_SECOND, STAGING_COUNT } weft__cuda_staging;
+
 // For a texture over linear memory.
 typedef struct weft__cuda_texture_limits {
     uint32_t width, height, pitch, alignment, pitch_alignment;
@@ -26,9 +29,10 @@ typedef struct weft__cuda_device {
     cu_pool pool;            // or NULL
     cu_stream memory_stream; // allocates and frees, and carries the first contents of buffers
 
+    uint32_t core_count; // of the host
     pthread_mutex_t staging_lock;
-    void *spare_staging;              // a list of pinned pieces, each of which starts with the address of the next
-    atomic_uint unfinished_downloads; // pieces, on any queue, that have yet to reach the user's memory
+    void *spare_staging[STAGING_COUNT]; // lists of pinned pieces, each of which starts with the address of the next
+    atomic_uint unfinished_downloads;   // pieces, on any queue, that have yet to reach the user's memory
 } weft__cuda_device;
 
 typedef struct weft__cuda_queue {
@@ -39,7 +43,7 @@ typedef struct weft__cuda_queue {
     cu_event marks[WEFT__MARK_COUNT];
     cu_stream second_lane; // of a large transfer, which `stream` awaits
     cu_event junction;     // where the lanes part and meet
-    void *staging[2];      // for each lane
+    void *staging[STAGING_COUNT];
 
     pthread_mutex_t delivery_lock; // for changes to the rest
     cu_rows delivery;              // from staging to the user's memory

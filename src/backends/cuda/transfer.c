@@ -5,23 +5,28 @@
 // All of it then happens in the stream's order, and none of it on the caller's thread. Pieces alternate between two
 // lanes, so that the host copies one while the bus carries the other.
 #include "backends/cuda/device.h"
+#include "backends/host/system.h"
 
 #include <string.h>
 
 enum {
-    PIECE_SIZE = 4 << 20,
+    PIECE_SIZE = 32 << 20, // large, since a call back can take a millisecond to come
+    MODEST_SIZE = 4 << 20,
+    MOST_SHARES = PIECE_SIZE / MODEST_SIZE,
     SMALL_SIZE = 64 << 10, // of an upload up to this size the driver takes a copy, and waits for nothing
 };
 
 // ---- Pinned memory. Freeing it would wait for the whole GPU, so a device keeps what its queues are done with. ----
 
-static cu_result take_staging(weft__cuda_device *device, void **staging) {
+static cu_result take_staging(weft__cuda_queue *queue, weft__cuda_staging which) {
+    weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
     pthread_mutex_lock(&device->staging_lock);
-    void *memory = device->spare_staging;
-    if (memory) device->spare_staging = *(void **)memory;
+    void *memory = device->spare_staging[which];
+    if (memory) device->spare_staging[which] = *(void **)memory;
     pthread_mutex_unlock(&device->staging_lock);
-    cu_result result = memory ? CU_SUCCESS : device->driver.pin(&memory, PIECE_SIZE, 0);
-    if (result == CU_SUCCESS) *staging = memory;
+    size_t size = which == STAGING_MODEST ? MODEST_SIZE : PIECE_SIZE;
+    cu_result result = memory ? CU_SUCCESS : device->driver.pin(&memory, size, 0);
+    if (result == CU_SUCCESS) queue->staging[which] = memory;
     return result;
 }
 
@@ -30,19 +35,20 @@ void weft__cuda_lanes_close(weft__cuda_queue *queue) {
     if (queue->second_lane) device->driver.stream_destroy(queue->second_lane);
     if (queue->junction) device->driver.event_destroy(queue->junction);
     pthread_mutex_lock(&device->staging_lock);
-    for (size_t lane = 0; lane < WEFT__COUNT_OF(queue->staging); lane++) {
-        if (!queue->staging[lane]) continue;
-        *(void **)queue->staging[lane] = device->spare_staging;
-        device->spare_staging = queue->staging[lane];
+    for (weft__cuda_staging which = 0; which < STAGING_COUNT; which++) {
+        if (!queue->staging[which]) continue;
+        *(void **)queue->staging[which] = device->spare_staging[which];
+        device->spare_staging[which] = queue->staging[which];
     }
     pthread_mutex_unlock(&device->staging_lock);
 }
 
 void weft__cuda_staging_close(weft__cuda_device *device) {
-    while (device->spare_staging) {
-        void *memory = device->spare_staging;
-        device->spare_staging = *(void **)memory;
-        device->driver.unpin(memory);
+    for (weft__cuda_staging which = 0; which < STAGING_COUNT; which++) {
+        for (void *memory; (memory = device->spare_staging[which]);) {
+            device->spare_staging[which] = *(void **)memory;
+            device->driver.unpin(memory);
+        }
     }
 }
 
@@ -75,18 +81,45 @@ static cu_result copy_by_driver(const weft__cuda_driver *driver, const cu_rows *
 
 typedef struct host_copy {
     cu_rows rows;
+    uint32_t core_count;
     atomic_uint *unfinished; // the device's count of downloads, if this is part of one
 } host_copy;
 
-static void copy_now(const cu_rows *rows) {
+static void *copy_share(void *argument) {
+    const cu_rows *rows = argument;
     for (size_t row = 0; row < rows->row_count; row++)
         memcpy(moved(rows->to, row, 0).host, moved(rows->from, row, 0).host, rows->row_size);
+    return NULL;
+}
+
+// One thread copies at a fraction of the speed of the bus, and starting another costs little beside its share.
+static void copy_now(const cu_rows *rows, uint32_t core_count) {
+    size_t count = rows->row_size * rows->row_count / MODEST_SIZE;
+    count = !count ? 1 : count < core_count ? count : core_count;
+    bool by_rows = rows->row_count >= count;
+    size_t extent = by_rows ? rows->row_count : rows->row_size;
+
+    cu_rows shares[MOST_SHARES];
+    pthread_t threads[MOST_SHARES];
+    size_t started = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t start = extent * i / count, length = extent * (i + 1) / count - start;
+        size_t row = by_rows ? start : 0, column = by_rows ? 0 : start;
+        shares[i] = (cu_rows){moved(rows->from, row, column), moved(rows->to, row, column),
+                              by_rows ? rows->row_size : length, by_rows ? length : rows->row_count};
+        if (i + 1 < count &&
+            weft__thread_start(&threads[started], "weft-copy", copy_share, &shares[i], NULL) == WEFT_OK)
+            started++;
+        else
+            copy_share(&shares[i]);
+    }
+    while (started) pthread_join(threads[--started], NULL);
 }
 
 static void run_host_copy(cu_stream stream, cu_result status, void *user) {
     (void)stream;
     host_copy *copy = user;
-    if (status == CU_SUCCESS) copy_now(&copy->rows);
+    if (status == CU_SUCCESS) copy_now(&copy->rows, copy->core_count);
     // A failed GPU ends every wait at once, so its device may be gone by now.
     if (copy->unfinished && status == CU_SUCCESS) --*copy->unfinished;
     weft__free(copy);
@@ -95,7 +128,7 @@ static void run_host_copy(cu_stream stream, cu_result status, void *user) {
 static cu_result copy_on_host(weft__cuda_device *device, const cu_rows *rows, bool download, cu_stream stream) {
     host_copy *copy = weft__allocate(sizeof *copy);
     if (!copy) return CU_OUT_OF_MEMORY;
-    *copy = (host_copy){*rows, download ? &device->unfinished_downloads : NULL};
+    *copy = (host_copy){*rows, device->core_count, download ? &device->unfinished_downloads : NULL};
     device->unfinished_downloads += download;
     cu_result result = device->driver.stream_call(stream, run_host_copy, copy, 0);
     if (result == CU_SUCCESS) return result;
@@ -129,7 +162,7 @@ cu_result weft__cuda_queue_delivery(weft__cuda_queue *queue) {
 bool weft__cuda_deliver(weft__cuda_queue *queue, uint64_t number, bool arrived) {
     pthread_mutex_lock(&queue->delivery_lock);
     bool held = queue->held_delivery == number;
-    if (held && arrived) copy_now(&queue->delivery);
+    if (held && arrived) copy_now(&queue->delivery, weft__cuda_device_of(queue->base.device)->core_count);
     if (held) queue->held_delivery = 0;
     pthread_mutex_unlock(&queue->delivery_lock);
     return held;
@@ -138,16 +171,16 @@ bool weft__cuda_deliver(weft__cuda_queue *queue, uint64_t number, bool arrived) 
 // ---- Staging ----
 
 // Each lane has its own staging, so the order of its stream is all that guards that.
-static cu_result stage_piece(weft__cuda_queue *queue, const cu_rows *piece, bool second, bool alone) {
+static cu_result stage_piece(weft__cuda_queue *queue, const cu_rows *piece, weft__cuda_staging which, bool alone) {
     weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
     const weft__cuda_driver *driver = &device->driver;
-    cu_result result = queue->staging[second] ? CU_SUCCESS : take_staging(device, &queue->staging[second]);
+    cu_result result = queue->staging[which] ? CU_SUCCESS : take_staging(queue, which);
     if (result != CU_SUCCESS) return result;
 
-    cu_stream stream = second ? queue->second_lane : queue->stream;
+    cu_stream stream = which == STAGING_SECOND ? queue->second_lane : queue->stream;
     cu_rows in = *piece, out = *piece;
     in.to = out.from =
-        (cu_rows_side){.memory = CU_MEMORY_HOST, .host = queue->staging[second], .pitch = piece->row_size};
+        (cu_rows_side){.memory = CU_MEMORY_HOST, .host = queue->staging[which], .pitch = piece->row_size};
     if (piece->from.memory == CU_MEMORY_HOST) {
         result = copy_on_host(device, &in, false, stream);
         return result == CU_SUCCESS ? copy_by_driver(driver, &out, stream) : result;
@@ -169,7 +202,7 @@ static cu_result stage_pieces(weft__cuda_queue *queue, const cu_rows *all) {
             cu_rows piece = {moved(all->from, row, column), moved(all->to, row, column),
                              bytes_left < PIECE_SIZE ? bytes_left : PIECE_SIZE,
                              rows_left < rows_in_piece ? rows_left : rows_in_piece};
-            cu_result result = stage_piece(queue, &piece, second, false);
+            cu_result result = stage_piece(queue, &piece, second ? STAGING_SECOND : STAGING_FIRST, false);
             if (result != CU_SUCCESS) return result;
         }
     }
@@ -183,7 +216,8 @@ static cu_result follow(weft__cuda_queue *queue, cu_stream follower, cu_stream l
 }
 
 static cu_result stage(weft__cuda_queue *queue, const cu_rows *rows) {
-    if (rows->row_size * rows->row_count <= PIECE_SIZE) return stage_piece(queue, rows, false, true);
+    size_t size = rows->row_size * rows->row_count;
+    if (size <= PIECE_SIZE) return stage_piece(queue, rows, size <= MODEST_SIZE ? STAGING_MODEST : STAGING_FIRST, true);
 
     const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
     cu_result result = queue->junction ? CU_SUCCESS : driver->event_create(&queue->junction, CU_EVENT_UNTIMED);
