@@ -83,7 +83,8 @@ static size_t thread_count(void) {
 
 // Queues and drivers grow over the first rounds. A leak shows in every stretch.
 static void expect_flat(weft_device *device, uint32_t rounds, void (*cycle)(weft_device *device, weft_error **error)) {
-    enum { STRETCHES = 8, SMALLEST_BLOCK = 16 };
+    // NVIDIA's driver goes on growing for about a thousand kernels, and is flat from then on.
+    enum { STRETCHES = 64, SMALLEST_BLOCK = 16 };
     weft_error *error = NULL;
     size_t bytes = 0, threads = 0;
     for (int stretch = 0; stretch < STRETCHES; stretch++) {
