@@ -25,6 +25,24 @@ static void shared_variables_stand_anywhere(void **state) {
     TEST_EXPECT(out, expected);
 }
 
+static void an_atomic_stays_in_its_array(void **state) {
+    const char *source = "struct Tally { uint bins[2][2]; uint after; };\n"
+                         "kernel void k(Tally *tally, uint row) {\n"
+                         "    atomic_fetch_add(&tally->bins[row][dispatch_x()], 1 + row);\n"
+                         "}\n";
+    const uint32_t expected[] = {1, 1, 2, 2, 0};
+    weft_buffer *tally = test_buffer(*state, NULL, sizeof expected);
+    weft_kernel *kernel = test_compile(*state, source);
+    for (int row = 0; row < 3; row++) test_run(*state, kernel, WEFT_GRID(3), WEFT_ARGS(tally, row));
+    TEST_EXPECT(tally, expected);
+
+    weft_error *error = NULL;
+    kernel = test_compile_desc(*state, WEFT_KERNEL_DESC(.source = source, .validate = true));
+    weft_dispatch(weft_device_stream(*state), kernel, WEFT_GRID(3), WEFT_ARGS(tally, 0), &error);
+    weft_stream_synchronize(weft_device_stream(*state), &error);
+    TEST_ERROR(&error, WEFT_ERR_VALIDATION, "index 2", "size 2");
+}
+
 static void a_warp_operation_stays_under_its_condition(void **state) {
     const char *source =
         "kernel void k(int *out) { out[dispatch_x()] = dispatch_x() == 1 ? (int)warp_active_sum(5) : 0; }";
@@ -139,6 +157,7 @@ static void a_failed_check_has_its_line_and_words(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shared_variables_stand_anywhere),
+        cmocka_unit_test(an_atomic_stays_in_its_array),
         cmocka_unit_test(a_warp_operation_stays_under_its_condition),
         cmocka_unit_test(the_names_of_resources_stay_free),
         cmocka_unit_test(methods_take_types_and_chain),

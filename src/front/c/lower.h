@@ -77,6 +77,8 @@ c_operand weft__c_lower_member(c_compiler *c, c_node *node);
 c_operand weft__c_lower_index(c_compiler *c, c_node *node);
 c_operand weft__c_lower_dereference(c_compiler *c, c_node *node);
 c_operand weft__c_lower_address(c_compiler *c, c_node *node);
+// A pointer that is accessed at once, so that `&a[i]` is checked against `a` as `a[i]` is.
+c_operand weft__c_lower_target(c_compiler *c, c_node *node);
 c_operand weft__c_lower_assignment(c_compiler *c, c_node *node);
 
 // Narrows a place or a value to one of its members, elements, columns or components.

@@ -10,6 +10,10 @@ typedef struct arguments {
     bool has_object; // the first points to the struct whose member function is called
 } arguments;
 
+static bool is_atomic(const c_node *node) {
+    return node->kind == NODE_BUILT_IN && strncmp(node->name->text, "atomic_", strlen("atomic_")) == 0;
+}
+
 static bool lower_arguments(c_compiler *c, c_node *node, arguments *list) {
     *list = (arguments){0};
     for (const c_node *argument = node->left; argument; argument = argument->next, list->count++)
@@ -19,7 +23,7 @@ static bool lower_arguments(c_compiler *c, c_node *node, arguments *list) {
     if (!list->operands || !list->values) return false;
     c_operand *operand = list->operands;
     for (c_node *argument = node->left; argument; argument = argument->next, operand++) {
-        *operand = weft__c_lower(c, argument);
+        *operand = is_atomic(node) ? weft__c_lower_target(c, argument) : weft__c_lower(c, argument);
         if (node->kind == NODE_METHOD && argument == node->left && is_struct(operand->type) &&
             !is_resource(operand->type)) {
             locate(c, node->position);

@@ -187,13 +187,21 @@ static c_operand lower_index(c_compiler *c, c_node *node, bool for_address) {
 
 c_operand weft__c_lower_index(c_compiler *c, c_node *node) { return lower_index(c, node, false); }
 
-c_operand weft__c_lower_address(c_compiler *c, c_node *node) {
-    c_operand x = node->left->kind == NODE_INDEX ? lower_index(c, node->left, true) : weft__c_lower(c, node->left);
+static c_operand address_of(c_compiler *c, c_node *node, c_operand x) {
     if (x.kind != OPERAND_PLACE || x.swizzle_length)
         FAIL(c, node->position, "cannot take the address of %s",
              x.swizzle_length ? "a swizzle" : "a value that is not in a variable or in memory");
     locate(c, node->position);
     return value_operand(c, node, weft__c_address(c, &x));
+}
+
+c_operand weft__c_lower_address(c_compiler *c, c_node *node) {
+    return address_of(c, node,
+                      node->left->kind == NODE_INDEX ? lower_index(c, node->left, true) : weft__c_lower(c, node->left));
+}
+
+c_operand weft__c_lower_target(c_compiler *c, c_node *node) {
+    return node->kind == NODE_ADDRESS ? address_of(c, node, weft__c_lower(c, node->left)) : weft__c_lower(c, node);
 }
 
 static void check_writable(c_compiler *c, const c_node *node, const c_operand *place) {
