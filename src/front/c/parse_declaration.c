@@ -162,7 +162,10 @@ static void parse_unpacking(c_compiler *c, const c_specifiers *specifiers) {
     c_node *whole = weft__c_parse_assignment(c);
     const weft_type *type = weft__c_type_of(c, whole);
     if (failed(c)) return;
-    if (!type || is_scalar(type) || is_pointer(type) || is_resource(type) || weft__c_alternative(c, type, 0))
+    if (is_comma(whole))
+        FAIL(c, whole->position,
+             "(a, b) is a tuple only after 'return', and here would be just b: write tuple<A, B>(a, b)");
+    else if (!type || is_scalar(type) || is_pointer(type) || is_resource(type) || weft__c_alternative(c, type, 0))
         FAIL(c, whole->position, "%s has no parts to unpack", type ? weft_type_name(type) : "void");
     else if (weft_type_count(type) != count)
         FAIL(c, position, "%s unpacks into %u names, not %u", weft_type_name(type), weft_type_count(type), count);

@@ -158,8 +158,6 @@ static void parse_label(c_compiler *c) {
     weft__c_expect(c, ':');
 }
 
-static bool is_comma(const c_node *node) { return node->kind == NODE_BINARY && node->op == ','; }
-
 // Where a tuple is returned, commas part its members.
 static c_node *as_result(c_compiler *c, c_node *node, const weft_type *type) {
     if (!node || !is_comma(node) || !weft_type_is_tuple(type)) return node;

@@ -217,6 +217,8 @@ static inline bool is_literal(const c_node *node) {
     return node->flags & IS_CONSTANT && node->flags & (IS_INTEGER | IS_FLEXIBLE);
 }
 
+static inline bool is_comma(const c_node *node) { return node->kind == NODE_BINARY && node->op == ','; }
+
 // An initialiser is flattened to the parts that it sets, in order.
 typedef struct c_entry {
     uint64_t offset;
