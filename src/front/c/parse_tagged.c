@@ -148,8 +148,11 @@ static void define_struct(c_compiler *c, const c_type *type, c_specifiers *speci
     record->open = false;
     weft__c_expect(c, '}');
     weft__c_parse_attributes(c, &fields.alignment, &specifiers->traits);
-    if (!fields.types.count)
-        FAIL(c, position, "a struct needs at least one member%s", fields.methods.count ? " that holds data" : "");
+    if (!fields.types.count && !fields.methods.count) FAIL(c, position, "a struct needs at least one member");
+    if (!fields.types.count) {
+        PUSH(c, fields.names, "(empty)");
+        PUSH(c, fields.types, WEFT_UBYTE);
+    }
     if (failed(c)) return;
 
     const char *name = record->tag ? record->tag->text : record->is_union ? "(anonymous union)" : "(anonymous struct)";
