@@ -50,7 +50,8 @@ static const char *parse_print(c_compiler *c, c_node **link) {
         const char *placeholder = next_placeholder(rest);
         bool is_text = at_string_argument(c);
         if (!placeholder) {
-            FAIL(c, c->token->position, "the format has no {} for this argument");
+            FAIL(c, c->token->position, "the format has no {} for this argument%s",
+                 strpbrk(rest, "%:") ? ": there are no forms like %d or {:.2f}" : "");
             break;
         }
         weft__text_append(&format, rest, (size_t)(placeholder - rest) + (is_text ? 0 : 2));

@@ -57,6 +57,8 @@ static void parse_members(c_compiler *c, c_record *record, layout *fields) {
         c_declarator declarator;
         if (!weft__c_parse_declarator(c, specifiers.type, &declarator)) return;
         if (at(c, ':')) FAIL_UNSUPPORTED(c, c->token->position, "bit-fields are not supported");
+        if (at(c, '='))
+            FAIL_UNSUPPORTED(c, c->token->position, "a member cannot have an initialiser: it starts at zero");
         if (declarator.type->kind == TYPE_FUNCTION && !declarator.name)
             FAIL_UNSUPPORTED(c, specifiers.position,
                              "constructors are not supported: S(a, b) sets the members in order");
