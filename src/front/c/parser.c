@@ -61,10 +61,41 @@ static bool is_planned(const char *name) {
     return false;
 }
 
+// What stands here for a name from CUDA, or NULL.
+static const char *in_place_of(const char *name) {
+    static const char *const pairs[][2] = {
+        {"__global__", "kernel"},
+        {"__shared__", "shared"},
+        {"__constant__", "constant"},
+        {"threadIdx", "thread_id()"},
+        {"blockIdx", "block_id()"},
+        {"blockDim", "block_size()"},
+        {"warpSize", "warp_lane_count()"},
+        {"__syncthreads", "sync_block()"},
+        {"__threadfence", "memory_fence()"},
+        {"__shfl_sync", "warp_read_lane()"},
+        {"__ballot_sync", "warp_active_bit_mask()"},
+        {"atomicAdd", "atomic_fetch_add()"},
+        {"atomicSub", "atomic_fetch_sub()"},
+        {"atomicMin", "atomic_fetch_min()"},
+        {"atomicMax", "atomic_fetch_max()"},
+        {"atomicAnd", "atomic_fetch_and()"},
+        {"atomicOr", "atomic_fetch_or()"},
+        {"atomicXor", "atomic_fetch_xor()"},
+        {"atomicExch", "atomic_exchange()"},
+        {"atomicCAS", "atomic_compare_exchange()"},
+    };
+    for (size_t i = 0; i < WEFT__COUNT_OF(pairs); i++)
+        if (strcmp(name, pairs[i][0]) == 0) return pairs[i][1];
+    return NULL;
+}
+
 void weft__c_unknown_name(c_compiler *c, const c_token *token, const char *what) {
     const char *name = token->name->text, *header = weft__c_header_defining(name);
     if (header)
         FAIL(c, token->position, "unknown %s '%s': #include <%s> defines it", what, name, header);
+    else if (in_place_of(name))
+        FAIL(c, token->position, "unknown %s '%s': write %s", what, name, in_place_of(name));
     else if (strcmp(name, "printf") == 0)
         FAIL(c, token->position, "there is no printf: write print(\"x = {}\", x)");
     else if (token->name->word == WORD_IMAGE || token->name->word == WORD_VOLUME)
