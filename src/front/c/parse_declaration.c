@@ -111,7 +111,10 @@ static void declare_object(c_compiler *c, const c_specifiers *specifiers, const 
     if (is_static && !read_only)
         FAIL(c, position, "'%s' must be const, since threads share no variables: keep what changes in a buffer", name);
     // Its definition is at file scope, which every function sees whole.
-    if (specifiers->is_extern && !at(c, '=')) return;
+    if (specifiers->is_extern && !at(c, '=')) {
+        declarator->name->declared_extern = true;
+        return;
+    }
 
     bool deduced = at(c, '=') && takes_type_from_initializer(declarator->type);
     c_symbol *symbol =

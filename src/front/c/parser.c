@@ -94,6 +94,8 @@ void weft__c_unknown_name(c_compiler *c, const c_token *token, const char *what)
     const char *name = token->name->text, *header = weft__c_header_defining(name);
     if (header)
         FAIL(c, token->position, "unknown %s '%s': #include <%s> defines it", what, name, header);
+    else if (token->name->declared_extern)
+        FAIL(c, token->position, "'%s' is extern but not defined, and only pointers and resources are captured", name);
     else if (in_place_of(name))
         FAIL(c, token->position, "unknown %s '%s': write %s", what, name, in_place_of(name));
     else if (strcmp(name, "printf") == 0)

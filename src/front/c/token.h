@@ -128,6 +128,7 @@ typedef struct c_name {
     bool built_in_type_known;
     bool expanding;
     bool names_member_template;
+    bool declared_extern; // as a value, which then needs a definition
 } c_name;
 
 enum {
