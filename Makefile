@@ -45,7 +45,7 @@ test-threads:
 		-DWEFT_SANITIZE=thread)
 	@$(call compile,$(BUILD)-tsan,thread_tests)
 	@WEFT_TEST_DEVICES=$${WEFT_TEST_DEVICES:-interp,cpu} $$(setarch -R true 2>/dev/null && echo setarch -R) \
-		scripts/run-tests --direct '^test_streams_' $(BUILD)-tsan
+		scripts/run-tests --direct '^test_' $(BUILD)-tsan
 
 bench:
 	@scripts/setup build llvm bench

@@ -27,3 +27,10 @@ foreach(folder IN LISTS folders)
     get_filename_component(folder ${folder} DIRECTORY)
     add_subdirectory(${folder})
 endforeach()
+
+# What `make test-threads` builds and runs. Those that measure the heap cannot run under ThreadSanitizer.
+add_custom_target(thread_tests)
+foreach(name streams_callbacks streams_events streams_indirect streams_printing streams_threads streams_timelines
+             api_streams resources_arguments resources_bindless host_utilities)
+    add_dependencies(thread_tests test_${name})
+endforeach()
