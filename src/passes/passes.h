@@ -38,6 +38,7 @@ typedef struct weft__pass_info {
     FUNCTION(opt_group_turns)  /* a counted loop takes several turns at a time */ \
     FUNCTION(opt_early_loads)  /* loads go before costly arithmetic */ \
     FUNCTION(opt_divide)       /* dividing by a constant becomes multiplying */ \
+    UNIT(opt_outline)          /* on SIMD, accesses past a few hundred become calls */ \
     UNIT(opt_specialise)       /* a function gets a copy for each set of roots that it is called with */ \
     UNIT(lower_validation)     /* a failed check or assertion is reported */ \
     FUNCTION(lower_unchecked)  /* checks are dropped */ \

@@ -47,6 +47,7 @@ static const stage stages[] = {
     {{lower_atomics, lower_bounds}, 1, false},
     {{lower_launch}, 1, false},
     {{opt_dce, opt_licm, opt_hoist_checks, opt_group_turns, opt_divide, lower_integers, opt_dce}, 1, false},
+    {{opt_outline}, 1, false},
     {{lower_unit}, 1, false},
     {{check_limits}, 1, false},
 };

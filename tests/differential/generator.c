@@ -108,7 +108,7 @@ static void loop(generator *g, int depth) {
                                "for (uint k = id; k < 50; k += 17) {`}", "{ int k = 0; do {`} while (++k < 4 && $c); }",
                                "{ int k = -1; while (true) { if (++k > x % 4) break; `} }");
     // Only the body sees the new counter.
-    char piece[160];
+    char piece[160] = "";
     int length = 0, counter = g->loops, switches = g->switches;
     for (const char *c = pattern;; c++) {
         if (*c && *c != '`') {

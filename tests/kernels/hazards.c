@@ -251,6 +251,25 @@ static void long_straight_line(void **state) {
     TEST_EXPECT_N(buffer, v, THREADS);
 }
 
+// More than the cpu back end writes in place. The last threads read past the end, and some threads leave half way.
+static void hundreds_of_accesses(void **state) {
+    enum { THREADS = 37, LINES = 80, WORDS = 100 };
+    weft_device *device = *state;
+    source text = {0};
+    append(&text, "kernel void k(const uint *in, uint *out) {\nuint i = dispatch_id().x, x = 1;\n");
+    for (int line = 0; line < LINES; line++)
+        append(&text, "x = x * 3 + in[i + %d]; out[%d + i] = x; %s\n", line, line * THREADS,
+               line == LINES - 8 ? "if (i % 3 == 0) return;" : "");
+    append(&text, "}\n");
+    uint32_t *in = random_words(WORDS, 1), expected[LINES * THREADS] = {0};
+    for (int i = 0; i < THREADS; i++)
+        for (uint32_t line = 0, x = 1; line < (i % 3 ? LINES : LINES - 7); line++)
+            expected[line * THREADS + i] = x = x * 3 + (i + line < WORDS ? in[i + line] : 0);
+    weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+    test_run(device, compile(device, text.text), WEFT_GRID(THREADS), WEFT_ARGS(BUFFER_OF(device, in, WORDS), out));
+    TEST_EXPECT(out, expected);
+}
+
 static void deep_chain_of_calls(void **state) {
     enum { THREADS = 19, LEVELS = 25 };
     weft_device *device = *state;
@@ -273,6 +292,7 @@ int main(void) {
         cmocka_unit_test(multiply_add_is_fused_only_within_an_expression),
         cmocka_unit_test(struct_layout_is_the_hosts),
         cmocka_unit_test(long_straight_line),
+        cmocka_unit_test(hundreds_of_accesses),
         cmocka_unit_test(deep_chain_of_calls),
     };
     int failed = TEST_ONCE("code size", once);

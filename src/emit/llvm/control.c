@@ -7,6 +7,9 @@
 // An arm this cheap costs less to run for no lane than to ask whether any wants it.
 enum { CHEAP_ARM = 8 };
 
+// LLVM's time grows with the square of a block's length.
+enum { LONGEST_RUN = 256 };
+
 typedef struct construct {
     weft__ref opener;
     weft__word again, otherwise, end; // labels: a loop's top, an `else` not yet reached, and after the construct
@@ -243,15 +246,29 @@ static void write_statement(weft__llvm *e, stack *open, weft__ref ref) {
     }
 }
 
+// With a branch that is never taken, since LLVM would join two blocks that nothing else parts.
+static void end_run(weft__llvm *e) {
+    weft__word onward = weft__llvm_new_label(e, "onward"), never = weft__llvm_new_label(e, "never");
+    weft__word zero = weft__llvm_value(e, "load volatile i64, ptr @zero");
+    weft__llvm_branch(e, weft__llvm_value(e, "icmp eq i64 %s, 0", zero), onward, never, true);
+    weft__llvm_start_block(e, never);
+    weft__llvm_jump(e, never);
+    weft__llvm_start_block(e, onward);
+}
+
 weft__ref weft__llvm_body(weft__llvm *e) {
     size_t openers = 0;
     for (weft__ref ref = 1; ref < e->code->count; ref++) openers += weft__op_is(e->code->instrs[ref].op, IS_OPENER);
     stack open = {WEFT__NEW(&e->arena, construct, openers), 0};
     if (!open.items) return 0;
+    uint32_t run = 0;
     for (weft__ref ref = weft__next_statement(e->code, 0); ref && !e->arena.failed && !e->unspelled;
          ref = weft__next_statement(e->code, ref)) {
         if (e->code->instrs[ref].op == OP_RETURN) return ref;
         write_statement(e, &open, ref);
+        weft__op op = e->code->instrs[ref].op;
+        run = weft__op_is(op, IS_PURE | IS_ACCESS) || op == OP_CALL ? run + 1 : 0;
+        if (run && run % LONGEST_RUN == 0) end_run(e);
     }
     return 0;
 }

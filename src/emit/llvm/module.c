@@ -6,6 +6,9 @@
 // LLVM does not tell how much stack it used. This allows for every value to be spilled at once, with no slot reused.
 enum { STACK_FOR_CALLS = 16 << 10, STACK_FOR_FUNCTION = 2 << 10, STACK_FOR_VALUE = 128 };
 
+// In IR instructions. LLVM moves every constant out of a loop, and thousands of them swamp its register allocator.
+enum { LARGEST_GANG_IN_A_LOOP = 1000 };
+
 static void describe_types(weft__llvm *e) {
     static const weft__llvm_type scalars[TYPE_COUNT] = {
         [TYPE_VOID] = {"void", ""},  [TYPE_BOOL] = {"i1", "i1"},    [TYPE_I32] = {"i32", "i32"},
@@ -37,7 +40,23 @@ static void write_tables(const weft__unit *unit, weft__text *text) {
     }
 }
 
-static void write_kernel(weft__llvm *e, weft__text *text) {
+// From `%x` and `%left`. Yields whether the end can be reached.
+static bool write_gang(weft__llvm *e) {
+    weft__llvm_line(e, "%%full = icmp uge i32 %%left, %u", e->lanes);
+    weft__word count =
+        weft__llvm_splat(e, TYPE_I32, weft__llvm_value(e, "select i1 %%full, i32 %u, i32 %%left", e->lanes));
+    weft__word running = weft__llvm_value(e, "icmp sgt %s %s, %s", e->vectors[TYPE_I32].text, count, e->lane_numbers);
+    weft__llvm_set(e, e->vectors[TYPE_BOOL].text, "%mask", weft__llvm_from_conditions(e, running));
+    e->whole_gang = true;
+    return weft__llvm_body(e) != 0;
+}
+
+static void write_large_gang(weft__llvm *e, weft__text *text) {
+    weft__text_format(text, "define internal fastcc void @gang(%s, i32 %%left)", WEFT__LLVM_CONTEXT);
+    if (write_gang(e)) weft__llvm_line(e, "ret void");
+}
+
+static void write_entry(weft__llvm *e, bool calls_gang, weft__text *text) {
     weft__text_format(
         text,
         "define void @" WEFT__LLVM_ENTRY
@@ -45,13 +64,8 @@ static void write_kernel(weft__llvm *e, weft__text *text) {
         e->unit->argument_size ? e->unit->argument_size : 1);
     weft__llvm_line(e, "%%x = phi i32 [ %%begin, %%entry ], [ %%next, %%gang_done ]");
     weft__llvm_line(e, "%%left = sub i32 %%end, %%x");
-    weft__llvm_line(e, "%%full = icmp uge i32 %%left, %u", e->lanes);
-    weft__word count =
-        weft__llvm_splat(e, TYPE_I32, weft__llvm_value(e, "select i1 %%full, i32 %u, i32 %%left", e->lanes));
-    weft__word running = weft__llvm_value(e, "icmp sgt %s %s, %s", e->vectors[TYPE_I32].text, count, e->lane_numbers);
-    weft__llvm_set(e, e->vectors[TYPE_BOOL].text, "%mask", weft__llvm_from_conditions(e, running));
-    e->whole_gang = true;
-    if (weft__llvm_body(e)) weft__llvm_jump(e, "gang_done");
+    if (calls_gang) weft__llvm_line(e, "call fastcc void @gang(%s, i32 %%left)", WEFT__LLVM_CONTEXT);
+    if (calls_gang || write_gang(e)) weft__llvm_jump(e, "gang_done");
     weft__llvm_start_block(e, "gang_done");
     weft__llvm_line(e, "%%next = add i32 %%x, %u", e->lanes);
     weft__llvm_branch(e, weft__llvm_value(e, "icmp ugt i32 %%left, %u", e->lanes), "start", "row_done", true);
@@ -82,18 +96,8 @@ static void write_callee(weft__llvm *e, uint32_t index, weft__text *text) {
     weft__llvm_line(e, "ret %s %s", type, results);
 }
 
-static void write_function(weft__llvm *e, uint32_t index, weft__text *text) {
-    e->code = &e->unit->functions.items[index].code;
-    e->names = WEFT__NEW(&e->arena, weft__word, e->code->count);
-    e->splats = WEFT__NEW(&e->arena, weft__word, e->code->count);
-    if (!weft__find_uniformity(e->unit, e->code, &e->arena, &e->uniformity)) return;
-    e->name_count = 0;
-    e->out = &e->body;
-    weft__text_put(text, "\n");
-    if (index == e->unit->kernel)
-        write_kernel(e, text);
-    else
-        write_callee(e, index, text);
+// Follows a function's head with what has been written of its body.
+static void finish_function(weft__llvm *e, weft__text *text) {
     // `indices` and `values` are for going lane by lane.
     weft__text_format(
         text,
@@ -102,11 +106,30 @@ static void write_function(weft__llvm *e, uint32_t index, weft__text *text) {
     weft__text_append(text, e->prologue.data, e->prologue.size);
     weft__text_put(text, "  br label %start\nstart:\n");
     weft__text_append(text, e->body.data, e->body.size);
-    weft__text_put(text, "}\n");
+    weft__text_put(text, "}\n\n");
     e->total_names += e->name_count;
+    e->name_count = 0;
     text->failed |= e->prologue.failed || e->body.failed;
     weft__text_free(&e->prologue);
     weft__text_free(&e->body);
+}
+
+static void write_function(weft__llvm *e, uint32_t index, weft__text *text) {
+    e->code = &e->unit->functions.items[index].code;
+    e->names = WEFT__NEW(&e->arena, weft__word, e->code->count);
+    e->splats = WEFT__NEW(&e->arena, weft__word, e->code->count);
+    if (!weft__find_uniformity(e->unit, e->code, &e->arena, &e->uniformity)) return;
+    e->out = &e->body;
+    bool is_kernel = index == e->unit->kernel, is_large = e->code->count > LARGEST_GANG_IN_A_LOOP;
+    if (is_kernel && is_large) {
+        write_large_gang(e, text);
+        finish_function(e, text);
+    }
+    if (is_kernel)
+        write_entry(e, is_large, text);
+    else
+        write_callee(e, index, text);
+    finish_function(e, text);
 }
 
 weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft__text *text, weft_error **error) {
