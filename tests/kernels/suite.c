@@ -6,6 +6,13 @@
 
 const uint32_t grid_sizes[4] = {1, 7, 17, LARGEST_GRID};
 
+// Sanitizers make compiling five times slower and see nothing of the generated code, so they get a sample.
+#ifdef __SANITIZE_ADDRESS__
+static const bool sanitized = true;
+#else
+static const bool sanitized = false;
+#endif
+
 static unsigned current_mode;
 static size_t turn; // 0 in the default mode, and then counting up
 
@@ -81,7 +88,11 @@ void *read_back(weft_buffer *buffer) {
     return data;
 }
 
-bool in_sample(size_t index) { return turn == 0 || (index + turn) % 3 == 0 || getenv("WEFT_TEST_FULL"); }
+static bool is_brief(void) { return sanitized && !getenv("WEFT_TEST_FULL"); }
+
+bool in_sample(size_t index) {
+    return (turn == 0 && !sanitized) || (index + turn) % 3 == 0 || getenv("WEFT_TEST_FULL");
+}
 
 weft_kernel *compile_desc(weft_device *device, const weft_kernel_desc *desc) {
     weft_kernel_desc in_mode = *desc;
@@ -100,12 +111,13 @@ weft_kernel *compile(weft_device *device, const char *text) {
 int run_in_modes(unsigned modes, const char *suite, const struct CMUnitTest *tests, size_t count) {
     static const char *const names[] = {"default", "unoptimized", "unchecked", "validate"};
     int failed = 0;
+    if (is_brief()) modes &= MODE_DEFAULT | MODE_VALIDATE;
     for (size_t index = 0; index < TEST_COUNT(names); index++) {
         current_mode = 1U << index;
         if (!(modes & current_mode)) continue;
         turn = index;
         failed |= test_on_every_device(text_of("%s (%s)", suite, names[index]), tests, count);
-        if (current_mode == MODE_DEFAULT && !getenv("WEFT_CPU")) {
+        if (current_mode == MODE_DEFAULT && !getenv("WEFT_CPU") && !is_brief()) {
             turn = 3;
             setenv("WEFT_CPU", "sse4", 1);
             failed |= test_on_device("cpu", text_of("%s (SSE4)", suite), tests, count);
