@@ -32,6 +32,7 @@ typedef struct weft_stream_desc {
 WEFT_API weft_stream *weft_stream_create(weft_device *device, const weft_stream_desc *desc, weft_error **error);
 
 WEFT_API weft_stream_tag weft_stream_get_tag(const weft_stream *stream);
+WEFT_API weft_device *weft_stream_device(const weft_stream *stream); // borrowed
 
 // Runs one thread for each point of `grid`. Arguments are checked against the kernel's parameters, and copied:
 //     weft_dispatch(stream, saxpy, WEFT_GRID(n), WEFT_ARGS(2.0f, xs, ys), &error);
@@ -43,6 +44,13 @@ WEFT_API weft_status weft_stream_upload(weft_stream *stream, weft_buffer *buffer
                                         uint64_t size, weft_error **error);
 WEFT_API weft_status weft_stream_download(weft_stream *stream, weft_buffer *buffer, uint64_t offset, void *data,
                                           uint64_t size, weft_error **error);
+
+// An upload of a copy of `data`, which may be reused on return.
+WEFT_API weft_status weft_stream_write(weft_stream *stream, weft_buffer *buffer, uint64_t offset, const void *data,
+                                       uint64_t size, weft_error **error);
+
+// Sets every byte of the buffer, or of the view.
+WEFT_API weft_status weft_stream_fill(weft_stream *stream, weft_buffer *buffer, uint8_t byte, weft_error **error);
 
 // The two must have the same size, and must not overlap.
 WEFT_API weft_status weft_stream_copy(weft_stream *stream, weft_buffer *to, weft_buffer *from, weft_error **error);

@@ -24,6 +24,7 @@
 #include <weft/module.h>
 #include <weft/pixel.h>
 #include <weft/pool.h>
+#include <weft/recording.h>
 #include <weft/stream.h>
 #include <weft/type.h>
 
