@@ -17,6 +17,7 @@
 #include <weft/dynamic_module.h>
 #include <weft/error.h>
 #include <weft/event.h>
+#include <weft/expression.h>
 #include <weft/image.h>
 #include <weft/indirect.h>
 #include <weft/kernel.h>
