@@ -11,6 +11,7 @@
 #include <weft/builder_image.h>
 #include <weft/builder_math.h>
 #include <weft/builder_resource.h>
+#include <weft/builder_source.h>
 #include <weft/clock.h>
 #include <weft/context.h>
 #include <weft/device.h>

@@ -1,5 +1,6 @@
 // A builder's life, its errors, and its table of values.
 #include "base/text.h"
+#include "builder/settings.h"
 #include "builder/state.h"
 
 #include <string.h>
@@ -121,6 +122,22 @@ weft_status weft_builder_status(const weft_builder *b) {
 void weft_builder_set_fusing(weft_builder *b, weft_bool fusing) {
     if (weft__builder_ready(b)) b->is_fusing = fusing;
 }
+
+bool weft__builder_save_settings(weft_builder *b, weft__builder_settings *saved) {
+    if (!weft__builder_ready(b)) return false;
+    *saved = (weft__builder_settings){b->position.file, b->position.line, b->position.column, b->context, b->is_fusing};
+    b->context = (weft__text){0};
+    return true;
+}
+
+void weft__builder_restore_settings(weft_builder *b, const weft__builder_settings *saved) {
+    weft_builder_set_position(b, saved->file, saved->line, saved->column);
+    weft__text_free(&b->context);
+    b->context = saved->context;
+    b->is_fusing = saved->is_fusing;
+}
+
+void weft__builder_fail_with(weft_builder *b, weft_error *cause) { weft__fail_with(&b->error, cause); }
 
 static void fail_formatted(weft_builder *b, weft_status status, const char *format, va_list arguments) {
     weft__text message = {0};

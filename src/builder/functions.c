@@ -4,6 +4,7 @@
 #include "ir/launch.h"
 
 #include <string.h>
+#include <weft/builder_source.h>
 
 static weft__function *ir_function(const weft_builder *b, weft_function function) {
     return &b->module->unit.functions.items[function];
@@ -116,6 +117,24 @@ static const weft__declaration *find_function(weft_builder *b, weft_function fun
         return &b->functions.items[function];
     weft__builder_refuse(b, "function %u is not one that this builder declared", function);
     return NULL;
+}
+
+static const weft__declaration *declaration_of(const weft_builder *b, weft_function function) {
+    static const weft__declaration none;
+    return b && function < b->functions.count ? &b->functions.items[function] : &none;
+}
+
+uint32_t weft_function_parameter_count(const weft_builder *b, weft_function function) {
+    return declaration_of(b, function)->parameter_count;
+}
+
+const weft_type *weft_function_parameter_type(const weft_builder *b, weft_function function, uint32_t index) {
+    const weft__declaration *declaration = declaration_of(b, function);
+    return index < declaration->parameter_count ? declaration->parameters[index] : NULL;
+}
+
+const weft_type *weft_function_result_type(const weft_builder *b, weft_function function) {
+    return declaration_of(b, function)->result;
 }
 
 void weft_function_begin(weft_builder *b, weft_function function) {

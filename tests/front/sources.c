@@ -1,5 +1,4 @@
 // Where source comes from: descriptors, files as people save them, headers, and the library's own way in.
-#include "front/c/compile.h"
 #include "front/files.h"
 #include "support/harness.h"
 
@@ -138,7 +137,7 @@ static weft_error *error_of_building(const char *name) {
     weft_error *error = NULL;
     weft_builder *b = weft_builder_create(&error);
     weft_function function;
-    weft__c_compile_functions(b, WEFT_SOURCE_DESC(.source = source), 1, &name, &function, NULL);
+    weft_builder_add_source(b, WEFT_SOURCE_DESC(.source = source), 1, &name, &function);
     weft_kernel_begin(b, "caller");
     weft_call(b, function, 0, NULL);
     weft_end(b);
@@ -147,12 +146,34 @@ static weft_error *error_of_building(const char *name) {
     return error;
 }
 
-static void the_library_builds_only_what_is_reached(void **state) {
+static void added_source_builds_only_what_is_reached(void **state) {
     (void)state;
     TEST_OK(error_of_building("good"));
     expect_unknown_name(error_of_building("calls_bad"), "<source>", 1, 52);
     weft_error *error = error_of_building("absent");
     TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "absent");
+}
+
+static void source_can_be_added_inside_a_function(void **state) {
+    (void)state;
+    weft_error *error = NULL;
+    weft_builder *b = weft_builder_create(&error);
+    weft_builder_set_position(b, weft_builder_add_file(b, "outer", NULL, 0), 7, 3);
+    weft_kernel_begin(b, "caller");
+    weft_function last;
+    const char *source = "int first() { return 1; } float2 last(int n, float x) { return n * x + first(); }";
+    weft_builder_add_source(b, WEFT_SOURCE_DESC(.source = source), 1, NULL, &last);
+    assert_int_equal(weft_function_parameter_count(b, last), 2);
+    assert_ptr_equal(weft_function_parameter_type(b, last, 1), WEFT_FLOAT);
+    assert_null(weft_function_parameter_type(b, last, 2));
+    assert_ptr_equal(weft_function_result_type(b, last), WEFT_FLOAT2);
+    assert_null(weft_function_result_type(b, 1000));
+    weft_call(b, last, 0, NULL);
+    assert_null(weft_builder_finish(b, &error));
+    TEST_ERROR(&error, WEFT_ERR_COMPILE, "outer:7:3: error: 'last' takes 2 arguments");
+    weft_builder_add_source(b, WEFT_SOURCE_DESC(.source = source), 1, NULL, &last);
+    assert_int_equal(last, 0);
+    weft_builder_release(b);
 }
 
 int main(void) {
@@ -163,7 +184,8 @@ int main(void) {
         cmocka_unit_test(defines),
         cmocka_unit_test(headers_are_found_in_order),
         cmocka_unit_test(bad_descriptors),
-        cmocka_unit_test(the_library_builds_only_what_is_reached),
+        cmocka_unit_test(added_source_builds_only_what_is_reached),
+        cmocka_unit_test(source_can_be_added_inside_a_function),
     };
     return TEST_ONCE("front_sources", tests);
 }

@@ -1,12 +1,14 @@
-// The two ways in, and the order of the stages. compiler.h has the overview.
+// The ways in, and the order of the stages. compiler.h has the overview.
 #include "front/c/compile.h"
 
 #include "base/error.h"
 #include "base/number.h"
+#include "builder/settings.h"
 #include "front/c/parser.h"
 
 #include <stddef.h>
 #include <string.h>
+#include <weft/builder_source.h>
 
 enum { FIRST_DESC_SIZE = offsetof(weft_source_desc, precise) + sizeof(weft_bool) };
 
@@ -24,6 +26,11 @@ static void parse_file_scope(c_compiler *c) {
 }
 
 static void want_by_name(c_compiler *c, const char *text, weft_function *id) {
+    if (!text && !c->last_defined) {
+        weft__c_fail_as(c, WEFT_ERR_NOT_FOUND, (c_position){0}, "the source defines no function");
+        return;
+    }
+    if (!text) text = c->last_defined->text;
     const c_name *name = weft__c_name(c, text, strlen(text));
     c_function *function = name && name->symbol ? name->symbol->function : NULL;
     if (!function || !function->body || function->next_overload || function->generic ||
@@ -63,7 +70,7 @@ static void compile(c_compiler *c, uint32_t count, const char *const *names, wef
         // All that the parser evaluates shares this one probe. Real definitions nest inside it.
         bool was_probing = weft__c_begin_probe(c);
         parse_file_scope(c);
-        for (uint32_t i = 0; i < count; i++) want_by_name(c, names[i], &functions[i]);
+        for (uint32_t i = 0; i < count; i++) want_by_name(c, names ? names[i] : NULL, &functions[i]);
         for (uint32_t i = 0; i < c->wanted.count && !failed(c); i++) build(c, c->wanted.items[i]);
         weft__c_set_instance(c, NULL);
         weft__c_end_probe(c, was_probing);
@@ -89,16 +96,36 @@ static void check_strings(const char *const *strings, uint32_t count, const char
         }
 }
 
+static void read_source_desc(weft_source_desc *source, const weft_source_desc *desc, weft_error **error) {
+    if (weft__read_desc(source, sizeof *source, FIRST_DESC_SIZE, desc, "weft_source_desc", error)) return;
+    if (!source->source && !source->path)
+        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "weft_source_desc needs a source or a path");
+    check_strings(source->defines, source->define_count, "defines", error);
+    check_strings(source->include_directories, source->include_directory_count, "include_directories", error);
+    check_strings(source->header_names, source->header_count, "header_names", error);
+    check_strings(source->header_sources, source->header_count, "header_sources", error);
+}
+
+void weft_builder_add_source(weft_builder *b, const weft_source_desc *source, uint32_t count, const char *const *names,
+                             weft_function *functions) {
+    weft__builder_settings saved;
+    if (weft__builder_save_settings(b, &saved)) {
+        weft_source_desc local;
+        weft_error *cause = NULL;
+        read_source_desc(&local, source, &cause);
+        if (count && !functions)
+            weft__fail(&cause, WEFT_ERR_INVALID_ARGUMENT, "weft_builder_add_source() has no room for its functions");
+        else if (!cause)
+            weft__c_compile_functions(b, &local, count, names, functions, NULL);
+        weft__builder_fail_with(b, cause);
+        weft__builder_restore_settings(b, &saved);
+    }
+    if (functions && weft_builder_status(b)) memset(functions, 0, count * sizeof *functions);
+}
+
 static weft_module *parse(const weft_source_desc *desc, weft_error **error) {
     weft_source_desc source;
-    if (weft__read_desc(&source, sizeof source, FIRST_DESC_SIZE, desc, "weft_source_desc", error)) return NULL;
-    if (!source.source && !source.path)
-        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "weft_source_desc needs a source or a path");
-    check_strings(source.defines, source.define_count, "defines", error);
-    check_strings(source.include_directories, source.include_directory_count, "include_directories", error);
-    check_strings(source.header_names, source.header_count, "header_names", error);
-    check_strings(source.header_sources, source.header_count, "header_sources", error);
-
+    read_source_desc(&source, desc, error);
     weft_builder *b = weft_builder_create(error);
     if (!b) return NULL;
     compile(&(c_compiler){.b = b, .source = &source}, 0, NULL, NULL);

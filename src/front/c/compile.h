@@ -1,4 +1,5 @@
-// The C dialect's way in for Weft's own library. Users come through weft_module_parse().
+// The C dialect's way in for Weft's own library. Users come through weft_module_parse() and
+// weft_builder_add_source().
 #ifndef WEFT_FRONT_C_COMPILE_H
 #define WEFT_FRONT_C_COMPILE_H
 

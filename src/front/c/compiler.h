@@ -59,6 +59,7 @@ struct c_compiler {
     uint32_t open_loops;
     WEFT__LIST(struct c_subobject) subobjects; // a stack, for initialisers
     uint64_t constant_bytes;
+    const c_name *last_defined; // of the functions at file scope
 
     // Templates.
     weft__map instances;               // by template and arguments

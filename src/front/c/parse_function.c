@@ -92,6 +92,7 @@ bool weft__c_declare_function(c_compiler *c, const c_specifiers *specifiers, con
     function->type = declarator->type;
     function->position = declarator->position;
     skip_body(c, function);
+    c->last_defined = function->name;
     if (!c->only_reached) weft__c_want(c, function);
     return true;
 }
