@@ -41,6 +41,10 @@ enum {
     WEFT_ERR_IO = 9,               // a file could not be read or written
     WEFT_ERR_INTERNAL = 10,        // a fault in Weft
     WEFT_ERR_TIMEOUT = 11,         // a wait ran out of time
+    WEFT_ERR_UNKNOWN_NODE = 12,    // a graph has no node of that number
+    WEFT_ERR_UNKNOWN_BUFFER = 13,  // nor such a buffer
+    WEFT_ERR_CYCLE = 14,           // an edge would close a cycle
+    WEFT_ERR_EMPTY_GRAPH = 15,     // the question has no answer for a graph with no nodes
 };
 
 // Immutable, so any thread may read it.

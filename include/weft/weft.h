@@ -19,6 +19,9 @@
 #include <weft/error.h>
 #include <weft/event.h>
 #include <weft/expression.h>
+#include <weft/graph.h>
+#include <weft/graph_analysis.h>
+#include <weft/graph_plan.h>
 #include <weft/image.h>
 #include <weft/indirect.h>
 #include <weft/kernel.h>
