@@ -9,6 +9,7 @@
 #include <weft/builder.h>
 #include <weft/builder_block.h>
 #include <weft/builder_image.h>
+#include <weft/builder_javascript.h>
 #include <weft/builder_math.h>
 #include <weft/builder_resource.h>
 #include <weft/builder_source.h>
