@@ -3,6 +3,8 @@
 #define WEFT_H
 
 #include <weft/arguments.h>
+#include <weft/array.h>
+#include <weft/array_math.h>
 #include <weft/bindless.h>
 #include <weft/blob.h>
 #include <weft/buffer.h>

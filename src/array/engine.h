@@ -1,0 +1,60 @@
+// What simple graphs need of the lazy arrays beyond the public calls.
+#ifndef WEFT_ARRAY_ENGINE_H
+#define WEFT_ARRAY_ENGINE_H
+
+#include "base/memory.h"
+
+#include <weft/array_math.h>
+
+// A failed array that takes over the reference to `cause`.
+weft_array *weft__array_failed(weft_error *cause);
+
+// ---- Evaluating so that it can be undone ----
+
+// The results that evaluations made for the first time. Zero is an empty one, and it must not move while it is not.
+// Until it ends, using one of those results without it is an error.
+typedef struct weft__array_journal {
+    weft__arena arena;
+    WEFT__LIST(weft_array *) arrays;
+} weft__array_journal;
+
+// As weft_array_evaluate(), and it never waits on a recording stream. A failure undoes only this call's part.
+weft_status weft__array_evaluate(weft_stream *stream, uint32_t count, weft_array *const *arrays,
+                                 weft__array_journal *journal, weft_error **error);
+
+// As weft_array_copy_to().
+weft_status weft__array_copy_to(weft_stream *stream, weft_array *array, weft_buffer *buffer, uint64_t offset,
+                                uint64_t stride, weft__array_journal *journal, weft_error **error);
+
+// Both end the journal and leave it empty. `stream` is the one that the work was submitted to. Undoing makes the
+// results unevaluated again, with their targets, and leaves uploads as they are.
+void weft__array_journal_commit(weft__array_journal *journal, weft_stream *stream);
+void weft__array_journal_undo(weft__array_journal *journal);
+
+// Whether `buffer` could take the array's rows at that offset and stride. `device` may be NULL for any.
+weft_status weft__array_check_target(const weft_array *array, const weft_device *device, const weft_buffer *buffer,
+                                     uint64_t offset, uint64_t stride, weft_error **error);
+
+// ---- Descriptions ----
+
+// Gives `copies` a new reference each. They share among themselves what the originals share, have no targets, and share
+// no execution state with the originals, except for arrays that were evaluated already, which are used as they are.
+// Host data is shared, not copied.
+weft_status weft__array_clone(uint32_t count, weft_array *const *arrays, weft_array **copies, weft_error **error);
+
+typedef struct weft__array_entry {
+    const weft_array *array; // to compare, and valid while the roots are alive and unevaluated
+    // "input", "constant", "alias", "arithmetic" for a whole expression, "copy", "convertColors", or its name in text.
+    const char *operation;
+    const char *format; // or NULL
+    uint64_t length;
+    uint32_t dependency_count;
+    const uint32_t *dependencies; // earlier entries, each once
+} weft__array_entry;
+
+// Lists in `arena` the arrays and what they are built from, dependencies first and each once. An evaluated array lists
+// no dependencies. `positions` gets the entry of each of `arrays`.
+weft_status weft__array_list(weft__arena *arena, uint32_t count, weft_array *const *arrays, uint32_t *positions,
+                             weft__array_entry **entries, uint32_t *entry_count, weft_error **error);
+
+#endif
