@@ -4,8 +4,8 @@ set(WEFT_ISPC "" CACHE STRING "The ISPC compiler, or none. Empty: the one on the
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
-add_executable(weft_bench main.c compile_times.c measure.c report.c streams.c throughput.c workloads.c
-                          peers/host.c)
+file(GLOB sections CONFIGURE_DEPENDS *.c)
+add_executable(weft_bench ${sections} peers/host.c)
 set_target_properties(weft_bench PROPERTIES OUTPUT_NAME weft-bench)
 target_include_directories(weft_bench PRIVATE .)
 target_compile_definitions(weft_bench PRIVATE _GNU_SOURCE)
@@ -42,14 +42,17 @@ if(NOT ispc)
     set(ispc ${ISPC_ON_PATH})
 endif()
 if(ispc AND NOT ispc STREQUAL "none" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    set(objects peers.o peers_avx2.o peers_avx512skx.o)
-    add_custom_command(
-        OUTPUT ${objects}
-        COMMAND ${ispc} -O3 --pic --woff --target=avx2-i32x16,avx512skx-i32x16 -o peers.o
-                ${CMAKE_CURRENT_SOURCE_DIR}/peers/peers.ispc
-        DEPENDS peers/peers.ispc
-        VERBATIM)
-    target_sources(weft_bench PRIVATE peers/ispc.c ${objects})
+    foreach(set six more)
+        set(objects ${set}.o ${set}_avx2.o ${set}_avx512skx.o)
+        add_custom_command(
+            OUTPUT ${objects}
+            COMMAND ${ispc} -O3 --pic --woff --target=avx2-i32x16,avx512skx-i32x16 -o ${set}.o
+                    ${CMAKE_CURRENT_SOURCE_DIR}/peers/${set}.ispc
+            DEPENDS peers/${set}.ispc
+            VERBATIM)
+        target_sources(weft_bench PRIVATE ${objects})
+    endforeach()
+    target_sources(weft_bench PRIVATE peers/ispc.c)
     target_compile_definitions(weft_bench PRIVATE HAS_ISPC)
 endif()
 
@@ -62,7 +65,7 @@ if(CUDAToolkit_FOUND AND TARGET CUDA::cudart_static)
         COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O3 -arch=all-major -Wno-deprecated-gpu-targets -Xcompiler
                 -fPIE,-fno-exceptions,-fno-threadsafe-statics -I${CMAKE_CURRENT_SOURCE_DIR} -c -o kernels.o
                 ${CMAKE_CURRENT_SOURCE_DIR}/peers/kernels.cu
-        DEPENDS peers/kernels.cu peers/peer.h
+        DEPENDS peers/kernels.cu peers/more.cuh peers/peer.h
         VERBATIM)
     target_sources(weft_bench PRIVATE kernels.o)
     target_link_libraries(weft_bench PRIVATE CUDA::cudart_static stdc++)

@@ -86,7 +86,8 @@ static void print_first_results(const options *chosen, const double times[WAY_CO
     printf(" %6.2fx\n", times[UNCACHED] / times[NVRTC_CUBIN]);
 }
 
-void measure_first_result(const options *chosen, const char *backend, const peer *cuda) {
+void measure_first_result(const options *chosen, weft_device *shared, const peer *cuda) {
+    const char *backend = weft_device_backend(shared);
     printf("\nFrom source to first result on %s, with the compilers loaded: median time in ms\n", backend);
     const char *absence = !cuda ? NULL : cuda->kernels ? nvrtc_absence() : cuda->details;
     if (absence) report_skip("NVRTC", absence);
@@ -145,7 +146,8 @@ static double time_emit(const char *source, const char *target) {
     return elapsed;
 }
 
-void measure_scaling(const options *chosen) {
+void measure_long_kernels(const options *chosen, weft_device *device, const peer *cuda) {
+    (void)device, (void)cuda;
     static const char *const targets[] = {"llvm", "ptx"};
     int operations = chosen->quick ? 200 : 2000;
     char *small = straight_line_source(operations), *large = straight_line_source(10 * operations);

@@ -6,13 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_RESULT "first-result"
-#define LAUNCH "launch"
-#define OVERLAP "overlap"
-#define SCALING "scaling"
+enum { ON_CPU = 1, ON_CUDA = 2, ONCE = 4 };
 
-// From omp.h, which belongs to one compiler and so cannot be read by the linter's.
-void omp_set_num_threads(int count);
+static const struct {
+    const char *name;
+    void (*measure)(const options *chosen, weft_device *device, const peer *cuda);
+    int where;
+} sections[] = {
+#define SECTION(name, function, where) {name, function, where},
+#include "sections.def"
+#undef SECTION
+};
 
 bool is_chosen(const options *chosen, const char *name) {
     for (size_t i = 0; i < chosen->only_count; i++)
@@ -21,34 +25,57 @@ bool is_chosen(const options *chosen, const char *name) {
 }
 
 static _Noreturn void usage(FILE *stream, int status) {
-    fputs("usage: weft-bench [--quick] [--device cpu|cuda] [--only NAME]...\n"
+    fputs("usage: weft-bench [--quick] [--brief] [--device cpu|cuda] [--only NAME,...] [--json FILE]\n"
           "  --quick   small sizes, to check the results and the benchmark itself\n"
-          "  --only    any of: " FIRST_RESULT " " LAUNCH " " OVERLAP " " SCALING,
+          "  --brief   fewer rounds, and only the peer that the targets refer to\n"
+          "  --json    also writes the figures to FILE, for tools/bench_report.py\n"
+          "  --only    any of these sets, workloads and sections:",
           stream);
-    for (size_t i = 0; i < workload_count; i++) fprintf(stream, " %s", workloads[i].name);
+    for (size_t i = 0; i < workload_count; i++) {
+        if (!i || strcmp(workloads[i].set, workloads[i - 1].set) != 0) fprintf(stream, "\n    %s:", workloads[i].set);
+        fprintf(stream, " %s", workloads[i].name);
+    }
+    fputs("\n   ", stream);
+    for (size_t i = 0; i < COUNT_OF(sections); i++) fprintf(stream, " %s", sections[i].name);
     fputc('\n', stream);
     exit(status);
 }
 
 static bool is_name(const char *name) {
     for (size_t i = 0; i < workload_count; i++)
-        if (!strcmp(workloads[i].name, name)) return true;
-    return !strcmp(name, FIRST_RESULT) || !strcmp(name, LAUNCH) || !strcmp(name, OVERLAP) || !strcmp(name, SCALING);
+        if (!strcmp(workloads[i].name, name) || !strcmp(workloads[i].set, name)) return true;
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        if (!strcmp(sections[i].name, name)) return true;
+    return false;
 }
 
-// The names are gathered at the front of `arguments`.
-static options parse_options(int count, const char **arguments) {
-    options chosen = {.only = arguments};
+static void choose(options *chosen, char *list) {
+    for (const char *name; (name = strsep(&list, ","));) {
+        if (!is_name(name)) {
+            fprintf(stderr, "bench: there is nothing called '%s'\n", name);
+            usage(stderr, 2);
+        }
+        if (chosen->only_count == MAX_CHOSEN) die("--only takes at most %d names", MAX_CHOSEN);
+        chosen->only[chosen->only_count++] = name;
+    }
+}
+
+static options parse_options(int count, char **arguments) {
+    options chosen = {0};
     for (int i = 1; i < count; i++) {
         const char *flag = arguments[i], *value = i + 1 < count ? arguments[i + 1] : "";
         if (!strcmp(flag, "--help"))
             usage(stdout, EXIT_SUCCESS);
         else if (!strcmp(flag, "--quick"))
             chosen.quick = true;
+        else if (!strcmp(flag, "--brief"))
+            chosen.brief = true;
         else if (!strcmp(flag, "--device") && (!strcmp(value, "cpu") || !strcmp(value, "cuda")))
             chosen.device = arguments[++i];
-        else if (!strcmp(flag, "--only") && is_name(value))
-            chosen.only[chosen.only_count++] = arguments[++i];
+        else if (!strcmp(flag, "--only") && *value)
+            choose(&chosen, arguments[++i]);
+        else if (!strcmp(flag, "--json") && *value)
+            chosen.json = arguments[++i];
         else
             usage(stderr, 2);
     }
@@ -61,12 +88,26 @@ static weft_device *open_device(const options *chosen, const char *backend) {
     weft_error *error = NULL;
     weft_device *device = weft_device_open(backend, &error);
     if (chosen->device || weft_error_status(error) != WEFT_ERR_NOT_FOUND) check(error);
-    if (!device) {
+    begin_section(backend, "setup");
+    if (device) {
+        record_text("Device", "Details", weft_device_name(device));
+        record(weft_device_query(device, WEFT_CAP_GPU) ? "Multiprocessors" : "Threads", "Details",
+               (double)weft_device_query(device, WEFT_CAP_COMPUTE_UNITS));
+    } else {
         putchar('\n');
         report_skip(backend, weft_error_message(error));
     }
     weft_error_release(error);
     return device;
+}
+
+static void measure_sections(const options *chosen, int where, weft_device *device, const peer *cuda) {
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        if (!(sections[i].where & where) || !is_chosen(chosen, sections[i].name)) continue;
+        settle();
+        begin_section(device ? weft_device_backend(device) : "host", sections[i].name);
+        sections[i].measure(chosen, device, cuda);
+    }
 }
 
 static void measure_cpu(const options *chosen) {
@@ -75,9 +116,7 @@ static void measure_cpu(const options *chosen) {
     omp_set_num_threads((int)weft_device_query(device, WEFT_CAP_COMPUTE_UNITS));
     const peer peers[] = {ispc_peer(), c_peer()};
     measure_throughput(chosen, device, peers, COUNT_OF(peers));
-    settle();
-    if (is_chosen(chosen, LAUNCH)) measure_launches(chosen, device, NULL);
-    if (is_chosen(chosen, FIRST_RESULT)) measure_first_result(chosen, "cpu", NULL);
+    measure_sections(chosen, ON_CPU, device, NULL);
     weft_device_release(device);
 }
 
@@ -86,21 +125,19 @@ static void measure_cuda(const options *chosen) {
     if (!device) return;
     const peer cuda = cuda_peer();
     measure_throughput(chosen, device, &cuda, 1);
-    settle();
-    if (is_chosen(chosen, LAUNCH)) measure_launches(chosen, device, &cuda);
-    if (is_chosen(chosen, OVERLAP)) measure_overlap(chosen, device, &cuda);
-    if (is_chosen(chosen, FIRST_RESULT)) measure_first_result(chosen, "cuda", &cuda);
+    measure_sections(chosen, ON_CUDA, device, &cuda);
     weft_device_release(device);
 }
 
-int main(int count, const char **arguments) {
+int main(int count, char **arguments) {
     options chosen = parse_options(count, arguments);
     setvbuf(stdout, NULL, _IOLBF, 0);
     setenv("CUDA_CACHE_DISABLE", "1", 1);
     unsetenv("WEFT_CACHE");
+    if (chosen.json) record_into(chosen.json);
 
     measure_cpu(&chosen);
     measure_cuda(&chosen);
-    if (is_chosen(&chosen, SCALING)) measure_scaling(&chosen);
+    measure_sections(&chosen, ONCE, NULL, NULL);
     return report_totals();
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-static double processor_milliseconds(void) {
+double processor_milliseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;

@@ -1,4 +1,4 @@
-// The workloads in plain CUDA, line for line, in blocks of the shapes that Weft uses by default.
+// The workloads in plain CUDA, line for line, in blocks of 256 threads of the usual shapes.
 #include "peers/peer.h"
 
 #include <cuda.h>
@@ -100,10 +100,13 @@ __global__ void histogram(unsigned n, const float *values, unsigned *bins) {
     atomicAdd(&bins[t], counts[t]);
 }
 
+#include "peers/more.cuh"
+
 __global__ void count_launch(unsigned *counts) { counts[ID(x)] += 1; }
 
 #define LINE(n) ((n) + 255) / 256, 256
 #define SQUARE(n) dim3(((n) + 15) / 16, ((n) + 15) / 16), dim3(16, 16)
+#define ROWS(n, depth) dim3(((n) + 31) / 32, ((n) + 7) / 8, depth), dim3(32, 8)
 
 static void run_saxpy(int n, float *const *a) { saxpy<<<LINE(n)>>>(n, SAXPY_FACTOR, a[0], a[1], a[2]); }
 static void run_black_scholes(int n, float *const *a) { black_scholes<<<LINE(n)>>>(n, a[0], a[1], a[2], a[3]); }
@@ -111,6 +114,16 @@ static void run_mandelbrot(int n, float *const *a) { mandelbrot<<<SQUARE(n)>>>(n
 static void run_nbody(int n, float *const *a) { nbody<<<LINE(n)>>>(n, a[0], a[1]); }
 static void run_blur(int n, float *const *a) { blur<<<SQUARE(n)>>>(n, a[0], a[1]); }
 static void run_matmul(int n, float *const *a) { matmul<<<SQUARE(n)>>>(n, a[0], a[1], a[2]); }
+static void run_stencil(int n, float *const *a) { stencil<<<ROWS(n, n)>>>(n, a[0], a[1]); }
+static void run_spmv(int n, float *const *a) { spmv<<<LINE(n)>>>(n, (int *)a[0], (int *)a[1], a[2], a[3], a[4]); }
+static void run_kmeans(int n, float *const *a) { kmeans<<<LINE(n)>>>(n, CLUSTERS, a[0], a[1], (int *)a[2]); }
+static void run_raymarch(int n, float *const *a) { raymarch<<<SQUARE(n)>>>(n, RAY_STEPS, a[0]); }
+static void run_transpose(int n, float *const *a) { transpose<<<SQUARE(n)>>>(n, a[0], a[1]); }
+static void run_hash(int n, float *const *a) { hash<<<LINE(n)>>>(n, HASH_ROUNDS, (unsigned *)a[0], (unsigned *)a[1]); }
+static void run_particles(int n, float *const *a) { particles<<<LINE(n)>>>(n, TIME_STEP, (Particle *)a[0]); }
+static void run_sobel(int n, float *const *a) {
+    sobel<<<ROWS(n, 1)>>>(n, (unsigned char *)a[0], (unsigned char *)a[1]);
+}
 static void run_tiled_matmul(int n, float *const *a) { tiled_matmul<<<SQUARE(n)>>>(n, a[0], a[1], a[2]); }
 static void run_histogram(int n, float *const *a) {
     histogram<<<HISTOGRAM_BLOCKS(n), BINS>>>(n, a[0], (unsigned *)a[1]);
@@ -123,6 +136,14 @@ static const peer_kernel kernels[] = {
     {"nbody", run_nbody},
     {"blur", run_blur},
     {"matmul", run_matmul},
+    {"stencil", run_stencil},
+    {"spmv", run_spmv},
+    {"kmeans", run_kmeans},
+    {"raymarch", run_raymarch},
+    {"transpose", run_transpose},
+    {"hash", run_hash},
+    {"particles", run_particles},
+    {"sobel", run_sobel},
     {"tiled_matmul", run_tiled_matmul},
     {"histogram", run_histogram},
     {NULL, NULL},
@@ -144,12 +165,19 @@ static void write_array(float *array, const float *data, size_t count) {
     wait_for_runs();
 }
 
-static float *allocate(const float *data, size_t count) {
+static float *allocate_repeating(const float *data, size_t period, size_t count) {
     float *array;
     check(cudaMalloc(&array, count * sizeof *data));
-    write_array(array, data, count);
+    write_array(array, data, period);
+    for (size_t done = period; done < count; done *= 2) {
+        size_t size = (done < count - done ? done : count - done) * sizeof *data;
+        check(cudaMemcpy(array + done, array, size, cudaMemcpyDeviceToDevice));
+    }
+    wait_for_runs();
     return array;
 }
+
+static float *allocate(const float *data, size_t count) { return allocate_repeating(data, count, count); }
 
 static void read_array(float *data, const float *array, size_t count) {
     check(cudaMemcpy(data, array, count * sizeof *data, cudaMemcpyDeviceToHost));
@@ -179,7 +207,6 @@ static void launch_bare(int count) {
 peer cuda_peer(void) {
     cudaError_t status = cudaFree(NULL);
     if (status != cudaSuccess) return peer{"CUDA", cudaGetErrorString(status)};
-    return peer{
-        "CUDA",     "nvcc -O3, no fast math", kernels, allocate, read_array, release, wait_for_runs, launch_bare,
-        write_array};
+    return peer{"CUDA", "nvcc -O3, no fast math", kernels, allocate, read_array, release, wait_for_runs, launch_bare,
+                write_array, allocate_repeating};
 }

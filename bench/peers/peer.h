@@ -7,8 +7,10 @@
 
 // The numbers that the workloads fix.
 enum { MANDELBROT_LIMIT = 256, TILE = 16, BINS = 256, LAUNCH_THREADS = 32 };
+enum { FEATURES = 8, CLUSTERS = 32, RAY_STEPS = 96, HASH_ROUNDS = 8 };
 #define HISTOGRAM_BLOCKS(n) (((n) + 64 * BINS - 1) / (64 * BINS))
 #define SAXPY_FACTOR 2.0f
+#define TIME_STEP 0.01f
 
 // Starts one run of a workload at size `n`. `arrays` are its buffers, in the order of the kernel's parameters.
 typedef struct peer_kernel {
@@ -30,11 +32,17 @@ typedef struct peer {
     // CUDA alone: has cuLaunchKernel start a kernel that adds 1 to a word for each of LAUNCH_THREADS, and waits.
     void (*launch_bare)(int count);
     void (*write)(float *array, const float *data, size_t count); // CUDA alone
+
+    // CUDA alone: memory that starts as `period` floats over and over.
+    float *(*allocate_repeating)(const float *data, size_t period, size_t count);
 } peer;
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+// From omp.h, which belongs to one compiler and so cannot be read by the linter's.
+void omp_set_num_threads(int count);
 
 peer ispc_peer(void);
 peer c_peer(void);
