@@ -170,7 +170,10 @@ typedef struct weft__backend {
     weft_status (*copy)(weft__queue *queue, const weft__allocation *to, uint64_t to_offset,
                         const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error);
 
-    // Any of those three, for more than one row. The bytes between rows are left alone.
+    weft_status (*fill)(weft__queue *queue, const weft__allocation *to, uint64_t offset, uint64_t size, uint8_t byte,
+                        weft_error **error);
+
+    // An upload, a download or a copy, for more than one row. The bytes between rows are left alone.
     weft_status (*copy_rows)(weft__queue *queue, const weft__transfer *transfer, weft_error **error);
 
     // The fence passes when all before it is done. Later commands wait for an awaited one, and the caller does not.

@@ -113,9 +113,17 @@ static weft_status submit(weft_stream *stream, host_call *call, weft_error **err
     return status;
 }
 
+static weft_status run_recorded(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    return weft_stream_callback(stream, command->call.function, command->call.user, error);
+}
+
 weft_status weft_stream_callback(weft_stream *stream, weft_host_function function, void *user, weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
     if (!stream || !function) return weft__fail_null(error, __func__, stream ? "function" : "stream");
+    if (stream->recording) {
+        weft__recorded command = {RECORDED_CALLBACK, "a callback", run_recorded, .call = {function, .user = user}};
+        return weft__record(stream, &command, error);
+    }
     host_call *call = weft__allocate(sizeof *call);
     if (!call) return weft__fail_memory(error);
     weft_error *cause = NULL;

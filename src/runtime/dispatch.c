@@ -62,6 +62,12 @@ static weft_status submit(weft_stream *stream, weft__packed *packed, weft_error 
     return status;
 }
 
+weft_status weft__prepare(const weft_stream *stream, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
+                          const weft_arg *args, weft__packed *packed, weft_error **error) {
+    weft_status status = weft__pack(stream, kernel, arg_count, args, packed, error);
+    return status ? status : set_grid(packed, grid, error);
+}
+
 weft_status weft_dispatch(weft_stream *stream, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
                           const weft_arg *args, weft_error **error) {
     if (error && *error) return weft__pending(error);
@@ -69,8 +75,8 @@ weft_status weft_dispatch(weft_stream *stream, weft_kernel *kernel, const weft_g
         return weft__fail_null(error, __func__, !stream ? "stream" : !kernel ? "kernel" : !grid ? "grid" : "arguments");
 
     weft__packed packed;
-    weft_status status = weft__pack(stream, kernel, arg_count, args, &packed, error);
-    if (!status) status = set_grid(&packed, grid, error);
+    weft_status status = weft__prepare(stream, kernel, grid, arg_count, args, &packed, error);
+    if (!status && stream->recording) return weft__record_dispatch(stream, kernel, grid, arg_count, args, error);
     if (!status)
         status = weft__stream_begin(stream, WEFT_STREAM_COMPUTE, kernel->label, weft__packed_holds(&packed), error);
     if (status) return status;

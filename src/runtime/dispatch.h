@@ -26,6 +26,11 @@ typedef struct weft__packed {
 weft_status weft__pack(const weft_stream *stream, weft_kernel *kernel, uint32_t arg_count, const weft_arg *args,
                        weft__packed *packed, weft_error **error);
 
+// All of a dispatch but queueing it. The back end is then given `variant->program` and the signature's `argument_size`
+// bytes, unless an extent of the launch is 0. Graphs keep those, and launch them again and again.
+weft_status weft__prepare(const weft_stream *stream, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
+                          const weft_arg *args, weft__packed *packed, weft_error **error);
+
 // Checks one argument against input `index` of the packed kernel, and adds it.
 weft_status weft__pack_argument(weft__packed *packed, uint32_t index, const weft_arg *arg, weft_error **error);
 

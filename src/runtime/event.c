@@ -138,10 +138,24 @@ static weft_status check_event(const char *call, const weft_stream *stream, cons
     return event->device == stream->device ? WEFT_OK : weft__fail_foreign(stream, event->device, event->title, error);
 }
 
+static weft_status run_recorded(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    return (command->kind == RECORDED_SIGNAL ? weft_stream_signal : weft_stream_wait)(stream, command->handle, error);
+}
+
+static void release_event(void *event) { weft_event_release(event); }
+
+static weft_status record(weft_stream *stream, weft__recorded_kind kind, weft_event *event, weft_error **error) {
+    weft_event_retain(event);
+    weft__recorded command = {kind, kind == RECORDED_SIGNAL ? "an event's signal" : "a wait for an event", run_recorded,
+                              .handle = event, .release = release_event};
+    return weft__record(stream, &command, error);
+}
+
 weft_status weft_stream_signal(weft_stream *stream, weft_event *event, weft_error **error) {
     static const weft__command_kind kind = {.issue = issue_signal};
     weft_status status = check_event(__func__, stream, event, error);
     if (status) return status;
+    if (stream->recording) return record(stream, RECORDED_SIGNAL, event, error);
     weft_error *cause = NULL;
     weft__point *spare = weft__point_create(event->device, event->timed, &cause);
     point_command command = {{.kind = &kind}, spare};
@@ -163,6 +177,7 @@ weft_status weft_stream_wait(weft_stream *stream, weft_event *event, weft_error 
     static const weft__command_kind kind = {.issue = issue_wait, .obstacle = obstacle_of_wait};
     weft_status status = check_event(__func__, stream, event, error);
     if (status) return status;
+    if (stream->recording) return record(stream, RECORDED_WAIT, event, error);
     bool is_issued;
     point_command command = {{.kind = &kind}, latest_of(event, &is_issued)};
     if (!command.point) return WEFT_OK;

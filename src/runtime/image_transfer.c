@@ -72,7 +72,7 @@ static weft_status submit(weft_stream *stream, const weft_image *image, directio
                                .rows = level->rows,
                                .slices = level->extent[2]};
     return weft__stream_submit_transfer(stream, &transfer, into ? image->storage : other_storage,
-                                        into ? other_storage : image->storage, error);
+                                        into ? other_storage : image->storage, NULL, error);
 }
 
 static weft_status transfer_with_host(const char *call, weft_stream *stream, const weft_image *image, direction way,
@@ -186,6 +186,12 @@ static weft_status fill(weft_stream *stream, const weft__allocation *memory, pat
     return status;
 }
 
+static weft_status run_clear(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    return weft_stream_clear_depth(stream, command->handle, command->depth, error);
+}
+
+static void release_image(void *image) { weft_image_release(image); }
+
 weft_status weft_stream_clear_depth(weft_stream *stream, weft_image *depth_buffer, float depth, weft_error **error) {
     weft_status status = check_image(__func__, stream, depth_buffer, error);
     if (status) return status;
@@ -193,6 +199,12 @@ weft_status weft_stream_clear_depth(weft_stream *stream, weft_image *depth_buffe
     if (!depth_buffer->depth_format)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "cannot clear the depth of %s, which is not a depth buffer",
                           storage->title);
+    if (stream->recording) {
+        weft_image_retain(depth_buffer);
+        weft__recorded command = {RECORDED_OTHER,         "the clearing of a depth buffer", run_clear,
+                                  .handle = depth_buffer, .release = release_image,         .depth = depth};
+        return weft__record(stream, &command, error);
+    }
     size_t size = storage->allocation.size < PATTERN_BYTES ? storage->allocation.size : PATTERN_BYTES;
     pattern *start = depth_pattern(depth_buffer, depth, size);
     if (!start) return weft__fail_memory(error);

@@ -171,6 +171,14 @@ static weft_status issue_indirect(weft_stream *stream, weft__command *base, weft
 
 // ---- Submitting ----
 
+static weft_status run_recorded(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    const weft__invocation *call = &command->invocation;
+    return weft_dispatch_indirect(stream, call->kernel, command->handle, command->entries.first,
+                                  command->entries.max_count, call->arg_count, call->args, error);
+}
+
+static void release_buffer(void *buffer) { weft_indirect_buffer_release(buffer); }
+
 weft_status weft_dispatch_indirect(weft_stream *stream, weft_kernel *kernel, weft_indirect_buffer *buffer,
                                    uint32_t first, uint32_t max_count, uint32_t arg_count, const weft_arg *args,
                                    weft_error **error) {
@@ -190,6 +198,17 @@ weft_status weft_dispatch_indirect(weft_stream *stream, weft_kernel *kernel, wef
 
     weft__packed packed;
     weft_status status = weft__pack(stream, kernel, arg_count, args, &packed, error);
+    if (!status && stream->recording) {
+        weft_indirect_buffer_retain(buffer);
+        weft__recorded command = {RECORDED_OTHER,
+                                  "an indirect dispatch",
+                                  run_recorded,
+                                  .invocation = {kernel, .arg_count = arg_count, .args = (weft_arg *)args},
+                                  .handle = buffer,
+                                  .release = release_buffer,
+                                  .entries = {first, max_count}};
+        return weft__record(stream, &command, error);
+    }
     if (!status)
         status = weft__stream_begin(stream, WEFT_STREAM_COMPUTE, kernel->label, weft__packed_holds(&packed) + 1, error);
     if (status) return status;

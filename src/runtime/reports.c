@@ -204,10 +204,19 @@ weft_status weft__reports_collect(weft_stream *stream, weft_error **error) {
     return status;
 }
 
+static weft_status run_recorded(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    return weft_stream_set_print_callback(stream, command->call.print, command->call.user, error);
+}
+
 weft_status weft_stream_set_print_callback(weft_stream *stream, weft_print_callback callback, void *user,
                                            weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
     if (!stream) return weft__fail_null(error, __func__, "stream");
+    if (stream->recording) {
+        weft__recorded command = {RECORDED_OTHER, "a change of the print callback", run_recorded,
+                                  .call = {.print = callback, .user = user}};
+        return weft__record(stream, &command, error);
+    }
     weft_status status = weft__stream_begin(stream, WEFT_STREAM_COPY, NULL, 0, error);
     if (status) return status;
     weft__reports *reports = &stream->reports;

@@ -34,6 +34,7 @@ static bool finish_commands(weft_stream *stream, bool for_host) {
 
 weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
     if (!stream) return weft__fail_null(error, __func__, "stream");
+    if (stream->recording) return weft__recording_spoil(stream, error);
     // After an error, the call that would have queued a signal may have done nothing.
     finish_commands(stream, !weft__pending(error));
     if (!weft__is_in_callback()) weft__callbacks_wait(stream);
@@ -96,6 +97,7 @@ void weft__stream_close(weft_stream *stream) {
     device->backend->queue_destroy(stream->queue);
     pthread_cond_destroy(&stream->backlog.wake);
     pthread_cond_destroy(&stream->callbacks.wake);
+    pthread_cond_destroy(&stream->batch.ended);
     pthread_mutex_destroy(&stream->lock);
     weft__free(stream->held);
     weft__free(stream->title);
@@ -153,6 +155,7 @@ weft_stream *weft__stream_open(weft_device *device, char *title, const weft_stre
     stream->tag = desc->tag;
     stream->reports.print_size = desc->print_buffer_size;
     pthread_mutex_init(&stream->lock, NULL);
+    pthread_cond_init(&stream->batch.ended, NULL);
     pthread_cond_init(&stream->backlog.wake, NULL);
     pthread_cond_init(&stream->callbacks.wake, NULL);
 
@@ -165,22 +168,28 @@ weft_stream *weft__stream_open(weft_device *device, char *title, const weft_stre
 
 weft_stream *weft_device_stream(weft_device *device) { return device ? device->stream : NULL; }
 
-weft_stream *weft_stream_create(weft_device *device, const weft_stream_desc *desc, weft_error **error) {
-    weft_stream_desc local;
+char *weft__read_stream_desc(const char *call, const weft_device *device, const char *noun,
+                             const weft_stream_desc *desc, weft_stream_desc *local, weft_error **error) {
     if (weft__pending(error) ||
-        weft__read_desc(&local, sizeof local, WEFT__SIZE_THROUGH(weft_stream_desc, print_buffer_size), desc,
+        weft__read_desc(local, sizeof *local, WEFT__SIZE_THROUGH(weft_stream_desc, print_buffer_size), desc,
                         "weft_stream_desc", error))
         return NULL;
     if (!device) {
-        weft__fail_null(error, __func__, "device");
+        weft__fail_null(error, call, "device");
         return NULL;
     }
-    char *title = weft__title("stream", local.label);
-    if (title && local.tag > WEFT_STREAM_COPY) {
-        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s was given %u, which is not a tag", title, local.tag);
-        weft__free(title);
-        return NULL;
-    }
+    char *title = weft__title(noun, local->label);
+    if (!title) weft__fail_memory(error);
+    if (!title || local->tag <= WEFT_STREAM_COPY) return title;
+    weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s was given %u, which is not a tag", title, local->tag);
+    weft__free(title);
+    return NULL;
+}
+
+weft_stream *weft_stream_create(weft_device *device, const weft_stream_desc *desc, weft_error **error) {
+    weft_stream_desc local;
+    char *title = weft__read_stream_desc(__func__, device, "stream", desc, &local, error);
+    if (!title) return NULL;
     if (!weft__is_in_callback()) close_abandoned(device, false);
     weft_stream *stream = weft__stream_open(device, title, &local, error);
     if (stream) weft_device_retain(device);
@@ -188,6 +197,8 @@ weft_stream *weft_stream_create(weft_device *device, const weft_stream_desc *des
 }
 
 weft_stream_tag weft_stream_get_tag(const weft_stream *stream) { return stream ? stream->tag : WEFT_STREAM_COMPUTE; }
+
+weft_device *weft_stream_device(const weft_stream *stream) { return stream ? stream->device : NULL; }
 
 void weft_stream_retain(weft_stream *stream) {
     if (stream) weft__retain(stream == stream->device->stream ? &stream->device->references : &stream->references);
@@ -198,7 +209,10 @@ void weft_stream_release(weft_stream *stream) {
     weft_device *device = stream->device;
     if (stream != device->stream) {
         if (!weft__release(&stream->references)) return;
-        close_or_abandon(stream);
+        if (stream->recording)
+            weft__recording_close(stream);
+        else
+            close_or_abandon(stream);
     }
     weft_device_release(device);
 }

@@ -2,6 +2,7 @@
 #ifndef WEFT_RUNTIME_STREAM_H
 #define WEFT_RUNTIME_STREAM_H
 
+#include "runtime/recording.h"
 #include "runtime/reports.h"
 #include "runtime/schedule.h"
 
@@ -13,6 +14,7 @@ struct weft_stream {
     weft_device *device;
     char *title; // for messages
     weft_stream_tag tag;
+    weft__recording *recording; // unless NULL, there is no queue, and of the rest only `lock` and `batch` are used
 
     // Guarded by the device's lock.
     weft_stream *next;
@@ -21,6 +23,11 @@ struct weft_stream {
     pthread_mutex_t lock;
     bool is_deferring; // the backlog is not empty. A command's issue() can read this too
     weft__reports reports;
+    struct {
+        uint32_t depth; // while this is not 0, only `thread` submits
+        pthread_t thread;
+        pthread_cond_t ended;
+    } batch;
 
     // A ring in the order of submission. Positions only rise, and wrap by the capacity, a power of two.
     weft__resource **held;
@@ -40,6 +47,10 @@ struct weft_stream {
 };
 
 // ---- Lifetime and waiting ----
+
+// Reads and checks a descriptor for `call`, and yields the title of the stream, which is a `noun`.
+char *weft__read_stream_desc(const char *call, const weft_device *device, const char *noun,
+                             const weft_stream_desc *desc, weft_stream_desc *local, weft_error **error);
 
 // Not counted as a reference to the device. It takes `title`, which is NULL if memory ran out.
 weft_stream *weft__stream_open(weft_device *device, char *title, const weft_stream_desc *desc, weft_error **error);
@@ -70,6 +81,14 @@ weft_status weft__stream_begin(weft_stream *stream, weft_stream_tag needs, const
                                weft_error **error);
 void weft__stream_end(weft_stream *stream);
 
+// The first two steps of beginning. The lock is taken once no other thread is in the middle of a batch.
+weft_status weft__check_tag(const weft_stream *stream, weft_stream_tag needs, const char *kernel, weft_error **error);
+void weft__stream_lock(weft_stream *stream);
+
+// Between these, which nest, other threads' commands wait. The stream is not locked.
+void weft__batch_begin(weft_stream *stream);
+void weft__batch_end(weft_stream *stream);
+
 // These go to the back end now, or are copied into the backlog. What they point to must be held.
 weft_status weft__stream_queue(weft_stream *stream, weft__command *command, size_t size, weft_error **error);
 weft_status weft__stream_transfer(weft_stream *stream, const weft__transfer *transfer, weft_error **error);
@@ -84,9 +103,16 @@ static inline void weft__stream_hold(weft_stream *stream, weft__resource *resour
 weft_status weft__stream_submit(weft_stream *stream, weft__command *command, size_t size, weft__resource *held,
                                 weft_error **error);
 
-// Likewise for one transfer, whose regions lie in these storages. NULL stands for host memory.
+// Likewise for one transfer, whose regions lie in these storages. NULL stands for host memory, which is the caller's
+// unless `host` holds it. These two also take a recording.
 weft_status weft__stream_submit_transfer(weft_stream *stream, const weft__transfer *transfer, weft__storage *to,
-                                         weft__storage *from, weft_error **error);
+                                         weft__storage *from, weft__resource *host, weft_error **error);
+weft_status weft__stream_submit_fill(weft_stream *stream, const weft__stretch *stretch, uint8_t byte,
+                                     weft_error **error);
+
+// Hands a transfer to a queue of the back end's.
+weft_status weft__queue_transfer(const weft__backend *backend, weft__queue *queue, const weft__transfer *transfer,
+                                 weft_error **error);
 
 // For a command's issue(): waits for all that is in the queue, and reads what it left.
 weft_status weft__stream_read_now(weft_stream *stream, void *data, const weft__allocation *from, uint64_t offset,

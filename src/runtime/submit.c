@@ -57,12 +57,38 @@ void weft__stream_count_deferred(weft_stream *stream, const weft__command *comma
 
 // ---- Commands ----
 
+weft_status weft__check_tag(const weft_stream *stream, weft_stream_tag needs, const char *kernel, weft_error **error) {
+    if (stream->tag != WEFT_STREAM_COPY || needs == WEFT_STREAM_COPY) return WEFT_OK;
+    return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "kernel '%s' cannot run on %s, whose tag is COPY", kernel,
+                      stream->title);
+}
+
+void weft__stream_lock(weft_stream *stream) {
+    pthread_mutex_lock(&stream->lock);
+    while (stream->batch.depth && !pthread_equal(stream->batch.thread, pthread_self()))
+        pthread_cond_wait(&stream->batch.ended, &stream->lock);
+}
+
+void weft__batch_begin(weft_stream *stream) {
+    weft__stream_lock(stream);
+    stream->batch.depth++;
+    stream->batch.thread = pthread_self();
+    pthread_mutex_unlock(&stream->lock);
+}
+
+void weft__batch_end(weft_stream *stream) {
+    pthread_mutex_lock(&stream->lock);
+    if (!--stream->batch.depth) pthread_cond_broadcast(&stream->batch.ended);
+    pthread_mutex_unlock(&stream->lock);
+}
+
 weft_status weft__stream_begin(weft_stream *stream, weft_stream_tag needs, const char *kernel, uint32_t holds,
                                weft_error **error) {
-    if (stream->tag == WEFT_STREAM_COPY && needs != WEFT_STREAM_COPY)
-        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "kernel '%s' cannot run on %s, whose tag is COPY", kernel,
-                          stream->title);
-    pthread_mutex_lock(&stream->lock);
+    weft_status status = weft__check_tag(stream, needs, kernel, error);
+    if (status) return status;
+    if (stream->recording)
+        return weft__fail(error, WEFT_ERR_UNSUPPORTED, "%s was given a command that cannot be recorded", stream->title);
+    weft__stream_lock(stream);
     stream->held_at_begin = stream->held_end;
     if (stream->held_end - stream->held_begin + holds <= stream->held_capacity || grow(stream, holds)) return WEFT_OK;
     pthread_mutex_unlock(&stream->lock);
@@ -108,16 +134,18 @@ typedef struct transfer_command {
     weft__transfer transfer;
 } transfer_command;
 
-static weft_status issue_transfer(weft_stream *stream, weft__command *command, weft_error **error) {
-    const weft__backend *backend = stream->device->backend;
-    const weft__transfer *t = &((transfer_command *)command)->transfer;
+weft_status weft__queue_transfer(const weft__backend *backend, weft__queue *queue, const weft__transfer *t,
+                                 weft_error **error) {
     const weft__region *to = &t->to, *from = &t->from;
-    if (t->rows > 1 || t->slices > 1) return backend->copy_rows(stream->queue, t, error);
-    if (!from->allocation)
-        return backend->upload(stream->queue, to->allocation, to->offset, from->host, t->row_size, error);
-    if (!to->allocation)
-        return backend->download(stream->queue, to->host, from->allocation, from->offset, t->row_size, error);
-    return backend->copy(stream->queue, to->allocation, to->offset, from->allocation, from->offset, t->row_size, error);
+    if (t->rows > 1 || t->slices > 1) return backend->copy_rows(queue, t, error);
+    if (!from->allocation) return backend->upload(queue, to->allocation, to->offset, from->host, t->row_size, error);
+    if (!to->allocation) return backend->download(queue, to->host, from->allocation, from->offset, t->row_size, error);
+    return backend->copy(queue, to->allocation, to->offset, from->allocation, from->offset, t->row_size, error);
+}
+
+static weft_status issue_transfer(weft_stream *stream, weft__command *command, weft_error **error) {
+    return weft__queue_transfer(stream->device->backend, stream->queue, &((transfer_command *)command)->transfer,
+                                error);
 }
 
 weft_status weft__stream_transfer(weft_stream *stream, const weft__transfer *transfer, weft_error **error) {
@@ -126,15 +154,55 @@ weft_status weft__stream_transfer(weft_stream *stream, const weft__transfer *tra
     return weft__stream_queue(stream, &command.base, sizeof command, error);
 }
 
+static weft_status run_transfer(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    return weft__stream_submit_transfer(stream, &command->transfer, command->to, command->from, command->held, error);
+}
+
 weft_status weft__stream_submit_transfer(weft_stream *stream, const weft__transfer *transfer, weft__storage *to,
-                                         weft__storage *from, weft_error **error) {
+                                         weft__storage *from, weft__resource *host, weft_error **error) {
+    if (stream->recording) {
+        weft__recorded command = {RECORDED_TRANSFER, "a transfer", run_transfer,         .to = to,
+                                  .from = from,      .held = host, .transfer = *transfer};
+        return weft__record(stream, &command, error);
+    }
     weft_status status = weft__stream_begin(stream, WEFT_STREAM_COPY, NULL, 2, error);
     if (status) return status;
     status = weft__stream_transfer(stream, transfer, error);
     if (!status && to) weft__stream_hold(stream, &to->resource);
     if (!status && from) weft__stream_hold(stream, &from->resource);
+    if (!status && host) weft__stream_hold(stream, host);
     weft__stream_end(stream);
     return status;
+}
+
+typedef struct fill_command {
+    weft__command base;
+    weft__stretch stretch;
+    uint8_t byte;
+} fill_command;
+
+static weft_status issue_fill(weft_stream *stream, weft__command *base, weft_error **error) {
+    const fill_command *command = (fill_command *)base;
+    const weft__stretch *stretch = &command->stretch;
+    return stream->device->backend->fill(stream->queue, &stretch->storage->allocation, stretch->offset, stretch->size,
+                                         command->byte, error);
+}
+
+static weft_status run_fill(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    weft__stretch stretch = {command->to, command->fill.offset, command->fill.size};
+    return weft__stream_submit_fill(stream, &stretch, command->fill.byte, error);
+}
+
+weft_status weft__stream_submit_fill(weft_stream *stream, const weft__stretch *stretch, uint8_t byte,
+                                     weft_error **error) {
+    static const weft__command_kind kind = {.issue = issue_fill};
+    if (stream->recording) {
+        weft__recorded command = {RECORDED_FILL, "a fill", run_fill, .to = stretch->storage,
+                                  .fill = {stretch->offset, stretch->size, byte}};
+        return weft__record(stream, &command, error);
+    }
+    fill_command command = {{.kind = &kind}, *stretch, byte};
+    return weft__stream_submit(stream, &command.base, sizeof command, &stretch->storage->resource, error);
 }
 
 weft_status weft__stream_read_now(weft_stream *stream, void *data, const weft__allocation *from, uint64_t offset,

@@ -147,6 +147,29 @@ static step *new_step(const char *call, const weft_stream *stream, weft_timeline
     return s;
 }
 
+static weft_status run_signal(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    return weft_stream_signal_timeline(stream, command->handle, command->value, error);
+}
+
+static weft_status run_wait(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    return weft_stream_wait_timeline(stream, command->handle, command->value, error);
+}
+
+static void release_timeline(void *timeline) { weft_timeline_release(timeline); }
+
+// It takes the step.
+static weft_status record(weft_stream *stream, step *s, bool is_signal, weft_error **error) {
+    weft__recorded command = {RECORDED_OTHER,
+                              is_signal ? "a timeline's signal" : "a wait for a timeline",
+                              is_signal ? run_signal : run_wait,
+                              .handle = s->timeline,
+                              .release = release_timeline,
+                              .value = s->value};
+    weft_timeline_retain(s->timeline);
+    weft__resource_release(&s->resource);
+    return weft__record(stream, &command, error);
+}
+
 static void count_kept_signal(weft_timeline *timeline, int change) {
     weft__schedule_lock(timeline->device);
     timeline->kept_signals += (uint64_t)change;
@@ -182,6 +205,7 @@ weft_status weft_stream_signal_timeline(weft_stream *stream, weft_timeline *time
     weft_error *cause = NULL;
     step *s = new_step(__func__, stream, timeline, value, &cause);
     if (!s) return weft__fail_with(error, cause);
+    if (stream->recording) return record(stream, s, true, error);
     s->point = weft__point_create(stream->device, false, &cause);
     if (s->point) {
         step_command command = {{.kind = &kind}, s};
@@ -220,6 +244,7 @@ weft_status weft_stream_wait_timeline(weft_stream *stream, weft_timeline *timeli
     if (weft__pending(error)) return weft__pending(error);
     weft_error *cause = NULL;
     step_command command = {{.kind = &kind}, new_step(__func__, stream, timeline, value, &cause)};
+    if (command.step && stream->recording) return record(stream, command.step, false, error);
     if (command.step) {
         weft__stream_submit(stream, &command.base, sizeof command, &command.step->resource, &cause);
         weft__resource_release(&command.step->resource);

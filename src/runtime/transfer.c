@@ -2,12 +2,14 @@
 #include "runtime/stream.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct transfer {
     weft_buffer *to, *from; // NULL: host memory
     void *host_to;
     const void *host_from;
     uint64_t offset, size; // the offset is that of a host transfer's buffer
+    bool copies_host;
 } transfer;
 
 static weft_status check_owner(const weft_stream *stream, const weft_buffer *buffer, weft_error **error) {
@@ -21,11 +23,22 @@ static weft__region region_of(const weft_buffer *buffer, uint64_t offset, const 
     return (weft__region){.allocation = &buffer->storage->allocation, .offset = buffer->offset + offset};
 }
 
+static void destroy_copy(weft__resource *resource) { weft__free(resource); }
+
 static weft_status submit(weft_stream *stream, const transfer *t, weft_error **error) {
     weft__transfer row = {region_of(t->to, t->offset, t->host_to), region_of(t->from, t->offset, t->host_from), t->size,
                           1, 1};
-    return weft__stream_submit_transfer(stream, &row, t->to ? t->to->storage : NULL, t->from ? t->from->storage : NULL,
-                                        error);
+    weft__resource *copy = NULL;
+    if (t->copies_host) {
+        copy = weft__reallocate(NULL, sizeof *copy + t->size);
+        if (!copy) return weft__fail_memory(error);
+        weft__resource_init(copy, destroy_copy);
+        row.from.host = memcpy(copy + 1, t->host_from, t->size);
+    }
+    weft_status status = weft__stream_submit_transfer(stream, &row, t->to ? t->to->storage : NULL,
+                                                      t->from ? t->from->storage : NULL, copy, error);
+    if (copy) weft__resource_release(copy);
+    return status;
 }
 
 static weft_status transfer_with_host(const char *call, weft_stream *stream, const transfer *t, weft_error **error) {
@@ -45,6 +58,12 @@ static weft_status transfer_with_host(const char *call, weft_stream *stream, con
 weft_status weft_stream_upload(weft_stream *stream, weft_buffer *buffer, uint64_t offset, const void *data,
                                uint64_t size, weft_error **error) {
     transfer t = {.to = buffer, .host_from = data, .offset = offset, .size = size};
+    return transfer_with_host(__func__, stream, &t, error);
+}
+
+weft_status weft_stream_write(weft_stream *stream, weft_buffer *buffer, uint64_t offset, const void *data,
+                              uint64_t size, weft_error **error) {
+    transfer t = {.to = buffer, .host_from = data, .offset = offset, .size = size, .copies_host = true};
     return transfer_with_host(__func__, stream, &t, error);
 }
 
@@ -86,4 +105,12 @@ weft_status weft_stream_copy(weft_stream *stream, weft_buffer *to, weft_buffer *
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "cannot copy between parts of %s that overlap",
                           to->storage->title);
     return submit(stream, &(transfer){.to = to, .from = from, .size = to->size}, error);
+}
+
+weft_status weft_stream_fill(weft_stream *stream, weft_buffer *buffer, uint8_t byte, weft_error **error) {
+    if (weft__pending(error)) return weft__pending(error);
+    if (!stream || !buffer) return weft__fail_null(error, __func__, stream ? "buffer" : "stream");
+    weft_status status = check_owner(stream, buffer, error);
+    weft__stretch stretch = {buffer->storage, buffer->offset, buffer->size};
+    return status ? status : weft__stream_submit_fill(stream, &stretch, byte, error);
 }

@@ -153,6 +153,7 @@ const weft__backend weft__cuda_backend = {
     .upload = weft__cuda_upload,
     .download = weft__cuda_download,
     .copy = weft__cuda_copy,
+    .fill = weft__cuda_fill,
     .copy_rows = weft__cuda_copy_rows,
     .place = weft__cuda_place,
     .await = weft__cuda_await,

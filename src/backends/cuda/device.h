@@ -123,6 +123,8 @@ weft_status weft__cuda_download(weft__queue *base, void *data, const weft__alloc
                                 uint64_t size, weft_error **error);
 weft_status weft__cuda_copy(weft__queue *base, const weft__allocation *to, uint64_t to_offset,
                             const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error);
+weft_status weft__cuda_fill(weft__queue *base, const weft__allocation *to, uint64_t offset, uint64_t size, uint8_t byte,
+                            weft_error **error);
 weft_status weft__cuda_copy_rows(weft__queue *base, const weft__transfer *transfer, weft_error **error);
 
 // ---- queue.c ----

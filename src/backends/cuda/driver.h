@@ -111,6 +111,7 @@ _Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu
     F(upload, cuMemcpyHtoDAsync_v2, cu_address to, const void *from, size_t size, cu_stream stream)                    \
     F(download, cuMemcpyDtoHAsync_v2, void *to, cu_address from, size_t size, cu_stream stream)                        \
     F(copy, cuMemcpyDtoDAsync_v2, cu_address to, cu_address from, size_t size, cu_stream stream)                       \
+    F(fill, cuMemsetD8Async, cu_address to, unsigned char byte, size_t size, cu_stream stream)                         \
     F(copy_rows, cuMemcpy2DAsync_v2, const cu_rows *rows, cu_stream stream)                                            \
     F(texture_create, cuTexObjectCreate, cu_texture *texture, const cu_resource_desc *resource,                        \
       const cu_texture_desc *desc, const void *view)                                                                   \

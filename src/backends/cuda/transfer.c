@@ -300,3 +300,12 @@ weft_status weft__cuda_copy(weft__queue *base, const weft__allocation *to, uint6
     return transfer_bytes(base, (weft__region){.allocation = to, .offset = to_offset},
                           (weft__region){.allocation = from, .offset = from_offset}, size, error);
 }
+
+weft_status weft__cuda_fill(weft__queue *base, const weft__allocation *to, uint64_t offset, uint64_t size, uint8_t byte,
+                            weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device,
+                          device->driver.fill(to->address + offset, byte, size, weft__cuda_queue_of(base)->stream));
+    return weft__cuda_check(&device->driver, result, "fill", NULL, error);
+}

@@ -52,6 +52,8 @@ weft_status weft__host_download(weft__queue *queue, void *data, const weft__allo
                                 uint64_t size, weft_error **error);
 weft_status weft__host_copy(weft__queue *queue, const weft__allocation *to, uint64_t to_offset,
                             const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error);
+weft_status weft__host_fill(weft__queue *queue, const weft__allocation *to, uint64_t offset, uint64_t size,
+                            uint8_t byte, weft_error **error);
 weft_status weft__host_copy_rows(weft__queue *queue, const weft__transfer *transfer, weft_error **error);
 weft_status weft__host_place(weft__queue *queue, weft__fence *fence, weft_error **error);
 weft_status weft__host_await(weft__queue *queue, weft__fence *fence, weft_error **error);
@@ -69,6 +71,6 @@ weft_status weft__host_synchronize(weft__queue *queue, weft_error **error);
     .copy_rows = weft__host_copy_rows, .place = weft__host_place, .await = weft__host_await,                           \
     .fence_create = weft__host_fence_create, .fence_destroy = weft__host_fence_destroy,                                \
     .fence_passed = weft__host_fence_passed, .fence_wait = weft__host_fence_wait,                                      \
-    .fence_elapsed = weft__host_fence_elapsed
+    .fence_elapsed = weft__host_fence_elapsed, .fill = weft__host_fill
 
 #endif

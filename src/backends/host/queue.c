@@ -26,8 +26,9 @@ typedef struct command {
 
 typedef struct copy {
     char *to;
-    const char *from;
+    const char *from; // NULL: each byte becomes `byte`
     uint64_t size;
+    uint8_t byte;
 } copy;
 
 typedef struct row_copy {
@@ -71,7 +72,10 @@ static void copy_units(const weft__task *task, void *scratch, uint64_t begin, ui
     (void)scratch;
     const copy *c = task->data;
     uint64_t first = begin * COPY_UNIT, last = end == task->count ? c->size : end * COPY_UNIT;
-    memcpy(c->to + first, c->from + first, last - first);
+    if (c->from)
+        memcpy(c->to + first, c->from + first, last - first);
+    else
+        memset(c->to + first, c->byte, last - first);
 }
 
 static uint64_t rows_in_unit(const row_copy *c) { return (COPY_UNIT - 1) / c->first.size + 1; }
@@ -171,13 +175,13 @@ weft_status weft__host_dispatch(weft__queue *queue, const weft__program *program
 
 weft_status weft__host_upload(weft__queue *queue, const weft__allocation *to, uint64_t offset, const void *data,
                               uint64_t size, weft_error **error) {
-    copy c = {(char *)to->handle + offset, data, size};
+    copy c = {(char *)to->handle + offset, data, size, 0};
     return submit(queue, COMMAND_COPY, NULL, &c, sizeof c, error);
 }
 
 weft_status weft__host_download(weft__queue *queue, void *data, const weft__allocation *from, uint64_t offset,
                                 uint64_t size, weft_error **error) {
-    copy c = {data, (const char *)from->handle + offset, size};
+    copy c = {data, (const char *)from->handle + offset, size, 0};
     return submit(queue, COMMAND_COPY, NULL, &c, sizeof c, error);
 }
 
@@ -186,12 +190,18 @@ weft_status weft__host_copy(weft__queue *queue, const weft__allocation *to, uint
     return weft__host_upload(queue, to, to_offset, (const char *)from->handle + from_offset, size, error);
 }
 
+weft_status weft__host_fill(weft__queue *queue, const weft__allocation *to, uint64_t offset, uint64_t size,
+                            uint8_t byte, weft_error **error) {
+    copy c = {(char *)to->handle + offset, NULL, size, byte};
+    return submit(queue, COMMAND_COPY, NULL, &c, sizeof c, error);
+}
+
 static char *start_of(const weft__region *region) {
     return region->allocation ? (char *)region->allocation->handle + region->offset : region->host;
 }
 
 weft_status weft__host_copy_rows(weft__queue *queue, const weft__transfer *t, weft_error **error) {
-    row_copy c = {.first = {start_of(&t->to), start_of(&t->from), t->row_size},
+    row_copy c = {.first = {start_of(&t->to), start_of(&t->from), t->row_size, 0},
                   .to_row_pitch = t->to.row_pitch,
                   .to_slice_pitch = t->to.slice_pitch,
                   .from_row_pitch = t->from.row_pitch,

@@ -57,8 +57,9 @@ typedef struct command {
     struct command *next;
     cu_stream stream;
     uint64_t number;
-    enum { COPY, LAUNCH, CALL, FOLLOW } kind;
+    enum { COPY, FILL, LAUNCH, CALL, FOLLOW } kind;
     cu_rows rows;
+    unsigned char byte;
     const sim_module *module;
     unsigned grid[3], block[3];
     cu_callback *callback;
@@ -244,6 +245,7 @@ static void run_command(const command *c) {
     for (size_t row = 0; c->kind == COPY && row < rows->row_count; row++)
         memcpy(start_of(&rows->to) + row * rows->to.pitch, start_of(&rows->from) + row * rows->from.pitch,
                rows->row_size);
+    if (c->kind == FILL) memset(start_of(&rows->to), c->byte, rows->row_size);
     if (c->kind != LAUNCH) return;
     weft__float_mode mode = weft__float_mode_enter();
     if (!sim_launch(c->module, c->grid, c->block, c->bytes, is_mapped)) mock.fault = MOCK_ILLEGAL_ADDRESS;
@@ -420,6 +422,13 @@ cu_result cuMemcpyDtoHAsync_v2(void *to, cu_address from, size_t size, cu_stream
 
 cu_result cuMemcpyDtoDAsync_v2(cu_address to, cu_address from, size_t size, cu_stream stream) {
     return copy_bytes(on_device(to), on_device(from), size, stream);
+}
+
+cu_result cuMemsetD8Async(cu_address to, unsigned char byte, size_t size, cu_stream stream) {
+    TRY(usable_stream(stream));
+    if (!is_mapped(to, size)) return INVALID_VALUE;
+    return enqueue(stream, &(command){.kind = FILL, .rows = {.to = on_device(to), .row_size = size}, .byte = byte},
+                   NULL, 0);
 }
 
 // ---- Textures ----
