@@ -22,6 +22,8 @@ typedef struct weft_source_desc {
     const char *const *header_sources;
     uint32_t define_count, include_directory_count, header_count;
     weft_bool precise; // never fuse a multiply with an add
+    weft_bool glsl;    // also take GLSL's spellings, and its meanings where the two differ
+    uint32_t reserved; // 0
 } weft_source_desc;
 #define WEFT_SOURCE_DESC(...) (&(weft_source_desc){.struct_size = sizeof(weft_source_desc), __VA_ARGS__})
 

@@ -15,6 +15,7 @@ foreach(name declarations expressions literals math preprocessor statements unio
 endforeach()
 weft_add_test(front_programs weft programs.c ${oracles})
 weft_add_test(front_resources weft resources.c)
+weft_add_test(front_glsl weft glsl.c)
 
 # Listed only so that the linters know its flags.
 add_library(front_fuzz OBJECT EXCLUDE_FROM_ALL fuzz.c)

@@ -4,13 +4,14 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "builder/settings.h"
+#include "front/c/glsl.h"
 #include "front/c/parser.h"
 
 #include <stddef.h>
 #include <string.h>
 #include <weft/builder_source.h>
 
-enum { FIRST_DESC_SIZE = offsetof(weft_source_desc, precise) + sizeof(weft_bool) };
+enum { FIRST_DESC_SIZE = offsetof(weft_source_desc, reserved) + sizeof(uint32_t) };
 
 static void set_fusing(c_compiler *c, c_function_traits traits) {
     c->fusing = !c->source->precise && !(traits & TRAIT_PRECISE);
@@ -65,6 +66,7 @@ static void build(c_compiler *c, c_function *function) {
 static void compile(c_compiler *c, uint32_t count, const char *const *names, weft_function *functions) {
     weft__float_mode mode = weft__float_mode_enter();
     if (!failed(c)) weft__c_preprocess(c);
+    if (!failed(c) && is_glsl(c)) weft__c_glsl_rewrite_tokens(c);
     if (!failed(c)) {
         c->token = c->tokens.items;
         // All that the parser evaluates shares this one probe. Real definitions nest inside it.
@@ -100,6 +102,7 @@ static void read_source_desc(weft_source_desc *source, const weft_source_desc *d
     if (weft__read_desc(source, sizeof *source, FIRST_DESC_SIZE, desc, "weft_source_desc", error)) return;
     if (!source->source && !source->path)
         weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "weft_source_desc needs a source or a path");
+    if (source->reserved) weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "weft_source_desc.reserved must be 0");
     check_strings(source->defines, source->define_count, "defines", error);
     check_strings(source->include_directories, source->include_directory_count, "include_directories", error);
     check_strings(source->header_names, source->header_count, "header_names", error);

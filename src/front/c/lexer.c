@@ -108,23 +108,24 @@ void weft__c_names_init(c_compiler *c) {
 int weft__c_precedence(int kind) {
     switch (kind) {
     case TOKEN_OR: return 1;
-    case TOKEN_AND: return 2;
-    case '|': return 3;
-    case '^': return 4;
-    case '&': return 5;
+    case TOKEN_XOR: return 2;
+    case TOKEN_AND: return 3;
+    case '|': return 4;
+    case '^': return 5;
+    case '&': return 6;
     case TOKEN_EQUAL:
-    case TOKEN_NOT_EQUAL: return 6;
+    case TOKEN_NOT_EQUAL: return 7;
     case '<':
     case '>':
     case TOKEN_LESS_EQUAL:
-    case TOKEN_GREATER_EQUAL: return 7;
+    case TOKEN_GREATER_EQUAL: return 8;
     case TOKEN_SHIFT_LEFT:
-    case TOKEN_SHIFT_RIGHT: return 8;
+    case TOKEN_SHIFT_RIGHT: return 9;
     case '+':
-    case '-': return 9;
+    case '-': return 10;
     case '*':
     case '/':
-    case '%': return 10;
+    case '%': return 11;
     default: return 0;
     }
 }

@@ -81,6 +81,9 @@ c_operand weft__c_lower_address(c_compiler *c, c_node *node);
 c_operand weft__c_lower_target(c_compiler *c, c_node *node);
 c_operand weft__c_lower_assignment(c_compiler *c, c_node *node);
 
+// Fails at `node` unless `place`, which came from `target`, can be assigned.
+void weft__c_check_writable(c_compiler *c, const c_node *node, const c_node *target, const c_operand *place);
+
 // Narrows a place or a value to one of its members, elements, columns or components.
 void weft__c_select_part(c_compiler *c, c_operand *x, uint32_t index);
 

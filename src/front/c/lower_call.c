@@ -1,10 +1,11 @@
 // Calls: constructors, the built-ins under Weft's names and C's, the user's functions, and methods.
-#include "front/c/lower.h"
+#include "front/c/glsl.h"
 
 #include <string.h>
 
 typedef struct arguments {
     c_operand *operands; // read, from left to right
+    c_operand *places;   // the same before they were read, in GLSL
     weft_value *values;  // for the caller to fill
     uint32_t count;
     bool has_object; // the first points to the struct whose member function is called
@@ -20,7 +21,8 @@ static bool lower_arguments(c_compiler *c, c_node *node, arguments *list) {
         if (argument->next) weft__c_keep_order(c, node, argument);
     list->operands = weft__c_allocate(c, list->count, sizeof *list->operands);
     list->values = weft__c_allocate(c, list->count, sizeof *list->values);
-    if (!list->operands || !list->values) return false;
+    list->places = weft__c_allocate(c, is_glsl(c) ? list->count : 0, sizeof *list->places);
+    if (!list->operands || !list->values || !list->places) return false;
     c_operand *operand = list->operands;
     for (c_node *argument = node->left; argument; argument = argument->next, operand++) {
         *operand = is_atomic(node) ? weft__c_lower_target(c, argument) : weft__c_lower(c, argument);
@@ -31,7 +33,8 @@ static bool lower_arguments(c_compiler *c, c_node *node, arguments *list) {
             *operand = value_operand(c, argument, weft__c_address(c, operand));
             list->has_object = true;
         }
-        weft__c_read(c, operand);
+        if (is_glsl(c)) list->places[operand - list->operands] = *operand;
+        if (!is_glsl(c) || !is_array(operand->type)) weft__c_read(c, operand);
     }
     return !failed(c);
 }
@@ -41,13 +44,17 @@ c_operand weft__c_lower_constructor(c_compiler *c, c_node *node) {
     if (!lower_arguments(c, node, &list)) return (c_operand){0};
     if (list.count && weft__c_alternative(c, node->type, 0))
         FAIL(c, node->position, "a union is made with braces: (%s){.member = value}", weft_type_name(node->type));
-    bool by_members = !is_basic(node->type) && list.count > 1 && list.count == weft_type_count(node->type);
+    bool by_members = !is_basic(node->type) &&
+                      (list.count > 1 || (list.count && is_glsl(c) && is_array(list.operands[0].type))) &&
+                      list.count == weft_type_count(node->type);
     for (uint32_t i = 0; i < list.count; i++) {
         const weft_type *part = is_basic(node->type) ? node->type : weft_type_member_type(node->type, i);
         c_operand *x = &list.operands[i];
         list.values[i] = by_members ? weft__c_convert(c, x, part) : weft__c_value(c, x, holds_doubles(part));
     }
     locate(c, node->position);
+    if (node->flags & AS_IN_GLSL)
+        return value_operand(c, node, weft__c_glsl_construct(c, node, list.count, list.values));
     return value_operand(
         c, node,
         (node->flags & COLUMN_MAJOR ? weft_make_column_major : weft_make)(c->b, node->type, list.count, list.values));
@@ -108,6 +115,12 @@ bool weft__c_keeps_float_type(const char *name) {
 c_operand weft__c_lower_built_in(c_compiler *c, c_node *node) {
     arguments list;
     if (!lower_arguments(c, node, &list)) return (c_operand){0};
+    if (is_glsl(c) && weft__c_glsl_has_built_in(node->name->text)) {
+        for (uint32_t i = 0; i < list.count; i++)
+            list.values[i] = weft__c_value(c, &list.operands[i], node->flags & IS_WIDE);
+        locate(c, node->position);
+        return value_operand(c, node, weft__c_glsl_built_in(c, node, list.count, list.values));
+    }
     built_in callee = find_built_in(node->name->text);
     bool wide = node->flags & IS_WIDE;
     for (uint32_t i = 0; i < list.count; i++) {
@@ -148,6 +161,18 @@ c_operand weft__c_lower_report(c_compiler *c, c_node *node) {
 
 // ---- The user's functions ----
 
+// An `out` or `inout` argument goes through a copy, since it may be a swizzle, or be passed twice.
+static weft_value pass(c_compiler *c, const c_function *callee, arguments *list, uint32_t index) {
+    const weft_type *type = callee->parameter_types[index];
+    c_passing passing = callee->type->parameters[index].passing;
+    if (!passing) return weft__c_convert(c, &list->operands[index], type);
+    const c_operand *place = &list->places[index];
+    weft__c_check_writable(c, place->node, place->node, place);
+    weft_value copy = weft_variable(c->b, "argument", type);
+    if (passing == PASS_IN_OUT) weft_store(c->b, copy, 0, weft__c_convert(c, &list->operands[index], type));
+    return copy;
+}
+
 static c_operand call(c_compiler *c, c_node *node, const c_callee *name, arguments *list) {
     c_function *callee = weft__c_choose_overload(c, name, list->operands, list->count, node->position);
     if (!callee) return (c_operand){0};
@@ -160,13 +185,18 @@ static c_operand call(c_compiler *c, c_node *node, const c_callee *name, argumen
         weft_type_qualifiers(list->operands[0].type) & ~weft_type_qualifiers(callee->parameter_types[0]) & WEFT_CONST)
         FAIL(c, node->position, "'%s' is not a const member function, but this object is const", callee->title);
 
-    for (uint32_t i = 0; i < list->count; i++)
-        list->values[i] = weft__c_convert(c, &list->operands[i], callee->parameter_types[i]);
+    for (uint32_t i = 0; i < list->count; i++) list->values[i] = pass(c, callee, list, i);
     if (c->probing) return value_operand(c, node, callee->result ? weft_zero(c->b, callee->result) : 0);
     weft__c_want(c, callee);
     weft_function id = weft__c_function_id(c, callee);
     locate(c, node->position);
-    return value_operand(c, node, weft_call(c->b, id, list->count, list->values));
+    weft_value result = weft_call(c->b, id, list->count, list->values);
+    for (uint32_t i = 0; i < list->count && !failed(c); i++) {
+        if (!callee->type->parameters[i].passing) continue;
+        c_operand copy = weft__c_place(node, list->values[i], callee->parameter_types[i]);
+        weft__c_store(c, &list->places[i], &copy);
+    }
+    return value_operand(c, node, result);
 }
 
 c_operand weft__c_lower_call(c_compiler *c, c_node *node) {

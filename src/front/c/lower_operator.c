@@ -1,5 +1,5 @@
 // Unary, binary and conditional operators, and the rule that fuses a multiply with an add.
-#include "front/c/lower.h"
+#include "front/c/glsl.h"
 
 c_operand weft__c_lower_unary(c_compiler *c, c_node *node) {
     c_operand x = weft__c_lower(c, node->left);
@@ -113,7 +113,8 @@ void weft__c_apply(c_compiler *c, c_node *node, c_operand *x, c_operand *y) {
         match_pointer(c, x, y->type);
         match_pointer(c, y, x->type);
     }
-    *x = value_operand(c, node, function_of(op)(c->b, x->value, y->value));
+    weft_value result = is_glsl(c) ? weft__c_glsl_operate(c, node, x->value, y->value) : 0;
+    *x = value_operand(c, node, result ? result : function_of(op)(c->b, x->value, y->value));
 }
 
 static unsigned cost_of(const c_node *node) { return is_literal(node) ? 0 : node->cost; }
@@ -144,6 +145,12 @@ static void apply_logical(c_compiler *c, c_node *node, c_operand *x) {
 static void apply_next(c_compiler *c, c_node *node, c_operand *x) {
     if (node->op == TOKEN_AND || node->op == TOKEN_OR) {
         apply_logical(c, node, x);
+        return;
+    }
+    if (is_glsl(c) && is_array(x->type) && (node->op == TOKEN_EQUAL || node->op == TOKEN_NOT_EQUAL)) {
+        weft_value left = weft__c_whole_value(c, x), right = weft__c_lower_as(c, node->right, x->type);
+        node->flags &= ~BY_COMPONENT;
+        *x = value_operand(c, node, weft__c_glsl_operate(c, node, left, right));
         return;
     }
     if (node->op == ',')

@@ -1,5 +1,5 @@
 // Expressions that name memory, and those that write it or point to it.
-#include "front/c/lower.h"
+#include "front/c/glsl.h"
 
 #include <string.h>
 
@@ -130,7 +130,7 @@ c_operand weft__c_lower_member(c_compiler *c, c_node *node) {
     if (is_struct(x.type))
         select_member(c, &x, node->name);
     else
-        select_components(c, &x, node->name->text);
+        select_components(c, &x, is_glsl(c) ? weft__c_glsl_swizzle(c, node->name->text) : node->name->text);
     return x;
 }
 
@@ -204,17 +204,20 @@ c_operand weft__c_lower_target(c_compiler *c, c_node *node) {
     return node->kind == NODE_ADDRESS ? address_of(c, node, weft__c_lower(c, node->left)) : weft__c_lower(c, node);
 }
 
-static void check_writable(c_compiler *c, const c_node *node, const c_operand *place) {
+void weft__c_check_writable(c_compiler *c, const c_node *node, const c_node *target, const c_operand *place) {
     if (failed(c)) return;
-    const c_node *target = node->left;
     if (target->kind == NODE_SYMBOL && target->symbol->kind == SYMBOL_CAPTURE)
         FAIL(c, node->position, "cannot assign to '%s', which the host binds", target->symbol->name->text);
     else if (place->kind != OPERAND_PLACE)
         FAIL(c, node->position, "only a variable or a place in memory can be assigned");
-    else if (is_array(place->type))
+    else if (is_array(place->type) && !is_glsl(c))
         FAIL(c, node->position, "an array cannot be assigned: copy its elements, or put it in a struct");
     else if (place->type == c->void_pointee)
         FAIL(c, node->position, "a void * must be cast before it is written through");
+    else if (place->read_only && target->kind == NODE_SYMBOL && is_glsl(c) && !target->symbol->scope_depth)
+        FAIL(c, node->position,
+             "cannot assign to '%s': a global is constant, so pass what changes as an inout parameter",
+             target->symbol->name->text);
     else if (place->read_only && target->kind == NODE_SYMBOL)
         FAIL(c, node->position, "cannot assign to '%s', which is const", target->symbol->name->text);
     else if (place->read_only || weft_type_qualifiers(weft_value_type(c->b, place->value)) & WEFT_CONST)
@@ -224,7 +227,7 @@ static void check_writable(c_compiler *c, const c_node *node, const c_operand *p
 // As in C, a compound assignment reads its target after any call on the right.
 c_operand weft__c_lower_assignment(c_compiler *c, c_node *node) {
     c_operand place = weft__c_lower(c, node->left);
-    check_writable(c, node, &place);
+    weft__c_check_writable(c, node, node->left, &place);
     c_operand x = weft__c_lower(c, node->right);
     if (failed(c)) return (c_operand){0};
     weft_value old = 0;

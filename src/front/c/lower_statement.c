@@ -215,6 +215,12 @@ static void lower_parameter(c_compiler *c, const c_function *function, uint32_t 
     }
     if (is_kernel && is_pointer(symbol->type) && weft_type_element(symbol->type) == c->void_pointee)
         FAIL(c, position, "the buffer '%s' needs an element type, not void", symbol->name->text);
+    if (function->type->parameters[index].passing) {
+        if (is_kernel) FAIL(c, position, "a kernel's parameter cannot be out or inout");
+        symbol->value = weft_function_parameter(c->b, index);
+        symbol->in_memory = true;
+        return;
+    }
     locate(c, position);
     weft_value value = is_kernel ? weft_kernel_parameter(c->b, symbol->name->text, symbol->type)
                                  : weft_function_parameter(c->b, index);

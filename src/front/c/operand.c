@@ -68,6 +68,7 @@ bool weft__c_is_null(c_compiler *c, const c_operand *x) {
 }
 
 weft_value weft__c_convert(c_compiler *c, c_operand *x, const weft_type *type) {
+    if (c->source->glsl && is_array(type) && x->type == type) return weft__c_whole_value(c, x);
     weft_value value = weft__c_value(c, x, holds_doubles(type));
     if (x->type == type || !value) return value;
     locate(c, x->node->position);

@@ -14,9 +14,13 @@ bool weft__c_resolve_function(c_compiler *c, c_function *function) {
 
 weft_function weft__c_function_id(c_compiler *c, c_function *function) {
     if (!function->id && weft__c_resolve_function(c, function)) {
+        const weft_type **types = weft__c_allocate(c, function->type->count, sizeof(const weft_type *));
+        for (uint32_t i = 0; types && i < function->type->count; i++) {
+            const weft_type *type = function->parameter_types[i];
+            types[i] = function->type->parameters[i].passing ? weft_pointer_type(c->b, type, 0) : type;
+        }
         locate(c, function->position);
-        function->id = weft_function_declare(c->b, function->title, function->result, function->type->count,
-                                             function->parameter_types,
+        function->id = weft_function_declare(c->b, function->title, function->result, function->type->count, types,
                                              function->traits & TRAIT_NOINLINE ? WEFT_FUNCTION_NOINLINE : 0);
     }
     return function->id;
@@ -47,6 +51,7 @@ static rank scalar_rank(weft_scalar from, weft_scalar to) {
 static rank rank_of(c_compiler *c, const c_operand *x, const weft_type *to) {
     const weft_type *from = x->type;
     if (from == to) return RANK_EXACT;
+    if (is_array(from)) from = weft_pointer_type(c->b, weft_type_element(from), 0); // only GLSL leaves one whole
     if (is_pointer(to)) {
         if (weft__c_is_null(c, x)) return RANK_CONVERSION;
         if (!is_pointer(from) || weft_type_qualifiers(from) & ~weft_type_qualifiers(to)) return RANK_NONE;

@@ -1,4 +1,5 @@
 // Declarations, at file scope and in functions: typedefs, constants, variables and captures.
+#include "front/c/glsl.h"
 #include "front/c/parser.h"
 
 #include <string.h>
@@ -108,7 +109,8 @@ static void declare_object(c_compiler *c, const c_specifiers *specifiers, const 
     if (is_static && is_buffer_or_resource(declarator->type))
         FAIL(c, position, "'%s' is a %s, and so must be a parameter, a local variable or extern", name,
              declarator->type->kind == TYPE_POINTER ? "pointer" : "resource");
-    if (is_static && !read_only)
+    // A shader's global is usually only read, and then it needs no storage.
+    if (is_static && !read_only && !(is_glsl(c) && !c->scope_depth))
         FAIL(c, position, "'%s' must be const, since threads share no variables: keep what changes in a buffer", name);
     // Its definition is at file scope, which every function sees whole.
     if (specifiers->is_extern && !at(c, '=')) {
@@ -120,6 +122,7 @@ static void declare_object(c_compiler *c, const c_specifiers *specifiers, const 
     c_symbol *symbol =
         weft__c_declare_variable(c, declarator, deduced ? NULL : weft__c_resolve(c, declarator->type, position));
     if (!symbol) return;
+    symbol->read_only |= is_static;
     symbol->initializing = true;
     c_initializer *initializer = accept(c, '=') ? weft__c_parse_initializer(c, declarator->type, position) : NULL;
     symbol->initializing = false;

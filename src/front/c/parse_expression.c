@@ -1,4 +1,5 @@
 // Operators, from the comma down to the postfix ones.
+#include "front/c/glsl.h"
 #include "front/c/parser.h"
 
 static c_node *parse_unary(c_compiler *c);
@@ -47,8 +48,7 @@ static uint16_t literal_flags(const c_node *x, const c_node *y) {
     return (x->flags | y->flags) & IS_FLEXIBLE ? IS_FLEXIBLE : IS_INTEGER;
 }
 
-// A variable that is never written or pointed to stays a plain value, so note each one that is.
-static void need_place(c_node *node) {
+void weft__c_need_place(c_node *node) {
     const c_node *whole = node;
     while (node->kind == NODE_MEMBER || node->kind == NODE_INDEX) node = node->left;
     if (node->kind != NODE_SYMBOL || (node != whole && is_pointer(node->symbol->type))) return;
@@ -67,7 +67,7 @@ static c_node *assignment(c_compiler *c, c_position position, int op, c_node *ta
     if (!node) return NULL;
     node->op = (uint8_t)op;
     node->flags = HAS_EFFECTS;
-    need_place(target);
+    weft__c_need_place(target);
     return node;
 }
 
@@ -96,6 +96,8 @@ static c_node *parse_member(c_compiler *c, c_node *object) {
     c_position position = c->token->position;
     const c_name *name = weft__c_expect_name(c, "a member's name");
     if (!object || !name) return NULL;
+    c_node *length = is_glsl(c) ? weft__c_glsl_parse_length(c, object, name) : NULL;
+    if (length) return length;
     if (!at_method_call(c, object, name)) return weft__c_member_node(c, position, object, name);
     const c_callee *callee = weft__c_parse_callee(c, name);
     object->next = weft__c_parse_arguments(c);
@@ -185,7 +187,7 @@ static c_node *prefix(c_compiler *c, const c_token *token, c_node *operand) {
     if (token->kind == TOKEN_INCREMENT || token->kind == TOKEN_DECREMENT) return increment(c, token, operand);
     if (token->kind == '*') return memory_access(c, NODE_DEREFERENCE, token->position, operand, NULL);
     if (token->kind == '&') {
-        need_place(operand);
+        weft__c_need_place(operand);
         return memory_access(c, NODE_ADDRESS, token->position, operand, NULL);
     }
     if (token->kind == '-' && operand->kind == NODE_NUMBER && operand->number.scalar >= WEFT_SCALAR_INT) {

@@ -89,6 +89,9 @@ bool weft__c_declare_function(c_compiler *c, const c_specifiers *specifiers, con
     if (!at(c, '{')) return false;
 
     if (function->body) FAIL(c, declarator->position, "'%s' is already defined", function->name->text);
+    for (uint32_t i = 0; i < function->type->count; i++)
+        if (function->type->parameters[i].passing != declarator->type->parameters[i].passing)
+            FAIL(c, declarator->type->parameters[i].position, "this parameter was declared with another in or out");
     function->type = declarator->type;
     function->position = declarator->position;
     skip_body(c, function);
@@ -110,7 +113,7 @@ static void add_this(c_compiler *c, c_function *function, const c_type *owner) {
     if (!title) weft__c_fail_memory(c);
     c_parameter *parameters = weft__c_allocate(c, type.count + 1, sizeof *parameters);
     if (!parameters) return;
-    parameters[0] = (c_parameter){name, pointer, function->position};
+    parameters[0] = (c_parameter){name, pointer, function->position, PASS_VALUE};
     for (uint32_t i = 0; i < type.count; i++) parameters[i + 1] = type.parameters[i];
     type.parameters = parameters;
     type.count++;

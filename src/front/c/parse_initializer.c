@@ -1,6 +1,7 @@
 // Initialisers, with designators and elided braces. Vectors and matrices count as arrays of components and columns.
 //
 // A stack holds the path from the nearest opening brace down to the part that the next value will set.
+#include "front/c/glsl.h"
 #include "front/c/parser.h"
 
 typedef struct c_subobject {
@@ -139,7 +140,7 @@ static void parse_value(c_compiler *c, c_initializer *initializer) {
     bool plainly_scalar = value->kind == NODE_NUMBER || value->flags & (IS_INTEGER | IS_FLEXIBLE);
     const weft_type *type = !plainly_scalar && is_aggregate(current(c).type) ? weft__c_type_of(c, value) : NULL;
     for (part target = current(c); !c->stopped; target = current(c)) {
-        bool same_kind = weft_type_kind(type) == weft_type_kind(target.type) && !is_array(type);
+        bool same_kind = weft_type_kind(type) == weft_type_kind(target.type) && (!is_array(type) || is_glsl(c));
         if (!is_aggregate(target.type) || (same_kind && (type == target.type || !is_struct(type)))) {
             add_entry(c, initializer, target, value);
             return;
@@ -192,6 +193,19 @@ static const weft_type *deduce(c_compiler *c, const c_type *declared, c_node *va
     return weft_pointer_type(c->b, weft_type_element(type), weft_type_qualifiers(type) | declared->element->qualifiers);
 }
 
+// In GLSL an array is a value like any other.
+static c_initializer *parse_array_value(c_compiler *c, c_initializer *initializer, const weft_type *element,
+                                        c_position position) {
+    c_node *value = weft__c_parse_assignment(c);
+    if (!value) return NULL;
+    const weft_type *given = weft__c_type_of(c, value);
+    if (!initializer->type && is_array(given) && weft_type_element(given) == element) initializer->type = given;
+    if (!given || given != initializer->type)
+        FAIL(c, position, "this array cannot be initialised by %s", given ? weft_type_name(given) : "void");
+    add_entry(c, initializer, (part){given, 0}, value);
+    return failed(c) ? NULL : value->kind == NODE_COMPOUND ? value->initializer : initializer;
+}
+
 c_initializer *weft__c_parse_initializer(c_compiler *c, const c_type *type, c_position position) {
     c_initializer *initializer = NEW(c, c_initializer);
     if (!initializer) return NULL;
@@ -202,6 +216,9 @@ c_initializer *weft__c_parse_initializer(c_compiler *c, const c_type *type, c_po
     c_subobject object = whole((part){initializer->type, 0});
     if (unsized) object = (c_subobject){.element = weft__c_resolve(c, type->element, position), .count = UINT32_MAX};
     if (failed(c)) return NULL;
+
+    if (is_glsl(c) && type->kind == TYPE_ARRAY && !at(c, '{') && !at(c, TOKEN_STRING))
+        return parse_array_value(c, initializer, object.element, position);
 
     uint32_t needed = 0;
     if (at(c, '{')) {

@@ -1,4 +1,5 @@
 // Primary expressions: literals, names, calls and constructors.
+#include "front/c/glsl.h"
 #include "front/c/parser.h"
 
 #include <math.h>
@@ -84,10 +85,17 @@ static c_node *parse_constructor(c_compiler *c, const weft_type *type, c_positio
 
 // (arguments | list), after the type that starts at `token`
 static c_node *parse_typed_value(c_compiler *c, const c_token *token, const c_type *type) {
+    if (is_glsl(c)) type = weft__c_glsl_parse_array_type(c, type);
     if (!type) return NULL;
     if (at(c, '{')) return weft__c_parse_compound_literal(c, type, token->position);
     if (!at(c, '(')) FAIL(c, token->position, "expected a value, but '%.*s' is a type", SPELLED(token));
-    return parse_constructor(c, weft__c_resolve(c, type, token->position), token->position);
+    c_node *node = parse_constructor(c, weft__c_resolve(c, type, token->position), token->position);
+    if (node && is_glsl(c) &&
+        (is_scalar(node->type) || (is_word(token) && weft__c_glsl_type_named(token->name->text)))) {
+        node->kind = NODE_CONSTRUCT;
+        node->flags |= AS_IN_GLSL;
+    }
+    return node;
 }
 
 // ('as' | 'cast' | 'column_major') '<' type-name '>' arguments
@@ -159,6 +167,7 @@ static c_node *parse_generic(c_compiler *c) {
 }
 
 static c_node *built_in_call(c_compiler *c, const c_token *token, c_node *arguments) {
+    if (is_glsl(c)) weft__c_glsl_adapt_arguments(c, token->name->text, arguments);
     c_node *node = weft__c_new_node(c, NODE_BUILT_IN, token->position, arguments, NULL);
     if (!node) return NULL;
     node->name = token->name;
@@ -227,7 +236,7 @@ static c_node *parse_named_call(c_compiler *c) {
     const weft_type *made =
         strncmp(name, "make_", strlen("make_")) == 0 ? weft__c_type_named(name + strlen("make_")) : NULL;
     if (!symbol && made) return parse_constructor(c, made, take(c)->position);
-    bool is_built_in = weft__c_is_built_in(name);
+    bool is_built_in = weft__c_is_built_in(name) || (is_glsl(c) && weft__c_glsl_has_built_in(name));
     if (!symbol && !is_built_in) weft__c_unknown_name(c, token, "function");
     if (symbol && symbol->kind != SYMBOL_FUNCTION)
         FAIL(c, token->position, "'%s' is not a function here%s", name,
@@ -243,6 +252,7 @@ static c_node *parse_named_call(c_compiler *c) {
         symbol = symbol->hidden;
     if (!symbol || (is_built_in && !hides_built_in(symbol))) return built_in_call(c, token, arguments);
 
+    if (is_glsl(c)) weft__c_glsl_mark_outputs(symbol->function, arguments);
     c_node *object = is_method(symbol) ? own_object(c, token->position) : NULL;
     if (object) object->next = arguments;
     c_node *node = weft__c_new_call(c, object ? NODE_METHOD : NODE_CALL, token->position, object ? object : arguments);
@@ -335,7 +345,8 @@ c_node *weft__c_parse_primary(c_compiler *c) {
         weft__c_expect(c, ')');
         return node;
     }
-    if (token->kind >= TOKEN_BOOL && token->kind <= TOKEN_UNSIGNED && token[1].kind == '(')
+    if (token->kind >= TOKEN_BOOL && token->kind <= TOKEN_UNSIGNED &&
+        (token[1].kind == '(' || (is_glsl(c) && token[1].kind == '[')))
         return parse_keyword_cast(c);
     if (at(c, TOKEN_STRING)) return parse_string_literal(c);
     if (at(c, TOKEN_GENERIC)) return parse_generic(c);

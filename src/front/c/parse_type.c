@@ -1,4 +1,5 @@
 // Specifiers and declarators: the two halves of a type as C writes it.
+#include "front/c/glsl.h"
 #include "front/c/parser.h"
 
 #include <string.h>
@@ -40,6 +41,7 @@ static bool is_qualifier(const c_token *token) { return token->kind >= TOKEN_CON
 bool weft__c_starts_type_name(c_compiler *c, const c_token *token) {
     if (!weft__c_starts_declaration(c, token)) return false;
     if (token->kind == '(' || is_qualifier(token)) return true;
+    if (is_glsl(c) && token[1].kind == '[') return false; // an array's constructor
     if (token[1].kind == '<') token = weft__c_after_angles(token + 1) - 1;
     if (token[1].kind != '(') return token[1].kind != '{' || token->kind >= TOKEN_STRUCT;
     if (token[2].kind != '*') return false;
@@ -208,13 +210,14 @@ bool weft__c_parse_specifiers(c_compiler *c, c_specifiers *specifiers) {
     if (!named && at(c, TOKEN_NAME) && !c->token->name->symbol) weft__c_unknown_name(c, c->token, "type");
     if (!named) weft__c_expected(c, "a type");
     specifiers->type = weft__c_qualified(c, named, qualifiers | (specifiers->is_constant ? WEFT_CONST : 0));
+    if (is_glsl(c)) specifiers->type = weft__c_glsl_parse_array_type(c, specifiers->type);
     return !c->stopped;
 }
 
 // ---- Declarators ----
 
 // '[' {qualifier | 'static'} [integer] ']'
-static c_type *parse_array_suffix(c_compiler *c) {
+c_type *weft__c_parse_array_suffix(c_compiler *c) {
     while (is_qualifier(c->token) || at(c, TOKEN_STATIC)) take(c);
     c_position position = c->token->position;
     uint64_t count = 0;
@@ -229,11 +232,12 @@ static c_type *parse_array_suffix(c_compiler *c) {
     return weft__c_new_type(c, (c_type){.kind = TYPE_ARRAY, .count = (uint32_t)count, .extent = extent});
 }
 
-// parameter: specifiers declarator. An array stands for a pointer to its elements.
+// parameter: specifiers declarator. An array stands for a pointer to its elements, but in GLSL for a copy.
 static c_parameter parse_parameter(c_compiler *c) {
     c_specifiers specifiers;
     c_declarator declarator;
     if (at(c, TOKEN_ELLIPSIS)) FAIL_UNSUPPORTED(c, c->token->position, "variable arguments are not supported");
+    c_passing passing = is_glsl(c) ? weft__c_glsl_parse_passing(c) : PASS_VALUE;
     if (!weft__c_parse_specifiers(c, &specifiers) || !weft__c_parse_declarator(c, specifiers.type, &declarator))
         return (c_parameter){0};
     const c_type *type = declarator.type;
@@ -241,11 +245,11 @@ static c_parameter parse_parameter(c_compiler *c) {
         specifiers.traits)
         FAIL(c, specifiers.position, "a parameter can only be const or volatile");
     if (type->kind == TYPE_FUNCTION) FAIL(c, declarator.position, "there are no function pointers");
-    if (type->kind == TYPE_ARRAY) {
+    if (type->kind == TYPE_ARRAY && !(is_glsl(c) && type->count)) {
         const c_type *element = weft__c_qualified(c, type->element, type->qualifiers);
         type = weft__c_new_type(c, (c_type){.kind = TYPE_POINTER, .element = element});
     }
-    return (c_parameter){declarator.name, type, declarator.position};
+    return (c_parameter){declarator.name, type, declarator.position, passing};
 }
 
 // '(' ['void' | parameter {',' parameter}] ')'
@@ -291,7 +295,7 @@ static const c_type **derive(c_compiler *c, const c_type **hole, c_declarator *d
         weft__c_expect(c, ')');
     }
     while (at(c, '[') || at(c, '(')) {
-        c_type *suffix = take(c)->kind == '[' ? parse_array_suffix(c) : parse_function_suffix(c);
+        c_type *suffix = take(c)->kind == '[' ? weft__c_parse_array_suffix(c) : parse_function_suffix(c);
         if (!suffix) break;
         *hole = suffix;
         hole = &suffix->element;
@@ -310,7 +314,7 @@ bool weft__c_parse_declarator(c_compiler *c, const c_type *base, c_declarator *d
         FAIL_LIMIT(c, declarator->position, "this type is nested more than %d levels deep", MAX_TYPE_DEPTH);
     for (const c_type *type = declarator->type; type->element; type = type->element) {
         if (type->element->kind == TYPE_FUNCTION) FAIL(c, declarator->position, "there are no function pointers");
-        if (type->kind == TYPE_FUNCTION && type->element->kind == TYPE_ARRAY)
+        if (type->kind == TYPE_FUNCTION && type->element->kind == TYPE_ARRAY && !is_glsl(c))
             FAIL(c, declarator->position, "a function cannot return an array: put it in a struct");
     }
     return !c->stopped;

@@ -1,5 +1,6 @@
 // The parser's plain tools: expecting tokens, and scopes.
 #include "front/c/parser.h"
+#include "front/c/glsl.h"
 
 #include <string.h>
 
@@ -96,6 +97,8 @@ void weft__c_unknown_name(c_compiler *c, const c_token *token, const char *what)
         FAIL(c, token->position, "unknown %s '%s': #include <%s> defines it", what, name, header);
     else if (token->name->declared_extern)
         FAIL(c, token->position, "'%s' is extern but not defined, and only pointers and resources are captured", name);
+    else if (is_glsl(c) && weft__c_glsl_missing(name))
+        FAIL_UNSUPPORTED(c, token->position, "GLSL's '%s' is not supported: %s", name, weft__c_glsl_missing(name));
     else if (in_place_of(name))
         FAIL(c, token->position, "unknown %s '%s': write %s", what, name, in_place_of(name));
     else if (strcmp(name, "printf") == 0)

@@ -99,6 +99,9 @@ bool weft__c_parse_specifiers(c_compiler *c, c_specifiers *specifiers);
 bool weft__c_parse_declarator(c_compiler *c, const c_type *base, c_declarator *declarator);
 const c_type *weft__c_parse_type_name(c_compiler *c);
 
+// After its `[`. The result has no element yet.
+c_type *weft__c_parse_array_suffix(c_compiler *c);
+
 // Any number of alignas() and __attribute__(()). Raises `alignment` to what they ask.
 void weft__c_parse_attributes(c_compiler *c, uint32_t *alignment, c_function_traits *traits);
 
@@ -160,6 +163,9 @@ c_number weft__c_parse_integer(c_compiler *c, const char *what);
 
 // One that a `>` ends.
 c_number weft__c_parse_integer_in_angles(c_compiler *c);
+
+// A variable that is never written or pointed to stays a plain value, so note each one that is.
+void weft__c_need_place(c_node *node);
 
 // `object.name`
 c_node *weft__c_member_node(c_compiler *c, c_position position, c_node *object, const c_name *name);

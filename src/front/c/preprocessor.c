@@ -244,7 +244,8 @@ static void run_directive(c_preprocessor *p) {
         if (message) FAIL(p->c, directive.position, "#error %s", message);
     } else if (is(&directive, "pragma")) {
         pragma(p);
-    } else if (!is(&directive, "warning")) {
+    } else if (!is(&directive, "warning") &&
+               !(p->c->source->glsl && (is(&directive, "version") || is(&directive, "extension")))) {
         FAIL(p->c, directive.position, "unknown directive #%.*s", SPELLED(&directive));
     }
     p->work.count = first;
@@ -277,6 +278,8 @@ static c_file *predefinitions(c_preprocessor *p) {
     const weft_source_desc *source = p->c->source;
     weft__text text = {0};
     weft__text_put(&text, "#define __WEFT__ 1\n#define _Pragma(text)\n");
+    if (source->glsl)
+        weft__text_put(&text, "#define GL_ES 1\n#define GL_FRAGMENT_PRECISION_HIGH 1\n#define __VERSION__ 300\n");
     for (uint32_t i = 0; i < source->define_count; i++) {
         const char *define = source->defines[i];
         size_t name_length = strcspn(define, "="), length = strlen(define);

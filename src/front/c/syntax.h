@@ -42,10 +42,14 @@ typedef struct c_record {
     bool holds_pointers, is_union;
 } c_record;
 
+// GLSL's `out` and `inout`. To the builder, such a parameter points to the caller's copy of the argument.
+typedef enum c_passing { PASS_VALUE, PASS_OUT, PASS_IN_OUT } c_passing;
+
 typedef struct c_parameter {
     c_name *name;
     const struct c_type *type;
     c_position position;
+    c_passing passing;
 } c_parameter;
 
 // Of a template: a type, or else an integer.
@@ -174,9 +178,11 @@ enum {
     IS_INTEGER = 2,  // a constant that is plainly an integer
     IS_FLEXIBLE = 4, // made of unsuffixed float literals: a float, unless it meets a double
     HAS_EFFECTS = 8,
-    NEEDS_PLACE = 16,  // a symbol whose address is wanted
-    YIELDS_OLD = 32,   // x++ or x--
-    COLUMN_MAJOR = 64, // a constructor
+    NEEDS_PLACE = 16,      // a symbol whose address is wanted
+    YIELDS_OLD = 32,       // x++ or x--
+    COLUMN_MAJOR = 64,     // a constructor
+    AS_IN_GLSL = 0x4000,   // a constructor that goes by a name that GLSL has
+    BY_COMPONENT = 0x8000, // in GLSL, an `==` that stands where only the C dialect's meaning would do
     // Found while lowering.
     TYPE_KNOWN = 128, // `type` is a conditional's, or that of the right side of && or ||
     WIDTH_KNOWN = 256,

@@ -33,6 +33,7 @@ enum {
     TOKEN_NOT_EQUAL,
     TOKEN_AND,
     TOKEN_OR,
+    TOKEN_XOR,             // GLSL's `^^`
     TOKEN_COMPOUND_ASSIGN, // `+=` and the like: its text says which
     TOKEN_ELLIPSIS,
     TOKEN_PASTE,
@@ -153,9 +154,9 @@ static inline const char *spelling(const c_token *token) { return is_word(token)
 // For printing a token with "%.*s".
 #define SPELLED(token) (int)((token)->length < 80 ? (token)->length : 80), spelling(token)
 
-// How tightly a binary operator binds, from 1 for `||` to 10 for `*`; 0 for any other token.
+// How tightly a binary operator binds, from 1 for `||` to 11 for `*`; 0 for any other token.
 int weft__c_precedence(int kind);
-enum { PRECEDENCE_LEVELS = 10 };
+enum { PRECEDENCE_LEVELS = 11 };
 
 // ---- lexer.c ----
 

@@ -1,5 +1,5 @@
 // Declared types: the built-in names, comparing, finding members, and turning them into the builder's types.
-#include "front/c/syntax.h"
+#include "front/c/glsl.h"
 
 #include <string.h>
 
@@ -63,6 +63,7 @@ static const weft_type *resource_named(c_compiler *c, const char *text) {
 const c_type *weft__c_built_in_type(c_compiler *c, c_name *name) {
     if (!name->built_in_type_known) {
         const weft_type *basic = weft__c_type_named(name->text);
+        if (!basic && is_glsl(c)) basic = weft__c_glsl_type_named(name->text);
         if (!basic) basic = resource_named(c, name->text);
         if (basic) name->built_in_type = weft__c_new_type(c, (c_type){.kind = TYPE_BASIC, .basic = basic});
         name->built_in_type_known = true;
