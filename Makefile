@@ -4,6 +4,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+BENCH_FLAGS ?=
 SANITIZERS ?= address,undefined
 MAKEFLAGS += --no-print-directory
 export PATH := $(CURDIR)/build/venv/bin:$(PATH)
@@ -49,7 +50,7 @@ test-threads:
 
 bench:
 	@scripts/setup build llvm bench
-	@BUILD=$(BUILD) JOBS=$(JOBS) bench/run
+	@BUILD=$(BUILD) JOBS=$(JOBS) bench/run $(BENCH_FLAGS)
 
 lint:
 	@scripts/setup build test lint

@@ -76,6 +76,18 @@ double median(double *samples, size_t count);
 // Returns once no thread of this process is spinning, so that one contender's pool takes nothing from the next.
 void settle(void);
 
+// ---- process.c ----
+
+// Yields whether it succeeded, and the last line that it printed or else why it failed. `arguments` ends with NULL.
+bool run_program(const char *const *arguments, char *last_line, size_t size);
+
+typedef struct temporary_folder {
+    char path[32];
+} temporary_folder;
+
+temporary_folder make_folder(void);
+void remove_folder(const temporary_folder *folder);
+
 // ---- report.c ----
 
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -103,6 +115,10 @@ int report_totals(void);
 
 // The first peer is the one that the targets refer to.
 void measure_throughput(const options *chosen, weft_device *device, const peer *peers, size_t peer_count);
+
+// What this program does when it starts itself as `weft-bench --cache-hit FOLDER`. Yields the exit status.
+#define CACHE_HIT_FLAG "--cache-hit"
+int print_cache_hit(const char *folder);
 
 #define SECTION(name, function, where) void function(const options *chosen, weft_device *device, const peer *cuda);
 #include "sections.def"

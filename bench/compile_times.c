@@ -1,18 +1,26 @@
-// How long it takes from source to a first result, and how Weft's own share grows with the kernel.
-#include "bench.h"
+// How long it takes from source to a first result and to a finished kernel, and how Weft's own share grows with the
+// kernel.
+#include "contest.h"
 
-#include <ftw.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { ROUNDS = 11, ELEMENTS = 1024 };
+enum { ROUNDS = 11, ELEMENTS = 1024, CACHED_FACTOR = 2 };
 
 #define CPU_TARGET_MILLISECONDS 15
+#define CACHE_HIT_TARGET_MILLISECONDS 1
+#define ALL_VARIANTS_TARGET_MILLISECONDS 150
 #define CUDA_TARGET_RATIO 0.6
 #define SCALING_TARGET_RATIO 20 // for ten times the operations
 
 // A saxpy on the ramp 0, 1, 2 ... into itself. Each has a factor of its own, so that nothing can have seen it before.
 static float ramp[ELEMENTS], result[ELEMENTS];
+
+static void make_ramp(void) {
+    for (int i = 0; i < ELEMENTS; i++) ramp[i] = (float)i;
+}
 
 static void check_result(const char *who, int factor) {
     for (int i = 0; i < ELEMENTS; i++) {
@@ -58,12 +66,53 @@ static double time_nvrtc(const peer *cuda, int factor, bool direct) {
     return elapsed;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
+static void print_time(const char *label, double time) {
+    printf("  %-34s %8.2f", label, time);
+    record(label, "ms", time);
 }
 
-static void print_time(const char *label, double time) { printf("  %-34s %8.2f", label, time); }
+static weft_device *open_with_cache(const char *backend, const char *folder) {
+    weft_error *error = NULL;
+    weft_context *context = weft_context_create(WEFT_CONTEXT_DESC(.data_directory = folder), &error);
+    weft_device *device = weft_device_create(context, WEFT_DEVICE_DESC(.name = backend), &error);
+    check(error);
+    weft_context_release(context);
+    return device;
+}
+
+static int is_llvm(struct dl_phdr_info *library, size_t size, void *unused) {
+    (void)size, (void)unused;
+    return strstr(library->dlpi_name, "LLVM") != NULL;
+}
+
+int print_cache_hit(const char *folder) {
+    make_ramp();
+    weft_device *device = open_with_cache("cpu", folder);
+    double time = time_weft(device, CACHED_FACTOR, false);
+    if (weft_device_query(device, WEFT_STAT_COMPILES)) die("the kernel was compiled again");
+    if (dl_iterate_phdr(is_llvm, NULL)) die("LLVM was loaded");
+    if (result[1] != CACHED_FACTOR + 1) die("its result is wrong");
+    weft_device_release(device);
+    printf("%g\n", time);
+    return EXIT_SUCCESS;
+}
+
+// Only a new process can show that a hit does without LLVM.
+static void measure_cache_hit(const options *chosen, const temporary_folder *folder, size_t rounds) {
+    double samples[ROUNDS];
+    for (size_t round = 0; round < rounds; round++) {
+        char answer[256];
+        if (!run_program((const char *[]){"/proc/self/exe", CACHE_HIT_FLAG, folder->path, NULL}, answer,
+                         sizeof answer)) {
+            report_wrong("a cache hit in a new process: %s", answer);
+            return;
+        }
+        samples[round] = strtod(answer, NULL);
+    }
+    double time = median(samples, rounds);
+    print_time("Weft, cached, new process, no LLVM", time);
+    judge(chosen, time, CACHE_HIT_TARGET_MILLISECONDS, " ms");
+}
 
 enum { UNCACHED, MISS, HIT, NVRTC_PTX, NVRTC_CUBIN, WAY_COUNT };
 
@@ -92,14 +141,10 @@ void measure_first_result(const options *chosen, weft_device *shared, const peer
     const char *absence = !cuda ? NULL : cuda->kernels ? nvrtc_absence() : cuda->details;
     if (absence) report_skip("NVRTC", absence);
     bool has_nvrtc = cuda && !absence;
-    for (int i = 0; i < ELEMENTS; i++) ramp[i] = (float)i;
+    make_ramp();
 
-    char folder[] = "/tmp/weft-bench-XXXXXX";
-    if (!mkdtemp(folder)) die("cannot make a folder for the cache");
-    weft_error *error = NULL;
-    weft_context *context = weft_context_create(WEFT_CONTEXT_DESC(.data_directory = folder), &error);
-    weft_device *device = weft_device_create(context, WEFT_DEVICE_DESC(.name = backend), &error);
-    check(error);
+    temporary_folder folder = make_folder();
+    weft_device *device = open_with_cache(backend, folder.path);
 
     // Round 0 loads the compilers, and does not count.
     double samples[WAY_COUNT][ROUNDS + 1] = {{0}}, times[WAY_COUNT];
@@ -117,9 +162,40 @@ void measure_first_result(const options *chosen, weft_device *shared, const peer
     uint64_t hits = weft_device_query(device, WEFT_STAT_CACHE_HITS);
     if (hits != rounds + 1) report_wrong("the cache had %u hits, not %zu", (unsigned)hits, rounds + 1);
 
+    if (!cuda) {
+        time_weft(device, CACHED_FACTOR, false);
+        measure_cache_hit(chosen, &folder, rounds);
+    }
     weft_device_release(device);
-    weft_context_release(context);
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    remove_folder(&folder);
+}
+
+void measure_compiling(const options *chosen, weft_device *device, const peer *cuda) {
+    (void)cuda;
+    printf(
+        "\nAll compiling on %s, later variants included, with the compilers loaded and every cache off: median in ms\n",
+        weft_device_backend(device));
+    make_ramp();
+    time_weft(device, CACHED_FACTOR, true); // loads the compilers
+    size_t rounds = chosen->quick || chosen->brief ? 1 : 3;
+    for (const workload *w = workloads; w < workloads + workload_count; w++) {
+        if (strcmp(w->set, "six") != 0) continue;
+        contest c;
+        contest_begin(&c, w, size_for(chosen, w, device), device, NULL, 0);
+        double samples[ROUNDS];
+        uint64_t before = weft_device_query(device, WEFT_STAT_COMPILES);
+        for (size_t round = 0; round < rounds; round++) {
+            settle();
+            samples[round] = contest_compile(&c, true);
+        }
+        double programs = (double)(weft_device_query(device, WEFT_STAT_COMPILES) - before) / (double)rounds;
+        double time = median(samples, rounds);
+        print_time(w->name, time);
+        printf(" in %.2g program%s", programs, programs == 1 ? " " : "s");
+        record(w->name, "Programs", programs);
+        judge(chosen, time, ALL_VARIANTS_TARGET_MILLISECONDS, " ms");
+        contest_end(&c);
+    }
 }
 
 // Every operation is needed and none repeats another, so no pass can shrink it. The caller frees it.
@@ -161,6 +237,8 @@ void measure_long_kernels(const options *chosen, weft_device *device, const peer
         }
         double small_time = least(small_samples, ROUNDS), large_time = least(large_samples, ROUNDS);
         printf("  %-14s %12.2f %12.2f %6.1fx", targets[i], small_time, large_time, large_time / small_time);
+        record_time(targets[i], "Short", small_time);
+        record_time(targets[i], "Ten times as long", large_time);
         judge(chosen, large_time / small_time, SCALING_TARGET_RATIO, "x");
     }
     free(small);

@@ -132,26 +132,30 @@ double contest_compile(contest *c, bool no_cache) {
     double compiling = milliseconds() - start;
     check(error);
 
+    // A run that compiled is charged for what it took beyond the runs that follow it, which have the same code.
     double steady[STEADY_RUNS], steady_total = 0;
-    size_t steady_count = 0, compiling_runs = 0;
+    size_t steady_count = 0, unsettled_runs = 0;
     for (bool first = true;
          steady_count < STEADY_RUNS && (steady_count < LONG_STEADY_RUNS || steady_total < STEADY_MILLISECONDS);
          first = false) {
         uint64_t before = programs_made(c->device);
         double time = time_runs(c, &c->contenders[0], 1);
         // A driver may leave some of its compiling to the first launch.
-        if (first || programs_made(c->device) != before) {
-            compiling += time;
-            compiling_runs++;
-            steady_count = 0;
-            steady_total = 0;
-        } else {
+        if (!first && programs_made(c->device) == before) {
             steady[steady_count++] = time;
             steady_total += time;
+            continue;
         }
+        if (steady_count) {
+            compiling -= (double)unsettled_runs * median(steady, steady_count);
+            unsettled_runs = steady_count = 0;
+            steady_total = 0;
+        }
+        compiling += time;
+        unsettled_runs++;
     }
     c->contenders[0].spent = 0;
-    return compiling - (double)compiling_runs * least(steady, steady_count);
+    return compiling - (double)unsettled_runs * median(steady, steady_count);
 }
 
 // An untimed run comes first, to wake the contender's threads and fill the caches with its data.

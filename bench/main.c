@@ -130,6 +130,7 @@ static void measure_cuda(const options *chosen) {
 }
 
 int main(int count, char **arguments) {
+    if (count == 3 && !strcmp(arguments[1], CACHE_HIT_FLAG)) return print_cache_hit(arguments[2]);
     options chosen = parse_options(count, arguments);
     setvbuf(stdout, NULL, _IOLBF, 0);
     setenv("CUDA_CACHE_DISABLE", "1", 1);

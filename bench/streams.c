@@ -78,9 +78,11 @@ void measure_launches(const options *chosen, weft_device *device, const peer *cu
     double time = median(ours, ROUNDS);
     printf("\nOne of %d launches of %d threads on %s: median time in microseconds\n  Weft %.3f", turn.launches,
            LAUNCH_THREADS, weft_device_backend(device), time);
+    record("One launch", "Weft, µs", time);
     if (compared) {
         double bare = median(theirs, ROUNDS);
         printf(", cuLaunchKernel %.3f: %.2fx", bare, time / bare);
+        record("One launch", "cuLaunchKernel, µs", bare);
         judge(chosen, time / bare, CUDA_LAUNCH_RATIO, "x");
     } else if (cuda) {
         putchar('\n');
@@ -165,8 +167,12 @@ static void compare_transfers(const overlap *o, const peer *cuda) {
                 cuda->write(array, o->data, count);
             theirs[round] = milliseconds() - start;
         }
-        printf("  %s alone, in GB/s: Weft %.1f, cudaMemcpy %.1f\n", down ? "download" : "upload",
-               (double)o->size / median(ours, ROUNDS) * 1e-6, (double)o->size / median(theirs, ROUNDS) * 1e-6);
+        const char *row = down ? "Download alone" : "Upload alone";
+        double our_rate = (double)o->size / median(ours, ROUNDS) * 1e-6;
+        double their_rate = (double)o->size / median(theirs, ROUNDS) * 1e-6;
+        printf("  %s, in GB/s: Weft %.1f, cudaMemcpy %.1f\n", row, our_rate, their_rate);
+        record(row, "Weft, GB/s", our_rate);
+        record(row, "cudaMemcpy, GB/s", their_rate);
     }
     cuda->release(array);
 }
@@ -199,6 +205,7 @@ void measure_overlap(const options *chosen, weft_device *device, const peer *cud
            "  upload %.2f (%.1f GB/s, and the call returns in %.2f), kernel %.2f, both %.2f: %.2fx the longer",
            o.size >> 20, upload, (double)o.size / upload * 1e-6, o.call_time, compute, both,
            both / fmax(upload, compute));
+    record("Upload beside a kernel", "Time over the longer alone", both / fmax(upload, compute));
     judge(chosen, both / fmax(upload, compute), OVERLAP_RATIO, "x");
     check_upload(&o);
     compare_transfers(&o, cuda);

@@ -34,7 +34,10 @@ static double print_row(const options *chosen, contest *c, const peer *peers, si
     const workload *w = c->workload;
     char size[32];
     uint32_t dimensions = c->problem.grid.dimensions;
-    snprintf(size, sizeof size, "%d%s", c->n, dimensions == 3 ? "^3" : dimensions == 2 ? "^2" : "");
+    if (dimensions == 1 && c->n > 1 << 16 && !(c->n & (c->n - 1)))
+        snprintf(size, sizeof size, "2^%d", __builtin_ctz(c->n));
+    else
+        snprintf(size, sizeof size, "%d%s", c->n, dimensions == 3 ? "^3" : dimensions == 2 ? "^2" : "");
     double ours = contest_time(c, 0), speed = NAN, target = c->gpu ? w->gpu_target : w->cpu_target;
     printf("  %-14s %12s %9.3f", w->name, size, ours);
     record_text(w->name, "Size", size);

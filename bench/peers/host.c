@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 extern const peer_kernel ispc_kernels[], loops_native[], loops_x86_64_v3[], loops_x86_64_v4[];
+bool runs_avx512(void); // in six.ispc
 
 float *host_floats(size_t count) {
     const size_t huge_page = 2 << 20, size = count * sizeof(float);
@@ -37,7 +38,7 @@ peer ispc_peer(void) {
 #ifdef HAS_ISPC
     if (!has_avx2()) return host_peer("ISPC", "this processor has no AVX2", NULL);
     return host_peer("ISPC",
-                     has_avx512() ? "-O3 --target=avx512skx-i32x16, OpenMP" : "-O3 --target=avx2-i32x16, OpenMP",
+                     runs_avx512() ? "-O3 --target=avx512skx-i32x16, OpenMP" : "-O3 --target=avx2-i32x16, OpenMP",
                      ispc_kernels);
 #else
     return host_peer("ISPC", "it was not found when this program was built; bench/run says how to get it", NULL);

@@ -40,7 +40,7 @@ static void *run_tasks(void *argument) {
 
 static void every_unit_runs_once(void **state) {
     (void)state;
-    static const uint32_t shapes[][2] = {{1, 2}, {2, 1}, {24, 1}, {5, 20}}; // threads, and owners
+    static const uint32_t shapes[][2] = {{1, 2}, {2, 1}, {24, 1}, {40, 2}, {5, 20}}; // threads, and owners
     for (size_t i = 0; i < TEST_COUNT(shapes); i++) {
         weft__pool *pool = weft__pool_create(shapes[i][0], PATIENCE);
         owner owners[20];

@@ -2,7 +2,9 @@
 // about that (a thousand threads may take a microsecond or a second), so the pool goes by the time that the same code
 // last took. When it expects a short task it starts alone, watches the clock, and offers the rest if it was wrong.
 //
-// An offered task stands in one of a few slots. Threads join it and claim chunks of it with atomics alone.
+// An offered task stands in one of a few slots. Threads join it and claim chunks of it with atomics alone. It is
+// cut into a part for each thread, which starts on its own and then helps with the others. So threads seldom contend
+// for a counter, and the next dispatch on the same data finds it in the same cores' caches.
 #include "backends/host/pool.h"
 
 #include "base/number.h"
@@ -11,16 +13,23 @@
 #include <stdlib.h>
 
 enum {
-    SLOT_COUNT = 16,    // tasks on offer at once; the owner of one more works alone until a slot is free
-    SHORT_TASK = 12000, // nanoseconds of work that are done sooner than help arrives
-    SHORT_CHUNK = 3000, // nanoseconds of work below which claiming it is a large part of its cost
-    CHUNKS_EACH = 32,   // at least, for each thread of a long task, so that uneven work is shared evenly
-    WAKE_AT_ONCE = 8,   // waking takes the waker's time, so each that wakes to find work wakes more
-    PICOSECONDS = 1000, // in a nanosecond
+    SLOT_COUNT = 16,        // tasks on offer at once; the owner of one more works alone until a slot is free
+    SHORT_TASK = 12000,     // nanoseconds of work that are done sooner than help arrives
+    SHORT_CHUNK = 3000,     // nanoseconds of work below which claiming it is a large part of its cost
+    CHUNKS_EACH = 32,       // at least, for each thread of a long task, so that uneven work is shared evenly
+    WAKE_AT_ONCE = 8,       // waking takes the waker's time, so each that wakes to find work wakes more
+    MOST_PARTS = 32,        // past that, threads share them
+    MOST_PATIENCE = 500000, // nanoseconds
+    PICOSECONDS = 1000,     // in a nanosecond
 };
 
 // A slot's state: the threads in it, and whether more may join.
 enum { OPEN = 1 << 30 };
+
+typedef struct part {
+    alignas(WEFT__CACHE_LINE) _Atomic uint64_t next; // the first unit that is not claimed
+    uint64_t end;
+} part;
 
 typedef struct slot {
     alignas(WEFT__CACHE_LINE) _Atomic uint32_t state;
@@ -28,8 +37,8 @@ typedef struct slot {
     const weft__task *task;
     uint64_t least, most;  // units in a chunk
     weft__counter emptied; // times that a worker was the last to leave
-
-    alignas(WEFT__CACHE_LINE) _Atomic uint64_t next; // the first unit that is not claimed
+    uint32_t part_count;
+    part parts[MOST_PARTS];
 } slot;
 
 struct weft__pool {
@@ -59,33 +68,48 @@ static bool grow_scratch(weft__scratch *scratch, size_t size) {
 
 // ---- Working on an offered task ----
 
-// Chunks get smaller toward the end, so that all threads finish together. Yields how many units this thread ran.
-static uint64_t run_chunks(const weft__pool *pool, slot *s, void *scratch) {
-    const weft__task *task = s->task;
-    uint64_t count = task->count, seen = atomic_load_explicit(&s->next, memory_order_relaxed), ran = 0;
-    while (seen < count) {
-        uint64_t size = max(s->least, min(s->most, (count - seen) / (4 * (uint64_t)pool->thread_count)));
-        uint64_t begin = atomic_fetch_add_explicit(&s->next, size, memory_order_relaxed);
-        if (begin >= count) break;
-        uint64_t end = min(begin + size, count);
-        task->run(task, scratch, begin, end);
+// Chunks get smaller toward the end, so that all threads finish together even if all of them come to this part.
+static uint64_t run_part(const weft__pool *pool, const slot *s, part *p, void *scratch) {
+    uint64_t ran = 0, seen;
+    while ((seen = atomic_load_explicit(&p->next, memory_order_relaxed)) < p->end) {
+        uint64_t size = max(s->least, min(s->most, (p->end - seen) / (2 * (uint64_t)pool->thread_count)));
+        uint64_t begin = atomic_fetch_add_explicit(&p->next, size, memory_order_relaxed);
+        if (begin >= p->end) break;
+        uint64_t end = min(begin + size, p->end);
+        s->task->run(s->task, scratch, begin, end);
         ran += end - begin;
-        seen = atomic_load_explicit(&s->next, memory_order_relaxed);
     }
+    return ran;
+}
+
+// The owner is thread 0. Yields how many units this thread ran.
+static uint64_t run_parts(const weft__pool *pool, slot *s, uint32_t thread, void *scratch) {
+    uint64_t ran = 0;
+    for (uint32_t i = 0; i < s->part_count; i++)
+        ran += run_part(pool, s, &s->parts[(thread + i) % s->part_count], scratch);
     atomic_fetch_and(&s->state, ~(uint32_t)OPEN);
     return ran;
 }
 
 static void wake_helpers(weft__pool *pool, const slot *s) {
     if (!atomic_load(&pool->sleepers)) return;
-    uint64_t next = atomic_load_explicit(&s->next, memory_order_relaxed), count = s->task->count;
-    uint64_t spare_chunks = next < count ? (count - next - 1) / s->least : 0;
-    if (spare_chunks) weft__wake(&pool->offers, (uint32_t)min(spare_chunks, WAKE_AT_ONCE));
+    uint64_t chunks = 0;
+    for (const part *p = s->parts; p < s->parts + s->part_count && chunks <= WAKE_AT_ONCE; p++) {
+        uint64_t next = atomic_load_explicit(&p->next, memory_order_relaxed);
+        if (next < p->end) chunks += (p->end - next - 1) / s->least + 1;
+    }
+    if (chunks > 1) weft__wake(&pool->offers, (uint32_t)min(chunks - 1, WAKE_AT_ONCE));
+}
+
+// The threads of a long task finish further apart than the usual patience. To sleep through that would add the time of
+// waking to this dispatch and to the next, so a thread may spin for a small share of the time that it worked.
+static uint32_t patience_for(const weft__pool *pool, uint64_t worked) {
+    return pool->patience ? (uint32_t)max(pool->patience, min(worked / 8, MOST_PATIENCE)) : 0;
 }
 
 // ---- Workers ----
 
-static void help(weft__pool *pool, slot *s, weft__scratch *scratch, bool *just_woke) {
+static void help(weft__pool *pool, slot *s, uint32_t thread, weft__scratch *scratch, bool *just_woke) {
     uint32_t state = atomic_load(&s->state);
     do {
         if (!(state & OPEN)) return;
@@ -93,7 +117,7 @@ static void help(weft__pool *pool, slot *s, weft__scratch *scratch, bool *just_w
 
     if (*just_woke) wake_helpers(pool, s);
     *just_woke = false;
-    if (grow_scratch(scratch, s->task->scratch_size)) run_chunks(pool, s, scratch->memory);
+    if (grow_scratch(scratch, s->task->scratch_size)) run_parts(pool, s, thread, scratch->memory);
     if (atomic_fetch_sub(&s->state, 1) == 1) weft__counter_raise(&s->emptied, atomic_load(&s->emptied.value) + 1);
 }
 
@@ -115,14 +139,16 @@ static void *work(void *argument) {
     weft__float_mode_enter();
     weft__scratch scratch = {0};
     // Workers look from different slots, which spreads them over tasks that are on offer together.
-    uint32_t first = atomic_fetch_add(&pool->next_index, 1), misses = 0;
+    uint32_t thread = atomic_fetch_add(&pool->next_index, 1) + 1, misses = 0;
     for (bool just_woke = false;;) {
         uint32_t seen = atomic_load(&pool->offers);
         if (atomic_load(&pool->stopping)) break;
+        uint64_t start = weft__nanoseconds();
         for (uint32_t i = 0; i < SLOT_COUNT; i++)
-            help(pool, &pool->slots[(first + i) % SLOT_COUNT], &scratch, &just_woke);
+            help(pool, &pool->slots[(thread + i) % SLOT_COUNT], thread, &scratch, &just_woke);
         if (atomic_load(&pool->offers) != seen) continue;
-        just_woke = await_offer(pool, seen, weft__patience_after(misses, pool->patience));
+        uint32_t patience = patience_for(pool, weft__nanoseconds() - start);
+        just_woke = await_offer(pool, seen, weft__patience_after(misses, patience));
         misses = just_woke ? misses + 1 : 0;
     }
     free(scratch.memory);
@@ -164,6 +190,16 @@ static slot *take_slot(weft__pool *pool) {
     return NULL;
 }
 
+static void cut_into_parts(slot *s, uint64_t begin, uint64_t end, uint64_t threads) {
+    s->part_count = (uint32_t)min(min(threads, MOST_PARTS), end - begin);
+    uint64_t size = (end - begin) / s->part_count, longer = (end - begin) % s->part_count;
+    for (uint32_t i = 0; i < s->part_count; i++) {
+        atomic_store_explicit(&s->parts[i].next, begin, memory_order_relaxed);
+        begin += size + (i < longer);
+        s->parts[i].end = begin;
+    }
+}
+
 static void share(weft__pool *pool, const weft__task *task, void *scratch, uint64_t done, uint64_t cost) {
     uint64_t threads = pool->thread_count, left = task->count - done, most = left / (threads * CHUNKS_EACH) + 1;
     slot *s;
@@ -177,16 +213,16 @@ static void share(weft__pool *pool, const weft__task *task, void *scratch, uint6
     s->most = most;
     // The cost may be far off, so every thread gets two chunks whatever it says.
     s->least = cost ? min((uint64_t)SHORT_CHUNK * PICOSECONDS / cost, left / (2 * threads)) + 1 : 1;
-    atomic_store_explicit(&s->next, done, memory_order_relaxed);
+    cut_into_parts(s, done, task->count, threads);
     uint64_t emptied = atomic_load(&s->emptied.value);
     atomic_store(&s->state, OPEN | 1);
     atomic_fetch_add(&pool->offers, 1);
     wake_helpers(pool, s);
     start_workers(pool);
 
-    uint64_t start = weft__nanoseconds(), ran = run_chunks(pool, s, scratch);
-    if (ran) note_cost(task, weft__nanoseconds() - start, ran);
-    if (atomic_fetch_sub(&s->state, 1) != 1) weft__counter_wait(&s->emptied, emptied + 1, pool->patience);
+    uint64_t start = weft__nanoseconds(), ran = run_parts(pool, s, 0, scratch), worked = weft__nanoseconds() - start;
+    if (ran) note_cost(task, worked, ran);
+    if (atomic_fetch_sub(&s->state, 1) != 1) weft__counter_wait(&s->emptied, emptied + 1, patience_for(pool, worked));
     atomic_store(&s->taken, false);
 }
 
