@@ -110,7 +110,7 @@ def tables(devices: list[Device]) -> str:
 
 # A page may be dark where the system is light, so there is one set of colours: mid tones, on no background.
 INK, FASTER, SLOWER = "#737d89", "#2f81f7", "#8b949e"
-LABEL_WIDTH, PANEL_WIDTH, BAR_WIDTH, TOP, ROW_HEIGHT, GAP = 120, 340, 280, 78, 21, 10
+LABEL_WIDTH, PANEL_WIDTH, BAR_WIDTH, TOP, ROW_HEIGHT, GAP = 132, 340, 280, 78, 21, 10
 MEAN = "geometric mean"
 
 

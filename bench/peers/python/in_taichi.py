@@ -13,7 +13,7 @@ Floats: Any = ti.types.ndarray(dtype=ti.f32, ndim=1)
 
 @ti.kernel
 def saxpy(a: float, x: Floats, y: Floats, out: Floats):
-    for i in out:
+    for i in range(out.shape[0]):
         out[i] = a * x[i] + y[i]
 
 
@@ -27,7 +27,7 @@ def normal_cdf(d: float) -> float:
 
 @ti.kernel
 def black_scholes(spot: Floats, strike: Floats, years: Floats, out: Floats):
-    for i in out:
+    for i in range(out.shape[0]):
         spread = 0.3 * ti.sqrt(years[i])
         d = (ti.log(spot[i] / strike[i]) + 0.065 * years[i]) / spread
         out[i] = spot[i] * normal_cdf(d) - strike[i] * ti.exp(-0.02 * years[i]) * normal_cdf(d - spread)
