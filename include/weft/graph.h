@@ -194,8 +194,8 @@ typedef struct weft_edge {
 // constant time.
 WEFT_API weft_status weft_graph_add_edge(weft_graph *graph, weft_node from, weft_node to, weft_error **error);
 
-// The same as adding them in turn, in linear time whatever their order. If `refused` is NULL, one that would close a
-// cycle fails the call. Otherwise it is left out, and `refused` gets a flag for each edge.
+// The same as adding them in turn, in linear time whatever their order if they close no cycle. If `refused` is NULL,
+// one that would close a cycle fails the call. Otherwise it is left out, and `refused` gets a flag for each edge.
 WEFT_API weft_status weft_graph_add_edges(weft_graph *graph, uint32_t count, const weft_edge *edges, weft_bool *refused,
                                           weft_error **error);
 

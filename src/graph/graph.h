@@ -2,10 +2,13 @@
 #ifndef WEFT_GRAPH_GRAPH_H
 #define WEFT_GRAPH_GRAPH_H
 
+#include "base/map.h"
 #include "graph/hazards.h"
 #include "runtime/runtime.h"
 
 #include <weft/graph_analysis.h>
+
+enum { WEFT__MAX_GRAPH_ITEMS = 1 << 30 }; // of nodes, of buffers and of edges
 
 // ---- Buffers ----
 
@@ -55,8 +58,14 @@ struct weft_graph {
     uint32_t node_count, buffer_count, edge_count;
     uint32_t node_capacity, buffer_capacity;
 
-    struct weft__edge_index *edge_index;     // edges.c
-    struct weft__import_index *import_index; // buffers.c
+    struct weft__edge_index *edge_index; // edges.c
+
+    // Bound buffers by their bytes. It is dropped when it goes stale, and brought up to date by the next import.
+    struct {
+        weft__arena arena;
+        weft__map map;
+        uint32_t buffer_count;
+    } imports;
 };
 
 static inline const weft_node_desc *weft__node_desc(const weft_graph *graph, weft_node node) {
@@ -68,8 +77,15 @@ static inline bool weft__takes_buffer(const weft_kernel *kernel, uint32_t parame
            kernel->inputs[parameter].kind == WEFT_KIND_BYTE_BUFFER;
 }
 
+static inline uint64_t weft__thread_count(const weft_grid *grid) {
+    return grid->size[0] * grid->size[1] * grid->size[2];
+}
+
 // The bytes that a copy or a fill moves, with its buffers as they are now.
 uint64_t weft__transfer_size(const weft_graph *graph, const weft_node_desc *desc);
+
+// Whether a kernel node surely stores every byte of a buffer, and reads none. False if memory ran out.
+bool weft__overwrites(const weft_graph *graph, weft_node node, weft_graph_buffer id);
 
 // WEFT_ERR_UNKNOWN_NODE and WEFT_ERR_UNKNOWN_BUFFER.
 weft_status weft__check_node(const weft_graph *graph, weft_node node, weft_error **error);
@@ -78,5 +94,62 @@ weft_status weft__check_buffer(const weft_graph *graph, weft_graph_buffer id, we
 // For messages: "node 3 'blur'" by its name or its kernel's, or "node 3"; "buffer 2 'heat'", or "buffer 2".
 void weft__put_node(weft__text *text, const weft_graph *graph, weft_node node);
 void weft__put_buffer(weft__text *text, const weft_graph *graph, weft_graph_buffer id);
+
+// ---- For the files of this folder ----
+
+// The start of a public call: the error that it was given, or one for a NULL graph.
+weft_status weft__check_graph(const weft_graph *graph, const char *call, weft_error **error);
+weft_status weft__check_has_nodes(const weft_graph *graph, const char *call, weft_error **error); // and that too
+
+// Grows an array from weft__allocate() to hold `needed` items.
+bool weft__reserve(void *items_address, uint32_t *capacity, uint32_t needed, size_t item_size);
+
+// Fills a caller's descriptor, which may be older or newer than `local`.
+weft_status weft__write_desc(void *desc, const void *local, size_t local_size, size_t first_size, const char *name,
+                             weft_error **error);
+
+// A caller's array, which keeps what fits while the count goes on.
+typedef struct weft__listing {
+    uint32_t *items;
+    uint32_t capacity, count;
+} weft__listing;
+
+static inline void weft__list(weft__listing *listing, uint32_t item) {
+    if (listing->items && listing->count < listing->capacity) listing->items[listing->count] = item;
+    listing->count++;
+}
+
+// Copies what fits, and yields `count`.
+uint32_t weft__list_all(void *to, uint32_t capacity, const void *items, uint32_t count, size_t item_size);
+
+// Frees the arena that a call worked in. Yields `result`, or fails and yields 0 if the arena ran out.
+uint64_t weft__end_query(weft__arena *arena, uint64_t result, weft_error **error);
+
+// A graph's kernels and resources are of one device. `what` is such as "buffer 'x'".
+weft_status weft__check_device(const weft_graph *graph, const weft_device *device, const char *what,
+                               weft_error **error);
+void weft__adopt_device(weft_graph *graph, weft_device *device);
+
+void weft__drop_buffers(weft_graph *graph, uint32_t kept_count);
+void weft__operation_release(weft__operation *operation);
+void weft__operation_retain(weft__operation *operation);
+
+// Gives the node that is about to be added the last place in the order. False if memory ran out.
+bool weft__edge_index_add_node(weft_graph *graph);
+bool weft__edge_index_clone(weft_graph *to, const weft_graph *from);
+void weft__edge_index_free(weft_graph *graph);
+
+// Those of weft_graph_topological_order(), and each node's level. NULL if memory ran out.
+weft_node *weft__topological_order(const weft_graph *graph, weft__arena *arena);
+uint32_t *weft__levels(const weft_graph *graph, const weft_node *order, weft__arena *arena);
+
+// The conditional that a node belongs to, or WEFT_GRAPH_NONE. The node runs if that ran, and its word is `when`.
+typedef struct weft__branch {
+    weft_node conditional;
+    bool when;
+} weft__branch;
+
+// One for each node. NULL if a conditional names an unknown node or another's, or if memory ran out.
+weft__branch *weft__find_branches(const weft_graph *graph, weft__arena *arena, weft_error **error);
 
 #endif

@@ -13,12 +13,6 @@
 
 enum { WEFT__MAX_PLAN_STREAMS = 64 };
 
-// The conditional that a node belongs to, or WEFT_GRAPH_NONE. The node runs if that ran, and its word is `when`.
-typedef struct weft__branch {
-    weft_node conditional;
-    bool when;
-} weft__branch;
-
 // A step starts after the one before it on its stream, and after its waits. Together those imply every edge. Sharing of
 // memory relies on both, so a native graph must keep both.
 typedef struct weft__step {
@@ -54,5 +48,34 @@ struct weft_plan {
     uint64_t pool_size;      // a multiple of 256
     uint32_t pool_alignment; // that the pool's start needs; at least 256
 };
+
+// As weft_graph_plan(). With `groups`, which has an entry for each node, kernels fuse only where their entries are
+// equal and not WEFT_GRAPH_NONE.
+weft_plan *weft__plan(const weft_graph *graph, const weft_plan_desc *desc, const uint32_t *groups, weft_error **error);
+
+// ---- The stages of planning, in order. Each yields false if it failed: `error` has the cause, or memory ran out ----
+
+typedef struct weft__planner {
+    weft_plan *plan;
+    const weft_graph *graph;
+    const uint32_t *groups;
+    weft__arena scratch;
+    weft_error *error;
+
+    // For each step, a number for each stream: one more than the last of that stream's steps that it is sure to follow.
+    uint32_t *clocks;
+} weft__planner;
+
+bool weft__plan_steps(weft__planner *p);
+bool weft__plan_streams(weft__planner *p);
+bool weft__plan_memory(weft__planner *p);
+
+// The buffers that a node needs storage for, by number up to WEFT_GRAPH_NONE. Some may come twice.
+typedef struct weft__buffer_walk {
+    const weft_node_desc *desc;
+    uint32_t next;
+} weft__buffer_walk;
+
+weft_graph_buffer weft__next_buffer(weft__buffer_walk *walk);
 
 #endif

@@ -17,10 +17,24 @@ typedef struct weft__summary {
 
     const char *obstacle; // why it fuses with nothing, as in "uses shared memory"; or NULL
     uint64_t cost, local_bytes;
-    weft__digest digest; // of the unit
+    uint32_t shared_bytes;
 } weft__summary;
 
 // Borrowed from the kernel. Thread-safe.
 const weft__summary *weft__summary_of(weft_kernel *kernel, weft_error **error);
+
+static inline uint32_t weft__input_count(const weft_kernel *kernel) {
+    return kernel->signature->parameter_count + kernel->signature->capture_count;
+}
+
+static inline uint32_t weft__how_of(const weft__instr *access) {
+    return access->op == OP_LOAD ? WEFT__READS : access->op == OP_STORE ? WEFT__WRITES : WEFT__READS | WEFT__WRITES;
+}
+
+// The bytes behind a capture, or behind an argument that is no buffer.
+weft__span weft__span_of_use(const weft_kernel *kernel, const weft__use *use);
+
+// The input that has this byte of the argument block, or WEFT_GRAPH_NONE.
+uint32_t weft__input_at(const weft_kernel *kernel, uint64_t offset);
 
 #endif

@@ -68,6 +68,7 @@ static weft_status begin_request(request *r, const weft_kernel_desc *desc, bool 
 static void destroy_kernel(weft__resource *resource) {
     weft_kernel *kernel = (weft_kernel *)resource;
     weft__variants_free(kernel);
+    if (kernel->summary) weft__resource_release(kernel->summary);
     weft_module_release(kernel->module);
     pthread_mutex_destroy(&kernel->lock);
     weft__free(kernel->label);

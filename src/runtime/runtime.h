@@ -191,6 +191,8 @@ struct weft_kernel {
     atomic_bool knows_writes;
     pthread_mutex_t lock; // for finding out those two, so it is held while compiling
 
+    _Atomic(weft__resource *) summary; // graph/summary.h, once a graph has asked
+
     weft__input inputs[]; // the parameters, then the captures
 };
 

@@ -1,0 +1,145 @@
+// The ends of all spans cut each space into segments, so that a touch covers a run of whole ones. Each segment then
+// remembers who used it.
+#include "graph/hazards.h"
+
+#include <stdlib.h>
+
+typedef struct point {
+    uintptr_t space;
+    uint64_t offset;
+} point;
+
+typedef struct user {
+    uint32_t node;
+    struct user *next;
+} user;
+
+// From one point to the next.
+typedef struct segment {
+    uint32_t writer; // the last, plus one
+    user *users;     // newest first: the readers since then, or for data flow all writers
+} segment;
+
+typedef struct tracker {
+    weft__arena *arena;
+    weft__edge_list *edges;
+    point *points;
+    segment *segments;
+    uint32_t point_count;
+    uint32_t *last_target; // for each node, plus one: where its newest edge leads
+    user *spare;
+} tracker;
+
+static int compare_points(const void *left, const void *right) {
+    const point *a = left, *b = right;
+    if (a->space != b->space) return a->space < b->space ? -1 : 1;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static bool begin(tracker *t, const weft__touch *touches, uint32_t count, uint32_t node_count) {
+    t->points = WEFT__NEW(t->arena, point, 2 * (size_t)count);
+    t->last_target = WEFT__NEW(t->arena, uint32_t, node_count);
+    if (t->arena->failed) return false;
+    for (size_t i = 0; i < count; i++) {
+        t->points[2 * i] = (point){touches[i].span.space, touches[i].span.begin};
+        t->points[2 * i + 1] = (point){touches[i].span.space, touches[i].span.end};
+    }
+    qsort(t->points, 2 * (size_t)count, sizeof *t->points, compare_points);
+    for (size_t i = 0; i < 2 * (size_t)count; i++)
+        if (!i || compare_points(&t->points[i], &t->points[t->point_count - 1]))
+            t->points[t->point_count++] = t->points[i];
+    t->segments = WEFT__NEW(t->arena, segment, t->point_count);
+    return t->segments != NULL;
+}
+
+// The segments of a span, in turn: start with NULL, and it yields NULL after the last.
+static segment *next_segment(const tracker *t, weft__span span, const segment *previous) {
+    size_t at = previous ? (size_t)(previous - t->segments) + 1 : 0;
+    if (span.space == WEFT__BINDLESS_SPACE) {
+        while (at < t->point_count && t->points[at].space & 1) at++;
+        return at < t->point_count ? &t->segments[at] : NULL;
+    }
+    if (!previous) {
+        const point *first =
+            bsearch(&(point){span.space, span.begin}, t->points, t->point_count, sizeof *t->points, compare_points);
+        at = (size_t)(first - t->points);
+    }
+    return t->points[at].offset < span.end ? &t->segments[at] : NULL;
+}
+
+#define FOR_SEGMENTS(s, t, touch)                                                                                      \
+    for (segment *s = next_segment(t, (touch)->span, NULL); s; s = next_segment(t, (touch)->span, s))
+
+static void add_edge(tracker *t, uint32_t from, uint32_t to) {
+    if (from == to || t->last_target[from] == to + 1) return;
+    t->last_target[from] = to + 1;
+    (void)WEFT__PUSH(t->arena, *t->edges, (weft_edge){from, to});
+}
+
+static void add_user(tracker *t, segment *s, uint32_t node) {
+    if (s->users && s->users->node == node) return;
+    user *added = t->spare ? t->spare : WEFT__NEW(t->arena, user, 1);
+    if (!added) return;
+    t->spare = added->next;
+    *added = (user){node, s->users};
+    s->users = added;
+}
+
+static int compare_sources(const void *left, const void *right) {
+    const weft_edge *a = left, *b = right;
+    return (a->from > b->from) - (a->from < b->from);
+}
+
+static void sort_from(tracker *t, uint32_t first) {
+    if (t->edges->count > first + 1)
+        qsort(t->edges->items + first, t->edges->count - first, sizeof(weft_edge), compare_sources);
+}
+
+static void note_write(tracker *t, segment *s, uint32_t node) {
+    // Each reader follows the last writer already.
+    if (s->writer && !s->users) add_edge(t, s->writer - 1, node);
+    while (s->users) {
+        user *reader = s->users;
+        add_edge(t, reader->node, node);
+        s->users = reader->next;
+        reader->next = t->spare;
+        t->spare = reader;
+    }
+    s->writer = node + 1;
+}
+
+static void note_read(tracker *t, segment *s, uint32_t node) {
+    if (s->writer) add_edge(t, s->writer - 1, node);
+    if (s->writer != node + 1) add_user(t, s, node);
+}
+
+bool weft__find_hazards(const weft__touch *touches, uint32_t count, uint32_t node_count, weft__arena *arena,
+                        weft__edge_list *edges) {
+    tracker t = {.arena = arena, .edges = edges};
+    if (!begin(&t, touches, count, node_count)) return false;
+    for (uint32_t i = 0; i < count && !arena->failed;) {
+        uint32_t first = edges->count, node = touches[i].node;
+        for (; i < count && touches[i].node == node; i++) FOR_SEGMENTS(s, &t, &touches[i]) {
+                if (touches[i].how & WEFT__READS) note_read(&t, s, node);
+                if (touches[i].how & WEFT__WRITES) note_write(&t, s, node);
+            }
+        sort_from(&t, first);
+    }
+    return !arena->failed;
+}
+
+bool weft__find_data_flow(const weft__touch *touches, uint32_t count, uint32_t node_count, weft__arena *arena,
+                          weft__edge_list *edges) {
+    tracker t = {.arena = arena, .edges = edges};
+    if (!begin(&t, touches, count, node_count)) return false;
+    for (uint32_t i = 0; i < count; i++)
+        if (touches[i].how & WEFT__WRITES) FOR_SEGMENTS(s, &t, &touches[i]) add_user(&t, s, touches[i].node);
+    for (uint32_t i = 0; i < count && !arena->failed; i++) {
+        if (!(touches[i].how & WEFT__READS)) continue;
+        uint32_t first = edges->count;
+        FOR_SEGMENTS(s, &t, &touches[i])
+        for (const user *writer = s->users; writer; writer = writer->next) add_edge(&t, writer->node, touches[i].node);
+        sort_from(&t, first);
+    }
+    return !arena->failed;
+}
