@@ -291,10 +291,20 @@ static weft_kernel *compile(const weft__fusion *fusion, weft_error **error) {
 
 // ---- The cache ----
 
-weft_kernel *weft__fusion_kernel(const weft__fusion *fusion, weft__fusion_cache *cache, weft_error **error) {
-    if (weft__pending(error)) return NULL;
+static weft_kernel *find_kernel(const weft__fusion *fusion, const weft__fusion_cache *cache) {
     for (const fused_kernel *known = cache->first; known; known = known->next)
         if (!memcmp(&known->key, &fusion->key, sizeof known->key)) return known->kernel;
+    return NULL;
+}
+
+bool weft__fusion_is_cached(const weft__fusion *fusion, const weft__fusion_cache *cache) {
+    return find_kernel(fusion, cache) != NULL;
+}
+
+weft_kernel *weft__fusion_kernel(const weft__fusion *fusion, weft__fusion_cache *cache, weft_error **error) {
+    if (weft__pending(error)) return NULL;
+    weft_kernel *known = find_kernel(fusion, cache);
+    if (known) return known;
     fused_kernel *made = weft__allocate(sizeof *made + fusion->member_count * sizeof(weft_kernel *));
     weft_kernel *kernel = made ? compile(fusion, error) : NULL;
     if (!kernel) {

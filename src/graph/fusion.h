@@ -16,6 +16,7 @@ typedef struct weft__fusion_cache {
 } weft__fusion_cache;
 
 void weft__fusion_cache_free(weft__fusion_cache *cache);
+bool weft__fusion_is_cached(const weft__fusion *fusion, const weft__fusion_cache *cache);
 
 // Compiles the kernel unless `cache` has it, and borrows it from there. It is dispatched like any other.
 weft_kernel *weft__fusion_kernel(const weft__fusion *fusion, weft__fusion_cache *cache, weft_error **error);
