@@ -6,6 +6,7 @@
 
 bool command_devices(const options *given);
 bool command_run(const options *given);
+bool command_eval(const options *given);
 bool command_emit(const options *given);
 
 #endif

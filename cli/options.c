@@ -18,14 +18,16 @@ typedef struct flag {
 } flag;
 
 #define FIELD(name) offsetof(options, name)
-enum { RUN = COMMAND_RUN, EMIT = COMMAND_EMIT, ALL = COMMAND_DEVICES | RUN | EMIT };
+enum { RUN = COMMAND_RUN, EMIT = COMMAND_EMIT, EVAL = COMMAND_EVAL, ALL = COMMAND_DEVICES | RUN | EMIT | EVAL };
 
 static const flag flags[] = {
     {"--kernel", "NAME", RUN | EMIT, WORD, FIELD(kernel), "which kernel of the file (default: the last)"},
     {"--size", "X[,Y[,Z]]", RUN | EMIT, GRID, FIELD(grid), "how many threads to run"},
     {"--arg", "NAME=VALUE", RUN | EMIT, NAMED_WORDS, FIELD(args), "the argument for parameter NAME"},
     {"--out", "[NAME=]FILE", RUN | EMIT, WORDS, FIELD(outs), "save buffer NAME, or the code, and print nothing"},
-    {"--device", "NAME", RUN, WORD, FIELD(device),
+    {"--arg", "NAME=VALUE", EVAL, NAMED_WORDS, FIELD(args), "what NAME stands for in the expression"},
+    {"--out", "FILE", EVAL, WORDS, FIELD(outs), "save the expression's result, and print nothing"},
+    {"--device", "NAME", RUN | EVAL, WORD, FIELD(device),
      "one that 'weft devices' lists (default: $WEFT_DEVICE, or the best)"},
     {"--repeat", "N", RUN, COUNT, FIELD(repeat), "run N times on the same buffers, and print the time"},
     {"--target", "TARGET", EMIT, WORD, FIELD(target), "ir, llvm[:sse4|:avx2|:avx512] or ptx[:sm_NN]"},
@@ -54,11 +56,12 @@ const char *split_name(const char *text, const char **rest) {
 }
 
 // Sets `attached` to a value in the same word, as in --size=4 or -DN=4.
-static const flag *find_flag(const char *word, const char **attached) {
+static const flag *find_flag(command_id command, const char *word, const char **attached) {
     if (strcmp(word, "-h") == 0) word = "--help";
     for (const flag *f = flags; f < flags + COUNT_OF(flags); f++) {
         size_t length = strlen(f->name);
         bool is_long = f->name[1] == '-';
+        if (!(f->commands & command)) continue;
         if (strncmp(word, f->name, length) != 0 || (is_long && word[length] && word[length] != '=')) continue;
         *attached = word[length] ? word + length + (word[length] == '=') : NULL;
         return f;
@@ -97,7 +100,8 @@ bool options_parse(command_id command, const char *name, const char *operand, ch
     *result = (options){0};
     while (*arguments && !result->help) {
         const char *word = *arguments++, *text;
-        if (only_operands || word[0] != '-' || !word[1]) {
+        bool is_negation = command == COMMAND_EVAL && word[0] == '-' && word[1] != '-' && strcmp(word, "-h") != 0;
+        if (only_operands || is_negation || word[0] != '-' || !word[1]) {
             if (!operand || result->operand) return FAIL_USAGE("unexpected word '%s'", word);
             result->operand = word;
             continue;
@@ -105,8 +109,8 @@ bool options_parse(command_id command, const char *name, const char *operand, ch
         only_operands = strcmp(word, "--") == 0;
         if (only_operands) continue;
 
-        const flag *f = find_flag(word, &text);
-        if (!f || !(f->commands & command)) return FAIL_USAGE("'weft %s' has no option '%s'", name, word);
+        const flag *f = find_flag(command, word, &text);
+        if (!f) return FAIL_USAGE("'weft %s' has no option '%s'", name, word);
         if (f->kind == SWITCH) {
             if (text) return FAIL_USAGE("%s takes no value", f->name);
             *(bool *)((char *)result + f->offset) = true;
@@ -119,5 +123,6 @@ bool options_parse(command_id command, const char *name, const char *operand, ch
         seen[f - flags] = true;
         if (!set_flag(f, text, result)) return false;
     }
-    return result->help || !operand || result->operand || FAIL_USAGE("'weft %s' needs a %s", name, operand);
+    return result->help || !operand || result->operand ||
+           FAIL_USAGE("'weft %s' needs a%s %s", name, *operand == 'E' ? "n" : "", operand);
 }

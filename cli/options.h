@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <weft/arguments.h>
 
-typedef enum command_id { COMMAND_DEVICES = 1, COMMAND_RUN = 2, COMMAND_EMIT = 4 } command_id;
+typedef enum command_id { COMMAND_DEVICES = 1, COMMAND_RUN = 2, COMMAND_EMIT = 4, COMMAND_EVAL = 16 } command_id;
 
 typedef struct words {
     const char **items;

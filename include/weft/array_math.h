@@ -12,14 +12,36 @@ typedef struct weft_array_binding {
     const char *name;
     weft_array *array;
     double number;
+    weft_bool narrows_doubles; // float64 data is read as float32 by all but fround, and is not refused
+    uint32_t reserved;         // 0
 } weft_array_binding;
 
 // Builds the calls below from text, under the names in docs/arrays.md, with operators as short forms:
-//     weft_array_parse("sqrt(a*a + b*b) * t", WEFT_ARRAY_BINDINGS({"a", a, 0}, {"b", b, 0}, {"t", NULL, 0.5}));
+//     weft_array_parse("sqrt(a*a + b*b) * t", WEFT_BINDINGS(WEFT_BIND(a), WEFT_BIND(b), WEFT_BIND_AS("t", 0.5)));
 WEFT_API weft_array *weft_array_parse(const char *text, uint32_t count, const weft_array_binding *bindings);
-#define WEFT_ARRAY_BINDINGS(...)                                                                                       \
+
+#ifndef __cplusplus
+
+// The count and the array.
+#define WEFT_BINDINGS(...)                                                                                             \
     sizeof((const weft_array_binding[]){__VA_ARGS__}) / sizeof(weft_array_binding),                                    \
         ((const weft_array_binding[]){__VA_ARGS__})
+
+// An array or a number, under its variable's name or under another.
+#define WEFT_BIND(variable) WEFT_BIND_AS(#variable, variable)
+// clang-format off
+#define WEFT_BIND_AS(name, x) _Generic((x), weft_array *: weft__bind_array, default: weft__bind_number)(name, x)
+// clang-format on
+
+// These serve that macro. A NULL array is given a number that no expression takes, so that it is not silently 0.
+static inline weft_array_binding weft__bind_array(const char *name, weft_array *x) {
+    return (weft_array_binding){.name = name, .array = x, .number = x ? 0 : 1e300};
+}
+static inline weft_array_binding weft__bind_number(const char *name, double number) {
+    return (weft_array_binding){.name = name, .number = number};
+}
+
+#endif
 
 // One operation by that name, such as "add" or "prefixSum"; all but those that take a format or a function. Counts and
 // columns are literals. "add", "subtract", "multiply", "divide", "min" and "max" fold one or more operands from the

@@ -12,9 +12,10 @@ weft_array *weft__array_failed(weft_error *cause);
 // ---- Evaluating so that it can be undone ----
 
 // The results that evaluations made for the first time. Zero is an empty one, and it must not move while it is not.
-// Until it ends, using one of those results without it is an error.
+// Until it ends, using one of those results on another stream is an error.
 typedef struct weft__array_journal {
     weft__arena arena;
+    const weft_stream *stream;
     WEFT__LIST(weft_array *) arrays;
 } weft__array_journal;
 

@@ -59,7 +59,9 @@ weft_status weft__storage_allocate(weft__storage *storage, uint64_t size, const 
         weft__drain_streams(device);
     weft_error *cause = NULL;
     weft_status status = device->backend->allocate(device->native, size, data, &storage->allocation, &cause);
-    if (status == WEFT_ERR_OUT_OF_MEMORY && atomic_load_explicit(&device->released_bytes, memory_order_relaxed)) {
+    weft__attachment *arrays = status == WEFT_ERR_OUT_OF_MEMORY ? atomic_load(&device->arrays) : NULL;
+    if ((arrays && arrays->trim(arrays)) ||
+        (status == WEFT_ERR_OUT_OF_MEMORY && atomic_load_explicit(&device->released_bytes, memory_order_relaxed))) {
         weft_error_release(cause);
         cause = NULL;
         weft__drain_streams(device);

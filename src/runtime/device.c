@@ -138,6 +138,8 @@ static void *release_last(void *argument) {
         is_finished = weft__finish_streams(device);
         if (release_unless_last(device)) return NULL;
     }
+    weft__attachment *arrays = atomic_load(&device->arrays);
+    if (arrays) arrays->close(arrays);
     if (device->stream) weft__stream_close(device->stream);
     if (device->native) device->backend->close(device->native);
     weft_context_release(device->context);
@@ -168,6 +170,9 @@ const char *weft_device_name(const weft_device *device) { return device ? device
 
 uint64_t weft_device_query(const weft_device *device, weft_query key) {
     if (!device) return 0;
+    weft__attachment *arrays = key > WEFT_STAT_CACHE_HITS ? atomic_load(&device->arrays) : NULL;
+    uint64_t answer = arrays ? arrays->query(arrays, key) : 0;
+    if (answer) return answer;
     switch (key) {
     case WEFT_CAP_GPU: return device->backend->gpu;
     case WEFT_CAP_MAX_BLOCK_THREADS: return device->max_block_threads;

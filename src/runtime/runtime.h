@@ -56,6 +56,13 @@ static inline weft_status weft__check_reserved(uint32_t reserved, const char *de
 
 // ---- Devices ----
 
+// What a higher layer keeps for as long as a device lives. It holds no reference to the device.
+typedef struct weft__attachment {
+    uint64_t (*query)(struct weft__attachment *attachment, weft_query key); // 0 for a key that is not its own
+    bool (*trim)(struct weft__attachment *attachment);                      // whether it gave back any memory
+    void (*close)(struct weft__attachment *attachment);
+} weft__attachment;
+
 struct weft_device {
     weft__references references;
     weft_context *context;
@@ -66,7 +73,8 @@ struct weft_device {
     uint64_t memory_size;
     bool validate, unlimited_queue;
     _Atomic uint64_t compiles, cache_hits;
-    _Atomic uint64_t released_bytes; // of storage that only queued commands still hold
+    _Atomic uint64_t released_bytes;    // of storage that only queued commands still hold
+    _Atomic(weft__attachment *) arrays; // once lazy arrays have used it
 
     pthread_mutex_t lock; // taken before any stream's
     weft_stream *streams; // all of them, borrowed

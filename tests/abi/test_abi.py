@@ -15,8 +15,10 @@ CC, CXX = os.environ.get("CC", "cc"), os.environ.get("CXX", "c++")
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{INCLUDE}"]
 
 # The size of each struct in the first release. Only a descriptor may grow.
-FIXED_SIZES = {"weft_grid": 32, "weft_arg": 16, "weft_binding": 24, "weft_clock": 8}
+FIXED_SIZES = {"weft_grid": 32, "weft_arg": 16, "weft_binding": 24, "weft_clock": 8, "weft_array_binding": 32}
 DESCRIPTOR_SIZES = {
+    "weft_array_desc": 88,
+    "weft_row_function_desc": 40,
     "weft_bindless_array_desc": 24,
     "weft_buffer_desc": 48,
     "weft_context_desc": 56,

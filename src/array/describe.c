@@ -1,0 +1,168 @@
+// Copying and listing descriptions, with no device.
+#include "array/node.h"
+
+#include <string.h>
+
+typedef struct ordering {
+    weft__arena *arena;
+    WEFT__LIST(weft_array *) arrays; // operands first
+    uint64_t visit;
+} ordering;
+
+// An array that is done with, or that stands on a result alone.
+static bool is_settled(const weft_array *array) { return array->is_evaluated || array->is_destroyed; }
+
+static uint32_t operand_count(const weft_array *array) { return is_settled(array) ? 0 : array->count; }
+
+// Leaves each one's `scratch` NULL.
+static bool order(ordering *o, uint32_t count, weft_array *const *roots) {
+    typedef struct frame {
+        weft_array *array;
+        uint32_t next;
+    } frame;
+    WEFT__LIST(frame) stack = {0};
+    o->visit = weft__new_visit();
+    for (uint32_t root = 0; root < count || stack.count;) {
+        frame *top = stack.count ? &stack.items[stack.count - 1] : NULL;
+        if (top && top->next == operand_count(top->array)) {
+            if (!WEFT__PUSH(o->arena, o->arrays, top->array)) return false;
+            stack.count--;
+            continue;
+        }
+        weft_array *array = top ? top->array->operands[top->next++].array : roots[root++];
+        if (array->visit == o->visit) continue;
+        array->visit = o->visit;
+        array->scratch = NULL;
+        if (!WEFT__PUSH(o->arena, stack, (frame){array, 0})) return false;
+    }
+    return true;
+}
+
+static weft_status check_all(uint32_t count, weft_array *const *arrays, weft_error **error) {
+    weft_status status = weft__pending(error);
+    for (uint32_t i = 0; !status && i < count; i++) status = weft_array_check(arrays[i], error);
+    return status;
+}
+
+// ---- Cloning ----
+// An array's `scratch` is its copy.
+
+static weft_array *copy_of(weft__arena *arena, weft_array *array) {
+    if (is_settled(array)) {
+        weft__array_hold(array, WEFT__HOLD_HANDLE);
+        return array;
+    }
+    weft_array **operands = WEFT__NEW(arena, weft_array *, array->count);
+    if (!operands) return NULL;
+    for (uint32_t i = 0; i < array->count; i++) operands[i] = array->operands[i].array->scratch;
+    return weft__array_remake(array, operands);
+}
+
+weft_status weft__array_clone(uint32_t count, weft_array *const *arrays, weft_array **copies, weft_error **error) {
+    weft_status status = check_all(count, arrays, error);
+    if (status) return status;
+    weft__arena arena = {0};
+    ordering o = {.arena = &arena};
+    weft__arrays_lock();
+    WEFT__LIST(weft_array *) made = {0};
+    bool is_whole = order(&o, count, arrays) && (made.items = WEFT__NEW(&arena, weft_array *, o.arrays.count));
+    while (is_whole && made.count < o.arrays.count) {
+        weft_array *array = o.arrays.items[made.count];
+        is_whole = (array->scratch = copy_of(&arena, array));
+        if (is_whole) made.items[made.count++] = array->scratch;
+    }
+    for (uint32_t i = 0; is_whole && i < count; i++)
+        weft__array_hold(copies[i] = arrays[i]->scratch, WEFT__HOLD_HANDLE);
+    for (uint32_t i = 0; i < made.count; i++) weft__array_let_go(made.items[i], WEFT__HOLD_HANDLE);
+    weft__arrays_unlock();
+    weft__arena_free(&arena);
+    return is_whole ? WEFT_OK : weft__fail_memory(error);
+}
+
+// ---- Listing ----
+// An array's `scratch` is its state.
+
+typedef struct listed {
+    bool has_entry;  // it is not just a part of an expression
+    uint32_t entry;  // once it has been made
+    uint32_t reader; // the last entry that reached it, from 1
+} listed;
+
+static const char *operation_of(const weft_array *array) {
+    if (weft__is_literal(array) || array->op == WEFT__ARRAY_CONSTANT) return "constant";
+    if (array->is_view) return "alias";
+    if (weft__is_arithmetic(array->op)) return "arithmetic";
+    return array->op == WEFT__ARRAY_COLOR ? "convertColors" : weft__array_ops[array->op].name;
+}
+
+static bool is_in_expression(const weft_array *array, uint32_t operand) {
+    const weft__link *link = &array->operands[operand];
+    return link->is_inner || (weft__is_arithmetic(array->op) && weft__is_literal(link->array));
+}
+
+// Goes through the array's whole expression, leaves from the left.
+static bool find_dependencies(weft__arena *arena, const weft_array *array, uint32_t index, weft__array_entry *entry) {
+    typedef struct edge {
+        const weft_array *user;
+        uint32_t operand;
+    } edge;
+    WEFT__LIST(edge) stack = {0};
+    WEFT__LIST(uint32_t) found = {0};
+    if (!WEFT__PUSH(arena, stack, (edge){array, 0})) return false;
+    while (stack.count) {
+        edge *top = &stack.items[stack.count - 1];
+        if (top->operand == operand_count(top->user)) {
+            stack.count--;
+            continue;
+        }
+        const weft_array *operand = top->user->operands[top->operand].array;
+        bool is_part = is_in_expression(top->user, top->operand++) && !is_settled(operand);
+        listed *state = operand->scratch;
+        if (state->reader == index + 1) continue;
+        state->reader = index + 1;
+        if (is_part ? !WEFT__PUSH(arena, stack, (edge){operand, 0}) : !WEFT__PUSH(arena, found, state->entry))
+            return false;
+    }
+    entry->dependencies = found.items;
+    entry->dependency_count = found.count;
+    return true;
+}
+
+static bool list(ordering *o, uint32_t count, weft_array *const *arrays, weft__array_entry **entries,
+                 uint32_t *entry_count) {
+    listed *states = WEFT__NEW(o->arena, listed, o->arrays.count);
+    *entries = WEFT__NEW(o->arena, weft__array_entry, o->arrays.count);
+    if (!states || !*entries) return false;
+    for (uint32_t i = 0; i < o->arrays.count; i++) {
+        weft_array *array = o->arrays.items[i];
+        array->scratch = &states[i];
+        states[i].has_entry = is_settled(array);
+        for (uint32_t k = 0; k < operand_count(array); k++)
+            ((listed *)array->operands[k].array->scratch)->has_entry |= !is_in_expression(array, k);
+    }
+    for (uint32_t i = 0; i < count; i++) ((listed *)arrays[i]->scratch)->has_entry = true;
+    *entry_count = 0;
+    for (uint32_t i = 0; i < o->arrays.count; i++) {
+        const weft_array *array = o->arrays.items[i];
+        if (!states[i].has_entry) continue;
+        uint32_t index = states[i].entry = (*entry_count)++;
+        (*entries)[index] = (weft__array_entry){.array = array,
+                                                .operation = operation_of(array),
+                                                .format = weft_array_format(array),
+                                                .length = array->length};
+        if (!find_dependencies(o->arena, array, index, &(*entries)[index])) return false;
+    }
+    return true;
+}
+
+weft_status weft__array_list(weft__arena *arena, uint32_t count, weft_array *const *arrays, uint32_t *positions,
+                             weft__array_entry **entries, uint32_t *entry_count, weft_error **error) {
+    weft_status status = check_all(count, arrays, error);
+    if (status) return status;
+    ordering o = {.arena = arena};
+    weft__arrays_lock();
+    bool is_whole = order(&o, count, arrays) && list(&o, count, arrays, entries, entry_count);
+    for (uint32_t i = 0; is_whole && i < count; i++) positions[i] = ((const listed *)arrays[i]->scratch)->entry;
+    weft__arrays_unlock();
+    return is_whole ? WEFT_OK : weft__fail_memory(error);
+}

@@ -1,0 +1,293 @@
+// Runs a plan, and settles what it made. Arrays get their results as the passes are queued, but let go of their
+// operands only once the work is sure to run, so until then it can all be undone.
+#include "array/plan.h"
+#include "base/number.h"
+#include "runtime/runtime.h"
+
+#include <string.h>
+#include <weft/event.h>
+#include <weft/recording.h>
+
+__attribute__((weak)) weft_status weft__array_reduce(weft__pass *pass, weft__reduction reduction, weft_buffer *result,
+                                                     weft_error **error);
+
+typedef struct evaluation {
+    weft__plan plan;
+    weft__array_journal *journal;
+    WEFT__LIST(weft_array *) uploads;
+    bool may_wait;
+} evaluation;
+
+// ---- Order between streams ----
+
+weft_status weft__store_use(weft__store *store, weft_stream *stream, weft_error **error) {
+    if (!store || store->stream == stream) return WEFT_OK;
+    store->is_shared = true;
+    if (!store->stream || weft_stream_is_recording(stream)) return WEFT_OK;
+    weft_event *written = weft_event_create(weft_stream_device(stream), NULL, error);
+    weft_stream_signal(store->stream, written, error);
+    weft_stream_wait(stream, written, error);
+    weft_event_release(written);
+    return weft__pending(error);
+}
+
+// ---- Journals ----
+
+static void commit(weft__array_journal *journal, weft_array *array, weft_stream *stream) {
+    weft__hold level = WEFT__HOLD_RECIPE;
+    if (array->inner_journal == journal) {
+        array->inner_journal = NULL;
+        if (array->inner.store) weft__store_set_stream(array->inner.store, stream);
+    }
+    if (array->result_journal == journal) {
+        array->result_journal = NULL;
+        if (array->result.store) weft__store_set_stream(array->result.store, stream);
+        // No expression can compute such arithmetic in any other way.
+        if (!weft__is_arithmetic(array->op) || (array->dtype == WEFT_DTYPE_FLOAT32 && array->is_uniform))
+            level = WEFT__HOLD_IDENTITY;
+    }
+    weft__array_loosen(array, level);
+}
+
+static void undo(weft_array *array, bool of_result, bool of_inner) {
+    if (of_inner) weft__array_drop_inner(array);
+    if (of_result) weft__array_drop_result(array);
+}
+
+// `stream` is NULL to undo it.
+static void end_journal(weft__array_journal *journal, weft_stream *stream) {
+    for (uint32_t i = 0; i < journal->arrays.count; i++) {
+        weft_array *array = journal->arrays.items[i];
+        if (stream)
+            commit(journal, array, stream);
+        else
+            undo(array, array->result_journal == journal, array->inner_journal == journal);
+        weft__array_let_go(array, WEFT__HOLD_RESULT);
+    }
+    weft__arena_free(&journal->arena);
+    *journal = (weft__array_journal){0};
+}
+
+void weft__array_journal_commit(weft__array_journal *journal, weft_stream *stream) {
+    weft__arrays_lock();
+    end_journal(journal, stream);
+    weft__arrays_unlock();
+}
+
+void weft__array_journal_undo(weft__array_journal *journal) { weft__array_journal_commit(journal, NULL); }
+
+// ---- Running steps ----
+
+static weft_status run_input(evaluation *e, weft__step *step) {
+    weft_array *array = step->array;
+    weft_error **error = e->plan.error;
+    if (step->op == WEFT__ARRAY_VIEW) {
+        step->rows = weft__array_rows(array);
+    } else if (!step->is_inner && !array->is_evaluated) {
+        if (!WEFT__PUSH(&e->plan.arena, e->uploads, array)) return weft__fail_memory(error);
+        step->rows = (weft__rows){.stride = array->stride};
+        if (array->host)
+            step->rows.store =
+                weft__store_create(e->plan.stream, weft__step_span(step, &step->rows), array->host->first_row, error);
+        array->result = step->rows;
+        array->is_evaluated = true;
+    }
+    return *error ? weft__pending(error) : weft__store_use(step->rows.store, e->plan.stream, error);
+}
+
+static weft__reduction reduction_of(weft__array_op op) {
+    switch (op) {
+    case WEFT__ARRAY_SUM: return WEFT__REDUCE_SUM;
+    case WEFT__ARRAY_MEAN: return WEFT__REDUCE_MEAN;
+    case WEFT__ARRAY_EXTENT: return WEFT__REDUCE_EXTENT;
+    default: return WEFT__REDUCE_PREFIX_SUM;
+    }
+}
+
+static void queue(weft__pass *pass, const weft__step *step, const weft__rows *to, weft_error **error) {
+    if (pass->computes_operand) {
+        weft__pass_store(pass, to, error);
+        return;
+    }
+    weft_buffer *result = weft__pass_view(pass, to, weft__step_span(step, to), error);
+    if (!weft__array_reduce)
+        weft__fail(error, WEFT_ERR_UNSUPPORTED, "reductions are not built yet");
+    else if (result)
+        weft__array_reduce(pass, reduction_of(step->op), result, error);
+}
+
+static void compute(weft__pass *pass, const weft__step *step, bool has_target, weft_error **error) {
+    uint64_t span = weft__step_span(step, &step->rows);
+    if (step->op == WEFT__ARRAY_COPY && weft__is_loaded(step->operands[0])) {
+        weft__copy_rows(pass->arena, pass->stream, step, &step->rows, &step->operands[0]->rows, error);
+    } else if (has_target && (!pass->computes_operand || weft__pass_reads(pass, &step->rows, span))) {
+        weft__rows apart = {.stride = weft__step_row_bytes(step)};
+        apart.store = weft__store_create(pass->stream, weft__step_span(step, &apart), NULL, error);
+        if (apart.store) queue(pass, step, &apart, error);
+        if (!*error) weft__copy_rows(pass->arena, pass->stream, step, &step->rows, &apart, error);
+        // The pass's views of it must go first, if it is to be pooled.
+        if (apart.store && !WEFT__PUSH(pass->arena, pass->scratch, apart.store)) weft__store_free(apart.store);
+    } else {
+        queue(pass, step, &step->rows, error);
+    }
+}
+
+static weft_status keep(evaluation *e, const weft__step *step) {
+    weft_array *array = step->array;
+    weft__array_journal *journal = e->journal;
+    if (!WEFT__PUSH(&journal->arena, journal->arrays, array)) return weft__fail_memory(e->plan.error);
+    weft__array_hold(array, WEFT__HOLD_RESULT);
+    if (step->is_inner) {
+        array->inner = (weft__inner_result){step->rows.store, step->dtype, step->size};
+        array->inner_journal = journal;
+    } else {
+        array->result = step->rows;
+        array->result_journal = journal;
+        array->is_evaluated = true;
+    }
+    return WEFT_OK;
+}
+
+static void free_temporary(weft__step *step) {
+    if (!step->is_stored || step->is_kept) return;
+    weft__store_free(step->rows.store);
+    step->rows.store = NULL;
+}
+
+// A constant that the host knows needs no kernel, unless its lanes must be narrowed.
+static bool is_written_whole(const weft__step *step) {
+    return step->op == WEFT__ARRAY_CONSTANT && weft__dtype_widened(step->dtype) == step->dtype;
+}
+
+// Gives the step its memory, and its array too if it is to keep it. Yields whether that is a target.
+static bool place(evaluation *e, weft__step *step) {
+    weft_array *array = step->array;
+    weft_error **error = e->plan.error;
+    // Two expressions may each have wanted theirs kept.
+    if (step->is_inner && array->inner_journal) step->is_kept = false;
+    bool is_own = step->is_kept && !step->is_inner, has_target = is_own && array->target;
+    step->rows = (weft__rows){.offset = has_target ? array->offset : 0,
+                              .stride = is_own ? array->stride : weft__step_row_bytes(step)};
+    if (step->length)
+        step->rows.store = has_target
+                               ? weft__store_borrow(array->target->buffer, error)
+                               : weft__store_create(e->plan.stream, weft__step_span(step, &step->rows), NULL, error);
+    if (step->is_kept && (*error || keep(e, step))) step->is_kept = false;
+    return has_target;
+}
+
+static void run_stored(evaluation *e, weft__step *step, weft__arena *arena) {
+    weft_error **error = e->plan.error;
+    bool is_check = step->op == WEFT__ARRAY_CHECK_STARTS;
+    bool reads_operand = is_check || weft__array_ops[step->op].class == WEFT__CLASS_REDUCTION;
+    weft__pass pass = {.arena = arena,
+                       .stream = e->plan.stream,
+                       .operand = reads_operand ? step->operands[0] : step,
+                       .computes_operand = !reads_operand,
+                       .is_raw = !reads_operand || step->op == WEFT__ARRAY_EXTENT,
+                       .dtype = is_check ? step->operands[0]->dtype : step->dtype};
+    bool has_target = !is_check && place(e, step);
+    if (!*error && !weft__pass_begin(&pass, error)) {
+        if (is_check)
+            weft__pass_check_starts(&pass, step, e->may_wait, error);
+        else if (is_written_whole(step))
+            weft_stream_write(pass.stream, step->rows.store->buffer, step->rows.offset, step->payload,
+                              weft__step_row_bytes(step), error);
+        else if (step->length)
+            compute(&pass, step, has_target, error);
+    }
+    weft__pass_end(&pass);
+    for (uint32_t i = 0; i < pass.steps.count; i++)
+        if (pass.steps.items[i]->last_reader == step->index) free_temporary(pass.steps.items[i]);
+}
+
+static void run(evaluation *e) {
+    // A long plan's passes each get an arena, so that it does not keep all their lists.
+    enum { LONG_PLAN = 256 };
+    weft__plan *plan = &e->plan;
+    uint32_t ran = 0;
+    for (; ran < plan->steps.count && !*plan->error; ran++) {
+        weft__step *step = plan->steps.items[ran];
+        weft__arena arena = {0};
+        if (step->is_stored)
+            run_stored(e, step, plan->steps.count > LONG_PLAN ? &arena : &plan->arena);
+        else if (weft__is_loaded(step))
+            run_input(e, step);
+        weft__arena_free(&arena);
+    }
+    for (uint32_t i = 0; i < ran; i++) free_temporary(plan->steps.items[i]);
+    if (*plan->error)
+        for (uint32_t i = 0; i < ran; i++) {
+            const weft__step *step = plan->steps.items[i];
+            if (step->is_kept) undo(step->array, !step->is_inner, step->is_inner);
+        }
+    for (uint32_t i = 0; i < e->uploads.count; i++)
+        if (*plan->error)
+            weft__array_drop_result(e->uploads.items[i]);
+        else
+            weft__array_drop_host(e->uploads.items[i]);
+}
+
+// ---- Ways in ----
+
+weft_status weft__evaluate_locked(weft_stream *stream, uint32_t count, weft_array *const *arrays,
+                                  weft__array_journal *journal, bool may_wait, weft_error **error) {
+    weft_error *cause = NULL;
+    weft__array_journal own = {0};
+    evaluation e = {.plan = {.stream = stream, .visit = weft__new_visit(), .error = &cause},
+                    .journal = journal ? journal : &own,
+                    .may_wait = may_wait && !weft_stream_is_recording(stream)};
+    e.journal->stream = stream;
+    uint32_t earlier = e.journal->arrays.count;
+
+    weft__float_mode mode = weft__float_mode_enter();
+    for (uint32_t i = 0; i < count && !cause; i++) weft__plan_lower(&e.plan, arrays[i]);
+    weft__float_mode_leave(mode);
+    if (!cause) {
+        weft__plan_split(&e.plan);
+        run(&e);
+    }
+    while (cause && e.journal->arrays.count > earlier)
+        weft__array_let_go(e.journal->arrays.items[--e.journal->arrays.count], WEFT__HOLD_RESULT);
+    if (!journal) end_journal(&own, stream);
+    weft__arena_free(&e.plan.arena);
+    return weft__fail_with(error, cause);
+}
+
+static void recording_ended(weft_recording_end end, weft_stream *stream, void *journal) {
+    weft__array_journal_commit(journal, end == WEFT_RECORDING_SUBMITTED ? stream : NULL);
+    weft__free(journal);
+}
+
+weft_status weft__evaluation_prepare(const char *call, weft_stream *stream, uint32_t count, weft_array *const *arrays,
+                                     weft__array_journal **journal, weft_error **error) {
+    if (weft__pending(error)) return weft__pending(error);
+    if (!stream) return weft__fail_null(error, call, "stream");
+    for (uint32_t i = 0; i < count; i++) {
+        weft_status status =
+            arrays && arrays[i] ? weft_array_check(arrays[i], error) : weft__fail_null(error, call, "array");
+        if (status) return status;
+    }
+    if (!weft_stream_is_recording(stream) || (journal && *journal)) return WEFT_OK;
+    if (!journal)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s cannot use a recording, whose work may never run",
+                          call);
+    if (!(*journal = weft__allocate(sizeof **journal))) return weft__fail_memory(error);
+    weft_status status = weft_recording_watch(stream, recording_ended, *journal, error);
+    if (status) weft__free(*journal);
+    return status;
+}
+
+weft_status weft__array_evaluate(weft_stream *stream, uint32_t count, weft_array *const *arrays,
+                                 weft__array_journal *journal, weft_error **error) {
+    weft_status status = weft__evaluation_prepare("weft_array_evaluate", stream, count, arrays, &journal, error);
+    if (status) return status;
+    weft__arrays_lock();
+    status = weft__evaluate_locked(stream, count, arrays, journal, true, error);
+    weft__arrays_unlock();
+    return status;
+}
+
+weft_status weft_array_evaluate(weft_stream *stream, uint32_t count, weft_array *const *arrays, weft_error **error) {
+    return weft__array_evaluate(stream, count, arrays, NULL, error);
+}

@@ -1,0 +1,359 @@
+// The lifetime of arrays. Graphs can be any depth, so nothing here recurses.
+#include "array/node.h"
+
+#include "base/text.h"
+#include "runtime/runtime.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define ANY UINT32_MAX
+const weft__array_op_info weft__array_ops[WEFT__ARRAY_OP_COUNT] = {
+#define OP(id, name, least, most, class, weight) {name, least, most, WEFT__CLASS_##class, weight},
+#include "array/operations.def"
+#undef OP
+};
+
+static struct {
+    pthread_mutex_t lock;
+    uint64_t visits;
+    weft_array *changed; // those whose holds fell, and which are yet to be looked at
+    weft__store *freed;  // for after the lock is let go
+} arrays = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+// What building gives when memory runs out. It is not counted, and its `error` only marks it as failed.
+static weft_array no_memory = {.error = (weft_error *)&no_memory};
+
+void weft__arrays_lock(void) { pthread_mutex_lock(&arrays.lock); }
+
+void weft__arrays_unlock(void) {
+    weft__store *store = arrays.freed;
+    arrays.freed = NULL;
+    pthread_mutex_unlock(&arrays.lock);
+    for (weft__store *next; store; store = next) {
+        next = store->next;
+        weft__store_free(store);
+    }
+}
+
+uint64_t weft__new_visit(void) { return ++arrays.visits; }
+
+// ---- Dropping state ----
+
+static void free_later(weft__store *store) {
+    if (!store) return;
+    store->next = arrays.freed;
+    arrays.freed = store;
+}
+
+void weft__array_drop_result(weft_array *array) {
+    free_later(array->result.store);
+    array->result.store = NULL;
+    array->result_journal = NULL;
+    array->is_evaluated = false;
+}
+
+void weft__array_drop_inner(weft_array *array) {
+    free_later(array->inner.store);
+    array->inner = (weft__inner_result){0};
+    array->inner_journal = NULL;
+}
+
+void weft__array_drop_host(weft_array *array) {
+    if (array->host && weft__release(&array->host->references)) weft__free(array->host);
+    array->host = NULL;
+}
+
+static void drop_everything(weft_array *array) {
+    weft__array_drop_result(array);
+    weft__array_drop_inner(array);
+    weft__array_drop_host(array);
+    free_later(array->target);
+    array->target = NULL;
+}
+
+// ---- Holds ----
+
+void weft__array_hold(weft_array *array, weft__hold level) {
+    for (weft__hold i = level; i < WEFT__HOLD_NONE; i++) array->holds[i]++;
+}
+
+static void weaken(weft_array *array, weft__hold from, weft__hold to) {
+    bool fell = false;
+    for (weft__hold i = from; i < to; i++) fell |= !--array->holds[i];
+    if (!fell || array->is_listed) return;
+    array->is_listed = true;
+    array->next = arrays.changed;
+    arrays.changed = array;
+}
+
+static void loosen(weft_array *array, weft__hold level) {
+    if (array->hold >= level) return;
+    for (uint32_t i = 0; i < array->count; i++) weaken(array->operands[i].array, array->hold, level);
+    array->hold = level;
+}
+
+static void settle(void) {
+    while (arrays.changed) {
+        weft_array *array = arrays.changed;
+        arrays.changed = array->next;
+        array->is_listed = false;
+        if (array->holds[WEFT__HOLD_RESULT]) continue;
+        if (array->holds[WEFT__HOLD_RECIPE]) {
+            // Only a recomputation can reach it now, so it keeps just what could not be recomputed.
+            if (array->count && array->hold <= WEFT__HOLD_RECIPE) weft__array_drop_result(array);
+            weft__array_drop_inner(array);
+            loosen(array, WEFT__HOLD_RECIPE);
+            continue;
+        }
+        drop_everything(array);
+        loosen(array, array->holds[WEFT__HOLD_IDENTITY] ? WEFT__HOLD_IDENTITY : WEFT__HOLD_NONE);
+        if (array->holds[WEFT__HOLD_IDENTITY]) continue;
+        if (array->owns_operands) weft__free(array->operands);
+        weft_row_function_release(array->function);
+        weft_error_release(array->error);
+        weft__free(array);
+    }
+}
+
+// Points an array that is done with its operands straight at the nearest ancestors that still live. Without this, a
+// loop that evaluates each step would keep a husk of every step before. If memory runs out, the husks stay.
+static void skip_dead_ancestors(weft_array *array) {
+    weft__arena arena = {0};
+    WEFT__LIST(weft_array *) dead = {0};
+    WEFT__LIST(weft__link) live = {0};
+    uint64_t visit = weft__new_visit();
+    bool is_complete = WEFT__PUSH(&arena, dead, array);
+    for (uint32_t i = 0; is_complete && i < dead.count; i++)
+        for (uint32_t k = 0; is_complete && k < dead.items[i]->count; k++) {
+            weft_array *ancestor = dead.items[i]->operands[k].array;
+            if (ancestor->visit == visit) continue;
+            ancestor->visit = visit;
+            if (!ancestor->holds[WEFT__HOLD_RECIPE] || ancestor->is_destroyed)
+                is_complete = WEFT__PUSH(&arena, dead, ancestor);
+            else if (!weft__is_literal(ancestor))
+                is_complete = WEFT__PUSH(&arena, live, (weft__link){.array = ancestor});
+        }
+    weft__link *links = is_complete && dead.count > 1 ? weft__allocate((live.count + 1) * sizeof *links) : NULL;
+    if (links) {
+        for (uint32_t i = 0; i < live.count; i++) {
+            links[i] = live.items[i];
+            weft__array_hold(links[i].array, WEFT__HOLD_IDENTITY);
+        }
+        loosen(array, WEFT__HOLD_NONE);
+        if (array->owns_operands) weft__free(array->operands);
+        array->operands = links;
+        array->count = live.count;
+        array->owns_operands = true;
+        array->hold = WEFT__HOLD_IDENTITY;
+    }
+    weft__arena_free(&arena);
+}
+
+void weft__array_let_go(weft_array *array, weft__hold level) {
+    bool leaves_husk = level <= WEFT__HOLD_RECIPE && array->holds[WEFT__HOLD_RECIPE] == 1 &&
+                       array->holds[WEFT__HOLD_IDENTITY] > 1 && array->count;
+    if (leaves_husk) {
+        weaken(array, level, WEFT__HOLD_IDENTITY);
+        settle();
+        skip_dead_ancestors(array);
+        level = WEFT__HOLD_IDENTITY;
+    }
+    weaken(array, level, WEFT__HOLD_NONE);
+    settle();
+}
+
+void weft__array_loosen(weft_array *array, weft__hold level) {
+    if (array->hold >= level) return;
+    loosen(array, level);
+    settle();
+    if (level != WEFT__HOLD_IDENTITY || !array->count) return;
+    skip_dead_ancestors(array);
+    settle();
+}
+
+void weft__array_destroy(weft_array *array) {
+    array->is_destroyed = true;
+    drop_everything(array);
+    weft__array_loosen(array, WEFT__HOLD_IDENTITY);
+}
+
+void weft_array_retain(weft_array *array) {
+    if (!array || array == &no_memory) return;
+    weft__arrays_lock();
+    weft__array_hold(array, WEFT__HOLD_HANDLE);
+    weft__arrays_unlock();
+}
+
+void weft_array_release(weft_array *array) {
+    if (!array || array == &no_memory) return;
+    weft__arrays_lock();
+    weft__array_let_go(array, WEFT__HOLD_HANDLE);
+    weft__arrays_unlock();
+}
+
+void weft_array_destroy(weft_array *array) {
+    if (!array || array->error) return;
+    weft__arrays_lock();
+    weft__array_destroy(array);
+    weft__arrays_unlock();
+}
+
+// ---- Building ----
+
+// The operands, the payload and the label follow the array.
+static weft_array *allocate(const weft_array *shape, uint32_t count) {
+    size_t label_size = shape->label ? strlen(shape->label) + 1 : 0;
+    weft_array *array = weft__allocate(sizeof *array + count * sizeof(weft__link) + shape->payload_size + label_size);
+    if (!array) return NULL;
+    memcpy(array, shape, offsetof(weft_array, holds));
+    array->count = count;
+    array->operands = (weft__link *)(array + 1);
+    array->payload = array->operands + count;
+    if (shape->payload_size) memcpy(array->payload, shape->payload, shape->payload_size);
+    if (label_size) array->label = memcpy((char *)array->payload + shape->payload_size, shape->label, label_size);
+    array->offset = shape->offset;
+    array->stride = shape->stride ? shape->stride : weft__row_bytes(shape);
+    array->hold = WEFT__HOLD_RESULT;
+    weft_row_function_retain(array->function);
+    weft__array_hold(array, WEFT__HOLD_HANDLE);
+    return array;
+}
+
+weft_array *weft__array_make(const weft_array *shape, uint64_t length, uint32_t count, weft_array *const *operands) {
+    if (shape->size > WEFT__MOST_ELEMENTS || length > WEFT__MOST_ELEMENTS / shape->size)
+        return weft__array_refuse(
+            WEFT_ERR_LIMIT, "%s: %" PRIu64 " rows of %u lanes are past the limit of 2^31 - 1 elements: use chunks",
+            weft__array_ops[shape->op].name, length, shape->size);
+    weft_array *array = allocate(shape, count);
+    if (!array) return &no_memory;
+    array->length = (uint32_t)length;
+    if (!count) return array;
+    bool is_arithmetic = weft__is_arithmetic(array->op);
+    array->is_uniform = is_arithmetic;
+    weft__arrays_lock();
+    for (uint32_t i = 0; i < count; i++) {
+        weft_array *operand = operands[i];
+        bool is_inner = is_arithmetic && weft__is_arithmetic(operand->op) && !operand->is_sealed;
+        array->is_uniform &= is_inner ? operand->is_uniform : operand->size == 1 && operand->op != WEFT__ARRAY_LIST;
+        array->operands[i] = (weft__link){operand, is_inner};
+        weft__array_hold(operand, WEFT__HOLD_RESULT);
+    }
+    weft__arrays_unlock();
+    return array;
+}
+
+weft_array *weft__array_remake(const weft_array *original, weft_array *const *operands) {
+    weft_array *array = allocate(original, original->count);
+    if (!array) return NULL;
+    array->is_viewed = original->is_viewed;
+    if (original->target) array->offset = 0;
+    if (original->target && !original->is_viewed) array->stride = weft__row_bytes(array);
+    if ((array->host = original->host)) weft__retain(&array->host->references);
+    for (uint32_t i = 0; i < array->count; i++) {
+        array->operands[i] = (weft__link){operands[i], original->operands[i].is_inner};
+        weft__array_hold(operands[i], WEFT__HOLD_RESULT);
+    }
+    return array;
+}
+
+weft_array *weft__array_failed(weft_error *cause) {
+    weft_array *array = cause ? allocate(&(weft_array){.error = cause}, 0) : NULL;
+    if (!array) weft_error_release(cause);
+    return array ? array : &no_memory;
+}
+
+weft_array *weft__array_refuse(weft_status status, const char *format, ...) {
+    weft__text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    weft__text_vformat(&text, format, arguments);
+    va_end(arguments);
+    weft_error *cause = NULL;
+    if (!text.failed) weft__fail(&cause, status, "%s", weft__text_string(&text));
+    weft__text_free(&text);
+    return weft__array_failed(cause);
+}
+
+weft__array_title weft__title_of(const weft_array *array) {
+    weft__array_title title;
+    char shape[80];
+    const char *type = array->is_doubles ? "float64" : weft_dtype_name(array->dtype);
+    const char *normalized = array->is_normalized ? "normalized " : "";
+    uint32_t size = array->is_doubles ? array->size / 2 : array->size;
+    if (array->is_constant)
+        snprintf(shape, sizeof shape, "a constant row of %u %s%s", size, normalized, type);
+    else
+        snprintf(shape, sizeof shape, "%u x %u %s%s", array->length, size, normalized, type);
+    if (array->label)
+        snprintf(title.text, sizeof title.text, "'%.64s' (%s)", array->label, shape);
+    else if (array->op == WEFT__ARRAY_NUMBER)
+        snprintf(title.text, sizeof title.text, "the number %.10g", *(const double *)array->payload);
+    else if (array->op == WEFT__ARRAY_LIST)
+        snprintf(title.text, sizeof title.text, "a list of %u", size);
+    else if (weft__array_ops[array->op].class == WEFT__CLASS_LEAF)
+        snprintf(title.text, sizeof title.text, "an unnamed array (%s)", shape);
+    else
+        snprintf(title.text, sizeof title.text, "the result of %s (%s)", weft__array_ops[array->op].name, shape);
+    return title;
+}
+
+// ---- Views ----
+
+weft_array *weft__array_base(const weft_array *array) {
+    while (array->is_view && !array->is_destroyed) array = array->operands[0].array;
+    return (weft_array *)array;
+}
+
+weft__rows weft__array_rows(const weft_array *array) {
+    weft__rows rows = {0};
+    // A swizzle has the stride of whatever is under it.
+    for (; array->is_view && !array->is_destroyed; array = array->operands[0].array) {
+        rows.offset += array->offset;
+        if (!rows.stride && array->op == WEFT__ARRAY_VIEW) rows.stride = array->stride;
+    }
+    rows.store = array->result.store;
+    rows.offset += array->result.offset;
+    if (!rows.stride) rows.stride = array->stride;
+    return rows;
+}
+
+// ---- Queries ----
+
+weft_status weft_array_check(const weft_array *array, weft_error **error) {
+    if (weft__pending(error)) return weft__pending(error);
+    if (!array) return weft__fail_null(error, __func__, "array");
+    if (array == &no_memory) return weft__fail_memory(error);
+    weft_error_retain(array->error);
+    return weft__fail_with(error, array->error);
+}
+
+weft_dtype weft_array_dtype(const weft_array *array) { return array ? array->dtype : WEFT_DTYPE_DEFAULT; }
+uint32_t weft_array_size(const weft_array *array) { return array ? array->size : 0; }
+uint64_t weft_array_length(const weft_array *array) { return array ? array->length : 0; }
+
+weft_array_flags weft_array_get_flags(const weft_array *array) {
+    if (!array) return 0;
+    return (array->is_normalized ? WEFT_ARRAY_NORMALIZED : 0) | (array->is_constant ? WEFT_ARRAY_CONSTANT : 0);
+}
+
+const char *weft_array_format(const weft_array *array) {
+    return array ? weft__format_name(array->dtype, array->size, array->is_normalized) : NULL;
+}
+
+weft_bool weft_array_is_evaluated(const weft_array *array) {
+    if (!array) return false;
+    weft__arrays_lock();
+    bool is_evaluated = weft__array_base(array)->is_evaluated;
+    weft__arrays_unlock();
+    return is_evaluated;
+}
+
+weft_bool weft_array_is_destroyed(const weft_array *array) {
+    if (!array) return false;
+    weft__arrays_lock();
+    bool is_destroyed = array->is_destroyed;
+    weft__arrays_unlock();
+    return is_destroyed;
+}

@@ -1,0 +1,164 @@
+// Chooses the steps that get a pass of their own. Everything is fused, except where a kernel would grow too large,
+// would repeat work many times over, or would be longer at each turn of the caller's loop.
+#include "array/plan.h"
+
+// These keep compiling quick, and the arguments within what every back end takes.
+static const weft__cost budget = {.steps = 192, .weight = 2048, .buffers = 32, .numbers = 128};
+
+// Recomputing is cheaper than storing, until it has happened this often.
+enum { RECOMPUTES_ALLOWED = 2 };
+
+static uint32_t lanes_emitted(const weft__step *step) { return weft__is_wide(step) ? 1 : step->size; }
+static bool is_leaf(const weft__step *step) { return weft__is_loaded(step) || !step->count; }
+
+// Whether the operand is wanted at other rows or lanes than the step is, so that its code is not shared with other
+// uses.
+static bool reindexes(const weft__step *step, uint32_t operand) {
+    bool is_wide = weft__is_wide(step->operands[operand]);
+    switch (step->op) {
+    case WEFT__ARRAY_GATHER: return operand == 1;
+    case WEFT__ARRAY_SEGMENTED_MAP: return operand == 0;
+    case WEFT__ARRAY_INTERLEAVE:
+    case WEFT__ARRAY_PAD:
+    case WEFT__ARRAY_SWIZZLE:
+    case WEFT__ARRAY_FROUND: return is_wide;
+    default: return is_wide && weft__array_ops[step->op].class == WEFT__CLASS_FOLD;
+    }
+}
+
+// The earlier part of one interleave, which has no other user.
+static bool is_chain(const weft__step *step, uint32_t operand) {
+    return step->op == WEFT__ARRAY_INTERLEAVE && !step->operands[operand]->array;
+}
+
+// ---- Costs ----
+
+static void add_cost(weft__cost *sum, weft__cost part) {
+    sum->steps += part.steps;
+    sum->weight += part.weight;
+    sum->buffers += part.buffers;
+    sum->numbers += part.numbers;
+}
+
+static bool fits(weft__cost cost) {
+    return cost.steps <= budget.steps && cost.weight <= budget.weight && cost.buffers <= budget.buffers &&
+           cost.numbers <= budget.numbers;
+}
+
+static weft__cost leaf_cost(const weft__step *step) {
+    bool is_arguments = step->op == WEFT__ARRAY_CONSTANT && !step->is_stored && !weft__is_wide(step);
+    return (weft__cost){1, lanes_emitted(step), !is_arguments, is_arguments ? step->size : 0};
+}
+
+static weft__cost operand_cost(const weft__step *operand) {
+    return is_leaf(operand) ? leaf_cost(operand) : operand->cost;
+}
+
+static weft__cost own_cost(const weft__step *step) {
+    bool is_fold = weft__array_ops[step->op].class == WEFT__CLASS_FOLD;
+    uint32_t lanes = lanes_emitted(is_fold ? step->operands[0] : step);
+    weft__cost cost = {.steps = 1, .weight = weft__array_ops[step->op].weight * lanes};
+    for (uint32_t i = 0; i < step->count; i++) {
+        uint32_t copies = step->op == WEFT__ARRAY_FROUND ? 2 : weft__is_wide(step->operands[i]) ? lanes : 1;
+        if (reindexes(step, i) && !is_chain(step, i)) cost.weight += copies * operand_cost(step->operands[i]).weight;
+    }
+    return cost;
+}
+
+// Each operand is within the budget, which bounds the depth.
+static void measure(weft__step *step, uint64_t visit, weft__cost *sum) {
+    add_cost(sum, own_cost(step));
+    for (uint32_t i = 0; i < step->count; i++) {
+        weft__step *operand = step->operands[i];
+        if (operand->visit == visit) continue;
+        operand->visit = visit;
+        if (is_leaf(operand))
+            add_cost(sum, leaf_cost(operand));
+        else
+            measure(operand, visit, sum);
+    }
+}
+
+// A quick bound that counts shared steps twice, and the true cost only if that is too much.
+static weft__cost cost_of(weft__step *step) {
+    weft__cost cost = own_cost(step);
+    for (uint32_t i = 0; i < step->count; i++) add_cost(&cost, operand_cost(step->operands[i]));
+    if (fits(cost)) return cost;
+    cost = (weft__cost){0};
+    measure(step, weft__new_visit(), &cost);
+    return cost;
+}
+
+// ---- Choosing ----
+
+static bool has_handle(const weft__step *step) {
+    return step->array && step->array->holds[WEFT__HOLD_HANDLE] && !step->array->is_view;
+}
+
+static void store(weft__step *step) {
+    step->is_stored = true;
+    step->is_kept |= has_handle(step) && !(step->is_inner && step->array->inner.store);
+    step->staleness = step->is_kept ? WEFT__FRESH : WEFT__SPLIT;
+}
+
+static bool would_repeat(const weft__step *step, uint32_t index) {
+    const weft__step *operand = step->operands[index];
+    if (operand->reindexes && reindexes(step, index) && !is_chain(step, index)) return true;
+    bool is_spread = (weft__is_wide(step) && !weft__is_wide(operand)) || (operand->is_constant && !step->is_constant);
+    return operand->loops && is_spread;
+}
+
+static void fit(weft__step *step) {
+    for (uint32_t i = 0; i < step->count; i++)
+        if (!is_leaf(step->operands[i]) && would_repeat(step, i)) store(step->operands[i]);
+    while (!fits(step->cost = cost_of(step))) {
+        weft__step *heaviest = NULL;
+        for (uint32_t i = 0; i < step->count; i++) {
+            weft__step *operand = step->operands[i];
+            if (!is_leaf(operand) && (!heaviest || operand->cost.weight > heaviest->cost.weight)) heaviest = operand;
+        }
+        if (!heaviest) return;
+        store(heaviest);
+    }
+}
+
+static void inherit(weft__step *step) {
+    bool is_fold = weft__array_ops[step->op].class == WEFT__CLASS_FOLD;
+    step->loops = step->op == WEFT__ARRAY_SEGMENTED_MAP || (is_fold && weft__is_wide(step->operands[0]));
+    for (uint32_t i = 0; i < step->count; i++) {
+        const weft__step *operand = step->operands[i];
+        step->reindexes |= reindexes(step, i) || (operand->reindexes && !is_leaf(operand));
+        step->loops |= operand->loops && !is_leaf(operand);
+        if (operand->staleness > step->staleness) step->staleness = operand->staleness;
+    }
+}
+
+// A loop that carries an array from turn to turn, and evaluates only something else, would recompute all its turns at
+// each. The sign is a new array of the caller's that rests on old ones which the caller has let go of.
+static void stop_growth(weft__step *step) {
+    const weft_array *array = step->array;
+    if (has_handle(step) || step->is_kept) {
+        bool is_new = array && !array->recomputes;
+        if (step->staleness == WEFT__SPLIT || (step->staleness == WEFT__RECOMPUTED && is_new)) store(step);
+        step->staleness = WEFT__FRESH;
+    } else if (array && array->recomputes >= RECOMPUTES_ALLOWED && step->staleness == WEFT__FRESH) {
+        step->staleness = WEFT__RECOMPUTED;
+    }
+}
+
+void weft__plan_split(weft__plan *plan) {
+    for (uint32_t i = 0; i < plan->steps.count; i++) {
+        weft__step *step = plan->steps.items[i];
+        if (!step->count) continue;
+        fit(step);
+        inherit(step);
+        stop_growth(step);
+    }
+    for (uint32_t i = plan->steps.count; i--;) {
+        weft__step *step = plan->steps.items[i];
+        if (step->count && step->array && step->array->recomputes < RECOMPUTES_ALLOWED) step->array->recomputes++;
+        uint32_t reader = step->is_stored ? i : step->last_reader;
+        for (uint32_t k = 0; k < step->count; k++)
+            if (step->operands[k]->last_reader < reader) step->operands[k]->last_reader = reader;
+    }
+}
