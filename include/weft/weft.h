@@ -33,6 +33,7 @@
 #include <weft/pixel.h>
 #include <weft/pool.h>
 #include <weft/recording.h>
+#include <weft/replay.h>
 #include <weft/stream.h>
 #include <weft/type.h>
 

@@ -17,6 +17,7 @@
 enum {
     WEFT__ALLOCATION_ALIGNMENT = 512, // so that a texture can lie over any allocation
     WEFT__MARK_COUNT = 8,             // marks that one queue can have
+    WEFT__MAX_LANES = 64,             // queues that one graph can run on
 };
 
 // Where to look for a library, beyond the system's usual places.
@@ -89,6 +90,33 @@ typedef struct weft__program {
     uint32_t max_block_threads; // which may be below the device's, for a kernel that needs many registers
 } weft__program;
 
+typedef enum weft__action_kind { ACTION_NOTHING, ACTION_LAUNCH, ACTION_TRANSFER, ACTION_FILL } weft__action_kind;
+
+// A command among others. It starts after the one before it on its lane, and after those that it waits for.
+typedef struct weft__action {
+    weft__action_kind kind;
+    uint32_t lane;
+    const uint32_t *waits; // earlier actions, at most one on each other lane
+    uint32_t wait_count;
+    bool is_awaited;
+    union {
+        struct {
+            const weft__program *program;
+            const weft__launch *arguments;
+            uint32_t size;
+        } launch;
+        weft__transfer transfer;
+        struct {
+            const weft__allocation *to;
+            uint64_t offset, size;
+            uint8_t byte;
+        } fill;
+    };
+} weft__action;
+
+// Each back end that has graphs has its own struct behind this name.
+typedef struct weft__native_graph weft__native_graph;
+
 // One kernel on its way to becoming code.
 typedef struct weft__job {
     const weft__unit *unit; // has been through the pipeline for the processor's target
@@ -156,6 +184,15 @@ typedef struct weft__backend {
 
     void (*unload)(weft__device *device, weft__program *program);
 
+    // Optional, with graph_launch(): without them the front queues each action itself, as it does if creating fails.
+    // The actions last only for the call, and a transfer among them is one row within the device. An update is given
+    // as many again, with the same lanes and waits; if it yields false, the graph can only be destroyed. Neither that
+    // nor destroying disturbs a launch that is already queued. One call at a time for each graph.
+    weft__native_graph *(*graph_create)(weft__device *device, const weft__action *actions, uint32_t count,
+                                        weft_error **error);
+    bool (*graph_update)(weft__device *device, weft__native_graph *graph, const weft__action *actions);
+    void (*graph_destroy)(weft__device *device, weft__native_graph *graph);
+
     weft__queue *(*queue_create)(weft__device *device, weft_error **error);
     void (*queue_destroy)(weft__queue *queue); // it is idle
 
@@ -184,6 +221,8 @@ typedef struct weft__backend {
     // No extent is 0, the block fits the program, and `first_block` is 0.
     weft_status (*dispatch)(weft__queue *queue, const weft__program *program, weft__launch *arguments, uint32_t size,
                             weft_error **error);
+
+    weft_status (*graph_launch)(weft__queue *queue, weft__native_graph *graph, weft_error **error);
 
     // Marks tell the front which commands have finished. It places one every few dozen commands, in a slot below
     // WEFT__MARK_COUNT, in place of the slot's last. passed() says whether all before a placed mark is done, at once

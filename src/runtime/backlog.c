@@ -9,6 +9,7 @@ enum { LONGEST_BACKLOG = WEFT__COMMANDS_PER_MARK * WEFT__MARK_COUNT };
 // ---- Which backlogs can move. The schedule's lock is held. ----
 
 static weft__obstacle obstacle_of(const weft__backlog *backlog) {
+    if (backlog->is_calling) return OBSTACLE_CALLBACK;
     const weft__command *first = backlog->first;
     return first->kind->obstacle ? first->kind->obstacle(first) : OBSTACLE_NONE;
 }
@@ -19,14 +20,18 @@ static bool can_move(const weft_device *device, const weft__backlog *backlog) {
     if (obstacle != OBSTACLE_KEPT_SIGNAL) return obstacle == OBSTACLE_NONE;
     for (const weft__backlog *other = device->schedule.backlogs; other; other = other->next) {
         obstacle = obstacle_of(other);
-        if (obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_ANY_SIGNAL) return false;
+        if (obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_ANY_SIGNAL || obstacle == OBSTACLE_CALLBACK) return false;
     }
     return true;
 }
 
-bool weft__backlogs_move(const weft_device *device) {
+static bool will_move(const weft_device *device, const weft__backlog *backlog, weft__patience patience) {
+    return backlog->is_calling ? patience >= FOR_CALLBACKS && !weft__is_in_callback() : can_move(device, backlog);
+}
+
+bool weft__backlogs_move(const weft_device *device, weft__patience patience) {
     for (const weft__backlog *backlog = device->schedule.backlogs; backlog; backlog = backlog->next)
-        if (can_move(device, backlog)) return true;
+        if (will_move(device, backlog, patience)) return true;
     return false;
 }
 
@@ -81,6 +86,36 @@ static void *serve(void *argument) {
     return NULL;
 }
 
+bool weft__backlog_is_dropping(weft_stream *stream) {
+    return stream->is_deferring && stream->backlog.issued < stream->backlog.dropping_until;
+}
+
+// ---- Callbacks that hold up the stream ----
+
+static _Thread_local const weft_stream *held_up;
+
+static void set_calling(weft_stream *stream, bool is_calling) {
+    weft__schedule_lock(stream->device);
+    stream->backlog.is_calling = is_calling;
+    weft__schedule_notify(stream->device);
+    weft__schedule_unlock(stream->device);
+}
+
+void weft__backlog_call(weft_stream *stream, weft_host_function function, void *user) {
+    held_up = stream;
+    weft__enter_callbacks();
+    set_calling(stream, true);
+    function(user);
+    set_calling(stream, false);
+}
+
+weft_status weft__check_not_holding_up(const weft_stream *stream, weft_error **error) {
+    if (stream != held_up) return WEFT_OK;
+    return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                      "a graph's callback cannot use %s, which is waiting for it: use another stream, or a copy node",
+                      stream->title);
+}
+
 // ---- Adding and waiting ----
 
 weft_status weft__backlog_add(weft_stream *stream, const weft__command *command, size_t size, const void *tail,
@@ -114,22 +149,24 @@ weft_status weft__backlog_add(weft_stream *stream, const weft__command *command,
     return WEFT_OK;
 }
 
-bool weft__backlog_wait(weft_stream *stream, uint64_t count, uint64_t *kept_from) {
+bool weft__backlog_wait(weft_stream *stream, uint64_t count, weft__patience patience, uint64_t *kept_from) {
     weft_device *device = stream->device;
     const weft__backlog *backlog = &stream->backlog;
     weft__schedule_lock(device);
-    while (backlog->issued < count && (!kept_from || weft__backlogs_move(device))) weft__schedule_wait(device);
+    while (backlog->issued < count && (patience == FOR_HOST || weft__backlogs_move(device, patience)))
+        weft__schedule_wait(device);
     bool reached = backlog->issued >= count;
-    if (!reached && kept_from) *kept_from = backlog->first->held;
+    if (!reached) *kept_from = backlog->first->held;
     weft__schedule_unlock(device);
     return reached;
 }
 
-void weft__backlog_limit(weft_stream *stream) {
+void weft__backlog_limit(weft_stream *stream, weft__patience patience) {
     weft_device *device = stream->device;
     const weft__backlog *backlog = &stream->backlog;
     weft__schedule_lock(device);
-    while (backlog->added - backlog->issued > LONGEST_BACKLOG && can_move(device, backlog)) weft__schedule_wait(device);
+    while (backlog->added - backlog->issued > LONGEST_BACKLOG && will_move(device, backlog, patience))
+        weft__schedule_wait(device);
     weft__schedule_unlock(device);
 }
 

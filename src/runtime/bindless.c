@@ -190,6 +190,8 @@ uint32_t weft_bindless_array_slot_count(const weft_bindless_array *array) { retu
 
 weft__storage *weft__bindless_table(const weft_bindless_array *array) { return array->table; }
 
+weft__resource *weft__bindless_resource(weft_bindless_array *array) { return &array->resource; }
+
 uint32_t weft__bindless_storages(const weft_bindless_array *array) {
     return atomic_load_explicit(&array->storages, memory_order_relaxed);
 }

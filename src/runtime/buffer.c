@@ -93,6 +93,10 @@ static weft_buffer *new_handle(weft__storage *storage, uint64_t offset, uint64_t
     return buffer;
 }
 
+weft_buffer *weft__buffer_over(weft__storage *storage, uint64_t offset, uint64_t size, weft_error **error) {
+    return new_handle(storage, offset, size, untyped, NULL, error);
+}
+
 static weft_status check_element(const weft_type *type, const char *title, weft_error **error) {
     if (!type || (weft_type_kind(type) < WEFT_KIND_POINTER && weft_type_size(type))) return WEFT_OK;
     return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s cannot hold elements of type '%s'", title,

@@ -6,6 +6,7 @@
 static _Thread_local bool is_callback_thread;
 
 bool weft__is_in_callback(void) { return is_callback_thread; }
+void weft__enter_callbacks(void) { is_callback_thread = true; }
 
 // ---- The thread ----
 
@@ -13,7 +14,7 @@ static void *serve(void *argument) {
     weft_stream *stream = argument;
     weft_device *device = stream->device;
     weft__callbacks *callbacks = &stream->callbacks;
-    is_callback_thread = true;
+    weft__enter_callbacks();
     weft__schedule_lock(device);
     while (!callbacks->is_stopping) {
         weft__call *call = callbacks->first;

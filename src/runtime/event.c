@@ -138,16 +138,20 @@ static weft_status check_event(const char *call, const weft_stream *stream, cons
     return event->device == stream->device ? WEFT_OK : weft__fail_foreign(stream, event->device, event->title, error);
 }
 
-static weft_status run_recorded(weft_stream *stream, const weft__recorded *command, weft_error **error) {
-    return (command->kind == RECORDED_SIGNAL ? weft_stream_signal : weft_stream_wait)(stream, command->handle, error);
+static weft_status run_signal(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    return weft_stream_signal(stream, command->handle, error);
+}
+
+static weft_status run_wait(weft_stream *stream, const weft__recorded *command, weft_error **error) {
+    return weft_stream_wait(stream, command->handle, error);
 }
 
 static void release_event(void *event) { weft_event_release(event); }
 
-static weft_status record(weft_stream *stream, weft__recorded_kind kind, weft_event *event, weft_error **error) {
+static weft_status record(weft_stream *stream, weft_event *event, bool is_signal, weft_error **error) {
     weft_event_retain(event);
-    weft__recorded command = {kind, kind == RECORDED_SIGNAL ? "an event's signal" : "a wait for an event", run_recorded,
-                              .handle = event, .release = release_event};
+    weft__recorded command = {RECORDED_OTHER, is_signal ? "an event's signal" : "a wait for an event",
+                              is_signal ? run_signal : run_wait, .handle = event, .release = release_event};
     return weft__record(stream, &command, error);
 }
 
@@ -155,7 +159,7 @@ weft_status weft_stream_signal(weft_stream *stream, weft_event *event, weft_erro
     static const weft__command_kind kind = {.issue = issue_signal};
     weft_status status = check_event(__func__, stream, event, error);
     if (status) return status;
-    if (stream->recording) return record(stream, RECORDED_SIGNAL, event, error);
+    if (stream->recording) return record(stream, event, true, error);
     weft_error *cause = NULL;
     weft__point *spare = weft__point_create(event->device, event->timed, &cause);
     point_command command = {{.kind = &kind}, spare};
@@ -177,7 +181,7 @@ weft_status weft_stream_wait(weft_stream *stream, weft_event *event, weft_error 
     static const weft__command_kind kind = {.issue = issue_wait, .obstacle = obstacle_of_wait};
     weft_status status = check_event(__func__, stream, event, error);
     if (status) return status;
-    if (stream->recording) return record(stream, RECORDED_WAIT, event, error);
+    if (stream->recording) return record(stream, event, false, error);
     bool is_issued;
     point_command command = {{.kind = &kind}, latest_of(event, &is_issued)};
     if (!command.point) return WEFT_OK;
@@ -196,7 +200,7 @@ static weft_status wait_for_latest(weft_event *event, weft__point **point, weft_
     if (!is_issued) {
         weft__schedule_lock(event->device);
         // After an error, the call that would have queued a signal may have done nothing.
-        while (!(*point)->is_issued && (!weft__pending(error) || weft__backlogs_move(event->device)))
+        while (!(*point)->is_issued && (!weft__pending(error) || weft__backlogs_move(event->device, FOR_CALLBACKS)))
             weft__schedule_wait(event->device);
         is_issued = (*point)->is_issued;
         weft__schedule_unlock(event->device);

@@ -172,25 +172,22 @@ static pattern *depth_pattern(const weft_image *image, float depth, size_t size)
 }
 
 // Uploads the start, and doubles it on the device. That needs no kernel, so any stream can do it.
-static weft_status fill(weft_stream *stream, const weft__allocation *memory, pattern *start, uint64_t size,
+static weft_status fill(weft_stream *stream, weft__storage *storage, pattern *start, uint64_t size,
                         weft_error **error) {
+    const weft__allocation *memory = &storage->allocation;
     weft__transfer step = {
         .to = {.allocation = memory}, .from = {.host = start->bytes}, .row_size = size, .rows = 1, .slices = 1};
     weft_status status = WEFT_OK;
     while (!status && step.row_size) {
-        status = weft__stream_transfer(stream, &step, error);
+        bool is_first = !step.to.offset;
+        status = weft__stream_submit_transfer(stream, &step, storage, is_first ? NULL : storage,
+                                              is_first ? &start->resource : NULL, error);
         uint64_t filled = step.to.offset += step.row_size;
         step.from = (weft__region){.allocation = memory};
         step.row_size = filled < memory->size - filled ? filled : memory->size - filled;
     }
     return status;
 }
-
-static weft_status run_clear(weft_stream *stream, const weft__recorded *command, weft_error **error) {
-    return weft_stream_clear_depth(stream, command->handle, command->depth, error);
-}
-
-static void release_image(void *image) { weft_image_release(image); }
 
 weft_status weft_stream_clear_depth(weft_stream *stream, weft_image *depth_buffer, float depth, weft_error **error) {
     weft_status status = check_image(__func__, stream, depth_buffer, error);
@@ -199,21 +196,13 @@ weft_status weft_stream_clear_depth(weft_stream *stream, weft_image *depth_buffe
     if (!depth_buffer->depth_format)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "cannot clear the depth of %s, which is not a depth buffer",
                           storage->title);
-    if (stream->recording) {
-        weft_image_retain(depth_buffer);
-        weft__recorded command = {RECORDED_OTHER,         "the clearing of a depth buffer", run_clear,
-                                  .handle = depth_buffer, .release = release_image,         .depth = depth};
-        return weft__record(stream, &command, error);
-    }
     size_t size = storage->allocation.size < PATTERN_BYTES ? storage->allocation.size : PATTERN_BYTES;
     pattern *start = depth_pattern(depth_buffer, depth, size);
     if (!start) return weft__fail_memory(error);
-    status = weft__stream_begin(stream, WEFT_STREAM_COPY, NULL, 2, error);
+    status = weft__batch_begin(stream, error);
     if (!status) {
-        status = fill(stream, &storage->allocation, start, size, error);
-        weft__stream_hold(stream, &storage->resource);
-        weft__stream_hold(stream, &start->resource);
-        weft__stream_end(stream);
+        status = fill(stream, storage, start, size, error);
+        weft__batch_end(stream);
     }
     weft__resource_release(&start->resource);
     return status;

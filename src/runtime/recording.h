@@ -26,8 +26,6 @@ typedef enum weft__recorded_kind {
     RECORDED_TRANSFER,
     RECORDED_FILL,
     RECORDED_CALLBACK,
-    RECORDED_SIGNAL,
-    RECORDED_WAIT,
     RECORDED_OTHER,
 } weft__recorded_kind;
 
@@ -57,7 +55,6 @@ typedef struct weft__recorded {
             uint32_t first, max_count;
         } entries;
         uint64_t value;
-        float depth;
     };
 } weft__recorded;
 

@@ -136,6 +136,9 @@ struct weft_buffer {
     char element_name[];
 };
 
+// A new handle to untyped bytes of any storage.
+weft_buffer *weft__buffer_over(weft__storage *storage, uint64_t offset, uint64_t size, weft_error **error);
+
 static inline weft__buffer_argument weft__buffer_argument_of(const weft_buffer *buffer) {
     return (weft__buffer_argument){buffer->storage->allocation.address + buffer->offset, buffer->size};
 }

@@ -2,7 +2,8 @@
 //
 // A back end's queue is given only work that can finish with no help from the host, so waiting for it can never
 // deadlock, whatever lock is held. The rest goes into the stream's backlog: a wait whose signal is not queued yet, an
-// indirect dispatch, and every command after those. One thread issues the backlog in order, and another runs callbacks.
+// indirect dispatch, a graph's conditions and callbacks, and every command after those. One thread issues the backlog
+// in order, and another runs callbacks.
 //
 // The device's `schedule` lock guards all that is here, and events. It is taken last, and nothing waits while holding
 // it.
@@ -28,6 +29,7 @@ typedef enum weft__obstacle {
     OBSTACLE_ANY_SIGNAL,     // which the host can still give
     OBSTACLE_EARLIER_SIGNAL, // that is in a backlog, and was submitted before the command
     OBSTACLE_KEPT_SIGNAL,    // that is in a backlog, and may itself be behind the command
+    OBSTACLE_CALLBACK,       // which the backlog's own thread is running
 } weft__obstacle;
 
 // Heads a struct of its kind's own.
@@ -54,24 +56,36 @@ typedef struct weft__backlog {
     struct weft__backlog *next; // among the device's that are not empty
     pthread_t thread;
     pthread_cond_t wake;
-    bool is_started, is_stopping;
+    bool is_started, is_stopping, is_calling;
 } weft__backlog;
+
+// How far a wait goes. A callback may need any lock, so whoever holds one does not wait for it.
+typedef enum weft__patience { FOR_DEVICE, FOR_CALLBACKS, FOR_HOST } weft__patience;
 
 // With the stream's lock held. Copies the command's `size` bytes, and after them any `tail`.
 weft_status weft__backlog_add(weft_stream *stream, const weft__command *command, size_t size, const void *tail,
                               size_t tail_size, weft_error **error);
 
-// Waits until `count` commands have been issued. With `kept_from` it gives up once only the host could help, and yields
-// false and the `held` of the first that is left.
-bool weft__backlog_wait(weft_stream *stream, uint64_t count, uint64_t *kept_from);
+// Waits until `count` commands have been issued. If it runs out of patience, it yields false and the `held` of the
+// first that is left.
+bool weft__backlog_wait(weft_stream *stream, uint64_t count, weft__patience patience, uint64_t *kept_from);
 
 // Waits while the backlog is long and getting shorter.
-void weft__backlog_limit(weft_stream *stream);
+void weft__backlog_limit(weft_stream *stream, weft__patience patience);
+
+// For a command's issue(): whether dispatches are being dropped after a wait that failed.
+bool weft__backlog_is_dropping(weft_stream *stream);
+
+// For a command's issue() on the backlog's thread. Calls a user's function, which the rest of the stream waits for.
+void weft__backlog_call(weft_stream *stream, weft_host_function function, void *user);
+
+// Fails in such a function of this stream's, whose commands could not finish before it did.
+weft_status weft__check_not_holding_up(const weft_stream *stream, weft_error **error);
 
 void weft__backlog_stop(weft_stream *stream); // it is empty
 
 // With the schedule's lock held: whether any backlog of the device will move without the host.
-bool weft__backlogs_move(const weft_device *device);
+bool weft__backlogs_move(const weft_device *device, weft__patience patience);
 
 // ---- Points ----
 
@@ -121,5 +135,6 @@ void weft__callbacks_stop(weft_stream *stream); // none is left
 // Whether this thread runs some stream's callbacks. It must then never wait for a callback, which may be itself or be
 // waiting for it.
 bool weft__is_in_callback(void);
+void weft__enter_callbacks(void); // for the rest of this thread's life
 
 #endif

@@ -10,9 +10,9 @@ void weft__stream_fail(weft_stream *stream, weft_error *cause) {
     weft__schedule_unlock(stream->device);
 }
 
-// Other threads go on submitting meanwhile, unless there are reports to read. Without `for_host` it stops short, and
-// yields false, at a wait that only the host could end.
-static bool finish_commands(weft_stream *stream, bool for_host) {
+// Other threads go on submitting meanwhile, unless there are reports to read. False if it stopped short for lack of
+// patience.
+static bool finish_commands(weft_stream *stream, weft__patience patience) {
     pthread_mutex_lock(&stream->lock);
     stream->held_at_begin = stream->held_end;
     weft_error *cause = NULL;
@@ -20,10 +20,13 @@ static bool finish_commands(weft_stream *stream, bool for_host) {
     uint64_t held = stream->held_end, deferred = stream->is_deferring ? stream->backlog.added : 0;
     pthread_mutex_unlock(&stream->lock);
 
-    bool is_whole = !deferred || weft__backlog_wait(stream, deferred, for_host ? NULL : &held);
+    bool is_whole = !deferred || weft__backlog_wait(stream, deferred, patience, &held);
     weft_error *failure = NULL;
-    if (stream->device->backend->synchronize(stream->queue, &failure))
-        weft__fail_while(&cause, failure, "work on %s failed", stream->title);
+    const weft__backend *backend = stream->device->backend;
+    backend->synchronize(stream->queue, &failure);
+    for (uint32_t i = 0; i < stream->side_lanes && !failure; i++)
+        backend->synchronize(stream->lanes[i], &failure); // only for their failures
+    if (failure) weft__fail_while(&cause, failure, "work on %s failed", stream->title);
     weft__stream_fail(stream, cause);
 
     pthread_mutex_lock(&stream->lock);
@@ -35,8 +38,10 @@ static bool finish_commands(weft_stream *stream, bool for_host) {
 weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
     if (!stream) return weft__fail_null(error, __func__, "stream");
     if (stream->recording) return weft__recording_spoil(stream, error);
+    weft_status status = weft__check_not_holding_up(stream, error);
+    if (status) return status;
     // After an error, the call that would have queued a signal may have done nothing.
-    finish_commands(stream, !weft__pending(error));
+    finish_commands(stream, weft__pending(error) ? FOR_CALLBACKS : FOR_HOST);
     if (!weft__is_in_callback()) weft__callbacks_wait(stream);
     weft__schedule_lock(stream->device);
     weft_error *failure = stream->failure;
@@ -47,7 +52,7 @@ weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
 
 void weft__drain_streams(weft_device *device) {
     pthread_mutex_lock(&device->lock);
-    for (weft_stream *stream = device->streams; stream; stream = stream->next) finish_commands(stream, false);
+    for (weft_stream *stream = device->streams; stream; stream = stream->next) finish_commands(stream, FOR_DEVICE);
     pthread_mutex_unlock(&device->lock);
 }
 
@@ -71,7 +76,7 @@ static bool is_idle(weft_stream *stream) {
 // Finishes the stream's work, with all that its callbacks add. False if that needs the host.
 static bool run_out(weft_stream *stream) {
     do {
-        if (!finish_commands(stream, false)) return false;
+        if (!finish_commands(stream, FOR_CALLBACKS)) return false;
         weft__callbacks_wait(stream);
     } while (!is_idle(stream));
     return true;
@@ -94,6 +99,7 @@ void weft__stream_close(weft_stream *stream) {
 
     device->backend->synchronize(stream->queue, NULL); // for a mark, or the clearing of a report
     weft__reports_free(stream);
+    for (uint32_t i = 0; i < stream->side_lanes; i++) device->backend->queue_destroy(stream->lanes[i]);
     device->backend->queue_destroy(stream->queue);
     pthread_cond_destroy(&stream->backlog.wake);
     pthread_cond_destroy(&stream->callbacks.wake);

@@ -36,6 +36,8 @@ struct weft_stream {
 
     // These belong to the backlog's thread while the stream is deferring, and otherwise to the holder of the lock.
     weft__queue *queue;
+    weft__queue *lanes[WEFT__MAX_LANES - 1]; // beside it, for routines
+    _Atomic uint32_t side_lanes;             // how many of those are open. It rises with the lock held
     uint64_t held_at_mark[WEFT__MARK_COUNT];
     uint64_t marks_passed, marks_placed;
     uint32_t unmarked_commands;
@@ -85,13 +87,17 @@ void weft__stream_end(weft_stream *stream);
 weft_status weft__check_tag(const weft_stream *stream, weft_stream_tag needs, const char *kernel, weft_error **error);
 void weft__stream_lock(weft_stream *stream);
 
-// Between these, which nest, other threads' commands wait. The stream is not locked.
-void weft__batch_begin(weft_stream *stream);
+// Between these, which nest, other threads' commands wait. The stream is not locked. After a failure there is nothing
+// to end.
+weft_status weft__batch_begin(weft_stream *stream, weft_error **error);
 void weft__batch_end(weft_stream *stream);
 
 // These go to the back end now, or are copied into the backlog. What they point to must be held.
 weft_status weft__stream_queue(weft_stream *stream, weft__command *command, size_t size, weft_error **error);
 weft_status weft__stream_transfer(weft_stream *stream, const weft__transfer *transfer, weft_error **error);
+
+// With the lock held, sees to it that there are `count` lanes, of which the stream's own queue is the first.
+weft_status weft__stream_open_lanes(weft_stream *stream, uint32_t count, weft_error **error);
 
 // Keeps the resource until the command is done.
 static inline void weft__stream_hold(weft_stream *stream, weft__resource *resource) {

@@ -69,11 +69,14 @@ void weft__stream_lock(weft_stream *stream) {
         pthread_cond_wait(&stream->batch.ended, &stream->lock);
 }
 
-void weft__batch_begin(weft_stream *stream) {
+weft_status weft__batch_begin(weft_stream *stream, weft_error **error) {
+    weft_status status = weft__check_not_holding_up(stream, error);
+    if (status) return status;
     weft__stream_lock(stream);
     stream->batch.depth++;
     stream->batch.thread = pthread_self();
     pthread_mutex_unlock(&stream->lock);
+    return WEFT_OK;
 }
 
 void weft__batch_end(weft_stream *stream) {
@@ -89,6 +92,11 @@ weft_status weft__stream_begin(weft_stream *stream, weft_stream_tag needs, const
     if (stream->recording)
         return weft__fail(error, WEFT_ERR_UNSUPPORTED, "%s was given a command that cannot be recorded", stream->title);
     weft__stream_lock(stream);
+    status = stream->is_deferring ? weft__check_not_holding_up(stream, error) : WEFT_OK;
+    if (status) {
+        pthread_mutex_unlock(&stream->lock);
+        return status;
+    }
     stream->held_at_begin = stream->held_end;
     if (stream->held_end - stream->held_begin + holds <= stream->held_capacity || grow(stream, holds)) return WEFT_OK;
     pthread_mutex_unlock(&stream->lock);
@@ -100,7 +108,7 @@ void weft__stream_end(weft_stream *stream) {
     if (!is_deferring && ++stream->unmarked_commands >= WEFT__COMMANDS_PER_MARK)
         weft__stream_release_until(stream, mark(stream, stream->held_end));
     pthread_mutex_unlock(&stream->lock);
-    if (is_deferring && !stream->device->unlimited_queue) weft__backlog_limit(stream);
+    if (is_deferring && !stream->device->unlimited_queue) weft__backlog_limit(stream, FOR_DEVICE);
 }
 
 static bool has_obstacle(weft_device *device, const weft__command *command) {
@@ -125,6 +133,16 @@ weft_status weft__stream_submit(weft_stream *stream, weft__command *command, siz
     if (!status) weft__stream_hold(stream, held);
     weft__stream_end(stream);
     return status;
+}
+
+weft_status weft__stream_open_lanes(weft_stream *stream, uint32_t count, weft_error **error) {
+    for (uint32_t open = stream->side_lanes; open + 1 < count; open++) {
+        weft_error *cause = NULL;
+        stream->lanes[open] = stream->device->backend->queue_create(stream->device->native, &cause);
+        if (cause) return weft__fail_with(error, cause);
+        stream->side_lanes = open + 1;
+    }
+    return WEFT_OK;
 }
 
 // ---- Transfers ----

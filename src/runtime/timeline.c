@@ -277,7 +277,8 @@ uint64_t weft_timeline_value(weft_timeline *timeline) {
 static weft_status wait_without_limit(weft_timeline *timeline, uint64_t value, bool only_queued, weft_error **error) {
     weft_device *device = timeline->device;
     weft__schedule_lock(device);
-    while (timeline->promised < value && (!only_queued || weft__backlogs_move(device))) weft__schedule_wait(device);
+    while (timeline->promised < value && (!only_queued || weft__backlogs_move(device, FOR_CALLBACKS)))
+        weft__schedule_wait(device);
     weft__point *point = signal_for(timeline, value);
     weft__schedule_unlock(device);
     weft_error *cause = NULL;
@@ -305,7 +306,7 @@ static uint64_t wait_until_timeout(weft_timeline *timeline, uint64_t value, uint
         look_for(timeline, value);
         bool is_promised = timeline->promised >= value;
         if (timeline->reached >= value || waited >= timeout) break;
-        if (only_queued && !is_promised && !weft__backlogs_move(device)) break;
+        if (only_queued && !is_promised && !weft__backlogs_move(device, FOR_CALLBACKS)) break;
         uint64_t longest = is_promised ? pause : SECOND; // a promise wakes it
         wait_briefly(device, timeout - waited < longest ? timeout - waited : longest);
     }

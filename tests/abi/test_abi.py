@@ -29,6 +29,7 @@ DESCRIPTOR_SIZES = {
     "weft_indirect_buffer_desc": 24,
     "weft_kernel_desc": 112,
     "weft_pool_desc": 24,
+    "weft_replay_desc": 40,
     "weft_source_desc": 88,
     "weft_stream_desc": 24,
     "weft_timeline_desc": 16,

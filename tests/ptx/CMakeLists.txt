@@ -6,7 +6,7 @@ target_include_directories(mock_simulator PUBLIC ${PROJECT_SOURCE_DIR}/include $
 target_compile_definitions(mock_simulator PUBLIC _GNU_SOURCE)
 find_package(Threads REQUIRED)
 foreach(driver mock_cuda mock_cuda_10)
-    add_library(${driver} MODULE mock/driver.c)
+    add_library(${driver} MODULE mock/driver.c mock/graph.c)
     target_link_libraries(${driver} PRIVATE mock_simulator m Threads::Threads)
 endforeach()
 target_compile_definitions(mock_cuda_10 PRIVATE MOCK_CUDA_10)

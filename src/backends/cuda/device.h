@@ -127,6 +127,14 @@ weft_status weft__cuda_fill(weft__queue *base, const weft__allocation *to, uint6
                             weft_error **error);
 weft_status weft__cuda_copy_rows(weft__queue *base, const weft__transfer *transfer, weft_error **error);
 
+// ---- graph.c ----
+
+weft__native_graph *weft__cuda_graph_create(weft__device *base, const weft__action *actions, uint32_t count,
+                                            weft_error **error);
+bool weft__cuda_graph_update(weft__device *base, weft__native_graph *graph, const weft__action *actions);
+void weft__cuda_graph_destroy(weft__device *base, weft__native_graph *graph);
+weft_status weft__cuda_graph_launch(weft__queue *base, weft__native_graph *graph, weft_error **error);
+
 // ---- queue.c ----
 
 weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error);

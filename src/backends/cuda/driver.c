@@ -8,7 +8,7 @@ static const weft__symbol symbols[] = {
     WEFT__CUDA_FUNCTIONS(SYMBOL)
 #undef SYMBOL
 #define SYMBOL(field, name, ...) {#name, offsetof(weft__cuda_driver, field), true},
-        WEFT__CUDA_POOL_FUNCTIONS(SYMBOL)
+        WEFT__CUDA_POOL_FUNCTIONS(SYMBOL) WEFT__CUDA_GRAPH_FUNCTIONS(SYMBOL)
 #undef SYMBOL
 };
 

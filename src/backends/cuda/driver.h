@@ -14,6 +14,9 @@ typedef struct cu_link *cu_link;
 typedef struct cu_stream *cu_stream;
 typedef struct cu_event *cu_event;
 typedef struct cu_pool *cu_pool;
+typedef struct cu_graph *cu_graph;
+typedef struct cu_graph_node *cu_graph_node;
+typedef struct cu_graph_exec *cu_graph_exec;
 typedef unsigned long long cu_texture;
 
 // Runs once, on a thread of the driver's, even if the GPU has failed. It must not call the driver.
@@ -83,8 +86,36 @@ typedef struct cu_texture_desc { // CUDA_TEXTURE_DESC
     int unused[21]; // the border's colour among them
 } cu_texture_desc;
 
+typedef struct cu_kernel_node { // CUDA_KERNEL_NODE_PARAMS_v1
+    cu_function function;
+    unsigned grid[3], block[3], shared_size;
+    void **parameters, **extra;
+} cu_kernel_node;
+
+typedef struct cu_copy_side {
+    size_t x, y, z, level;
+    int memory;
+    void *host;
+    cu_address address;
+    void *array, *unused;
+    size_t pitch, height;
+} cu_copy_side;
+
+typedef struct cu_copy_node { // CUDA_MEMCPY3D
+    cu_copy_side from, to;
+    size_t width, height, depth;
+} cu_copy_node;
+
+typedef struct cu_fill_node { // CUDA_MEMSET_NODE_PARAMS
+    cu_address address;
+    size_t pitch;
+    unsigned value, element_size;
+    size_t width, height;
+} cu_fill_node;
+
 _Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu_resource_desc) == 144 &&
-                   sizeof(cu_texture_desc) == 104,
+                   sizeof(cu_texture_desc) == 104 && sizeof(cu_kernel_node) == 56 && sizeof(cu_copy_node) == 200 &&
+                   sizeof(cu_fill_node) == 40,
                "the sizes in cuda.h");
 
 // The field, the exported name, and the parameters. Each returns a cu_result. A name that has a _v2 is, without it,
@@ -151,11 +182,34 @@ _Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu
     F(pool_trim, cuMemPoolTrimTo, cu_pool pool, size_t kept)                                                           \
     F(pool_destroy, cuMemPoolDestroy, cu_pool pool)
 
+// Likewise. A driver that has `graph_instantiate`, which came with CUDA 11.4, has them all.
+#define WEFT__CUDA_GRAPH_FUNCTIONS(F)                                                                                  \
+    F(graph_create, cuGraphCreate, cu_graph *graph, unsigned flags)                                                    \
+    F(graph_add_empty, cuGraphAddEmptyNode, cu_graph_node *node, cu_graph graph, const cu_graph_node *after,           \
+      size_t count)                                                                                                    \
+    F(graph_add_kernel, cuGraphAddKernelNode, cu_graph_node *node, cu_graph graph, const cu_graph_node *after,         \
+      size_t count, const cu_kernel_node *kernel)                                                                      \
+    F(graph_add_copy, cuGraphAddMemcpyNode, cu_graph_node *node, cu_graph graph, const cu_graph_node *after,           \
+      size_t count, const cu_copy_node *copy, cu_context context)                                                      \
+    F(graph_add_fill, cuGraphAddMemsetNode, cu_graph_node *node, cu_graph graph, const cu_graph_node *after,           \
+      size_t count, const cu_fill_node *fill, cu_context context)                                                      \
+    F(graph_instantiate, cuGraphInstantiateWithFlags, cu_graph_exec *exec, cu_graph graph, unsigned long long flags)   \
+    F(graph_set_kernel, cuGraphExecKernelNodeSetParams, cu_graph_exec exec, cu_graph_node node,                        \
+      const cu_kernel_node *kernel)                                                                                    \
+    F(graph_set_copy, cuGraphExecMemcpyNodeSetParams, cu_graph_exec exec, cu_graph_node node,                          \
+      const cu_copy_node *copy, cu_context context)                                                                    \
+    F(graph_set_fill, cuGraphExecMemsetNodeSetParams, cu_graph_exec exec, cu_graph_node node,                          \
+      const cu_fill_node *fill, cu_context context)                                                                    \
+    F(graph_launch, cuGraphLaunch, cu_graph_exec exec, cu_stream stream)                                               \
+    F(graph_exec_destroy, cuGraphExecDestroy, cu_graph_exec exec)                                                      \
+    F(graph_destroy, cuGraphDestroy, cu_graph graph)
+
 typedef struct weft__cuda_driver {
     weft_dynamic_module *library;
 #define FIELD(field, name, ...) cu_result (*field)(__VA_ARGS__);
     WEFT__CUDA_FUNCTIONS(FIELD)
     WEFT__CUDA_POOL_FUNCTIONS(FIELD)
+    WEFT__CUDA_GRAPH_FUNCTIONS(FIELD)
 #undef FIELD
 } weft__cuda_driver;
 

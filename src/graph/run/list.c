@@ -1,5 +1,53 @@
-// Submits a recording as a command list.
+// Submits a recording as a command list. A row of dispatches, transfers and fills becomes a graph, which is planned and
+// queued once. Any other command waits for all that is before it, as on a stream.
+#include "graph/run/commands.h"
+#include "graph/run/lower.h"
 #include "runtime/stream.h"
+
+// Kernels that report stay in turn, so that the first fault is the one that a stream would give.
+static bool may_overlap(const weft__recorded *command) {
+    if (command->kind == RECORDED_DISPATCH) return !weft__has_reports(command->invocation.kernel);
+    if (command->kind == RECORDED_TRANSFER) return command->transfer.rows == 1 && command->transfer.slices == 1;
+    return command->kind == RECORDED_FILL;
+}
+
+static weft__routine *prepare(weft_device *device, const weft__recorded *commands, uint32_t count, weft_error **error) {
+    weft__translator t = {weft_graph_create(NULL, error), .is_lasting = false};
+    for (uint32_t i = 0; i < count && !*error; i++) weft__translate(&t, &commands[i], error);
+    weft_plan *plan = weft_graph_plan(
+        t.graph, WEFT_PLAN_DESC(.max_streams = weft__default_streams(device), .no_fusion = true), error);
+    weft__routine *routine =
+        plan ? weft__lower(&(weft__lowering){device, plan, t.graph, .is_native = false}, error) : NULL;
+    for (uint32_t i = 0; routine && i < count; i++)
+        if (commands[i].held) weft__routine_hold(routine, commands[i].held);
+    if (routine && routine->arena.failed) weft__fail_memory(error);
+    weft_plan_release(plan);
+    weft_graph_release(t.graph);
+    weft__arena_free(&t.arena);
+    return routine;
+}
+
+static weft_status submit_row(weft_stream *stream, const weft__recorded *commands, uint32_t count, weft_error **error) {
+    weft_error *cause = NULL;
+    weft__routine *routine = prepare(stream->device, commands, count, &cause);
+    if (!cause) weft__routine_launch(stream, routine, &cause);
+    weft__routine_release(routine);
+    return weft__fail_with(error, cause);
+}
+
+static weft_status submit_all(weft_stream *stream, const weft__recorded *commands, uint32_t count, weft_error **error) {
+    bool overlaps = !stream->recording && weft__default_streams(stream->device) > 1;
+    weft_status status = weft__batch_begin(stream, error);
+    if (status) return status;
+    for (uint32_t begin = 0, end; begin < count && !status; begin = end) {
+        end = begin + 1;
+        while (overlaps && end < count && may_overlap(&commands[begin]) && may_overlap(&commands[end])) end++;
+        status = end - begin > 1 ? submit_row(stream, commands + begin, end - begin, error)
+                                 : commands[begin].run(stream, &commands[begin], error);
+    }
+    weft__batch_end(stream);
+    return status;
+}
 
 static weft_status check_target(const weft_stream *recording, const weft__recording *taken, const weft_stream *stream,
                                 weft_error **error) {
@@ -21,12 +69,7 @@ weft_status weft_recording_submit(weft_stream *recording, weft_stream *stream, w
     weft__recording taken;
     weft_status status = weft__recording_take(__func__, recording, &taken, error);
     if (!status) status = check_target(recording, &taken, stream, error);
-    if (!status) {
-        weft__batch_begin(stream);
-        for (uint32_t i = 0; i < taken.commands.count && !status; i++)
-            status = taken.commands.items[i].run(stream, &taken.commands.items[i], error);
-        weft__batch_end(stream);
-    }
+    if (!status) status = submit_all(stream, taken.commands.items, taken.commands.count, error);
     weft__recording_end(&taken, status ? WEFT_RECORDING_DISCARDED : WEFT_RECORDING_SUBMITTED, status ? NULL : stream);
     return status;
 }

@@ -97,6 +97,8 @@ static cu_result usable(void) {
     return injected();
 }
 
+int mock_usable(void) { return usable(); }
+
 // The legacy stream, and any that waits for it, would order Weft's work with the rest of the process.
 static cu_result usable_stream(cu_stream stream) {
     TRY(usable());

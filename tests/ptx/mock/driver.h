@@ -18,12 +18,16 @@ typedef struct mock_state {
     int failure;          // what the call that `countdown` picks returns
     atomic_int countdown; // the call that takes this from 1 to 0 fails. Releases do not count
 
-    atomic_int live;  // contexts, allocations, links, modules, streams, events, pools and textures
+    atomic_int live;  // contexts, allocations, links, modules, streams, events, pools, textures and graphs
     atomic_int calls; // all but releases
     atomic_int launches, compiles, links, line_infos, event_records, sleeps, pins, trims, callbacks;
+    atomic_int graph_builds, graph_launches, graph_updates; // the last counts nodes
     atomic_int stalls;                      // calls in which a real driver would have waited for earlier work, unasked
     atomic_ullong memory_used, memory_kept; // the second is by a pool, and unused
     atomic_int fault;                       // sticky, as on a GPU
 } mock_state;
+
+// For the mock's own files: the result of a call that needs the context and a working GPU.
+int mock_usable(void);
 
 #endif
