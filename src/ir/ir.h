@@ -101,10 +101,11 @@ weft__op weft__atomic_arithmetic(weft__op atomic);
 bool weft__op_accepts(weft__op op, weft__type type, const weft__type *arg_types);
 
 enum {
-    FLAG_VOLATILE = 1,    // an access that stays as it is, and is coherent across blocks
-    FLAG_DEFINED = 2,     // a division or shift whose right arg is one that any hardware accepts
-    FLAG_APPROXIMATE = 4, // an f32 div, sqrt, rsqrt, exp2, log2, sin or cos that the target spells itself
-    FLAG_RARE = 8,        // an `if` whose condition is seldom true
+    FLAG_VOLATILE = 1,     // an access that stays as it is, and is coherent across blocks
+    FLAG_DEFINED = 2,      // a division or shift whose right arg is one that any hardware accepts
+    FLAG_APPROXIMATE = 4,  // an f32 div, sqrt, rsqrt, exp2, log2, sin or cos that the target spells itself
+    FLAG_RARE = 8,         // an `if` whose condition is seldom true
+    FLAG_SMALL_INDEX = 16, // an access to a memory of at most 2^30 times its scale, with an index below 2^31
 };
 
 enum { ACCESS_ROOT, ACCESS_INDEX, ACCESS_GUARD, ACCESS_VALUE, ACCESS_EXPECTED }; // the args of an access
@@ -132,6 +133,7 @@ typedef struct weft__code {
 } weft__code;
 
 void weft__code_free(weft__code *code);
+bool weft__code_copy(weft__code *to, const weft__code *from); // `to` is empty, and stays so if memory runs out
 
 // How many PARAMs follow a LOOP (or ref 0), or RESULTs an END or CALL. They are at `ref` + 1 and on.
 uint32_t weft__follower_count(const weft__code *code, weft__ref ref);
@@ -188,6 +190,8 @@ typedef struct weft__unit {
     uint32_t block_size[3]; // 0: the dispatch decides
     uint32_t argument_size; // of the argument block, with its header (launch.h)
     bool cooperative;       // its threads use shared memory, barriers or their warps; set by lower_launch
+    bool tuned;             // it is only for the interior of a grid (tiling.h)
+
 } weft__unit;
 
 // The most threads that a block of the kernel can have.

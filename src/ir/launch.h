@@ -29,7 +29,7 @@ typedef struct weft__launch {
     weft__buffer_argument print; // uint32_t words, for a kernel that prints (builder/print.h)
     uint64_t zero;               // the address of the buffer that stands for all memory, behind a SLOT_ROOT
     uint32_t kernel_id;          // of an indirect dispatch's entry; otherwise 0
-    uint32_t reserved[3];
+    uint32_t cell_count[3];      // the grid, where the threads of a GPU compute tiles of it (tiling.h)
 } weft__launch;
 
 typedef enum weft__fault_kind {

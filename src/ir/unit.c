@@ -11,6 +11,18 @@ void weft__code_free(weft__code *code) {
     *code = (weft__code){0};
 }
 
+bool weft__code_copy(weft__code *to, const weft__code *from) {
+    to->instrs = weft__allocate(from->count * sizeof *to->instrs);
+    for (; to->instrs && to->count < from->count; to->count++) {
+        weft__instr instr = from->instrs[to->count];
+        if (instr.arg_count) instr.args = weft__arena_copy(&to->arena, instr.args, instr.arg_count * sizeof(weft__ref));
+        to->instrs[to->count] = instr;
+    }
+    if (to->instrs && !to->arena.failed) return true;
+    weft__code_free(to);
+    return false;
+}
+
 uint32_t weft__follower_count(const weft__code *code, weft__ref ref) {
     weft__op follower = ref == 0 || code->instrs[ref].op == OP_LOOP ? OP_PARAM : OP_RESULT;
     uint32_t count = 0;
@@ -84,21 +96,16 @@ typedef struct importer {
 } importer;
 
 static bool import_code(importer *im, const weft__code *from, weft__code *to) {
-    to->instrs = weft__allocate(from->count * sizeof *to->instrs);
-    if (!to->instrs) return false;
-    for (; to->count < from->count; to->count++) {
-        weft__instr instr = from->instrs[to->count];
-        if (instr.arg_count) instr.args = weft__arena_copy(&to->arena, instr.args, instr.arg_count * sizeof(weft__ref));
-        if (im->is_library) instr.position = 0;
-        if (instr.op == OP_CALL) instr.link = im->functions[instr.link];
-        if (instr.op == OP_ROOT) {
-            uint32_t *memory = &im->memories[instr.link];
-            if (!*memory) *memory = weft__unit_add_memory(im->to, im->from->memories.items[instr.link]);
-            instr.link = *memory;
-        }
-        to->instrs[to->count] = instr;
+    if (!weft__code_copy(to, from)) return false;
+    for (weft__instr *instr = to->instrs; instr < to->instrs + to->count; instr++) {
+        if (im->is_library) instr->position = 0;
+        if (instr->op == OP_CALL) instr->link = im->functions[instr->link];
+        if (instr->op != OP_ROOT) continue;
+        uint32_t *memory = &im->memories[instr->link];
+        if (!*memory) *memory = weft__unit_add_memory(im->to, im->from->memories.items[instr->link]);
+        instr->link = *memory;
     }
-    return !to->arena.failed && !im->to->arena.failed;
+    return !im->to->arena.failed;
 }
 
 static uint32_t find_shared_copy(const weft__unit *unit, const weft__function *wanted) {
@@ -150,7 +157,7 @@ static void append_function(weft__text *bytes, const weft__function *function, b
 bool weft__unit_digest(const weft__unit *unit, bool with_positions, weft__digest *digest) {
     weft__text bytes = {0};
     APPEND_WORDS(&bytes, unit->kernel, unit->block_size[0], unit->block_size[1], unit->block_size[2],
-                 unit->argument_size, unit->memories.count, unit->functions.count);
+                 unit->argument_size, unit->tuned, unit->memories.count, unit->functions.count);
     for (uint32_t i = 1; i < unit->memories.count; i++) {
         const weft__memory *memory = &unit->memories.items[i];
         APPEND_WORDS(&bytes, memory->space, memory->size, memory->alignment, memory->argument_offset);

@@ -23,6 +23,17 @@ bool weft__contains(const weft__code *code, weft__op op) {
     return false;
 }
 
+bool weft__threads_cooperate(const weft__unit *unit) {
+    for (uint32_t memory = 1; memory < unit->memories.count; memory++)
+        if (unit->memories.items[memory].space == SPACE_SHARED) return true;
+    for (uint32_t function = 1; function < unit->functions.count; function++) {
+        const weft__code *code = &unit->functions.items[function].code;
+        for (weft__ref ref = 1; ref < code->count; ref++)
+            if (weft__op_is(code->instrs[ref].op, IS_CONVERGENT) || code->instrs[ref].op == OP_LANE_ID) return true;
+    }
+    return false;
+}
+
 uint32_t weft__cost(const weft__instr *instr) {
     if (instr->op == OP_CALL) return 8 + instr->arg_count;
     if (weft__op_is(instr->op, IS_LIBRARY)) return 30;

@@ -13,6 +13,9 @@ weft__ref weft__previous_statement(const weft__code *code, weft__ref ref);
 
 bool weft__contains(const weft__code *code, weft__op op);
 
+// Whether the unit has shared memory, a barrier or a warp operation.
+bool weft__threads_cooperate(const weft__unit *unit);
+
 // Roughly the machine instructions that it becomes.
 uint32_t weft__cost(const weft__instr *instr);
 

@@ -32,21 +32,28 @@ static bool read_test(const weft__code *code, weft__counted_loop *c, bool stays_
     return rises ? c->step > 0 : c->step < 0;
 }
 
-bool weft__find_counted_loop(const weft__unit *unit, const weft__code *code, weft__ref loop, uint64_t most_cost,
-                             weft__counted_loop *c) {
+bool weft__find_counter(const weft__code *code, weft__ref loop, weft__counted_loop *c) {
     *c = (weft__counted_loop){.loop = loop, .repeat = weft__loop_repeat(code, loop)};
-    for (weft__ref ref = loop + 1; ref < c->repeat; ref++) {
-        c->cost += weft__cost(&code->instrs[ref]);
-        weft__op op = code->instrs[ref].op;
-        // Threads that took different copies could not meet.
-        bool may_meet = weft__op_is(op, IS_CONVERGENT) || (op == OP_CALL && unit->cooperative);
-        if (op == OP_LOOP || may_meet || c->cost > most_cost) return false;
-    }
     for (c->test = loop + 1; c->test < c->repeat; c->test++) {
         if (weft__is_loop_test(code, loop, c->test, &c->stays_when) && read_test(code, c, c->stays_when)) return true;
         if (weft__op_is(code->instrs[c->test].op, IS_OPENER)) c->test = code->instrs[c->test].link;
     }
     return false;
+}
+
+bool weft__find_counted_loop(const weft__unit *unit, const weft__code *code, weft__ref loop, uint64_t most_cost,
+                             weft__counted_loop *c) {
+    uint64_t cost = 0;
+    for (weft__ref ref = loop + 1, repeat = weft__loop_repeat(code, loop); ref < repeat; ref++) {
+        cost += weft__cost(&code->instrs[ref]);
+        weft__op op = code->instrs[ref].op;
+        // Threads that took different copies could not meet.
+        bool may_meet = weft__op_is(op, IS_CONVERGENT) || (op == OP_CALL && unit->cooperative);
+        if (op == OP_LOOP || may_meet || cost > most_cost) return false;
+    }
+    bool found = weft__find_counter(code, loop, c);
+    c->cost = cost;
+    return found;
 }
 
 weft__ref weft__widen(weft__writer *w, bool is_signed, weft__ref x) {

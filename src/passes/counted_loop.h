@@ -13,6 +13,9 @@ typedef struct weft__counted_loop {
     bool is_signed, includes_limit;
 } weft__counted_loop;
 
+// Any loop with such a counter, innermost or not. It leaves `cost` at 0.
+bool weft__find_counter(const weft__code *code, weft__ref loop, weft__counted_loop *c);
+
 // False also for a loop that costs more than `most_cost`, or in which threads wait for each other, since it is for
 // passes that make copies.
 bool weft__find_counted_loop(const weft__unit *unit, const weft__code *code, weft__ref loop, uint64_t most_cost,

@@ -156,20 +156,9 @@ static void rewrite_kernel(weft__pass *pass) {
     weft__rewrite_finish(&r);
 }
 
-static bool threads_cooperate(const weft__unit *unit) {
-    for (uint32_t memory = 1; memory < unit->memories.count; memory++)
-        if (unit->memories.items[memory].space == SPACE_SHARED) return true;
-    for (uint32_t function = 1; function < unit->functions.count; function++) {
-        const weft__code *code = &unit->functions.items[function].code;
-        for (weft__ref ref = 1; ref < code->count; ref++)
-            if (weft__op_is(code->instrs[ref].op, IS_CONVERGENT) || code->instrs[ref].op == OP_LANE_ID) return true;
-    }
-    return false;
-}
-
 bool weft__lower_launch(weft__pass *pass) {
     weft__unit *unit = pass->unit;
-    unit->cooperative = threads_cooperate(unit);
+    unit->cooperative = weft__threads_cooperate(unit);
     if (pass->target->launch == LAUNCH_COMPLETE) return false;
     for (pass->function = 1; pass->function < unit->functions.count && !pass->error; pass->function++) {
         if (pass->function == unit->kernel && runs_blocks(pass))

@@ -3,7 +3,7 @@
 #include "passes/analysis.h"
 #include "passes/counted_loop.h"
 
-enum { LARGEST_LOOP = 80, LARGEST_LOOP_IN_EIGHTS = 24 };
+enum { LARGEST_LOOP = 128, LARGEST_LOOP_IN_EIGHTS = 24 };
 
 typedef struct grouper {
     weft__counted_loop loop;

@@ -1,7 +1,7 @@
 // Moves each value to just before the outermost loop that cannot change it.
 //
 // That may compute it where the source would not have. Arithmetic cannot fail, and a load's guard keeps it in range
-// wherever it stands, so this pass must come before any that drops a guard because of where it is.
+// wherever it stands, so no load moves once a pass has dropped a guard because of where it is.
 #include "passes/analysis.h"
 #include "passes/rewrite.h"
 
@@ -30,8 +30,9 @@ static weft__ref find_destination(const weft__pass *pass, const hoister *h, cons
                                   write_counts *writes, weft__ref ref) {
     const weft__code *code = weft__pass_code(pass);
     const weft__instr *instr = &code->instrs[ref];
-    uint32_t root =
-        instr->op == OP_LOAD && !pass->options->unchecked ? weft__known_root(code, instr->args[ACCESS_ROOT]) : 0;
+    uint32_t root = instr->op == OP_LOAD && !pass->options->unchecked && !pass->loads_are_pinned
+                        ? weft__known_root(code, instr->args[ACCESS_ROOT])
+                        : 0;
     if (!weft__is_statement(instr) || !(root || weft__op_is(instr->op, IS_PURE))) return 0;
     weft__space space = pass->unit->memories.items ? pass->unit->memories.items[root].space : SPACE_BUFFER;
 

@@ -59,6 +59,7 @@ static bool choose_accesses(weft__pass *pass, outliner *o) {
         const weft__instr *instr = &code.instrs[ref];
         if (instr->op == OP_LOOP && ref > loop_end) loop_end = instr->link;
         if (weft__op_is(instr->op, IS_ACCESS) && uniformity.varying[instr->args[ACCESS_INDEX]] &&
+            !(instr->flags & FLAG_SMALL_INDEX && weft__is_const(&code, instr->args[ACCESS_GUARD])) &&
             seen[ref < loop_end]++ >= MOST_IN_PLACE)
             o->callees[ref] = function_for(pass, o, &code, instr);
     }

@@ -13,6 +13,9 @@ typedef struct weft__pass {
     weft__arena scratch; // emptied after each pass
     weft_error *error;
 
+    struct weft__tuning *tuning; // NULL for the general code
+    bool loads_are_pinned;       // a load may owe its safety to where it stands
+
     // For the inliner, which sees one function at a time.
     const uint32_t *call_counts;
     uint64_t *function_costs;              // of the finished functions that it has met, plus one
@@ -38,6 +41,9 @@ typedef struct weft__pass_info {
     FUNCTION(opt_group_turns)  /* a counted loop takes several turns at a time */ \
     FUNCTION(opt_early_loads)  /* loads go before costly arithmetic */ \
     FUNCTION(opt_divide)       /* dividing by a constant becomes multiplying */ \
+    FUNCTION(opt_bind_arguments) /* when tuning, some arguments become constants */ \
+    UNIT(opt_tune)             /* when tuning, checks that cannot fail go, and a thread may compute a tile */ \
+    FUNCTION(opt_displace)     /* when tuning, neighbouring accesses share an index */ \
     UNIT(opt_outline)          /* on SIMD, accesses past a few hundred become calls */ \
     UNIT(opt_specialise)       /* a function gets a copy for each set of roots that it is called with */ \
     UNIT(lower_validation)     /* a failed check or assertion is reported */ \

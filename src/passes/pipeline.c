@@ -1,6 +1,7 @@
 // The order of the passes, and their runner.
 #include "passes/analysis.h"
 #include "passes/passes.h"
+#include "passes/tuning/tuning.h"
 
 #include <string.h>
 
@@ -29,7 +30,7 @@ static const stage stages[] = {
     {{lower_validation}, 1, false},
     {{lower_unchecked}, 1, false},
     {{lower_externals}, 1, false},
-    {{lower_lane_count}, 1, false},
+    {{lower_lane_count, opt_bind_arguments}, 1, false},
     {SIMPLIFY, false},
     // A library op is still one instruction here, so it can be shared and moved as one.
     {{opt_licm, opt_early_loads}, 1, false},
@@ -44,9 +45,11 @@ static const stage stages[] = {
     {{lower_unit}, 1, true},
     {{lower_roots}, 1, false},
     {{opt_dce, opt_scalarise}, 4, true},
-    {{lower_atomics, lower_bounds}, 1, false},
+    {{lower_atomics, lower_bounds, opt_dce, opt_licm}, 1, false},
+    {{opt_tune}, 1, false},
     {{lower_launch}, 1, false},
-    {{opt_dce, opt_licm, opt_hoist_checks, opt_group_turns, opt_divide, lower_integers, opt_dce}, 1, false},
+    {{opt_dce, opt_licm, opt_hoist_checks, opt_group_turns}, 1, false},
+    {{opt_displace, opt_divide, lower_integers, opt_dce}, 1, false},
     {{opt_outline}, 1, false},
     {{lower_unit}, 1, false},
     {{check_limits}, 1, false},
@@ -133,16 +136,33 @@ weft_status weft__run_simplifier(weft__unit *unit, const weft__target *target, w
     return weft__fail_with(error, pass.error);
 }
 
+// Runs the stages before the one that starts with `end`.
+static weft_status run_stages(weft__pass pass, pass_id end, weft_error **error) {
+    weft__options effective = *pass.options;
+    effective.unchecked &= !effective.validate;
+    pass.options = &effective;
+    weft__validate(pass.unit, &pass.error);
+    bool progress = false;
+    for (size_t i = 0; i < WEFT__COUNT_OF(stages) && stages[i].passes[0] != end && !pass.error; i++) {
+        if (progress || !stages[i].follows_progress) progress = run_stage(&pass, &stages[i]);
+        if (pass.tuning && pass.tuning->declined) return weft__fail_with(error, pass.error);
+    }
+    // An emitter would turn a fault of ours into wrong code, or into a crash inside the driver.
+    if (!pass.error) weft__validate(pass.unit, &pass.error);
+    return weft__fail_with(error, pass.error);
+}
+
 weft_status weft__run_pipeline(weft__unit *unit, const weft__target *target, const weft__options *options,
                                weft_error **error) {
-    weft__options effective = *options;
-    effective.unchecked &= !options->validate;
-    weft__pass pass = {.unit = unit, .target = target, .options = &effective};
-    weft__validate(unit, &pass.error);
-    bool progress = false;
-    for (size_t i = 0; i < WEFT__COUNT_OF(stages) && !pass.error; i++)
-        if (progress || !stages[i].follows_progress) progress = run_stage(&pass, &stages[i]);
-    // An emitter would turn a fault of ours into wrong code, or into a crash inside the driver.
-    if (!pass.error) weft__validate(unit, &pass.error);
-    return weft__fail_with(error, pass.error);
+    return weft__run_tuned_pipeline(unit, target, options, NULL, error);
+}
+
+weft_status weft__run_pipeline_to_survey(weft__unit *unit, const weft__target *target, const weft__options *options,
+                                         weft_error **error) {
+    return run_stages((weft__pass){.unit = unit, .target = target, .options = options}, opt_tune, error);
+}
+
+weft_status weft__run_tuned_pipeline(weft__unit *unit, const weft__target *target, const weft__options *options,
+                                     weft__tuning *tuning, weft_error **error) {
+    return run_stages((weft__pass){.unit = unit, .target = target, .options = options, .tuning = tuning}, DONE, error);
 }

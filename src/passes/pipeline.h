@@ -36,6 +36,14 @@ typedef struct weft__target {
     bool software_half;    // it has no TO_HALF or FROM_HALF
     bool approximations;   // it can spell FLAG_APPROXIMATE
     bool hoist_checks;     // a second copy of a loop is worth it to be rid of the bounds checks inside
+
+    // For tuning (tuning/tuning.h). Work is counted in instructions, over all of a launch's threads.
+    double least_work;        // that is worth tuning for; 0 for a target that is never tuned
+    double work_of_compiling; // that takes as long as compiling does
+    uint32_t least_tiles;     // that keep the device busy
+    uint32_t registers;       // 32-bit values that a thread can hold at no cost
+    bool wide_accesses;       // aligned neighbours can be one access
+
 } weft__target;
 
 typedef struct weft__options {
@@ -51,5 +59,13 @@ weft_status weft__run_pipeline(weft__unit *unit, const weft__target *target, con
 // Only turns variables into values, inlines and unrolls, which leaves a kernel easy to analyse and fit for the
 // pipeline.
 weft_status weft__run_simplifier(weft__unit *unit, const weft__target *target, weft_error **error);
+
+// Stops where tuning would begin, with the checks as comparisons and the loops' invariants outside them.
+weft_status weft__run_pipeline_to_survey(weft__unit *unit, const weft__target *target, const weft__options *options,
+                                         weft_error **error);
+
+struct weft__tuning;
+weft_status weft__run_tuned_pipeline(weft__unit *unit, const weft__target *target, const weft__options *options,
+                                     struct weft__tuning *tuning, weft_error **error);
 
 #endif

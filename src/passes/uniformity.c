@@ -61,9 +61,9 @@ static void spread_divergence(analysis *a, weft__ref opener) {
     }
 }
 
-static bool varies_by_itself(const weft__unit *unit, const weft__code *code, const weft__instr *instr) {
+static bool varies_by_itself(const weft__unit *unit, const weft__code *code, uint32_t axis, const weft__instr *instr) {
     switch (instr->op) {
-    case OP_DISPATCH_ID: return instr->immediate == 0;
+    case OP_DISPATCH_ID: return instr->immediate == axis;
     case OP_PARAM: return !instr->link;
     case OP_RESULT: return code->instrs[instr->link].op == OP_CALL;
     case OP_LANE_ID: return true;
@@ -91,6 +91,11 @@ static void index_code(analysis *a) {
 
 bool weft__find_uniformity(const weft__unit *unit, const weft__code *code, weft__arena *arena,
                            weft__uniformity *found) {
+    return weft__find_uniformity_along(unit, code, 0, arena, found);
+}
+
+bool weft__find_uniformity_along(const weft__unit *unit, const weft__code *code, uint32_t axis, weft__arena *arena,
+                                 weft__uniformity *found) {
     size_t use_count = 1;
     for (weft__ref ref = 1; ref < code->count; ref++) use_count += code->instrs[ref].arg_count;
     analysis a = {
@@ -106,7 +111,7 @@ bool weft__find_uniformity(const weft__unit *unit, const weft__code *code, weft_
     if (arena->failed) return false;
     index_code(&a);
     for (weft__ref ref = 1; ref < code->count; ref++)
-        if (varies_by_itself(unit, code, &code->instrs[ref])) note(&a, a.facts.varying, ref);
+        if (varies_by_itself(unit, code, axis, &code->instrs[ref])) note(&a, a.facts.varying, ref);
     while (a.pending_count) {
         weft__ref ref = a.pending[--a.pending_count];
         if (a.facts.varying[ref])

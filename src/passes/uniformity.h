@@ -17,4 +17,8 @@ typedef struct weft__uniformity {
 // The function's params, and the results of its calls, count as varying. False if memory ran out.
 bool weft__find_uniformity(const weft__unit *unit, const weft__code *code, weft__arena *arena, weft__uniformity *found);
 
+// The same for neighbours along any axis.
+bool weft__find_uniformity_along(const weft__unit *unit, const weft__code *code, uint32_t axis, weft__arena *arena,
+                                 weft__uniformity *found);
+
 #endif

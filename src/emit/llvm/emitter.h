@@ -23,6 +23,7 @@ typedef struct weft__llvm_type {
 typedef struct weft__llvm_place {
     uint64_t offset;
     uint32_t granule;
+    bool is_read; // of any memory
 } weft__llvm_place;
 
 typedef struct weft__llvm {
@@ -38,6 +39,7 @@ typedef struct weft__llvm {
     weft__word lane_numbers; // <0, 1, 2 ...> as i32s
 
     bool has_barriers;
+    bool full_gangs;      // every gang has a thread in each lane
     uint64_t total_names; // in the functions so far
 
     // The function being written.

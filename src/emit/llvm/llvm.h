@@ -41,7 +41,7 @@ enum { WEFT__LLVM_FRAME_HEADER = 64 }; // what follows a weft__llvm_gang in ther
 
 // Runs the threads from `begin` up to `end`, which is at least one. They are of the grid's row (`y`, `z`), or for a
 // cooperative kernel of one block, counted x fastest. `frame` is scratch memory, aligned to 64, that no other call is
-// using.
+// using. A tuned unit runs whole gangs, over the tiles that start in that row, and its stores need a store fence.
 typedef void weft__llvm_entry(const void *arguments, void *frame, uint32_t begin, uint32_t end, uint32_t y, uint32_t z);
 
 // `unit` has been through the pipeline for weft__llvm_target().

@@ -2,11 +2,14 @@
 // loop over the lanes. No way touches the memory of a lane that is idle or whose guard is false, but to read what the
 // guard has shown to be in range.
 #include "emit/llvm/emitter.h"
+#include "ir/launch.h"
 
 #include <inttypes.h>
 
 // Elements apart that lanes can be for a load to take them all and shuffle, or a store to be written out lane by lane.
 enum { WIDEST_SPAN = 8 };
+
+enum { LINE = 64, LEAST_STREAMED = 24 << 20 }; // in bytes
 
 typedef struct access {
     weft__llvm *e;
@@ -28,6 +31,7 @@ void weft__llvm_lay_out(weft__llvm *e, weft__llvm_needs *needs) {
             const weft__instr *instr = &code->instrs[ref];
             if (!weft__op_is(instr->op, IS_ACCESS)) continue;
             weft__llvm_place *local = &e->places[weft__known_root(code, instr->args[ACCESS_ROOT])];
+            local->is_read |= instr->op != OP_STORE;
             if (local->granule < weft__type_bytes(instr->access)) local->granule = weft__type_bytes(instr->access);
         }
     }
@@ -205,29 +209,12 @@ static weft__word spaced_load(const access *a, weft__word address, int64_t span)
     if (span == 1) return load(a, a->vector->text, address);
     int64_t last = span * (e->lanes - 1), before = last < 0 ? -last : 0, count = (last < 0 ? -last : last) + 1;
     // Members of the same structs can then share one load.
-    if (span * a->bytes == a->scale && a->memory->space == SPACE_BUFFER && a->memory->size == a->scale &&
-        a->instr->immediate < a->scale) {
-        before = (int64_t)a->instr->immediate / a->bytes;
+    if (span * a->bytes == a->scale && a->memory->space == SPACE_BUFFER && a->memory->size == a->scale) {
+        before = ((int64_t)a->instr->immediate % a->scale + a->scale) % a->scale / a->bytes;
         count = span * e->lanes;
     }
     weft__word type = weft__llvm_word(e, "<%" PRId64 " x %s>", count, a->scalar->text);
     return shuffle(a, type, load(a, type, offset_by(e, address, -before * a->bytes)), before, span);
-}
-
-static void spaced_store(const access *a, weft__word address, int64_t span) {
-    weft__llvm *e = a->e;
-    int64_t last = e->lanes - 1;
-    if (span == 1)
-        store(a, a->vector->text, a->stored, address);
-    else if (span == -1)
-        store(a, a->vector->text, shuffle(a, a->vector->text, a->stored, last, -1),
-              offset_by(e, address, -last * a->bytes));
-    else
-        for (int64_t lane = 0; lane <= last; lane++) {
-            weft__word value =
-                weft__llvm_value(e, "extractelement %s %s, i32 %" PRId64, a->vector->text, a->stored, lane);
-            store(a, a->scalar->text, value, offset_by(e, address, lane * span * a->bytes));
-        }
 }
 
 // Starts the block of a way that is taken if `condition`, and yields the label of the one after.
@@ -244,6 +231,52 @@ static void end_way(const access *a, weft__word value, weft__word done, weft__wo
     weft__llvm_start_block(a->e, next);
 }
 
+// Whole lines of a buffer that the kernel only writes.
+static bool may_stream(const access *a) {
+    return a->e->full_gangs && a->e->whole_gang && a->bytes * a->e->lanes >= LINE && a->memory->space == SPACE_BUFFER &&
+           a->memory->argument_offset >= sizeof(weft__launch) &&
+           !a->e->places[a->memory - a->e->unit->memories.items].is_read;
+}
+
+// Where the buffer is too large to stay in the caches, this spares reading each line before it is written.
+static void streaming_store(const access *a, weft__word address) {
+    weft__llvm *e = a->e;
+    weft__word size = weft__llvm_get(
+        e, "i64",
+        offset_by(e, "%arguments", a->memory->argument_offset + (int64_t)offsetof(weft__buffer_argument, size)));
+    weft__word past_line =
+        weft__llvm_value(e, "and i64 %s, %d", weft__llvm_value(e, "ptrtoint ptr %s to i64", address), LINE - 1);
+    weft__word is_large = weft__llvm_value(e, "icmp uge i64 %s, %d", size, LEAST_STREAMED),
+               done = weft__llvm_new_label(e, "done");
+    weft__word next =
+        begin_way(a, weft__llvm_both(e, is_large, weft__llvm_value(e, "icmp eq i64 %s, 0", past_line)), false);
+    weft__llvm_line(e, "store %s %s, ptr %s, align %d, !nontemporal !1", a->vector->text, a->stored, address, LINE);
+    // Otherwise LLVM makes one plain store of the two.
+    weft__llvm_declare(e, "void @llvm.sideeffect()");
+    weft__llvm_line(e, "call void @llvm.sideeffect()");
+    end_way(a, NULL, done, next);
+    store(a, a->vector->text, a->stored, address);
+    end_way(a, NULL, done, done);
+}
+
+static void spaced_store(const access *a, weft__word address, int64_t span) {
+    weft__llvm *e = a->e;
+    int64_t last = e->lanes - 1;
+    if (span == 1 && may_stream(a))
+        streaming_store(a, address);
+    else if (span == 1)
+        store(a, a->vector->text, a->stored, address);
+    else if (span == -1)
+        store(a, a->vector->text, shuffle(a, a->vector->text, a->stored, last, -1),
+              offset_by(e, address, -last * a->bytes));
+    else
+        for (int64_t lane = 0; lane <= last; lane++) {
+            weft__word value =
+                weft__llvm_value(e, "extractelement %s %s, i32 %" PRId64, a->vector->text, a->stored, lane);
+            store(a, a->scalar->text, value, offset_by(e, address, lane * span * a->bytes));
+        }
+}
+
 static weft__word spaced(access *a, weft__llvm_stride stride, int64_t span) {
     weft__llvm *e = a->e;
     weft__llvm_stride wide = is_wide(a) ? stride : weft__llvm_widen_stride(e, stride, false);
@@ -253,13 +286,17 @@ static weft__word spaced(access *a, weft__llvm_stride stride, int64_t span) {
     // Lanes that have parted make the masked way a usual one. As a load it is as quick as the plain one.
     bool maskable = !e->whole_gang && span == 1 && (e->level == X86_AVX512 || (e->level == X86_AVX2 && a->bytes >= 4));
     if (!maskable || a->stored) {
-        weft__word running = e->whole_gang ? "%full" : weft__llvm_all(e, weft__llvm_mask(e));
+        weft__word running = !e->whole_gang ? weft__llvm_all(e, weft__llvm_mask(e)) : e->full_gangs ? NULL : "%full";
         weft__word in_range = weft__llvm_holds_everywhere(e, a->guard);
         // Neighbours that are all in range cannot wrap, since no memory has an element 2^32 - 1.
-        weft__word even = stride.step >= -1 && stride.step <= 1 ? stride.holds : wide.holds;
-        weft__word next = begin_way(a, weft__llvm_both(e, running, weft__llvm_both(e, in_range, even)), !maskable);
+        bool unwrapped = (stride.step >= -1 && stride.step <= 1) || a->instr->flags & FLAG_SMALL_INDEX;
+        weft__word plain =
+            weft__llvm_both(e, running, weft__llvm_both(e, in_range, unwrapped ? stride.holds : wide.holds));
+        weft__word next = plain ? begin_way(a, plain, !maskable) : NULL;
         if (a->stored) spaced_store(a, address, span);
-        end_way(a, a->stored ? NULL : spaced_load(a, address, span), done, next);
+        weft__word value = a->stored ? NULL : spaced_load(a, address, span);
+        if (!plain) return value;
+        end_way(a, value, done, next);
     }
     if (maskable) {
         weft__word next = begin_way(a, wide.holds, true);

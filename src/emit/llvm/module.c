@@ -42,7 +42,7 @@ static void write_tables(const weft__unit *unit, weft__text *text) {
 
 // From `%x` and `%left`. Yields whether the end can be reached.
 static bool write_gang(weft__llvm *e) {
-    weft__llvm_line(e, "%%full = icmp uge i32 %%left, %u", e->lanes);
+    weft__llvm_line(e, "%%full = icmp uge i32 %s, %u", e->full_gangs ? "-1" : "%left", e->lanes);
     weft__word count =
         weft__llvm_splat(e, TYPE_I32, weft__llvm_value(e, "select i1 %%full, i32 %u, i32 %%left", e->lanes));
     weft__word running = weft__llvm_value(e, "icmp sgt %s %s, %s", e->vectors[TYPE_I32].text, count, e->lane_numbers);
@@ -134,6 +134,7 @@ static void write_function(weft__llvm *e, uint32_t index, weft__text *text) {
 
 weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft__text *text, weft_error **error) {
     weft__llvm e = {.unit = unit, .level = level, .lanes = weft__llvm_lanes(level)};
+    e.full_gangs = unit->tuned && !unit->cooperative;
     describe_types(&e);
     e.places = WEFT__NEW(&e.arena, weft__llvm_place, unit->memories.count);
     weft__llvm_needs needs = {.most_threads = unit->cooperative ? weft__most_block_threads(unit) : 0};
@@ -151,7 +152,7 @@ weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft_
     weft__text_format(
         text,
         "\n%s\nattributes #0 = { nounwind \"target-cpu\"=\"%s\" \"target-features\"=\"%s\" \"min-legal-vector-width\"=\"512\" \"prefer-vector-width\"=\"512\" }\n"
-        "!0 = !{!\"branch_weights\", i32 200, i32 1}\n",
+        "!0 = !{!\"branch_weights\", i32 200, i32 1}\n!1 = !{i32 1}\n",
         weft__text_string(&e.declarations), weft__llvm_cpu(level), weft__llvm_features(level));
     bool failed = text->failed || e.arena.failed || e.declarations.failed;
     weft__text_free(&e.declarations);

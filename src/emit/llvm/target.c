@@ -10,7 +10,11 @@ weft__target weft__llvm_target(weft__x86_level level) {
                           .float_add = true,
                           .defined_integers = true,
                           .software_half = level == X86_SSE4,
-                          .hoist_checks = true};
+                          .hoist_checks = true,
+                          .least_work = 0x1p23, // some 100 microseconds
+                          .work_of_compiling = 0x1p32,
+                          .least_tiles = 256,
+                          .registers = level == X86_AVX512 ? 32 : 8};
 }
 
 const char *weft__llvm_cpu(weft__x86_level level) {

@@ -92,7 +92,8 @@ static weft__ptx_operand shared_address_of(weft__ptx_emitter *e, const weft__ins
     }
     weft__ptx_operand base = base_of(e, weft__touched_memory(e->code, access));
     weft__ptx_line(e, "mad.lo.s32 %s, %s, %u, %s", sum.text, factor.text, access->link, base.text);
-    if (access->immediate < WEFT__MAX_SHARED_BYTES) return bracket(sum, (int32_t)access->immediate);
+    if (access->immediate + WEFT__MAX_SHARED_BYTES < 2 * (uint64_t)WEFT__MAX_SHARED_BYTES)
+        return bracket(sum, (int32_t)access->immediate);
     weft__ptx_line(e, "add.s32 %s, %s, %d", sum.text, sum.text, (int32_t)access->immediate);
     return bracket(sum, 0);
 }

@@ -37,6 +37,11 @@ weft__target weft__ptx_target(uint32_t architecture) {
         .hide_latency = true,
         .approximations = true,
         .hoist_checks = true,
+        .least_work = 0x1p27, // some 20 microseconds
+        .work_of_compiling = 0x1p39,
+        .least_tiles = 1 << 15,
+        .registers = 96,
+        .wide_accesses = true,
     };
 }
 

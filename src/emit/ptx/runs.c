@@ -5,8 +5,8 @@
 #include "emit/ptx/emitter.h"
 
 enum {
-    LOOK_AHEAD = 96, // instructions, which keeps the time linear
-    REACH = 3,       // elements on either side of an access that can share a run with it
+    LOOK_AHEAD = 400, // instructions, which keeps the time linear
+    REACH = 3,        // elements on either side of an access that can share a run with it
 };
 
 static bool may_alias(const weft__unit *unit, uint32_t a, uint32_t b) {
