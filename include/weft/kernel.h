@@ -9,6 +9,15 @@
 
 typedef struct weft_kernel weft_kernel;
 
+// Whether a dispatch may compile the kernel again for its sizes and arguments, which makes long launches faster and
+// changes no result. That takes some tens of milliseconds, and happens at most four times for a kernel.
+typedef uint32_t weft_tuning;
+enum {
+    WEFT_TUNING_AUTO = 0, // at the second long launch, or at a first that outlasts compiling. $WEFT_TUNING overrides it
+    WEFT_TUNING_NEVER = 1,
+    WEFT_TUNING_ALWAYS = 2, // at the first launch, however short
+};
+
 // Give `module`, or else `source`, `path` or both. weft_module_parse() has more ways to read source.
 typedef struct weft_kernel_desc {
     size_t struct_size;
@@ -36,7 +45,8 @@ typedef struct weft_kernel_desc {
     // new set of them compiles it again. Name them here, as WEFT_STORAGE_BIT()s, and no dispatch that keeps to them
     // will.
     uint32_t storages;
-    uint32_t reserved; // 0
+
+    weft_tuning tuning;
 } weft_kernel_desc;
 #define WEFT_STORAGE_BIT(storage) (UINT32_C(1) << (storage))
 #define WEFT_KERNEL_DESC(...) (&(weft_kernel_desc){.struct_size = sizeof(weft_kernel_desc), __VA_ARGS__})

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "ir/launch.h"
+#include "ir/tiling.h"
 #include "passes/pipeline.h"
 
 #include <weft/device.h>
@@ -88,6 +89,11 @@ typedef struct weft__texture_desc {
 
 typedef struct weft__program {
     uint32_t max_block_threads; // which may be below the device's, for a kernel that needs many registers
+
+    // Set by the front for a tuned program of a LAUNCH_ROWS target, where the back end runs the edge with `general`.
+    const struct weft__program *general;
+    weft__tiling tiling;
+
 } weft__program;
 
 typedef enum weft__action_kind { ACTION_NOTHING, ACTION_LAUNCH, ACTION_TRANSFER, ACTION_FILL } weft__action_kind;

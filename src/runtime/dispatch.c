@@ -65,7 +65,8 @@ static weft_status submit(weft_stream *stream, weft__packed *packed, weft_error 
 weft_status weft__prepare(const weft_stream *stream, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
                           const weft_arg *args, weft__packed *packed, weft_error **error) {
     weft_status status = weft__pack(stream, kernel, arg_count, args, packed, error);
-    return status ? status : set_grid(packed, grid, error);
+    if (!status) status = set_grid(packed, grid, error);
+    return status ? status : weft__tune(packed, true, error);
 }
 
 weft_status weft_dispatch(weft_stream *stream, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
@@ -75,8 +76,10 @@ weft_status weft_dispatch(weft_stream *stream, weft_kernel *kernel, const weft_g
         return weft__fail_null(error, __func__, !stream ? "stream" : !kernel ? "kernel" : !grid ? "grid" : "arguments");
 
     weft__packed packed;
-    weft_status status = weft__prepare(stream, kernel, grid, arg_count, args, &packed, error);
+    weft_status status = weft__pack(stream, kernel, arg_count, args, &packed, error);
+    if (!status) status = set_grid(&packed, grid, error);
     if (!status && stream->recording) return weft__record_dispatch(stream, kernel, grid, arg_count, args, error);
+    if (!status) status = weft__tune(&packed, false, error);
     if (!status)
         status = weft__stream_begin(stream, WEFT_STREAM_COMPUTE, kernel->label, weft__packed_holds(&packed), error);
     if (status) return status;

@@ -31,6 +31,10 @@ weft_status weft__pack(const weft_stream *stream, weft_kernel *kernel, uint32_t 
 weft_status weft__prepare(const weft_stream *stream, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
                           const weft_arg *args, weft__packed *packed, weft_error **error);
 
+// With the grid set, may swap the variant and the launch for tuned ones, which it may compile. `repeats` says that the
+// launch will be made again and again.
+weft_status weft__tune(weft__packed *packed, bool repeats, weft_error **error);
+
 // Checks one argument against input `index` of the packed kernel, and adds it.
 weft_status weft__pack_argument(weft__packed *packed, uint32_t index, const weft_arg *arg, weft_error **error);
 

@@ -4,6 +4,7 @@
 #include "ir/resource.h"
 #include "runtime/runtime.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -22,7 +23,9 @@ typedef struct request {
 
 static weft_status read_module(request *r, weft_error **error) {
     const weft_kernel_desc *desc = &r->desc;
-    if (weft__check_reserved(desc->reserved, "weft_kernel_desc", error)) return weft__pending(error);
+    if (desc->tuning > WEFT_TUNING_ALWAYS)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "weft_kernel_desc.tuning is %u, which is no weft_tuning",
+                          desc->tuning);
     if (desc->storages & ~(uint32_t)EVERY_STORAGE)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                           "weft_kernel_desc.storages is 0x%X, which is not made of the WEFT_STORAGE_BIT()s of storages",
@@ -47,7 +50,7 @@ static weft_status read_module(request *r, weft_error **error) {
 
 // `error` is not NULL, here and below. The caller releases the module, also on failure.
 static weft_status begin_request(request *r, const weft_kernel_desc *desc, bool validate, weft_error **error) {
-    if (weft__read_desc(&r->desc, sizeof r->desc, WEFT__SIZE_THROUGH(weft_kernel_desc, reserved), desc,
+    if (weft__read_desc(&r->desc, sizeof r->desc, WEFT__SIZE_THROUGH(weft_kernel_desc, tuning), desc,
                         "weft_kernel_desc", error) ||
         read_module(r, error))
         return weft__pending(error);
@@ -67,10 +70,12 @@ static weft_status begin_request(request *r, const weft_kernel_desc *desc, bool 
 
 static void destroy_kernel(weft__resource *resource) {
     weft_kernel *kernel = (weft_kernel *)resource;
+    weft__tuners_free(kernel);
     weft__variants_free(kernel);
     if (kernel->summary) weft__resource_release(kernel->summary);
     weft_module_release(kernel->module);
     pthread_mutex_destroy(&kernel->lock);
+    pthread_mutex_destroy(&kernel->tuning_lock);
     weft__free(kernel->label);
     weft__free(kernel);
 }
@@ -98,6 +103,23 @@ static uint32_t first_storages(const weft_kernel *kernel, uint32_t promised) {
     return known;
 }
 
+// A kernel that reports faults keeps every check, and its tag in the launch.
+static weft_status choose_tuning(weft_kernel *kernel, weft_tuning asked, weft_error **error) {
+    const char *setting = asked == WEFT_TUNING_AUTO ? secure_getenv("WEFT_TUNING") : NULL;
+    kernel->tuning = asked;
+    if (setting && *setting && strcasecmp(setting, "auto") != 0) {
+        kernel->stress = strcasecmp(setting, "stress") == 0;
+        if (!kernel->stress && strcasecmp(setting, "never") != 0 && strcasecmp(setting, "always") != 0)
+            return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                              "WEFT_TUNING is '%s', which is not auto, never or always", setting);
+        kernel->tuning = strcasecmp(setting, "never") == 0 ? WEFT_TUNING_NEVER : WEFT_TUNING_ALWAYS;
+    }
+    if (kernel->reports_faults || kernel->options.unoptimized ||
+        kernel->device->native->processor.target.least_work == 0)
+        kernel->tuning = WEFT_TUNING_NEVER;
+    return WEFT_OK;
+}
+
 static weft_kernel *make_kernel(weft_device *device, const request *r, weft_error **error) {
     const weft_signature *signature = r->signature;
     weft_kernel *kernel =
@@ -112,6 +134,7 @@ static weft_kernel *make_kernel(weft_device *device, const request *r, weft_erro
     weft__resource_init(&kernel->resource, destroy_kernel);
     weft__references_init(&kernel->handles);
     pthread_mutex_init(&kernel->lock, NULL);
+    pthread_mutex_init(&kernel->tuning_lock, NULL);
     weft_device_retain(device);
     weft_module_retain(r->module);
     kernel->device = device;
@@ -126,7 +149,8 @@ static weft_kernel *make_kernel(weft_device *device, const request *r, weft_erro
     weft__input *input = kernel->inputs;
     for (uint32_t i = 0; i < signature->parameter_count; i++) *input++ = input_for(&signature->parameters[i]);
     for (uint32_t i = 0; i < signature->capture_count; i++) *input++ = input_for(&signature->captures[i]);
-    if (!weft__captures_bind(kernel, r->desc.captures, r->desc.capture_count, error) &&
+    if (!choose_tuning(kernel, r->desc.tuning, error) &&
+        !weft__captures_bind(kernel, r->desc.captures, r->desc.capture_count, error) &&
         !weft__variants_begin(kernel, first_storages(kernel, r->desc.storages), error))
         return kernel;
     weft_kernel_release(kernel);

@@ -182,6 +182,7 @@ typedef struct weft__variant {
     uint32_t storages;
     weft__program *program;     // NULL if it was only compiled
     uint32_t block_sizes[3][3]; // for a grid of one, two and three dimensions
+    bool has_loops;
 } weft__variant;
 
 struct weft_kernel {
@@ -204,6 +205,11 @@ struct weft_kernel {
 
     _Atomic(weft__resource *) summary; // graph/summary.h, once a graph has asked
 
+    weft_tuning tuning;
+    bool stress; // $WEFT_TUNING asks for odd tiles, and for errors rather than warnings
+    struct weft__tuner *tuners;
+    pthread_mutex_t tuning_lock;
+
     weft__input inputs[]; // the parameters, then the captures
 };
 
@@ -213,6 +219,16 @@ void weft__variants_free(weft_kernel *kernel);
 
 // For storages that the first variant does not serve. The first call for a set of them compiles.
 const weft__variant *weft__variant_for(weft_kernel *kernel, uint32_t storages, weft_error **error);
+
+// The unit from which to judge the launches of `general`. The caller frees it, also on failure.
+weft_status weft__variant_survey(const weft_kernel *kernel, const weft__variant *general, weft__unit *survey,
+                                 weft_error **error);
+
+// Fills `tuned`, whose program stays NULL if the passes decline.
+weft_status weft__variant_tune(const weft_kernel *kernel, const weft__variant *general, struct weft__tuning *tuning,
+                               weft__variant *tuned, weft_error **error);
+void weft__variant_unload(const weft_kernel *kernel, const weft__variant *variant);
+void weft__tuners_free(weft_kernel *kernel);
 
 // Sets `is_written` in the kernel's inputs. The first call runs the passes.
 weft_status weft__find_writes(weft_kernel *kernel, weft_error **error);

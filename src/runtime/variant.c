@@ -3,6 +3,8 @@
 #include "base/generated.h"
 #include "base/number.h"
 #include "ir/resource.h"
+#include "passes/analysis.h"
+#include "passes/tuning/tuning.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
@@ -13,6 +15,7 @@ typedef struct request {
     weft__variant *variant;
     weft__unit unit;
     weft__job job;
+    weft__tuning *tuning; // if so, the unit has been through the passes
 } request;
 
 // ---- The cache ----
@@ -76,7 +79,7 @@ static void store(weft_context *context, weft__digest key, const weft__text *cod
 static weft_status generate(request *r, const weft__digest *key, weft_error **error) {
     weft_device *device = r->kernel->device;
     const weft__backend *backend = device->backend;
-    if (weft__run_pipeline(&r->unit, &device->native->processor.target, &r->job.options, error))
+    if (!r->tuning && weft__run_pipeline(&r->unit, &device->native->processor.target, &r->job.options, error))
         return weft__pending(error);
     if (!backend->compile) {
         if (!r->kernel->compile_only) r->variant->program = backend->adopt(device->native, &r->unit, error);
@@ -103,7 +106,7 @@ static weft_status find_program(request *r, weft_error **error) {
         return weft__fail_while(error, cause, "cannot compile kernel '%s' for %s", r->kernel->label,
                                 device->backend->name);
     atomic_fetch_add(hit ? &device->cache_hits : &device->compiles, 1);
-    weft__log(device->context, WEFT_LOG_VERBOSE, "kernel '%s' %s", r->kernel->label,
+    weft__log(device->context, WEFT_LOG_VERBOSE, "kernel '%s'%s %s", r->kernel->label, r->tuning ? ", tuned," : "",
               hit ? "came from the cache" : "was compiled");
     return WEFT_OK;
 }
@@ -141,16 +144,29 @@ static bool calls_library(const weft__unit *unit) {
     return false;
 }
 
-// `error` is not NULL. `is_general`, unless NULL, learns whether the variant serves any storages.
+static bool has_loops(const weft__unit *unit) {
+    for (uint32_t i = 1; i < unit->functions.count; i++)
+        if (weft__contains(&unit->functions.items[i].code, OP_LOOP)) return true;
+    return false;
+}
+
+// Here and below, `error` is not NULL. The caller frees the unit, also on failure.
+static weft_status begin_request(request *r, const weft_kernel *kernel, weft__variant *variant, weft_error **error) {
+    *r = (request){.kernel = kernel, .variant = variant};
+    r->job =
+        (weft__job){.unit = &r->unit, .options = kernel->options, .lines = kernel->debug_info ? kernel->module : NULL};
+    if (weft__module_extract(kernel->module, kernel->signature, &r->unit, error)) return weft__pending(error);
+    r->job.options.storages = calls_library(&r->unit) ? variant->storages : 0;
+    variant->has_loops = has_loops(&r->unit);
+    return WEFT_OK;
+}
+
+// `is_general`, unless NULL, learns whether the variant serves any storages.
 static weft_status compile(const weft_kernel *kernel, weft__variant *variant, bool *is_general, weft_error **error) {
-    request r = {.kernel = kernel, .variant = variant};
-    r.job =
-        (weft__job){.unit = &r.unit, .options = kernel->options, .lines = kernel->debug_info ? kernel->module : NULL};
+    request r;
     weft__float_mode mode = weft__float_mode_enter();
-    if (!weft__module_extract(kernel->module, kernel->signature, &r.unit, error)) {
-        bool general = !calls_library(&r.unit);
-        if (is_general) *is_general = general;
-        r.job.options.storages = general ? 0 : variant->storages;
+    if (!begin_request(&r, kernel, variant, error)) {
+        if (is_general) *is_general = !calls_library(&r.unit);
         if (!find_program(&r, error)) choose_blocks(kernel, variant, error);
     }
     weft__unit_free(&r.unit);
@@ -158,8 +174,55 @@ static weft_status compile(const weft_kernel *kernel, weft__variant *variant, bo
     return weft__pending(error);
 }
 
-static void unload(const weft_kernel *kernel, const weft__variant *variant) {
+void weft__variant_unload(const weft_kernel *kernel, const weft__variant *variant) {
     if (variant->program) kernel->device->backend->unload(kernel->device->native, variant->program);
+}
+
+// ---- Tuned variants ----
+
+static weft_status fail_tuning(const weft_kernel *kernel, weft_error *cause, weft_error **error) {
+    return cause ? weft__fail_while(error, cause, "cannot tune kernel '%s'", kernel->label) : WEFT_OK;
+}
+
+weft_status weft__variant_survey(const weft_kernel *kernel, const weft__variant *general, weft__unit *survey,
+                                 weft_error **error) {
+    request r;
+    weft_error *cause = NULL;
+    weft__float_mode mode = weft__float_mode_enter();
+    if (!begin_request(&r, kernel, &(weft__variant){.storages = general->storages}, &cause))
+        weft__run_pipeline_to_survey(&r.unit, &kernel->device->native->processor.target, &r.job.options, &cause);
+    weft__float_mode_leave(mode);
+    *survey = r.unit;
+    return fail_tuning(kernel, cause, error);
+}
+
+// The key is of the finished IR, so launches that lead to the same code share an entry.
+weft_status weft__variant_tune(const weft_kernel *kernel, const weft__variant *general, weft__tuning *tuning,
+                               weft__variant *tuned, weft_error **error) {
+    const weft__target *target = &kernel->device->native->processor.target;
+    request r;
+    weft_error *cause = NULL;
+    *tuned = (weft__variant){.storages = general->storages};
+    weft__float_mode mode = weft__float_mode_enter();
+    if (!begin_request(&r, kernel, tuned, &cause) &&
+        !weft__run_tuned_pipeline(&r.unit, target, &r.job.options, tuning, &cause) && !tuning->declined) {
+        r.tuning = tuning;
+        find_program(&r, &cause);
+    }
+    if (tuned->program && target->launch == LAUNCH_ROWS && !r.unit.cooperative) {
+        tuned->program->general = general->program;
+        tuned->program->tiling = tuning->tiling;
+    }
+    weft__unit_free(&r.unit);
+    weft__float_mode_leave(mode);
+    if (tuned->program) {
+        const uint32_t *tile = tuning->tiling.tile, *before = tuning->tiling.before, *after = tuning->tiling.after;
+        weft__log(kernel->device->context, WEFT_LOG_VERBOSE,
+                  "kernel '%s' has tiles of %u x %u x %u, with margins of %u and %u, %u and %u, %u and %u",
+                  kernel->label, tile[0], tile[1], tile[2], before[0], after[0], before[1], after[1], before[2],
+                  after[2]);
+    }
+    return fail_tuning(kernel, cause, error);
 }
 
 // ---- Variants ----
@@ -187,7 +250,7 @@ static weft__variant *add_variant(weft_kernel *kernel, uint32_t storages, weft_e
     }
     *variant = (weft__variant){.next = kernel->others, .storages = storages};
     if (compile(kernel, variant, NULL, error)) {
-        unload(kernel, variant);
+        weft__variant_unload(kernel, variant);
         weft__free(variant);
         return NULL;
     }
@@ -208,10 +271,10 @@ const weft__variant *weft__variant_for(weft_kernel *kernel, uint32_t storages, w
 }
 
 void weft__variants_free(weft_kernel *kernel) {
-    unload(kernel, &kernel->first);
+    weft__variant_unload(kernel, &kernel->first);
     for (weft__variant *variant = kernel->others, *next; variant; variant = next) {
         next = variant->next;
-        unload(kernel, variant);
+        weft__variant_unload(kernel, variant);
         weft__free(variant);
     }
 }

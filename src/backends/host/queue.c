@@ -105,7 +105,9 @@ static void execute(host_queue *queue, const command *c) {
         task.run = c->program->run;
         task.code = c->program;
         task.count = c->program->count_units(c->program, task.data);
+        const weft__host_program *general = (const weft__host_program *)c->program->base.general;
         task.scratch_size = c->program->scratch_size;
+        if (general && task.scratch_size < general->scratch_size) task.scratch_size = general->scratch_size;
         task.cost = &c->program->cost;
     } else if (c->kind == COMMAND_COPY_ROWS) {
         const row_copy *rows = task.data;
