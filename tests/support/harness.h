@@ -43,6 +43,11 @@ int test_on_every_device(const char *suite, const struct CMUnitTest *tests, size
 int test_on_device(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ON_DEVICE(backend, suite, tests) test_on_device(backend, suite, tests, TEST_COUNT(tests))
 
+// The same on "cuda" with the mock driver, as "mock/name", unless WEFT_TEST_DEVICES is set. The program depends on the
+// target mock_cuda.
+int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t count);
+#define TEST_ON_MOCK_GPU(suite, tests) test_on_mock_gpu(suite, tests, TEST_COUNT(tests))
+
 // Runs tests that open their own devices, or need none.
 int test_once(const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ONCE(suite, tests) test_once(suite, tests, TEST_COUNT(tests))

@@ -2,6 +2,7 @@
 #include "support/harness.h"
 
 #include <ftw.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -136,6 +137,22 @@ int test_on_every_device(const char *suite, const struct CMUnitTest *tests, size
 int test_on_device(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count) {
     return devices_are_chosen() ? run_on_chosen(backend, suite, tests, count)
                                 : run_on(backend, false, suite, tests, count);
+}
+
+int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t count) {
+    if (devices_are_chosen()) return 0;
+    test_directory();
+    char program[PATH_MAX] = "", driver[PATH_MAX];
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) abort();
+    snprintf(driver, sizeof driver, "%s/libmock_cuda.so", dirname(program));
+    setenv("WEFT_CUDA_DRIVER", driver, 1);
+    weft_device *device = weft_device_open("cuda", &absence);
+    unsetenv("WEFT_CUDA_DRIVER");
+    int failed = run_suite("mock", suite, tests, count, device, device ? NULL : fail_for_absence);
+    weft_device_release(device);
+    weft_error_release(absence);
+    absence = NULL;
+    return failed;
 }
 
 int test_once(const char *suite, const struct CMUnitTest *tests, size_t count) {
