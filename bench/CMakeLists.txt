@@ -65,7 +65,7 @@ if(CUDAToolkit_FOUND AND TARGET CUDA::cudart_static)
         COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O3 -arch=all-major -Wno-deprecated-gpu-targets -Xcompiler
                 -fPIE,-fno-exceptions,-fno-threadsafe-statics -I${CMAKE_CURRENT_SOURCE_DIR} -c -o kernels.o
                 ${CMAKE_CURRENT_SOURCE_DIR}/peers/kernels.cu
-        DEPENDS peers/kernels.cu peers/more.cuh peers/peer.h
+        DEPENDS peers/kernels.cu peers/graph.cuh peers/more.cuh peers/peer.h
         VERBATIM)
     target_sources(weft_bench PRIVATE kernels.o)
     target_link_libraries(weft_bench PRIVATE CUDA::cudart_static stdc++)

@@ -11,3 +11,4 @@ endforeach()
 
 target_link_libraries(example_demo PRIVATE PNG::PNG)
 target_link_libraries(example_filters PRIVATE PNG::PNG)
+target_link_libraries(example_smoke PRIVATE PNG::PNG)

@@ -26,7 +26,7 @@ static void release(float *array) { free(array); }
 static void wait_for_nothing(void) {}
 
 static peer host_peer(const char *name, const char *details, const peer_kernel *kernels) {
-    return (peer){name, details, kernels, allocate, read_array, release, wait_for_nothing, NULL, NULL, NULL};
+    return (peer){name, details, kernels, allocate, read_array, release, wait_for_nothing, .launch_bare = NULL};
 }
 
 #ifdef __x86_64__

@@ -203,10 +203,12 @@ static void launch_bare(int count) {
     check(cudaStreamSynchronize(stream));
 }
 
+#include "peers/graph.cuh"
+
 // Leaves the first GPU's primary context current.
 peer cuda_peer(void) {
     cudaError_t status = cudaFree(NULL);
     if (status != cudaSuccess) return peer{"CUDA", cudaGetErrorString(status)};
     return peer{"CUDA", "nvcc -O3, no fast math", kernels, allocate, read_array, release, wait_for_runs, launch_bare,
-                write_array, allocate_repeating};
+                write_array, allocate_repeating, replay_bare};
 }

@@ -8,6 +8,7 @@
 // The numbers that the workloads fix.
 enum { MANDELBROT_LIMIT = 256, TILE = 16, BINS = 256, LAUNCH_THREADS = 32 };
 enum { FEATURES = 8, CLUSTERS = 32, RAY_STEPS = 96, HASH_ROUNDS = 8 };
+enum { SMALL_THREADS = 256 };
 #define HISTOGRAM_BLOCKS(n) (((n) + 64 * BINS - 1) / (64 * BINS))
 #define SAXPY_FACTOR 2.0f
 #define TIME_STEP 0.01f
@@ -35,6 +36,10 @@ typedef struct peer {
 
     // CUDA alone: memory that starts as `period` floats over and over.
     float *(*allocate_repeating)(const float *data, size_t period, size_t count);
+
+    // CUDA alone: launches a graph of `count` chains of small kernels `repeats` times, and waits. It keeps the last
+    // graph.
+    void (*replay_bare)(int count, int length, int repeats);
 } peer;
 
 #ifdef __cplusplus

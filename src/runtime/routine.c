@@ -106,6 +106,7 @@ static bool launch_native(weft_stream *stream, const weft__routine *routine, con
     pthread_mutex_lock(&native->lock);
     if (native->version != routine->version &&
         !(native->graph && device->backend->graph_update(device->native, native->graph, segment->actions))) {
+        weft__log(device->context, WEFT_LOG_INFO, "a native graph could not take a change, and is built again");
         if (native->graph) device->backend->graph_destroy(device->native, native->graph);
         native->graph = create_graph(device, segment);
     }

@@ -252,7 +252,7 @@ static void run(runner *r, way w, const program *before, program *p) {
 // ---- Checking ----
 
 typedef struct tally {
-    uint64_t fused, unfused, eliminated, captured_eliminated, shared, branched;
+    uint64_t fused, unfused, eliminated, captured_eliminated, shared, branched, native;
 } tally;
 
 static uint64_t planned(const runner *r, weft_plan_total key) {
@@ -301,6 +301,7 @@ static void check_program(runner *runners, uint32_t number, tally *t) {
         fused = now;
         if (round) continue;
         t->fused += fused > 0;
+        t->native += total_of(runners[OPTIMISED].replay, WEFT_REPLAY_NATIVE_STEPS) > 0;
         t->eliminated += planned(&runners[OPTIMISED], WEFT_PLAN_ELIMINATED_BUFFERS) > 0;
         t->captured_eliminated += planned(&runners[CAPTURED], WEFT_PLAN_ELIMINATED_BUFFERS) > 0;
         t->shared += total_of(runners[ON_QUEUES].replay, WEFT_REPLAY_PEAK_BYTES) <
@@ -341,6 +342,7 @@ static void every_way_gives_the_same_bits(void **state) {
         count, (int)t.fused, (int)t.eliminated, (int)t.captured_eliminated, (int)t.shared, (int)t.branched,
         (int)t.unfused);
     if (count < 12) return;
+    if (!strcmp(weft_device_backend(device), "cuda")) assert_true(t.native >= count * 3 / 4);
     assert_true(t.fused >= count / 2 && t.shared >= count / 2 && t.branched >= count / 2);
     assert_true(t.eliminated >= count / 4 && t.captured_eliminated >= count / 4 && t.unfused >= count / 6);
 }

@@ -8,6 +8,7 @@
 #define NONE WEFT_GRAPH_NONE
 
 enum { DEFAULT_STREAMS = 4 };
+_Static_assert((int)WEFT__MAX_PLAN_STREAMS <= (int)WEFT__MAX_LANES, "each stream of a plan is a lane");
 
 // What steps must have in common to share a segment.
 typedef enum step_class { CLASS_DEVICE, CLASS_HOST_TRANSFER, CLASS_ALONE } step_class;

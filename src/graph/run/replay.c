@@ -37,12 +37,21 @@ static weft_status check_nodes(const weft_graph *graph, weft_error **error) {
     return WEFT_OK;
 }
 
-static void read_options(weft_replay *replay, const weft_replay_desc *desc) {
-    uint32_t streams = desc->max_streams ? desc->max_streams : weft__default_streams(replay->device);
+// A native graph's branches cost no events, but buffers on different ones cannot share memory.
+static uint32_t choose_streams(const weft_replay *replay, const weft_graph *graph) {
+    enum { SPARE_SHARE = 64 }; // of the device's memory
+    uint64_t spare = replay->device->memory_size / SPARE_SHARE, own = 0;
+    for (weft_graph_buffer id = 0; id < graph->buffer_count && own <= spare; id++)
+        if (graph->buffers[id].root == id && !graph->buffers[id].external) own += graph->buffers[id].size;
+    return replay->is_native && own <= spare ? WEFT__MAX_LANES : weft__default_streams(replay->device);
+}
+
+static void read_options(weft_replay *replay, const weft_graph *graph, const weft_replay_desc *desc) {
+    replay->is_native = replay->device->backend->graph_create && !desc->no_native && !desc->node_by_node;
+    uint32_t streams = desc->max_streams ? desc->max_streams : choose_streams(replay, graph);
     replay->options = *WEFT_PLAN_DESC(.max_streams = desc->node_by_node ? 1 : streams,
                                       .no_fusion = desc->no_fusion || desc->node_by_node,
                                       .no_sharing = desc->no_sharing || desc->node_by_node);
-    replay->is_native = replay->device->backend->graph_create && !desc->no_native && !desc->node_by_node;
 }
 
 static weft_status compile(weft_replay *replay, const weft_graph *graph, weft_error **error) {
@@ -91,7 +100,7 @@ weft_replay *weft_graph_compile(const weft_graph *graph, weft_device *device, co
     replay->title = title;
     replay->device = device ? device : graph->device;
     weft_device_retain(replay->device);
-    read_options(replay, &local);
+    read_options(replay, graph, &local);
     weft_error *cause = NULL;
     if (!compile(replay, graph, &cause)) return replay;
     weft__fail_while(error, cause, "cannot compile %s", title);
