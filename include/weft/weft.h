@@ -10,6 +10,7 @@
 #include <weft/buffer.h>
 #include <weft/builder.h>
 #include <weft/builder_block.h>
+#include <weft/builder_gradient.h>
 #include <weft/builder_image.h>
 #include <weft/builder_javascript.h>
 #include <weft/builder_math.h>

@@ -139,7 +139,7 @@ static uint64_t offset_read_by(const weft__unit *unit, const weft__instr *instr)
 static void find_reached(weft_builder *b, weft_signature *kernel, weft__arena *scratch) {
     weft_module *module = b->module;
     uint32_t function_count;
-    const uint32_t *functions = weft__unit_call_order(&module->unit, kernel->function, scratch, &function_count);
+    const uint32_t *functions = weft__unit_reach(&module->unit, kernel->function, scratch, &function_count);
     bool *is_reached = WEFT__NEW(scratch, bool, module->captures.count);
     if (!functions || !is_reached) return;
     for (uint32_t i = 0; i < function_count; i++) {

@@ -111,7 +111,7 @@ weft_function weft_function_declare(weft_builder *b, const char *name, const wef
         (weft__declaration){.result = result, .parameters = parameters, .parameter_count = parameter_count});
 }
 
-static const weft__declaration *find_function(weft_builder *b, weft_function function) {
+const weft__declaration *weft__find_function(weft_builder *b, weft_function function) {
     if (!weft__builder_ready(b)) return NULL;
     if (function && function < b->functions.count && !b->functions.items[function].is_kernel)
         return &b->functions.items[function];
@@ -138,7 +138,7 @@ const weft_type *weft_function_result_type(const weft_builder *b, weft_function 
 }
 
 void weft_function_begin(weft_builder *b, weft_function function) {
-    const weft__declaration *declaration = find_function(b, function);
+    const weft__declaration *declaration = weft__find_function(b, function);
     if (!declaration) return;
     const weft__function *ir = ir_function(b, function);
     if (declaration->is_defined) weft__builder_refuse(b, "'%s' is defined twice", ir->name);
@@ -173,7 +173,7 @@ static weft__ref *pass_arguments(weft_builder *b, weft_function function, const 
 }
 
 weft_value weft_call(weft_builder *b, weft_function function, uint32_t count, const weft_value *arguments) {
-    const weft__declaration *callee = find_function(b, function);
+    const weft__declaration *callee = weft__find_function(b, function);
     if (!callee) return 0;
     const weft__function *ir = ir_function(b, function);
     if (count != callee->parameter_count)
@@ -216,7 +216,7 @@ weft_function *weft__own_function(weft_builder *b, const void *key, size_t size)
 }
 
 void weft__function_set_external(weft_builder *b, weft_function function) {
-    if (!find_function(b, function)) return;
+    if (!weft__find_function(b, function)) return;
     ir_function(b, function)->external = true;
     b->functions.items[function].is_defined = true;
 }

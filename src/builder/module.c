@@ -120,6 +120,7 @@ weft_status weft__module_extract(const weft_module *module, const weft_signature
     if (weft__pending(error)) return weft__pending(error);
     unit->kernel = weft__unit_import(unit, &module->unit, kernel->function, false);
     if (!unit->kernel) return weft__fail_memory(error);
+    unit->module = module;
     if (kernel->capture_count) place_captures(module, kernel, unit);
     memcpy(unit->block_size, kernel->block_size, sizeof unit->block_size);
     unit->argument_size = kernel->argument_size;

@@ -76,6 +76,7 @@ typedef struct weft__construct {
     bool has_open_case;
     const weft__value *selector;
     const struct weft__counter *counter; // of a counted loop
+    struct weft__region_state *region;   // of a block that is differentiated
 } weft__construct;
 
 typedef struct weft__call {
@@ -178,6 +179,9 @@ weft__construct *weft__construct_push(weft_builder *b, weft__construct_kind kind
 // ---- functions.c ----
 
 void weft__definition_end(weft_builder *b);
+
+// NULL unless the builder is ready and declared it.
+const weft__declaration *weft__find_function(weft_builder *b, weft_function function);
 
 // Where the builder keeps the function of its own that goes by this key. It is 0 at first. NULL after a failure.
 weft_function *weft__own_function(weft_builder *b, const void *key, size_t size);

@@ -50,6 +50,16 @@ weft_value weft_convert(weft_builder *b, const weft_type *type, weft_value value
     return weft__value_copy(b, type, parts);
 }
 
+// Differentiation follows the floats in a variable by their type, unless it is told that this may not do.
+static void note_reinterpretation(weft_builder *b, const weft_type *element, const weft__value *pointer) {
+    const weft_type *from = pointer->type->element;
+    weft__part root = pointer->parts[POINTER_ROOT];
+    weft__unit *unit = &b->module->unit;
+    if (!b->definition || from == element || (from->scalar && from->scalar == element->scalar)) return;
+    if (root.kind == PART_REF || (root.kind == PART_ROOT && unit->memories.items[root.bits].space == SPACE_LOCAL))
+        unit->functions.items[b->definition->function].reinterprets = true;
+}
+
 weft_value weft_cast(weft_builder *b, const weft_type *type, weft_value value) {
     const weft__value *x = weft__value_use(b, value);
     if (!x || !weft__builder_accepts_type(b, type)) return 0;
@@ -63,6 +73,7 @@ weft_value weft_cast(weft_builder *b, const weft_type *type, weft_value value) {
     if (from->element != type->element && (from->element->holds_pointers || type->element->holds_pointers))
         return weft__builder_refuse(b, "cannot cast %s to %s: memory that holds pointers keeps its type", from->name,
                                     type->name);
+    note_reinterpretation(b, type->element, x);
     return retype_pointer(b, type, x);
 }
 

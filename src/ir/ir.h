@@ -176,7 +176,11 @@ typedef struct weft__function {
     bool noinline;
     bool from_library; // such a function, if `noinline`, has a name that no other has
     bool external;     // it has no code here: `name` is a function of src/kernels, or a native one (kernels/library.h)
-    weft__code code;   // empty until it is defined
+    bool reinterprets; // it casts a pointer that may be to a local, which can then be read as another type
+    // The function that gives its derivative, until lower_autodiff; else 0. That takes its params and a seed for each
+    // of its results, and yields a gradient for each of its params. Those that are no floats or halves have a bool.
+    uint32_t derivative;
+    weft__code code; // empty until it is defined
 } weft__function;
 
 // Functions, and the memories that they use. Zero is an empty unit. Both are numbered from 1, and item 0 is a blank.
@@ -184,6 +188,8 @@ typedef struct weft__unit {
     weft__arena arena;
     WEFT__LIST(weft__function) functions;
     WEFT__LIST(weft__memory) memories;
+
+    const struct weft_module *module; // that its positions belong to, if that is known; for errors in lower_autodiff
 
     // Set once the unit holds one kernel. That is a function with no params or results.
     uint32_t kernel;
@@ -204,6 +210,9 @@ void weft__unit_free(weft__unit *unit);
 
 // The functions that `function` reaches, callees first and itself last. NULL if memory ran out. The unit has no cycle.
 uint32_t *weft__unit_call_order(const weft__unit *unit, uint32_t function, weft__arena *arena, uint32_t *count);
+
+// The same, and after those what their derivatives reach. Callees still come before their callers.
+uint32_t *weft__unit_reach(const weft__unit *unit, uint32_t function, weft__arena *arena, uint32_t *count);
 
 // Copies `function` of `from`, with every function and memory that it reaches, and yields its number in `to`, or 0 if
 // memory ran out. From a library, positions are dropped, since they mean something only in their own module, and

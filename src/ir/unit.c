@@ -63,29 +63,54 @@ void weft__unit_free(weft__unit *unit) {
     *unit = (weft__unit){0};
 }
 
-uint32_t *weft__unit_call_order(const weft__unit *unit, uint32_t function, weft__arena *arena, uint32_t *count) {
-    uint32_t total = unit->functions.count, depth = 0;
-    uint32_t *order = WEFT__NEW(arena, uint32_t, total), *path = WEFT__NEW(arena, uint32_t, total);
-    weft__ref *resume = WEFT__NEW(arena, weft__ref, total); // how far each is scanned; 0 until it is met
-    *count = 0;
-    if (!order || !path || !resume) return NULL;
-    path[depth++] = function;
-    resume[function] = 1;
+typedef struct call_walk {
+    uint32_t *order, *path, count;
+    weft__ref *resume; // by function: how far it is scanned; 0 until it is met
+} call_walk;
+
+static void walk_calls(const weft__unit *unit, call_walk *walk, uint32_t function) {
+    uint32_t depth = 0;
+    walk->path[depth++] = function;
+    walk->resume[function] = 1;
     while (depth) {
-        uint32_t current = path[depth - 1];
+        uint32_t current = walk->path[depth - 1];
         const weft__code *code = &unit->functions.items[current].code;
-        if (resume[current] >= code->count) {
-            order[(*count)++] = current;
+        if (walk->resume[current] >= code->count) {
+            walk->order[walk->count++] = current;
             depth--;
             continue;
         }
-        const weft__instr *instr = &code->instrs[resume[current]++];
-        if (instr->op == OP_CALL && !resume[instr->link]) {
-            resume[instr->link] = 1;
-            path[depth++] = instr->link;
+        const weft__instr *instr = &code->instrs[walk->resume[current]++];
+        if (instr->op == OP_CALL && !walk->resume[instr->link]) {
+            walk->resume[instr->link] = 1;
+            walk->path[depth++] = instr->link;
         }
     }
-    return order;
+}
+
+static uint32_t *list_reached(const weft__unit *unit, uint32_t function, bool with_derivatives, weft__arena *arena,
+                              uint32_t *count) {
+    uint32_t total = unit->functions.count;
+    call_walk walk = {.order = WEFT__NEW(arena, uint32_t, total)};
+    walk.path = WEFT__NEW(arena, uint32_t, total);
+    walk.resume = WEFT__NEW(arena, weft__ref, total);
+    *count = 0;
+    if (!walk.order || !walk.path || !walk.resume) return NULL;
+    walk_calls(unit, &walk, function);
+    for (uint32_t i = 0; with_derivatives && i < walk.count; i++) {
+        uint32_t derivative = unit->functions.items[walk.order[i]].derivative;
+        if (derivative && !walk.resume[derivative]) walk_calls(unit, &walk, derivative);
+    }
+    *count = walk.count;
+    return walk.order;
+}
+
+uint32_t *weft__unit_call_order(const weft__unit *unit, uint32_t function, weft__arena *arena, uint32_t *count) {
+    return list_reached(unit, function, false, arena, count);
+}
+
+uint32_t *weft__unit_reach(const weft__unit *unit, uint32_t function, weft__arena *arena, uint32_t *count) {
+    return list_reached(unit, function, true, arena, count);
 }
 
 typedef struct importer {
@@ -129,11 +154,15 @@ uint32_t weft__unit_import(weft__unit *to, const weft__unit *from, uint32_t func
     importer im = {to, from, WEFT__NEW(&scratch, uint32_t, from->functions.count),
                    WEFT__NEW(&scratch, uint32_t, from->memories.count), is_library};
     uint32_t count, imported = 0;
-    const uint32_t *order = weft__unit_call_order(from, function, &scratch, &count);
+    const uint32_t *order = weft__unit_reach(from, function, &scratch, &count);
     for (uint32_t i = 0; !scratch.failed && i < count; i++) {
         imported = im.functions[order[i]] = import_function(&im, from->functions.items[order[i]]);
         if (!imported) break;
     }
+    for (uint32_t i = 0; imported && i < count; i++)
+        to->functions.items[im.functions[order[i]]].derivative =
+            im.functions[from->functions.items[order[i]].derivative];
+    if (imported) imported = im.functions[function];
     weft__arena_free(&scratch);
     return imported;
 }
@@ -141,7 +170,8 @@ uint32_t weft__unit_import(weft__unit *to, const weft__unit *from, uint32_t func
 #define APPEND_WORDS(bytes, ...) weft__text_append(bytes, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}))
 
 static void append_function(weft__text *bytes, const weft__function *function, bool with_positions) {
-    APPEND_WORDS(bytes, function->param_count, function->result_count, function->noinline, function->code.count);
+    APPEND_WORDS(bytes, function->param_count, function->result_count, function->noinline, function->code.count,
+                 function->derivative, function->reinterprets);
     if (function->external) weft__text_append(bytes, function->name, strlen(function->name) + 1);
     weft__text_append(bytes, function->param_types, function->param_count);
     weft__text_append(bytes, function->result_types, function->result_count);

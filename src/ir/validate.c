@@ -115,6 +115,9 @@ static const char *check_value(const checker *c, const weft__instr *instr) {
     case OP_LANE_COUNT:
     case OP_WARP_START: valid = instr->type == TYPE_I32; break;
     case OP_BALLOT: valid = instr->type == TYPE_I64 && types[0] == TYPE_BOOL; break;
+    case OP_INPUT:
+    case OP_GRADIENT:
+    case OP_DETACH: valid = instr->type == types[0]; break;
     case OP_ALL_LANES: valid = instr->type == TYPE_BOOL && types[0] == TYPE_BOOL; break;
     default: valid = weft__op_accepts(instr->op, instr->type, types) && (instr->arg_count || instr->immediate < 3);
     }

@@ -11,7 +11,7 @@ enum {
 
 static bool should_inline(weft__pass *pass, uint32_t function) {
     const weft__function *callee = &pass->unit->functions.items[function];
-    if (callee->noinline || callee->external) return false;
+    if (callee->noinline || callee->external || callee->derivative) return false;
     if (!pass->function_costs[function]) pass->function_costs[function] = weft__total_cost(&callee->code) + 1;
     uint64_t cost = pass->function_costs[function];
     if (cost <= AS_CHEAP_AS_A_CALL) return true;

@@ -46,6 +46,7 @@ typedef struct weft__pass_info {
     FUNCTION(opt_displace)     /* when tuning, neighbouring accesses share an index */ \
     UNIT(opt_outline)          /* on SIMD, accesses past a few hundred become calls */ \
     UNIT(opt_specialise)       /* a function gets a copy for each set of roots that it is called with */ \
+    UNIT(lower_autodiff)       /* regions compute their gradients */ \
     UNIT(lower_validation)     /* a failed check or assertion is reported */ \
     FUNCTION(lower_unchecked)  /* checks are dropped */ \
     UNIT(lower_externals)      /* calls by name reach the library */ \

@@ -27,6 +27,7 @@ typedef struct stage {
 
 // clang-format off
 static const stage stages[] = {
+    {{lower_autodiff}, 1, false},
     {{lower_validation}, 1, false},
     {{lower_unchecked}, 1, false},
     {{lower_externals}, 1, false},

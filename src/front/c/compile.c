@@ -52,6 +52,7 @@ static void build(c_compiler *c, c_function *function) {
     c_symbol **parameters = weft__c_allocate(c, function->type->count, sizeof(c_symbol *));
     weft__c_set_instance(c, function->instance);
     if (!weft__c_resolve_function(c, function)) return;
+    if (function->derivative) weft__c_link_derivative(c, function);
     c->function = function;
     c->parameters = parameters;
     c_block body = {0};

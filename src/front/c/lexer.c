@@ -62,6 +62,7 @@ static const struct {
     {"noinline", TOKEN_NAME, WORD_NOINLINE},
     {"block_size", TOKEN_NAME, WORD_BLOCK_SIZE},
     {"autodiff", TOKEN_NAME, WORD_AUTODIFF},
+    {"derivative", TOKEN_NAME, WORD_DERIVATIVE},
     {"accel", TOKEN_NAME, WORD_ACCEL},
     {"image", TOKEN_NAME, WORD_IMAGE},
     {"volume", TOKEN_NAME, WORD_VOLUME},

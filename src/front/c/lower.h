@@ -11,6 +11,7 @@
 #include "front/c/syntax.h"
 
 #include <weft/builder_block.h>
+#include <weft/builder_gradient.h>
 #include <weft/builder_math.h>
 #include <weft/builder_resource.h>
 
@@ -130,6 +131,16 @@ bool weft__c_is_built_in(const char *name);
 
 // Whether a built-in gives a float from floats, and a double from doubles.
 bool weft__c_keeps_float_type(const char *name);
+
+// ---- lower_gradient.c ----
+
+// The built-ins that are lowered here, and those of them whose arguments are places.
+bool weft__c_is_gradient_call(const char *name);
+bool weft__c_takes_variables(const char *name);
+c_operand weft__c_lower_gradient_call(c_compiler *c, c_node *node);
+
+// For a resolved function that names a derivative. Call it at file scope.
+void weft__c_link_derivative(c_compiler *c, c_function *function);
 
 // ---- lower_math.c ----
 

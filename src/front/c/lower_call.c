@@ -99,7 +99,7 @@ static built_in find_built_in(const char *name) {
                       math};
 }
 
-bool weft__c_is_built_in(const char *name) { return find_built_in(name).name != NULL; }
+bool weft__c_is_built_in(const char *name) { return find_built_in(name).name || weft__c_is_gradient_call(name); }
 
 bool weft__c_keeps_float_type(const char *name) {
     static const char *const others[] = {"abs",        "min",  "max",       "clamp",   "lerp",    "mod",
@@ -113,6 +113,7 @@ bool weft__c_keeps_float_type(const char *name) {
 }
 
 c_operand weft__c_lower_built_in(c_compiler *c, c_node *node) {
+    if (weft__c_is_gradient_call(node->name->text)) return weft__c_lower_gradient_call(c, node);
     arguments list;
     if (!lower_arguments(c, node, &list)) return (c_operand){0};
     if (is_glsl(c) && weft__c_glsl_has_built_in(node->name->text)) {

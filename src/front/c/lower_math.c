@@ -67,12 +67,12 @@ static weft_value make_frexp(weft_builder *b, weft_value x, weft_value place) {
     weft_value zero = weft_int(b, 0), width = weft_int(b, f.fraction_bits);
     weft_value is_tiny = weft_lt(b, weft_abs(b, x), power_of_two(b, &f, weft_int(b, 1 - f.bias)));
     weft_value lift = weft_ite(b, is_tiny, width, zero);
-    weft_value bits = weft_bitcast(b, f.bits, weft_mul(b, weft_abs(b, x), power_of_two(b, &f, lift)));
+    weft_value bits = weft_bitcast(b, f.bits, weft_mul(b, weft_abs(b, weft_detach(b, x)), power_of_two(b, &f, lift)));
     weft_value excess = weft_sub(b, weft_shift_right(b, bits, width), weft_int(b, f.bias - 1));
-    weft_value fraction = weft_bitcast(b, f.real, weft_sub(b, bits, weft_shift_left(b, excess, width)));
     weft_value splits = weft_and(b, weft_isfinite(b, x), weft_ne(b, x, zero));
-    weft_store(b, place, 0, weft_ite(b, splits, weft_sub(b, excess, lift), zero));
-    return weft_ite(b, splits, weft_copysign(b, fraction, x), x);
+    weft_value exponent = weft_ite(b, splits, weft_sub(b, excess, lift), zero);
+    weft_store(b, place, 0, exponent);
+    return make_ldexp(b, x, weft_neg(b, exponent)); // as a product, it has a derivative
 }
 
 static weft_value make_modf(weft_builder *b, weft_value x, weft_value place) {

@@ -201,6 +201,11 @@ static void lower_block(c_compiler *c, const c_block *block) {
         case STATEMENT_BREAK: weft_break(c->b, 0); break;
         case STATEMENT_CONTINUE: weft_continue(c->b, 0); break;
         case STATEMENT_RETURN: lower_return(c, statement); break;
+        case STATEMENT_AUTODIFF:
+            weft_autodiff(c->b);
+            lower_block(c, &statement->body);
+            weft_end(c->b);
+            break;
         }
     }
     leave(c);

@@ -73,7 +73,21 @@ static void parse_block_size(c_compiler *c, c_function *function) {
     weft__c_expect(c, ')');
 }
 
-// [block-size] [body]
+// ['derivative' '(' name ')']
+static void parse_derivative(c_compiler *c, c_function *function) {
+    if (word_at(c->token) != WORD_DERIVATIVE) return;
+    c_position position = take(c)->position;
+    if (function->traits & TRAIT_KERNEL) FAIL(c, position, "a kernel cannot have a derivative");
+    weft__c_expect(c, '(');
+    if (!at(c, TOKEN_NAME)) weft__c_expected(c, "the name of a function");
+    if (failed(c)) return;
+    if (function->derivative && function->derivative->name != c->token->name)
+        FAIL(c, position, "'%s' is already declared with another derivative", function->title);
+    function->derivative = take(c);
+    weft__c_expect(c, ')');
+}
+
+// [block-size] [derivative] [body]
 bool weft__c_declare_function(c_compiler *c, const c_specifiers *specifiers, const c_declarator *declarator) {
     if (c->scope_depth) {
         if (at(c, '{')) FAIL(c, declarator->position, "a function cannot be defined inside another: is a '}' missing?");
@@ -86,6 +100,7 @@ bool weft__c_declare_function(c_compiler *c, const c_specifiers *specifiers, con
     if (function->traits & TRAIT_KERNEL && declarator->type->element->kind != TYPE_VOID)
         FAIL(c, specifiers->position, "a kernel must return void: write its results to a buffer");
     if (at(c, TOKEN_NAME) && c->token->name->word == WORD_BLOCK_SIZE) parse_block_size(c, function);
+    parse_derivative(c, function);
     if (!at(c, '{')) return false;
 
     if (function->body) FAIL(c, declarator->position, "'%s' is already defined", function->name->text);
@@ -140,6 +155,7 @@ c_function *weft__c_parse_definition(c_compiler *c, const c_type *owner, const c
     if (!function) return NULL;
     if (owner) add_this(c, function, owner);
     weft__c_parse_attributes(c, &specifiers.alignment, &function->traits);
+    parse_derivative(c, function);
     if (owner && !at(c, '{')) FAIL(c, declarator.position, "a member function must have its body in the struct");
     if (end) {
         function->body = c->token;

@@ -174,6 +174,8 @@ static c_node *built_in_call(c_compiler *c, const c_token *token, c_node *argume
     node->cost = COSTLY;
     // What a warp gives depends on who takes part, whatever the arguments.
     if (!node->left || strncmp(token->name->text, "warp_", strlen("warp_")) == 0) node->flags &= ~IS_CONSTANT;
+    for (c_node *argument = node->left; argument; argument = argument->next)
+        if (weft__c_takes_variables(token->name->text)) weft__c_need_place(argument);
     bool all_literals = true, any_flexible = false;
     for (const c_node *argument = node->left; argument; argument = argument->next) {
         all_literals &= (argument->flags & (IS_INTEGER | IS_FLEXIBLE)) != 0;

@@ -198,6 +198,14 @@ static void parse_jump(c_compiler *c, c_statement_kind kind) {
     c->block->jumps = true;
 }
 
+// 'autodiff' '{' {statement} '}'
+static void parse_autodiff(c_compiler *c) {
+    c_statement *region = weft__c_add_statement(c, STATEMENT_AUTODIFF, take(c)->position);
+    if (!region) return;
+    parse_into(c, &region->body);
+    c->block->jumps |= region->body.jumps;
+}
+
 static void parse_unlabelled(c_compiler *c) {
     const c_token *token = c->token;
     switch (token->kind) {
@@ -220,8 +228,9 @@ static void parse_unlabelled(c_compiler *c) {
         if (token->kind == TOKEN_NAME && token[1].kind == ':')
             FAIL(c, token->position, "there is no goto, and so no labels: use break, continue or return");
         if (word_at(token) == WORD_AUTODIFF && token[1].kind == '{')
-            FAIL_UNSUPPORTED(c, token->position, "'autodiff' is not supported in this version");
-        parse_simple_statement(c);
+            parse_autodiff(c);
+        else
+            parse_simple_statement(c);
     }
 }
 

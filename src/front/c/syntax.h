@@ -132,7 +132,8 @@ typedef struct c_function {
     c_function_traits traits;
     uint32_t block_size[3]; // zeros if it has none
     c_position block_size_position;
-    const c_token *body; // its opening brace, or NULL for a prototype
+    const c_token *derivative; // the name in `derivative()`, or NULL
+    const c_token *body;       // its opening brace, or NULL for a prototype
     const c_token *body_end;
     struct c_function *next_overload;
 
@@ -278,6 +279,7 @@ typedef enum c_statement_kind {
     STATEMENT_BREAK,
     STATEMENT_CONTINUE,
     STATEMENT_RETURN,
+    STATEMENT_AUTODIFF,
 } c_statement_kind;
 
 typedef struct c_statement {

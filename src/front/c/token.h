@@ -94,6 +94,7 @@ typedef enum c_word {
     WORD_NOINLINE,
     WORD_BLOCK_SIZE,
     WORD_AUTODIFF,
+    WORD_DERIVATIVE,
     WORD_ACCEL,
     WORD_TEMPLATE,
     WORD_IMAGE, // these three take types
