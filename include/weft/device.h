@@ -43,6 +43,7 @@ enum {
     WEFT_CAP_MAX_BLOCK_THREADS = 7,  // the largest block
     WEFT_CAP_MEMORY_SIZE = 8,        // in bytes
     WEFT_CAP_MEMORY_GRANULARITY = 9, // the allocation unit in bytes, a power of two
+    WEFT_CAP_CALLER_SUBMISSION = 10, // whether work can be recorded, and then submitted or cancelled
 
     WEFT_STAT_COMPILES = 1000,   // kernels for which code was generated
     WEFT_STAT_CACHE_HITS = 1001, // kernels whose code came from the disk cache

@@ -35,6 +35,7 @@
 #include <weft/pool.h>
 #include <weft/recording.h>
 #include <weft/replay.h>
+#include <weft/simple_graph.h>
 #include <weft/stream.h>
 #include <weft/type.h>
 

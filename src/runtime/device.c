@@ -175,6 +175,7 @@ uint64_t weft_device_query(const weft_device *device, weft_query key) {
     if (answer) return answer;
     switch (key) {
     case WEFT_CAP_GPU: return device->backend->gpu;
+    case WEFT_CAP_CALLER_SUBMISSION: return true; // recordings need nothing of a back end
     case WEFT_CAP_MAX_BLOCK_THREADS: return device->max_block_threads;
     case WEFT_STAT_COMPILES: return atomic_load(&device->compiles);
     case WEFT_STAT_CACHE_HITS: return atomic_load(&device->cache_hits);
