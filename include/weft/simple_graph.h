@@ -33,15 +33,15 @@ WEFT_API weft_status weft_simple_graph_add_copy(weft_simple_graph *graph, const 
 WEFT_API weft_status weft_simple_graph_begin_group(weft_simple_graph *graph, const char *id, weft_error **error);
 WEFT_API weft_status weft_simple_graph_end_group(weft_simple_graph *graph, weft_error **error);
 
-// Host data as an output. Give `data` and `data_size`, or `numbers` and `number_count`, or `chunks`.
-//
-// A reusable graph copies the data now. It takes packed rows of float32, sint32 or uint32 with 1 to 4 lanes.
-// A recipe takes any layout. It borrows `data` until the first run that needs it, and `numbers` until it is compiled.
 typedef struct weft_simple_bytes {
     const void *data;
     uint64_t size;
 } weft_simple_bytes;
 
+// Host data as an output. Give `data`, `numbers` or `chunks`, or for no rows none of them.
+//
+// A reusable graph copies the data now. It takes packed rows of float32, sint32 or uint32 with 1 to 4 lanes.
+// A recipe takes any layout. It borrows `numbers` until it is compiled, and other data until a run has succeeded.
 typedef struct weft_simple_upload_desc {
     size_t struct_size;
     const char *output;
@@ -154,7 +154,8 @@ WEFT_API weft_simple_program *weft_simple_graph_compile(weft_simple_graph *graph
                                                         weft_error **error);
 
 // Frees the program's memory now, and with it a recipe's results. What it borrowed is left alone. It fails while the
-// program runs or a scope holds it. The handle must still be released. Doing this twice is harmless.
+// program runs or a scope holds it, and runs even if `error` holds one already. The handle must still be released.
+// Doing this twice is harmless.
 WEFT_API weft_status weft_simple_program_destroy(weft_simple_program *program, weft_error **error);
 
 // The last release frees what nothing else needs: results that the caller holds stay valid.

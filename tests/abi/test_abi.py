@@ -16,6 +16,7 @@ STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{INCLUDE}"]
 
 # The size of each struct in the first release. Only a descriptor may grow.
 FIXED_SIZES = {"weft_grid": 32, "weft_arg": 16, "weft_binding": 24, "weft_clock": 8, "weft_array_binding": 32}
+FIXED_SIZES |= {"weft_simple_binding": 32, "weft_simple_bytes": 16, "weft_simple_target": 32}
 DESCRIPTOR_SIZES = {
     "weft_array_desc": 88,
     "weft_row_function_desc": 40,
@@ -30,6 +31,11 @@ DESCRIPTOR_SIZES = {
     "weft_kernel_desc": 112,
     "weft_pool_desc": 24,
     "weft_replay_desc": 40,
+    "weft_simple_compile_desc": 40,
+    "weft_simple_expression_desc": 48,
+    "weft_simple_input_desc": 56,
+    "weft_simple_run_desc": 48,
+    "weft_simple_upload_desc": 96,
     "weft_source_desc": 88,
     "weft_stream_desc": 24,
     "weft_timeline_desc": 16,

@@ -56,6 +56,16 @@ def test_histogram_counts_a_file(build, root, device, tmp_path):
     )
 
 
+def test_simple_graph_drops_its_points(build, device):
+    position, velocity = np.array([[0, 10], [5, 20.0]]), np.array([[1, 0], [-2, 4.0]])
+    lines = run(build / "examples/simple_graph", device=device).stdout.splitlines()
+    assert len(lines) == 4
+    for line in lines:
+        velocity += [0, -9.8 * 0.25]
+        position += velocity * 0.25
+        assert np.allclose([float(word) for word in line.split()], position.ravel(), atol=1e-3)
+
+
 def test_matmul_handles_partial_tiles(build, root, device):
     assert "2500 of 2500 elements are right" in run(build / "examples/matmul", "50", device=device, folder=root).stdout
 

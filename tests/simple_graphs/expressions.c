@@ -18,12 +18,12 @@ static weft_simple_graph *graph_with_inputs(void) {
 }
 
 static weft_array *run_with_inputs(weft_simple_graph *graph) {
-    weft_simple_results *results =
-        RUN(COMPILE(graph, ), WEFT_SIMPLE_INPUTS({"a", .array = FLOATS(1, 4, 0)}, {"p", .array = FLOATS(2, 3, 4, -5, 12)},
-                                                 {"v", .array = FLOATS(3, 1, 2, 3, 4, 5, 6)},
-                                                 {"i", .array = INTS(2, -7, 16777217, INT32_MIN, INT32_MAX)},
-                                                 {"u", .array = UINTS(2, 7, 16777217, 0x80000000, UINT32_MAX)},
-                                                 {"t", .number = 0.5}, {"n", .number = -3}));
+    weft_simple_results *results = RUN(
+        COMPILE(graph, ), WEFT_SIMPLE_INPUTS({"a", .array = FLOATS(1, 4, 0)}, {"p", .array = FLOATS(2, 3, 4, -5, 12)},
+                                             {"v", .array = FLOATS(3, 1, 2, 3, 4, 5, 6)},
+                                             {"i", .array = INTS(2, -7, 16777217, INT32_MIN, INT32_MAX)},
+                                             {"u", .array = UINTS(2, 7, 16777217, 0x80000000, UINT32_MAX)},
+                                             {"t", .number = 0.5}, {"n", .number = -3}));
     return RESULT(results, "out");
 }
 
@@ -77,7 +77,7 @@ static void functions_match_libm(void **state) {
     static const struct {
         const char *text;
         double (*reference)(double);
-    } cases[] = {{"sqrt(v)", sqrt}, {"sin(v)", sin}, {"cos(v)", cos}, {"tan(v)", tan},
+    } cases[] = {{"sqrt(v)", sqrt}, {"sin(v)", sin}, {"cos(v)", cos},   {"tan(v)", tan},
                  {"exp(v)", exp},   {"log(v)", log}, {"abs(-v)", fabs}, {"pow(2, v)", exp2}};
     for (size_t c = 0; c < TEST_COUNT(cases); c++) {
         float got[6] = {0};

@@ -77,8 +77,8 @@ static void nodes_are_named_by_what_they_do(void **state) {
     weft_simple_graph_add_chunks(graph, "lone", CHUNKS(x), &error);
     weft_simple_graph_add_copy(graph, "copied", "colors", &error);
     weft_simple_graph_add_copy(graph, "copies", "chunks", &error);
-    weft_simple_program *program = COMPILE(graph, WEFT_SIMPLE_OUTPUTS("input#0", "shuffled", "wide", "again", "colors", "k",
-                                                                      "chunks", "lone", "copied", "copies"));
+    weft_simple_program *program = COMPILE(graph, WEFT_SIMPLE_OUTPUTS("input#0", "shuffled", "wide", "again", "colors",
+                                                                      "k", "chunks", "lone", "copied", "copies"));
     expect_node(output_node(program, "input#0"), "alias", "float32x2", 2, 1);
     expect_node(output_node(program, "shuffled"), "swizzle", "float32x2", 2, 1);
     expect_node(output_node(program, "wide"), "interleave", "none", 2, 1);

@@ -39,7 +39,8 @@ static void the_default_output_is_the_last_value(void **state) {
     VALUE(graph, "bad", OP(dot, FLOATS(1, 1), FLOATS(2, 1, 2)));
     TEST_ERROR(&error, INVALID, "output 'bad'", "dot");
     VALUE(graph, "first", FLOATS(1, 1));
-    weft_simple_graph_add_chunks(graph, "last", CHUNKS(OP(negate, FLOATS(1, 2, 3)), NO_FLOATS(1), FLOATS(1, 4)), &error);
+    weft_simple_graph_add_chunks(graph, "last", CHUNKS(OP(negate, FLOATS(1, 2, 3)), NO_FLOATS(1), FLOATS(1, 4)),
+                                 &error);
     weft_simple_graph_compile(graph, WEFT_SIMPLE_COMPILE_DESC(.device = other_device()), &error);
     TEST_ERROR(&error, INVALID, "another device");
     weft_simple_program *program = keep_program(weft_simple_graph_compile(graph, NULL, &error));
@@ -174,8 +175,9 @@ static void a_copy_reproduces_stored_bytes_and_chunks(void **state) {
     weft_buffer *bytes = test_buffer(device, BYTES(uint8_t, 9, 0x80, 0x81, 3, 9, 4, 5, 6));
     weft_simple_graph *graph = RECIPE();
     weft_simple_graph_add_chunks(graph, "floats", CHUNKS(NO_FLOATS(1), ARRAY(.buffer = floats)), &error);
-    VALUE(graph, "bytes", ARRAY(.buffer = bytes, .offset = 1, .stride = 4, .size = 3, .dtype = WEFT_DTYPE_SINT8,
-                                .flags = WEFT_ARRAY_NORMALIZED));
+    VALUE(graph, "bytes",
+          ARRAY(.buffer = bytes, .offset = 1, .stride = 4, .size = 3, .dtype = WEFT_DTYPE_SINT8,
+                .flags = WEFT_ARRAY_NORMALIZED));
     weft_simple_graph_add_copy(graph, "floats2", "floats", &error);
     weft_simple_graph_add_copy(graph, "bytes2", "bytes", &error);
     weft_simple_program *program = COMPILE(graph, WEFT_SIMPLE_OUTPUTS("floats2", "bytes2"));
@@ -192,10 +194,11 @@ static void a_copy_reproduces_stored_bytes_and_chunks(void **state) {
 
 static void targets_take_each_chunk_and_keep_the_bytes_between_rows(void **state) {
     begin(state);
-    weft_buffer *floats = FLOAT_BUFFER(9, 9, 9, 9, 9, 9, 9, 9), *bytes = test_buffer(device, BYTES(uint8_t, 9, 9, 9, 9, 9));
+    weft_buffer *floats = FLOAT_BUFFER(9, 9, 9, 9, 9, 9, 9, 9),
+                *bytes = test_buffer(device, BYTES(uint8_t, 9, 9, 9, 9, 9));
     weft_simple_graph *graph = RECIPE();
-    weft_simple_graph_add_chunks(graph, "pairs", CHUNKS(OP(negate, FLOATS(2, 1, 2, 3, 4)), NO_FLOATS(2), FLOATS(2, 5, 6)),
-                                 &error);
+    weft_simple_graph_add_chunks(graph, "pairs",
+                                 CHUNKS(OP(negate, FLOATS(2, 1, 2, 3, 4)), NO_FLOATS(2), FLOATS(2, 5, 6)), &error);
     UPLOAD(graph, "bytes", "uint8", BYTES(uint8_t, 1, 2));
     weft_simple_program *program =
         COMPILE(graph, WEFT_SIMPLE_OUTPUTS("pairs", "bytes"),
@@ -254,15 +257,34 @@ static void a_target_is_written_as_if_by_a_final_copy(void **state) {
     VALUE(graph, "reversed", OP(gather, OP(sequence, 3, 2, -1), x));
     VALUE(graph, "doubled", OP(add, x, x));
     weft_simple_graph_wrap(graph, "wrapped", wrapped, &error);
-    weft_simple_results *results =
-        RUN(COMPILE(graph, WEFT_SIMPLE_OUTPUTS("reversed", "doubled", "wrapped"),
-                    WEFT_SIMPLE_OUTPUT_TARGETS({"reversed", .buffer = buffer}, {"wrapped", .buffer = target})), );
+    weft_simple_program *program =
+        COMPILE(graph, WEFT_SIMPLE_OUTPUTS("reversed", "doubled", "wrapped"),
+                WEFT_SIMPLE_OUTPUT_TARGETS({"reversed", .buffer = buffer}, {"wrapped", .buffer = target}));
+    weft_simple_results *results = RUN(program, );
     EXPECT(RESULT(results, "doubled"), "float32", float, 2, 4, 6);
     EXPECT_BUFFER(buffer, 3, 2, 1);
     EXPECT_BUFFER(target, 11, 12, 13);
     weft_buffer_write(target, 0, BYTES(float, 0, 0, 0), &error);
     weft_array_evaluate(stream, 1, &wrapped, &error);
     EXPECT(wrapped, "float32", float, 11, 12, 13);
+    weft_array_destroy(wrapped);
+    RUN(program, );
+    EXPECT_BUFFER(buffer, 3, 2, 1);
+    finish();
+}
+
+static void a_target_may_be_a_leaf_of_arithmetic_that_was_evaluated(void **state) {
+    begin(state);
+    weft_buffer *buffer = test_buffer(device, BYTES(int32_t, 1, 3));
+    weft_array *halves = OP(divide, ARRAY(.buffer = buffer, .dtype = WEFT_DTYPE_SINT32), NUMBER(2));
+    weft_array_evaluate(stream, 1, &halves, &error);
+    weft_simple_graph *graph = RECIPE();
+    VALUE(graph, "overwrite", INTS(1, 8, 8));
+    VALUE(graph, "real", OP(multiply, halves, FLOATS(1, 1, 1))); // which divides again, in float32
+    weft_simple_results *results = RUN(COMPILE(graph, WEFT_SIMPLE_OUTPUTS("overwrite", "real"),
+                                               WEFT_SIMPLE_OUTPUT_TARGETS({"overwrite", .buffer = buffer})), );
+    EXPECT(RESULT(results, "real"), "float32", float, 0.5f, 1.5f);
+    TEST_EXPECT(buffer, LIST(int32_t, 8, 8));
     finish();
 }
 
@@ -363,7 +385,9 @@ static void a_failed_run_leaves_earlier_results_valid(void **state) {
     weft_simple_graph *graph = RECIPE();
     weft_simple_graph_wrap(graph, "earlier", earlier, &error);
     VALUE(graph, "good", OP(add, earlier, FLOATS(1, 3, 4)));
-    VALUE(graph, "bad", OP(segmented_map, ARRAY(.buffer = test_buffer(device, BYTES(int32_t, 0, 2, 1)), .dtype = WEFT_DTYPE_SINT32), 4));
+    VALUE(graph, "bad",
+          OP(segmented_map, ARRAY(.buffer = test_buffer(device, BYTES(int32_t, 0, 2, 1)), .dtype = WEFT_DTYPE_SINT32),
+             4));
     weft_simple_program *program = COMPILE(graph, WEFT_SIMPLE_OUTPUTS("earlier", "good", "bad"));
     TEST_OK(error);
     assert_null(RUN(program, ));
@@ -387,6 +411,7 @@ int main(void) {
         cmocka_unit_test(targets_take_each_chunk_and_keep_the_bytes_between_rows),
         cmocka_unit_test(targets_are_checked_at_compilation),
         cmocka_unit_test(a_target_is_written_as_if_by_a_final_copy),
+        cmocka_unit_test(a_target_may_be_a_leaf_of_arithmetic_that_was_evaluated),
         cmocka_unit_test(a_target_that_nothing_reads_costs_no_memory),
         cmocka_unit_test(a_wrapped_array_is_its_own_result),
         cmocka_unit_test(each_scalar_operation_is_rounded),

@@ -172,7 +172,8 @@ static void a_declared_length_is_enforced(void **state) {
     weft_simple_program *program = COMPILE(graph, );
     weft_chunks *right = CHUNKS(FLOATS(1, 1, 2), FLOATS(1, 3)), *flipped = CHUNKS(FLOATS(1, 1), FLOATS(1, 2, 3));
     weft_chunks *whole = CHUNKS(FLOATS(1, 1, 2, 3)), *none = CHUNKS(NO_FLOATS(1));
-#define RUN_WITH(a, b, c) RUN(program, WEFT_SIMPLE_INPUTS({"a", .chunks = a}, {"b", .chunks = b}, {"none", .chunks = c}))
+#define RUN_WITH(a, b, c)                                                                                              \
+    RUN(program, WEFT_SIMPLE_INPUTS({"a", .chunks = a}, {"b", .chunks = b}, {"none", .chunks = c}))
     RUN_WITH(none, right, none);
     TEST_ERROR(&error, INVALID, "input 'a' must have 3 rows, but has 0");
     RUN_WITH(right, whole, none);
@@ -207,7 +208,7 @@ static void a_run_checks_its_inputs(void **state) {
     SCALE(program, 1, .array = INTS(1, 1));
     TEST_ERROR(&error, INVALID, "'x' must be float32", "sint32");
     SCALE(program, 1, .array = FLOATS(2, 1, 2));
-    TEST_ERROR(&error, INVALID, "'x' must be float32", "2 lanes");
+    TEST_ERROR(&error, INVALID, "'x' must be float32", "1 x 2 float32");
     SCALE(program, 1, .array = ARRAY(.buffer = FLOAT_BUFFER(1, 2, 3, 4), .stride = 8));
     TEST_ERROR(&error, INVALID, "packed");
     SCALE(program, 1, .array = OP(add, x, FLOATS(1, 1, 2, 3)));
@@ -237,7 +238,8 @@ static void integer_scalars_are_whole_and_in_range(void **state) {
         RUN(program, WEFT_SIMPLE_INPUTS({"i", .number = wrong[i][0]}, {"u", .number = wrong[i][1]}));
         TEST_ERROR(&error, INVALID, i < 4 ? "'i' is sint32" : "'u' is uint32", "not a whole number in its range");
     }
-    weft_simple_results *results = RUN(program, WEFT_SIMPLE_INPUTS({"i", .number = INT32_MIN}, {"u", .number = UINT32_MAX}));
+    weft_simple_results *results =
+        RUN(program, WEFT_SIMPLE_INPUTS({"i", .number = INT32_MIN}, {"u", .number = UINT32_MAX}));
     EXPECT(RESULT(results, "signed"), "sint32", int32_t, INT32_MIN);
     EXPECT(RESULT(results, "unsigned"), "uint32x2", uint32_t, UINT32_MAX, UINT32_MAX);
     finish();
@@ -351,6 +353,24 @@ static void a_run_keeps_only_its_selected_results(void **state) {
     finish();
 }
 
+static void a_loop_that_feeds_results_back_keeps_only_the_last(void **state) {
+    begin(state);
+    weft_simple_program *program = scaling();
+    weft_array *x = weft_array_from_numbers(2, LIST(double, 1, 2), 1);
+    uint64_t early = 0;
+    for (int i = 0; i < 501; i++) {
+        weft_simple_results *results = weft_simple_program_run(
+            program, WEFT_SIMPLE_RUN_DESC(WEFT_SIMPLE_INPUTS({"x", .array = x}, {"t", .number = -1})), &error);
+        weft_array_release(x);
+        weft_array_retain(x = RESULT(results, "y"));
+        weft_simple_results_release(results);
+        if (!i) early = bytes_held();
+    }
+    assert_int_equal(bytes_held(), early);
+    EXPECT(keep_array(x), "float32", float, -1, -2);
+    finish();
+}
+
 // y = x + 1, z = y * 2 and k = 7
 static weft_simple_program *three_results(void) {
     weft_simple_graph *graph = REUSABLE();
@@ -388,8 +408,8 @@ static void a_lazy_input_is_read_before_a_target_is_written(void **state) {
     begin(state);
     weft_buffer *buffer = FLOAT_BUFFER(1, 2, 3);
     weft_array *target = ARRAY(.buffer = buffer), *reversed = OP(gather, INTS(1, 2, 1, 0), target);
-    weft_simple_results *results = RUN(three_results(), WEFT_SIMPLE_INPUTS({"x", .array = reversed}),
-                                       WEFT_SIMPLE_TARGETS({"y", .array = target}));
+    weft_simple_results *results =
+        RUN(three_results(), WEFT_SIMPLE_INPUTS({"x", .array = reversed}), WEFT_SIMPLE_TARGETS({"y", .array = target}));
     EXPECT(RESULT(results, "z"), "float32", float, 8, 6, 4);
     EXPECT_BUFFER(buffer, 4, 3, 2);
     finish();
@@ -432,8 +452,9 @@ static void a_run_goes_to_the_stream_that_it_is_given(void **state) {
     weft_simple_program *program = three_results();
     weft_buffer *buffer = FLOAT_BUFFER(0, 0);
     weft_stream *recording = weft_recording_create(device, NULL, &error);
-    weft_simple_results *results = RUN(program, .stream = recording, WEFT_SIMPLE_INPUTS({"x", .array = FLOATS(1, 1, 2)}),
-                                       WEFT_SIMPLE_TARGETS({"y", .array = ARRAY(.buffer = buffer)}));
+    weft_simple_results *results =
+        RUN(program, .stream = recording, WEFT_SIMPLE_INPUTS({"x", .array = FLOATS(1, 1, 2)}),
+            WEFT_SIMPLE_TARGETS({"y", .array = ARRAY(.buffer = buffer)}));
     EXPECT_BUFFER(buffer, 0, 0);
     weft_recording_submit(recording, stream, &error);
     weft_stream_release(recording);
@@ -458,6 +479,7 @@ int main(void) {
         cmocka_unit_test(an_upload_has_whole_packed_rows),
         cmocka_unit_test(results_outlive_later_runs_and_the_program),
         cmocka_unit_test(a_run_keeps_only_its_selected_results),
+        cmocka_unit_test(a_loop_that_feeds_results_back_keeps_only_the_last),
         cmocka_unit_test(a_target_is_borrowed_and_returned),
         cmocka_unit_test(a_lazy_input_is_read_before_a_target_is_written),
         cmocka_unit_test(a_target_matches_and_overlaps_nothing),

@@ -111,8 +111,8 @@ static void a_scope_holds_its_programs(void **state) {
     weft_buffer *target = FLOAT_BUFFER(0, 0);
     weft_simple_graph *graph = RECIPE();
     VALUE(graph, "y", OP(negate, FLOATS(1, 1, 2)));
-    weft_simple_program *released =
-        weft_simple_graph_compile(graph, WEFT_SIMPLE_COMPILE_DESC(WEFT_SIMPLE_OUTPUT_TARGETS({"y", .buffer = target})), &error);
+    weft_simple_program *released = weft_simple_graph_compile(
+        graph, WEFT_SIMPLE_COMPILE_DESC(WEFT_SIMPLE_OUTPUT_TARGETS({"y", .buffer = target})), &error);
     weft_simple_results_release(weft_simple_program_run(released, WEFT_SIMPLE_RUN_DESC(.scope = scope), &error));
     weft_simple_program_release(released);
     weft_simple_scope_submit(scope, &error);
@@ -208,7 +208,8 @@ static void a_scope_follows_its_recording(void **state) {
     weft_simple_scope_submit(scope, &error);
     TEST_ERROR(&error, INVALID, "it was cancelled");
 
-    weft_simple_scope *outer = SCOPE(), *inner = weft_simple_scope_create(weft_simple_scope_stream(outer, &error), &error);
+    weft_simple_scope *outer = SCOPE(),
+                      *inner = weft_simple_scope_create(weft_simple_scope_stream(outer, &error), &error);
     RUN(program, .scope = inner);
     weft_simple_scope_submit(inner, &error);
     weft_simple_scope_release(inner);
@@ -230,8 +231,8 @@ static void every_operation_can_be_recorded(void **state) {
     VALUE(graph, "colors", OP(convert_color_data, x, NULL));
     VALUE(graph, "sums", OP(add, OP(prefix_sum, x), OP(sum, x)));
     weft_simple_scope *scope = SCOPE();
-    weft_simple_results *results =
-        RUN(COMPILE(graph, WEFT_SIMPLE_OUTPUTS("extent", "gather", "segments", "cast", "colors", "sums")), .scope = scope);
+    weft_simple_results *results = RUN(
+        COMPILE(graph, WEFT_SIMPLE_OUTPUTS("extent", "gather", "segments", "cast", "colors", "sums")), .scope = scope);
     weft_simple_scope_submit(scope, &error);
     EXPECT(RESULT(results, "extent"), "float32x2", float, 0, 1, 0, 0.5f, 1, 2);
     EXPECT(RESULT(results, "gather"), "float32x3", float, 1, 0, 2);

@@ -86,8 +86,9 @@ weft_status weft__simple_admit(const char *call, const weft_simple_graph *graph,
     if (status) return status;
     if (!name || !*name) return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s needs a name that is not empty", call);
     if (!(kinds[kind].modes & (graph->device ? RECIPE : REUSABLE)))
-        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "'%s' is %s, which %s cannot have: the two modes do not mix",
-                          name, kinds[kind].noun, graph->device ? "a recipe" : "a reusable graph");
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                          "'%s' is %s, which %s cannot have: the two modes do not mix", name, kinds[kind].noun,
+                          graph->device ? "a recipe" : "a reusable graph");
     uint32_t taken = weft__simple_find(graph, name);
     if (taken == WEFT__NO_STEP) return WEFT_OK;
     return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "the graph already has %s named '%s'",
@@ -155,8 +156,8 @@ static weft_status add_reader(const char *call, weft_simple_graph *graph, weft__
         if (!operands[i]) return weft__fail_null(error, call, "name for an operand");
         reads[i] = weft__simple_find(graph, operands[i]);
         if (reads[i] == WEFT__NO_STEP)
-            return weft__fail(error, WEFT_ERR_NOT_FOUND, "'%s' reads '%s', but no earlier step has that name", step.name,
-                              operands[i]);
+            return weft__fail(error, WEFT_ERR_NOT_FOUND, "'%s' reads '%s', but no earlier step has that name",
+                              step.name, operands[i]);
     }
     step.reads = reads;
     step.is_vector = graph->steps.items[reads[0]].is_vector;
@@ -171,8 +172,8 @@ weft_status weft_simple_graph_add_copy(weft_simple_graph *graph, const char *out
 
 // ---- Reusable graphs ----
 
-weft_status weft__simple_check_rows(const char *noun, const char *name, weft_dtype dtype, uint32_t size, bool normalized,
-                                    weft_error **error) {
+weft_status weft__simple_check_rows(const char *noun, const char *name, weft_dtype dtype, uint32_t size,
+                                    bool normalized, weft_error **error) {
     if (weft_dtype_width(dtype) == 4 && size <= 4 && !normalized) return WEFT_OK;
     return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                       "%s '%s' has %u lanes of %s%s, but a reusable graph takes 1 to 4 of float32, sint32 or uint32",
@@ -243,8 +244,8 @@ weft_status weft_simple_graph_add_expression(weft_simple_graph *graph, const wef
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "expression '%s' needs either a text or a tree with terms",
                           d.output);
     if (d.rounding > WEFT_ROUND_NEAREST)
-        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "expression '%s' has the unknown rounding mode %u", d.output,
-                          d.rounding);
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "expression '%s' has the unknown rounding mode %u",
+                          d.output, d.rounding);
 
     weft__simple_step step = {.kind = WEFT__SIMPLE_EXPRESSION, .name = d.output, .rounding = d.rounding};
     step.id = d.id ? keep(graph, d.id) : weft__arena_format(&graph->arena, "%s-expression", d.output);
@@ -295,8 +296,8 @@ weft_status weft_simple_graph_add_literal(weft_simple_graph *graph, const char *
     weft_status status = weft__simple_admit(__func__, graph, WEFT__SIMPLE_LITERAL, output, error);
     if (status) return status;
     if (!weft__simple_is_finite(value))
-        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "literal '%s' is %g, which is not finite in float32", output,
-                          value);
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "literal '%s' is %g, which is not finite in float32",
+                          output, value);
     weft_array *constant = weft__simple_constant(WEFT_DTYPE_FLOAT32, value);
     status = publish(__func__, graph, WEFT__SIMPLE_LITERAL, output, constant, NULL, error);
     weft_array_release(constant);

@@ -29,7 +29,7 @@ typedef struct weft__simple_type {
 typedef struct weft__simple_step {
     weft__simple_kind kind;
     const char *name;
-    const char *id; // the name, but for an expression
+    const char *id;        // the name, but for an expression
     const uint32_t *reads; // steps. An expression's are known once it is checked
     uint32_t read_count;
     weft__simple_type type; // in a reusable graph. Only an input's and an upload's is known before compiling
@@ -80,8 +80,8 @@ weft_status weft__simple_admit(const char *call, const weft_simple_graph *graph,
 weft_status weft__simple_append(weft_simple_graph *graph, weft__simple_step step, weft_error **error);
 
 // Fails unless a reusable graph can hold such rows. `noun` and `name` say whose they are.
-weft_status weft__simple_check_rows(const char *noun, const char *name, weft_dtype dtype, uint32_t size, bool normalized,
-                                    weft_error **error);
+weft_status weft__simple_check_rows(const char *noun, const char *name, weft_dtype dtype, uint32_t size,
+                                    bool normalized, weft_error **error);
 
 // ---- values.c ----
 // Calls that take over an array's reference do so also on failure, and report a failed array's error.

@@ -19,7 +19,8 @@ static weft_simple_node *add_node(weft_simple_program *program, const char *oper
     weft_simple_node *node = WEFT__NEW(&program->arena, weft_simple_node, 1);
     const weft_simple_node **dependencies = WEFT__NEW(&program->arena, const weft_simple_node *, dependency_count);
     if (!node || !dependencies || !WEFT__PUSH(&program->arena, program->nodes, node)) return NULL;
-    *node = (weft_simple_node){NULL, operation, format, dependencies, length, dependency_count, program->nodes.count - 1};
+    *node =
+        (weft_simple_node){NULL, operation, format, dependencies, length, dependency_count, program->nodes.count - 1};
     return node;
 }
 
@@ -100,7 +101,9 @@ weft_status weft__program_list_nodes(weft_simple_program *program, weft_chunks *
     return add_entries(&l, entries, count, arrays) && name_nodes(&l, values) ? WEFT_OK : weft__fail_memory(error);
 }
 
-uint32_t weft_simple_program_node_count(const weft_simple_program *program) { return program ? program->nodes.count : 0; }
+uint32_t weft_simple_program_node_count(const weft_simple_program *program) {
+    return program ? program->nodes.count : 0;
+}
 
 const weft_simple_node *weft_simple_program_node(const weft_simple_program *program, uint32_t index) {
     return program && index < program->nodes.count ? program->nodes.items[index] : NULL;

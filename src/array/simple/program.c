@@ -77,16 +77,19 @@ uint32_t weft__program_find_output(const weft_simple_program *program, const cha
 
 static weft_status check_compilation(const weft_simple_graph *graph, const weft_simple_compile_desc *desc,
                                      weft_error **error) {
-    if (graph->is_compiled) return weft__fail(error, INVALID, "the graph is compiled already, and is compiled only once");
+    if (graph->is_compiled)
+        return weft__fail(error, INVALID, "the graph is compiled already, and is compiled only once");
     if (graph->open_group->parent)
         return weft__fail(error, INVALID, "group '%s' has begun but not ended", graph->open_group->operation.id);
     if ((desc->output_count && !desc->outputs) || (desc->target_count && !desc->targets))
         return weft__fail(error, INVALID, "weft_simple_compile_desc has a count without its list");
     if (graph->device && desc->device && desc->device != graph->device)
         return weft__fail(error, INVALID, "the recipe was created for another device");
-    if (!graph->device && !desc->device) return weft__fail(error, INVALID, "a reusable graph needs a device to compile");
+    if (!graph->device && !desc->device)
+        return weft__fail(error, INVALID, "a reusable graph needs a device to compile");
     if (!graph->device && desc->target_count)
-        return weft__fail(error, INVALID, "a reusable graph takes its targets at each run, and not when it is compiled");
+        return weft__fail(error, INVALID,
+                          "a reusable graph takes its targets at each run, and not when it is compiled");
     return WEFT_OK;
 }
 
@@ -148,8 +151,8 @@ static weft_status claim(weft_simple_program *program, weft__program_state state
     };
     weft__program_state was = WEFT__PROGRAM_IDLE;
     if (atomic_compare_exchange_strong(&program->state, &was, state)) return WEFT_OK;
-    return weft__fail(error, INVALID, "the program cannot %s: %s", state == WEFT__PROGRAM_RUNNING ? "run" : "be destroyed",
-                      reasons[was]);
+    return weft__fail(error, INVALID, "the program cannot %s: %s",
+                      state == WEFT__PROGRAM_RUNNING ? "run" : "be destroyed", reasons[was]);
 }
 
 static void release_arrays(weft__arrays *arrays) {
@@ -203,15 +206,24 @@ static weft_status check_run(const weft_simple_program *program, const weft_simp
     if ((desc->input_count && !desc->inputs) || (desc->target_count && !desc->targets))
         return weft__fail(error, INVALID, "weft_simple_run_desc has a count without its list");
     if (program->graph->device && (desc->input_count || desc->target_count))
-        return weft__fail(error, INVALID, "a recipe's run takes no inputs or targets: they are fixed when it is compiled");
+        return weft__fail(error, INVALID,
+                          "a recipe's run takes no inputs or targets: they are fixed when it is compiled");
     if (!program->graph->device && desc->scope)
         return weft__fail(error, INVALID, "only a recipe runs in a scope, and this is a reusable graph");
     return WEFT_OK;
 }
 
+static bool is_evaluated(const weft_simple_results *results) {
+    for (uint32_t i = 0; i < results->count; i++)
+        for (uint32_t k = 0; k < weft_chunks_count(results->outputs[i].chunks); k++)
+            if (!weft_array_is_evaluated(weft_chunks_arrays(results->outputs[i].chunks)[k])) return false;
+    return true;
+}
+
 static weft_simple_results *run_recipe(weft_simple_program *program, weft_stream *stream, weft_error **error) {
-    if (weft__results_evaluate(program->results, stream, program->staged.count, program->staged.items, error))
-        return NULL;
+    // Once the results are there, the caller may have destroyed a wrapped array among the staged ones.
+    uint32_t staged = program->staged.count && !is_evaluated(program->results) ? program->staged.count : 0;
+    if (weft__results_evaluate(program->results, stream, staged, program->staged.items, error)) return NULL;
     weft_simple_results_retain(program->results);
     return program->results;
 }

@@ -1,5 +1,5 @@
 // Compiling a recipe: its descriptions become lazy arrays that the program owns, so running it is only evaluating them.
-#include "array/engine.h"
+#include "array/node.h"
 #include "array/simple/program.h"
 #include "runtime/runtime.h"
 
@@ -49,10 +49,9 @@ static weft_status check_operand(const recipe *r, const weft__simple_step *step,
     bool is_constant = weft_chunks_count(chunks) == 1 && (weft_array_get_flags(first) & WEFT_ARRAY_CONSTANT);
     if (weft_array_dtype(first) == WEFT_DTYPE_FLOAT32 && (!is_scalar || (is_constant && weft_array_size(first) == 1)))
         return WEFT_OK;
-    return weft__fail(r->error, INVALID, "%s: '%s' must be %s, but is %s of %u lanes of %s", step->name,
+    return weft__fail(r->error, INVALID, "%s: '%s' must be %s, but is %s%s", step->name,
                       r->steps[step->reads[operand]].name, is_scalar ? "a float32 scalar" : "float32",
-                      is_constant ? "a constant" : "a vector", weft_array_size(first),
-                      weft_dtype_name(weft_array_dtype(first)));
+                      weft_chunks_count(chunks) > 1 ? "chunks like " : "", weft__title_of(first).text);
 }
 
 static weft_chunks *build_scalar(const recipe *r, const weft__simple_step *step) {
@@ -71,7 +70,8 @@ static weft_chunks *build_multiply_add(const recipe *r, const weft__simple_step 
     if (weft_array_size(first_of(input)) != weft_array_size(first_of(addend)))
         weft__fail(r->error, INVALID, "%s: '%s' and '%s' need the same size, but have %u and %u lanes", step->name,
                    input_name, addend_name, weft_array_size(first_of(input)), weft_array_size(first_of(addend)));
-    if (*r->error || weft__chunks_check_alike(step->name, input_name, input, addend_name, addend, r->error)) return NULL;
+    if (*r->error || weft__chunks_check_alike(step->name, input_name, input, addend_name, addend, r->error))
+        return NULL;
 
     uint32_t count = weft_chunks_count(input);
     weft_array **sums = weft__allocate(count * sizeof *sums), *scale = first_of(r->values[step->reads[1]]);
@@ -126,7 +126,8 @@ static weft_status aim(const recipe *r, uint32_t step, uint32_t chunk, weft_arra
     if (!cause && weft__placement_of(weft_chunks_arrays(r->values[step])[chunk]).storage == target->buffer->storage)
         weft__fail(&cause, INVALID, "it would be a copy within %s", target->buffer->storage->title);
     weft_array_set_target(copy, target->buffer, target->offset, target->stride, &cause);
-    return cause ? weft__fail_while(r->error, cause, "the target for chunk %u of '%s'", chunk, target->output) : WEFT_OK;
+    return cause ? weft__fail_while(r->error, cause, "the target for chunk %u of '%s'", chunk, target->output)
+                 : WEFT_OK;
 }
 
 // An output with targets is a copy, so what it was made from never changes. `bound` counts each output's targets.
@@ -139,7 +140,8 @@ static weft_status bind_targets(const recipe *r, const weft_simple_compile_desc 
         uint32_t step = program->outputs[output], chunk = bound[output]++;
         weft_chunks **copy = &program->results->outputs[output].chunks;
         if (!*copy) *copy = weft__chunks_copy(r->values[step], r->error);
-        if (!*copy || (chunk < weft_chunks_count(*copy) && aim(r, step, chunk, weft_chunks_arrays(*copy)[chunk], target)))
+        if (!*copy ||
+            (chunk < weft_chunks_count(*copy) && aim(r, step, chunk, weft_chunks_arrays(*copy)[chunk], target)))
             return weft__pending(r->error);
     }
     for (uint32_t i = 0; i < program->output_count; i++) {

@@ -71,7 +71,8 @@ weft_status weft__results_evaluate(const weft_simple_results *results, weft_stre
     weft__arrays arrays = {0};
     for (uint32_t i = 0; i < results->count; i++) {
         const weft_chunks *chunks = results->outputs[i].chunks;
-        for (uint32_t k = 0; k < weft_chunks_count(chunks); k++) (void)WEFT__PUSH(&arena, arrays, weft_chunks_arrays(chunks)[k]);
+        for (uint32_t k = 0; k < weft_chunks_count(chunks); k++)
+            (void)WEFT__PUSH(&arena, arrays, weft_chunks_arrays(chunks)[k]);
     }
     // A recording keeps a journal of its own, until it is submitted or discarded.
     weft__array_journal journal = {0}, *both = weft_stream_is_recording(stream) ? NULL : &journal;

@@ -1,5 +1,5 @@
 // Running a reusable graph: each run checks what it is given, builds new lazy arrays from it, and evaluates them.
-#include "array/engine.h"
+#include "array/node.h"
 #include "array/simple/program.h"
 #include "runtime/runtime.h"
 
@@ -28,8 +28,8 @@ typedef struct run {
     const weft_simple_program *program;
     const weft__simple_step *steps;
     weft__arena arena;
-    weft_chunks **values;  // references, for each step
-    weft_chunks **targets; // likewise
+    weft_chunks **values;     // references, for each step
+    weft_chunks **targets;    // likewise
     weft__arrays lazy_inputs; // the caller's, that a result needs
     WEFT__LIST(range) ranges;
     weft_error **error; // never NULL
@@ -53,12 +53,10 @@ static weft_chunks *vector_of(const run *r, const char *role, const weft_simple_
 static weft_status check_vector(run *r, const weft__simple_step *step, const weft_chunks *chunks, bool is_target) {
     const char *role = is_target ? "target" : "input";
     weft_array *const *arrays = weft_chunks_arrays(chunks);
-    bool is_normalized = weft_array_get_flags(arrays[0]) & WEFT_ARRAY_NORMALIZED;
-    if (weft_array_dtype(arrays[0]) != step->type.dtype || weft_array_size(arrays[0]) != step->type.size ||
-        is_normalized)
-        return weft__fail(r->error, INVALID, "%s '%s' must be %s, but has %u lanes of %s%s", role, step->name,
-                          weft__simple_format(step->type), weft_array_size(arrays[0]),
-                          is_normalized ? "normalized " : "", weft_dtype_name(weft_array_dtype(arrays[0])));
+    const weft_array *first = arrays[0];
+    if (first->dtype != step->type.dtype || first->size != step->type.size || first->is_normalized || first->is_doubles)
+        return weft__fail(r->error, INVALID, "%s '%s' must be %s, but was given %s", role, step->name,
+                          weft__simple_format(step->type), weft__title_of(first).text);
     for (uint32_t i = 0; i < weft_chunks_count(chunks); i++) {
         weft__placement at = weft__placement_of(arrays[i]);
         const char *problem = NULL;
@@ -88,8 +86,8 @@ static weft_status check_lengths(const run *r, const weft__simple_step *step, co
     for (uint32_t i = 0; i < input->chunk_count; i++) {
         uint64_t length = weft_array_length(weft_chunks_arrays(chunks)[i]);
         if (length != input->chunk_lengths[i])
-            return weft__fail(r->error, INVALID, "chunk %u of input '%s' must have %" PRIu64 " rows, but has %" PRIu64, i,
-                              step->name, input->chunk_lengths[i], length);
+            return weft__fail(r->error, INVALID, "chunk %u of input '%s' must have %" PRIu64 " rows, but has %" PRIu64,
+                              i, step->name, input->chunk_lengths[i], length);
     }
     return WEFT_OK;
 }
@@ -172,7 +170,8 @@ static weft_status check_overlaps(run *r) {
         if (i && next->at.storage != next[-1].at.storage) furthest[0] = furthest[1] = NULL;
         for (int kind = next->is_target ? 0 : 1; kind < 2; kind++) {
             if (!furthest[kind] || furthest[kind]->at.end <= next->at.start) continue;
-            const range *target = next->is_target ? next : furthest[kind], *other = target == next ? furthest[kind] : next;
+            const range *target = next->is_target ? next : furthest[kind],
+                        *other = target == next ? furthest[kind] : next;
             if (other->name == target->name)
                 return weft__fail(r->error, INVALID, "the chunks of target '%s' overlap", target->name);
             return weft__fail(r->error, INVALID, "target '%s' overlaps %s '%s'", target->name,

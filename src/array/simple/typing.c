@@ -90,7 +90,8 @@ static weft_status check_floats(const checker *c) {
 static weft_status spread(const checker *c, uint32_t first, uint32_t second, uint32_t *size) {
     uint32_t a = c->arguments[first].size, b = c->arguments[second].size;
     *size = a > b ? a : b;
-    return a == b || a == 1 || b == 1 ? WEFT_OK : refuse_pair(c, first, second, "equal widths, or one of a single lane");
+    return a == b || a == 1 || b == 1 ? WEFT_OK
+                                      : refuse_pair(c, first, second, "equal widths, or one of a single lane");
 }
 
 static weft_status check_select(const checker *c, weft__simple_type *type) {
@@ -228,7 +229,8 @@ static weft_array *build_call(const function *f, uint32_t count, weft_array *con
     if (f->binary) return f->binary(arguments[0], arguments[1]);
     if (f->rule == SELECT) return weft_array_select(arguments[0], arguments[1], arguments[2]);
     if (f->rule == CAST) return weft_array_convert(arguments[0], f->result, rounding);
-    if (count == 1 && weft_array_size(arguments[0]) == 1) return weft_array_swizzle(arguments[0], f->result, first_lane);
+    if (count == 1 && weft_array_size(arguments[0]) == 1)
+        return weft_array_swizzle(arguments[0], f->result, first_lane);
     return weft_array_interleave(count, arguments);
 }
 
