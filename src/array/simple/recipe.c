@@ -117,11 +117,10 @@ static void own(const recipe *r, uint32_t step, const weft_chunks *chunks) {
 
 static weft_status aim(const recipe *r, uint32_t step, uint32_t chunk, weft_array *copy,
                        const weft_simple_target *target) {
-    weft_error *cause = NULL;
     if (!target->buffer)
-        weft__fail(&cause, INVALID, "it has no buffer");
-    else
-        weft__array_check_target(copy, r->program->device, target->buffer, target->offset, target->stride, &cause);
+        return weft__fail(r->error, INVALID, "the target for chunk %u of '%s' has no buffer", chunk, target->output);
+    weft_error *cause = NULL;
+    weft__array_check_target(copy, r->program->device, target->buffer, target->offset, target->stride, &cause);
     while (r->steps[step].kind == WEFT__SIMPLE_COPY) step = r->steps[step].reads[0];
     if (!cause && weft__placement_of(weft_chunks_arrays(r->values[step])[chunk]).storage == target->buffer->storage)
         weft__fail(&cause, INVALID, "it would be a copy within %s", target->buffer->storage->title);
