@@ -66,7 +66,7 @@ typedef struct weft__js_input {
     uint32_t size[3];    // x, y, z; those past `dimensions` are ignored. Under 2^31 numbers in all
     weft_scalar element; // FLOAT (or 0), or BYTE to UINT, whose values are then exact whole numbers
     bool normalized;     // UBYTE elements read as n / 255. An image is this, with 2 dimensions and 4 components
-    weft_buffer *buffer; // read only by weft__js_arguments()
+    weft_buffer *buffer; // of exactly that size. Read only by weft__js_arguments()
 } weft__js_input;
 
 typedef struct weft__js_call {

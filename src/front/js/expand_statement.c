@@ -1,0 +1,180 @@
+// Statements and scopes.
+#include "front/js/expand.h"
+
+enum { MOST_CASES = 1024 };
+
+static void expand_statement(js_expander *x, const js_node *node);
+
+static void track(js_expander *x, js_cell *cell) {
+    if (!WEFT__PUSH(&x->arena, x->cells, cell)) weft__js_stop(x, WEFT_ERR_OUT_OF_MEMORY, x->at, NULL);
+}
+
+uint32_t weft__js_enter_scope(js_expander *x, const js_symbols *scope) {
+    uint32_t mark = x->cells.count;
+    for (uint32_t i = 0; i < scope->count; i++) {
+        const js_symbol *symbol = scope->items[i];
+        js_cell *cell = &x->frame->cells[symbol->slot];
+        *cell = (js_cell){.symbol = symbol, .value = symbol->declared_by == JS_VAR ? x->undefined : &weft__js_unset};
+        if (symbol->function)
+            cell->value =
+                weft__js_value(x, (js_value){.shape = SHAPE_FUNCTION, .function = symbol->function, .frame = x->frame});
+        if (symbol->varies) track(x, cell);
+    }
+    return mark;
+}
+
+void weft__js_leave_scope(js_expander *x, uint32_t mark) {
+    while (x->cells.count > mark) x->cells.items[--x->cells.count]->ended = true;
+}
+
+void weft__js_expand_statements(js_expander *x, const js_nodes *statements) {
+    for (uint32_t i = 0; i < statements->count; i++) expand_statement(x, statements->items[i]);
+}
+
+static void declare(js_expander *x, const js_node *node) {
+    for (uint32_t i = 0; i < node->list.count; i++) {
+        const js_node *declarator = node->list.items[i];
+        if (declarator->b || node->op != JS_VAR) weft__js_bind(x, declarator->a, declarator->b, x->undefined, true);
+    }
+}
+
+static void expand_if(js_expander *x, const js_node *node) {
+    js_ref test = weft__js_expand_number(x, node->a);
+    bool truth;
+    if (weft__js_known_truth(x, test, &truth)) {
+        expand_statement(x, truth ? node->b : node->c);
+        return;
+    }
+    js_label label;
+    weft__js_open(x, &label, FLOW_IF, test, node, 0);
+    expand_statement(x, node->b);
+    weft__js_exit(x, &label, NULL);
+    weft__js_else(x, &label);
+    expand_statement(x, node->c);
+    weft__js_exit(x, &label, NULL);
+    weft__js_close(x, &label);
+}
+
+static void exit_if(js_expander *x, js_label *target, js_ref test) {
+    bool truth;
+    if (weft__js_known_truth(x, test, &truth)) {
+        if (truth) weft__js_exit(x, target, NULL);
+        return;
+    }
+    js_label label;
+    weft__js_open(x, &label, FLOW_IF, test, NULL, 0);
+    weft__js_exit(x, target, NULL);
+    weft__js_else(x, &label);
+    weft__js_exit(x, &label, NULL);
+    weft__js_close(x, &label);
+}
+
+// Each side of `&&` gets its own test, so that the passes can see a counted loop in `i < n && ...`.
+static void exit_unless(js_expander *x, js_label *target, const js_node *condition) {
+    if (!condition || x->dead) return;
+    if (condition->kind != NODE_CHAIN || condition->op != JS_AND) {
+        exit_if(x, target, weft__js_unary(x, '!', weft__js_expand_number(x, condition)));
+        return;
+    }
+    exit_unless(x, target, condition->a);
+    for (uint32_t i = 0; i < condition->list.count; i++) exit_unless(x, target, condition->list.items[i]->a);
+}
+
+// `statement` is what jumps in `body` call these labels.
+static void expand_with_jumps(js_expander *x, const js_node *statement, const js_node *body, js_label *on_break,
+                              js_label *on_continue) {
+    js_jumps jumps = {statement, on_break, on_continue, x->frame->jumps};
+    x->frame->jumps = &jumps;
+    expand_statement(x, body);
+    x->frame->jumps = jumps.outer;
+}
+
+static void expand_loop(js_expander *x, const js_node *node) {
+    uint32_t mark = weft__js_enter_scope(x, &node->scope), cap = node->capped ? x->f->settings->loop_cap : 0;
+    expand_statement(x, node->a);
+    js_cell turns = {.value = x->zero};
+    if (cap) track(x, &turns);
+    js_label loop, body;
+    weft__js_open(x, &loop, FLOW_LOOP, 0, node, 0);
+    if (cap) exit_if(x, &loop, weft__js_binary(x, JS_AT_LEAST, turns.value->ref, weft__js_literal(x, cap)));
+    if (node->op != JS_DO) exit_unless(x, &loop, node->b);
+    weft__js_open(x, &body, FLOW_BLOCK, 0, node, 1);
+    expand_with_jumps(x, node, node->d, &loop, &body);
+    weft__js_exit(x, &body, NULL);
+    weft__js_close(x, &body);
+    expand_statement(x, node->c);
+    if (node->op == JS_DO) exit_unless(x, &loop, node->b);
+    if (cap) turns.value = weft__js_number(x, weft__js_binary(x, '+', turns.value->ref, weft__js_literal(x, 1)));
+    weft__js_repeat(x, &loop);
+    weft__js_close(x, &loop);
+    weft__js_leave_scope(x, mark);
+}
+
+// One block for each case, inside the next one's. The tests come first, and leaving a block enters its case.
+static void expand_switch(js_expander *x, const js_node *node) {
+    uint32_t count = node->list.count, fallback = count;
+    if (count > MOST_CASES) weft__js_stop(x, WEFT_ERR_LIMIT, node->at, "a switch is limited to 1024 cases");
+    js_ref selector = weft__js_expand_number(x, node->a);
+    js_label *labels = weft__js_allocate(x, count + 1, sizeof(js_label));
+    if (!labels) return;
+    uint32_t mark = weft__js_enter_scope(x, &node->scope);
+    for (uint32_t i = count + 1; i--;) weft__js_open(x, &labels[i], FLOW_BLOCK, 0, node, i);
+    for (uint32_t i = 0; i < count; i++) {
+        const js_node *test = node->list.items[i]->a;
+        if (!test)
+            fallback = i;
+        else if (!x->dead)
+            exit_if(x, &labels[i], weft__js_binary(x, JS_SAME, selector, weft__js_expand_number(x, test)));
+    }
+    weft__js_exit(x, &labels[fallback], NULL);
+    for (uint32_t i = 0; i < count; i++) {
+        weft__js_close(x, &labels[i]);
+        expand_with_jumps(x, node, node->list.items[i], &labels[count], NULL);
+        weft__js_exit(x, &labels[i + 1], NULL);
+    }
+    weft__js_close(x, &labels[count]);
+    weft__js_leave_scope(x, mark);
+}
+
+static void expand_label(js_expander *x, const js_node *node) {
+    js_label label;
+    weft__js_open(x, &label, FLOW_BLOCK, 0, node, 0);
+    expand_with_jumps(x, node, node->a, &label, NULL);
+    weft__js_exit(x, &label, NULL);
+    weft__js_close(x, &label);
+}
+
+static void expand_jump(js_expander *x, const js_node *node) {
+    const js_jumps *jumps = x->frame->jumps;
+    while (jumps->statement != node->target) jumps = jumps->outer;
+    weft__js_exit(x, node->op == JS_BREAK ? jumps->on_break : jumps->on_continue, NULL);
+}
+
+static void expand_return(js_expander *x, const js_node *node) {
+    const js_value *value = node->a ? weft__js_expand_expression(x, node->a) : x->undefined;
+    bool ends_kernel = !x->frame->caller;
+    if (ends_kernel && !x->f->settings->graphical) weft__js_set_result(x, 0, value, node->a ? node->a->at : node->at);
+    weft__js_exit(x, x->frame->on_return, ends_kernel ? NULL : value);
+}
+
+static void expand_statement(js_expander *x, const js_node *node) {
+    if (!node || x->dead || !weft__js_enter(x, node->at)) return;
+    switch (node->kind) {
+    case NODE_DECLARE: declare(x, node); break;
+    case NODE_IF: expand_if(x, node); break;
+    case NODE_LOOP: expand_loop(x, node); break;
+    case NODE_SWITCH: expand_switch(x, node); break;
+    case NODE_LABEL: expand_label(x, node); break;
+    case NODE_JUMP: expand_jump(x, node); break;
+    case NODE_RETURN: expand_return(x, node); break;
+    case NODE_CASE:
+    case NODE_BLOCK: {
+        uint32_t mark = weft__js_enter_scope(x, &node->scope);
+        weft__js_expand_statements(x, &node->list);
+        weft__js_leave_scope(x, mark);
+        break;
+    }
+    default: weft__js_expand_expression(x, node);
+    }
+    x->depth--;
+}

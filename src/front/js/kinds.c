@@ -1,0 +1,155 @@
+// Decides the precision of each operation, from where its operands come from and what its result is for.
+//
+// Whole numbers compute as in JavaScript, and all else is float32. In between are quotients and array elements, which
+// may well be whole. Where they lead to an index, a bitwise operator or `%`, results past 2^24 are not rounded.
+#include "front/js/flow.h"
+
+enum { NUMBERS = KIND_WHOLE | KIND_QUOTIENT | KIND_DATA | KIND_FRACTION };
+
+static js_kinds as_number(js_kinds kinds) { return (kinds & NUMBERS) | (kinds & ~NUMBERS ? KIND_WHOLE : 0); }
+
+// The later of each pair of kinds.
+static js_kinds combine(js_kinds a, js_kinds b) {
+    if (!a || !b) return 0;
+    int first_a = a & -a, first_b = b & -b;
+    return (js_kinds)((a | b) & -(first_a > first_b ? first_a : first_b));
+}
+
+static js_kinds kind_of_scalar(weft_scalar scalar) {
+    return scalar == WEFT_SCALAR_BOOL ? KIND_BOOLEAN : scalar < WEFT_SCALAR_HALF ? KIND_WHOLE : KIND_DATA;
+}
+
+static js_kinds kind_of_unknown(const js_unknown *unknown) {
+    if (unknown->kind == UNKNOWN_BOOLEAN) return KIND_BOOLEAN;
+    return unknown->kind == UNKNOWN_COMPONENT ? KIND_DATA : unknown->whole ? KIND_WHOLE : KIND_FRACTION;
+}
+
+static js_kinds union_of(const js_flow *f, const js_use *uses, uint32_t count) {
+    js_kinds kinds = 0;
+    for (uint32_t i = 0; i < count; i++) kinds |= f->instrs[uses[i].ref].kinds;
+    return kinds;
+}
+
+static js_kinds kinds_of_arithmetic(const js_flow *f, const js_instr *instr) {
+    const js_instr *right = &f->instrs[instr->uses[1].ref];
+    js_kinds kinds = combine(as_number(f->instrs[instr->uses[0].ref].kinds), as_number(right->kinds));
+    bool may_divide = instr->op == FLOW_POWER && (right->op != FLOW_CONSTANT || right->number < 0);
+    return instr->op == FLOW_DIVIDE || may_divide ? combine(kinds, KIND_QUOTIENT) : kinds;
+}
+
+static js_kinds kinds_of(const js_flow *f, const js_instr *instr) {
+    uint32_t place;
+    if (js_is_arithmetic(instr)) return kinds_of_arithmetic(f, instr);
+    switch (instr->op) {
+    case FLOW_CONSTANT: return (js_kinds)instr->mode;
+    case FLOW_UNKNOWN: return kind_of_unknown(&f->unknowns.items[instr->index]);
+    case FLOW_GIVEN: return kind_of_scalar(instr->mode);
+    case FLOW_LOAD: {
+        const weft__js_input *input = js_input_of(f->call, instr->index);
+        return input->normalized ? KIND_FRACTION : kind_of_scalar(js_element_of(input));
+    }
+    case FLOW_ELEMENT:
+        return js_family_of(f, instr->uses[0].ref)->kinds | (weft__js_known_element(f, instr, &place) ? 0 : KIND_WHOLE);
+    case FLOW_ARRAY_PHI:
+        for (uint32_t i = 0; i < instr->count; i++)
+            if (!instr->uses[i].ref) return KIND_WHOLE;
+        return 0;
+    case FLOW_ARRAY:
+    case FLOW_PHI:
+    case FLOW_COPY: return union_of(f, instr->uses, instr->count);
+    case FLOW_STORE: return union_of(f, instr->uses + instr->count - 1, 1);
+    case FLOW_SELECT: return union_of(f, instr->uses, 2);
+    case FLOW_NUMBER:
+    case FLOW_NEGATE:
+    case FLOW_ABS:
+    case FLOW_MIN:
+    case FLOW_MAX: return as_number(union_of(f, instr->uses, instr->count));
+    case FLOW_THREAD:
+    case FLOW_ROUND:
+    case FLOW_SIGN:
+    case FLOW_BITS: return KIND_WHOLE;
+    case FLOW_FROUND: return KIND_DATA;
+    case FLOW_RANDOM:
+    case FLOW_FUNCTION: return KIND_FRACTION;
+    case FLOW_COMPARE:
+    case FLOW_NOT: return KIND_BOOLEAN;
+    default: return 0;
+    }
+}
+
+static bool add_kinds(js_kinds *set, js_kinds more) {
+    bool grows = more & ~*set;
+    *set |= more;
+    return grows;
+}
+
+// The instruction that holds what is known of this one's value.
+static js_instr *holder_of(const js_flow *f, js_ref ref) {
+    js_instr *instr = &f->instrs[ref];
+    return instr->array ? js_family_of(f, ref) : instr->op == FLOW_STORE ? js_family_of(f, instr->uses[0].ref) : instr;
+}
+
+static bool keep(js_flow *f, const js_use *uses, uint32_t count, js_kinds kinds) {
+    bool changed = false;
+    for (uint32_t i = 0; i < count; i++) changed |= add_kinds(&holder_of(f, uses[i].ref)->kept, kinds);
+    return changed;
+}
+
+static js_precision precision_of(const js_instr *instr) {
+    if (instr->kinds == KIND_WHOLE) return PRECISION_EXACT;
+    if (instr->kinds == KIND_FRACTION) return PRECISION_ROUNDED;
+    return instr->op == FLOW_REMAINDER || !(instr->kinds & ~instr->kept) ? PRECISION_KEPT : PRECISION_ROUNDED;
+}
+
+static bool keep_operands(js_flow *f, js_ref ref) {
+    js_instr *instr = &f->instrs[ref];
+    js_kinds kept = holder_of(f, ref)->kept;
+    if (js_is_arithmetic(instr)) {
+        instr->precision = precision_of(instr);
+        return instr->precision == PRECISION_KEPT &&
+               keep(f, instr->uses, 2, instr->op == FLOW_REMAINDER ? NUMBERS : kept);
+    }
+    switch (instr->op) {
+    case FLOW_BITS:
+    case FLOW_LOAD: return keep(f, instr->uses, instr->count, NUMBERS);
+    case FLOW_ELEMENT:
+    case FLOW_STORE: {
+        bool stores = instr->op == FLOW_STORE, changed = keep(f, instr->uses + 1, instr->count - 1 - stores, NUMBERS);
+        return keep(f, instr->uses + (stores ? instr->count - 1 : 0), 1, kept) || changed;
+    }
+    case FLOW_RESULT:
+        return f->result_scalar && kind_of_scalar(f->result_scalar) == KIND_WHOLE &&
+               keep(f, instr->uses, instr->count, NUMBERS);
+    case FLOW_COMPARE:
+        return (instr->mode == JS_EQUAL || instr->mode == JS_SAME) &&
+               keep(f, instr->uses, 2, KIND_WHOLE | KIND_QUOTIENT);
+    case FLOW_ROUND: return instr->mode == JS_AS_INTEGER && keep(f, instr->uses, 1, NUMBERS);
+    case FLOW_ARRAY: return keep(f, instr->uses, instr->count, kept);
+    case FLOW_SELECT: return keep(f, instr->uses, 2, kept);
+    default: return instr->op >= FLOW_PHI && instr->op <= FLOW_MAX && keep(f, instr->uses, instr->count, kept);
+    }
+}
+
+// `Math.floor(i / width)` must not see a quotient that was rounded up to a whole number.
+static js_precision precision_of_round(const js_flow *f, const js_instr *round) {
+    if (round->count == 1 || f->instrs[round->uses[0].ref].kinds == KIND_FRACTION) return PRECISION_ROUNDED;
+    const js_instr *dividend = &f->instrs[round->uses[1].ref];
+    if (js_is_whole(union_of(f, round->uses + 1, 2))) return PRECISION_EXACT;
+    bool may_be_wide = as_number(dividend->kinds) & KIND_WHOLE || dividend->precision == PRECISION_KEPT;
+    return may_be_wide ? PRECISION_KEPT : PRECISION_ROUNDED;
+}
+
+void weft__js_find_kinds(js_flow *f) {
+    for (js_ref ref = 1; ref < f->count; ref++) f->instrs[ref].kinds = f->instrs[ref].kept = 0;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (js_ref ref = 1; ref < f->count; ref++)
+            changed |= add_kinds(&holder_of(f, ref)->kinds, kinds_of(f, &f->instrs[ref]));
+    }
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (js_ref ref = f->count; --ref;) changed |= keep_operands(f, ref);
+    }
+    for (js_ref ref = 1; ref < f->count; ref++)
+        if (f->instrs[ref].op == FLOW_ROUND) f->instrs[ref].precision = precision_of_round(f, &f->instrs[ref]);
+}

@@ -1,0 +1,132 @@
+// Finishes a flow: drops the blocks that nothing jumps out of, places each use, and groups local arrays into families.
+//
+// Each array instruction has storage of its own, and a phi copies its operand's. Two names for one array still see the
+// same elements, because a store also goes to each live member of the family that has the same identity at run time.
+#include "front/js/flow.h"
+
+static void drop_plain_blocks(js_flow *f) {
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        js_instr *instr = &f->instrs[ref];
+        if (f->instrs[instr->region].op == FLOW_NOP) instr->region = f->instrs[instr->region].region;
+        if (instr->op != FLOW_BLOCK || instr->index != 1) continue;
+        js_instr *last = &f->instrs[instr->link - 1];
+        if (last->op == FLOW_EXIT && last->link == ref) instr->op = last->op = f->instrs[instr->link].op = FLOW_NOP;
+    }
+}
+
+static js_ref find_family(js_flow *f, js_ref ref) {
+    for (js_array *array; (array = f->instrs[ref].array)->family && array->family != ref;) {
+        js_ref above = f->instrs[array->family].array->family;
+        ref = array->family = above ? above : array->family;
+    }
+    return ref;
+}
+
+static void use_at(js_flow *f, js_use *use, js_ref place) {
+    use->place = place;
+    js_array *array = f->instrs[use->ref].array;
+    if (!array) return;
+    // A use in a loop keeps an array from outside alive for the whole loop.
+    for (js_ref region = f->instrs[place].region; region > use->ref; region = f->instrs[region].region)
+        if (f->instrs[region].op == FLOW_LOOP) place = f->instrs[region].link;
+    if (place > array->reach) array->reach = place;
+}
+
+static void place_uses(js_flow *f) {
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        js_instr *instr = &f->instrs[ref];
+        if (instr->op >= FLOW_EXIT && instr->op <= FLOW_REPEAT)
+            for (js_ref phi = js_first_phi(f, instr); js_is_phi(&f->instrs[phi]); phi++)
+                use_at(f, &f->instrs[phi].uses[instr->index], ref);
+        for (uint32_t i = 0; i < instr->count && !js_is_phi(instr); i++) use_at(f, &instr->uses[i], ref);
+    }
+}
+
+static void group_arrays(js_flow *f) {
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        const js_instr *phi = &f->instrs[ref];
+        for (uint32_t i = 0; phi->op == FLOW_ARRAY_PHI && i < phi->count; i++) {
+            if (!phi->uses[i].ref) continue;
+            js_ref a = find_family(f, ref), b = find_family(f, phi->uses[i].ref);
+            f->instrs[a > b ? a : b].array->family = a > b ? b : a;
+        }
+    }
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        js_array *array = f->instrs[ref].array;
+        if (!array) continue;
+        array->family = find_family(f, ref);
+        js_array *first = f->instrs[array->family].array;
+        if (first == array) continue;
+        array->next = first->next;
+        first->next = ref;
+        if (array->frozen > FROZEN_ARGUMENT) first->frozen = array->frozen;
+    }
+}
+
+// An array that may be an argument's must not be written, though the others of its family may be.
+static void spread_arguments(js_flow *f) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (js_ref ref = 1; ref < f->count; ref++) {
+            const js_instr *phi = &f->instrs[ref];
+            for (uint32_t i = 0; phi->op == FLOW_ARRAY_PHI && !phi->array->frozen && i < phi->count; i++) {
+                if (!phi->uses[i].ref || f->instrs[phi->uses[i].ref].array->frozen != FROZEN_ARGUMENT) continue;
+                phi->array->frozen = FROZEN_ARGUMENT;
+                changed = true;
+            }
+        }
+    }
+}
+
+static void check_stores(js_flow *f) {
+    static const char *const reasons[] = {
+        [FROZEN_ARGUMENT] =
+            "a kernel cannot write to an argument or constant array: write to a copy, made with slice()",
+        [FROZEN_COPY] =
+            "a kernel cannot write to an array that is a row of another on some paths only: use slice() to copy the row",
+        [FROZEN_ROW] = "a kernel cannot write to an array that shares a row with another: use slice() to copy the row",
+    };
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        const js_instr *store = &f->instrs[ref];
+        if (store->op != FLOW_STORE) continue;
+        js_array *family = js_family_of(f, store->uses[0].ref)->array;
+        js_frozen frozen =
+            family->frozen > FROZEN_ARGUMENT ? family->frozen : f->instrs[store->uses[0].ref].array->frozen;
+        if (frozen) weft__js_report(f->program, &f->error, WEFT_ERR_COMPILE, store->at, reasons[frozen]);
+        family->written = true;
+    }
+}
+
+bool weft__js_known_element(const js_flow *f, const js_instr *access, uint32_t *place) {
+    const js_array *array = f->instrs[access->uses[0].ref].array;
+    *place = 0;
+    for (uint32_t axis = 0; axis < array->rank; axis++) {
+        const js_instr *index = &f->instrs[access->uses[1 + axis].ref];
+        if (index->op != FLOW_CONSTANT || !(index->number >= 0 && index->number < array->extents[axis])) return false;
+        *place = *place * array->extents[axis] + (uint32_t)index->number;
+    }
+    return true;
+}
+
+// A literal that never changes is only a bundle of values, each with a kind of its own.
+static void forward_elements(js_flow *f) {
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        js_instr *element = &f->instrs[ref];
+        uint32_t place;
+        if (element->op != FLOW_ELEMENT || !weft__js_known_element(f, element, &place)) continue;
+        js_ref array = element->uses[0].ref;
+        if (f->instrs[array].op != FLOW_ARRAY || js_family_of(f, array)->array->written) continue;
+        element->op = FLOW_COPY;
+        element->count = 1;
+        element->uses[0].ref = f->instrs[array].uses[place].ref;
+    }
+}
+
+void weft__js_link(js_flow *f) {
+    drop_plain_blocks(f);
+    group_arrays(f);
+    spread_arguments(f);
+    check_stores(f);
+    forward_elements(f);
+    place_uses(f);
+}
