@@ -28,6 +28,11 @@
 #include <weft/graph_plan.h>
 #include <weft/image.h>
 #include <weft/indirect.h>
+#include <weft/js.h>
+#include <weft/js_combine.h>
+#include <weft/js_promise.h>
+#include <weft/js_texture.h>
+#include <weft/js_value.h>
 #include <weft/kernel.h>
 #include <weft/log.h>
 #include <weft/module.h>

@@ -17,6 +17,7 @@ STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{INCLUDE}"]
 # The size of each struct in the first release. Only a descriptor may grow.
 FIXED_SIZES = {"weft_grid": 32, "weft_arg": 16, "weft_binding": 24, "weft_clock": 8, "weft_array_binding": 32}
 FIXED_SIZES |= {"weft_simple_binding": 32, "weft_simple_bytes": 16, "weft_simple_target": 32}
+FIXED_SIZES |= {"weft_js_value": 32, "weft_js_constant": 40}
 DESCRIPTOR_SIZES = {
     "weft_array_desc": 88,
     "weft_row_function_desc": 40,
@@ -28,6 +29,10 @@ DESCRIPTOR_SIZES = {
     "weft_event_desc": 24,
     "weft_image_desc": 56,
     "weft_indirect_buffer_desc": 24,
+    "weft_js_combine_desc": 40,
+    "weft_js_desc": 48,
+    "weft_js_function_desc": 40,
+    "weft_js_kernel_desc": 72,
     "weft_kernel_desc": 112,
     "weft_pool_desc": 24,
     "weft_replay_desc": 40,

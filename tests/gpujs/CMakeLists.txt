@@ -1,0 +1,10 @@
+find_package(Threads REQUIRED)
+
+foreach(subject settings functions textures combining saving)
+    weft_add_test(gpujs_${subject} weft ${subject}.c common.c)
+    target_link_libraries(test_gpujs_${subject} PRIVATE Threads::Threads)
+endforeach()
+
+# Links the library's objects, so that their allocations can be made to fail.
+weft_add_test(gpujs_out_of_memory weft_internal out_of_memory.c)
+target_link_options(test_gpujs_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc)

@@ -1,0 +1,80 @@
+// Fails each allocation of a program in turn.
+#include "support/harness.h"
+
+// Only this thread's: the device's workers have tests of their own.
+static _Thread_local long allocations_left = -1;
+
+// NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *memory, size_t size);
+void *__wrap_calloc(size_t count, size_t size) { return allocations_left-- ? __real_calloc(count, size) : NULL; }
+void *__wrap_realloc(void *memory, size_t size) { return allocations_left-- ? __real_realloc(memory, size) : NULL; }
+// NOLINTEND(readability-identifier-naming)
+
+static weft_js_texture *twice(uint32_t count, const weft_js_value *arguments, void *kernel, weft_error **error) {
+    weft_js_texture *once = weft_js_run(kernel, count, arguments, error);
+    weft_js_texture *result = weft_js_run(kernel, WEFT_JS_ARGS(once), error);
+    weft_js_texture_release(once);
+    return result;
+}
+
+static float use_everything(weft_device *device, weft_error **error) {
+    static const char settings[] = WEFT_SOURCE({
+        "constants" : {"c" : [1]},
+        "subKernels" : {"part" : "function f(x) { return x; }"},
+        "injectedNative" : "//"
+    });
+    weft_js *js = weft_js_create(WEFT_JS_DESC(.device = device), error);
+    weft_js_kernel *original =
+        weft_js_kernel_create(js,
+                              WEFT_JS_KERNEL_DESC(.source = "function k(a) { return f(a[0]) + this.constants.c[0]; }",
+                                                  .output = {1}, .settings = settings),
+                              error);
+    weft_blob *saved = weft_js_kernel_to_json(original, error);
+    weft_js_kernel *kernel = weft_js_kernel_from_json(js, weft_blob_data(saved), 0, error);
+    weft_js_texture *result = weft_js_run(kernel, WEFT_JS_ARGS(WEFT_JS_ARRAY((const double[]){10}, 1)), error);
+    weft_js_texture *clone = weft_js_texture_clone(result, error);
+    weft_js_texture_clear(result, error);
+    weft_blob_release(weft_js_kernel_to_c(kernel, NULL, WEFT_JS_ARGS(clone), error));
+    weft_js_kernel *combined =
+        weft_js_combine(js, WEFT_JS_COMBINE_DESC(.function = twice, .user = kernel, .label = "x"), error);
+    weft_js_promise *promise = weft_js_exec(combined, WEFT_JS_ARGS(clone), error);
+    weft_js_value value = {0};
+    weft_js_promise_wait(promise, NULL, &value, error);
+    float answer = value.as.data ? *(const float *)value.as.data : 0;
+    weft_js_promise_release(promise);
+    weft_js_kernel_release(combined);
+    weft_js_texture_release(clone);
+    weft_js_texture_release(result);
+    weft_js_kernel_release(kernel);
+    weft_blob_release(saved);
+    weft_js_kernel_release(original);
+    weft_js_release(js);
+    return answer;
+}
+
+static void every_failed_allocation_is_reported_or_harmless(void **state) {
+    (void)state;
+    weft_device *device = test_reference_device();
+    for (long allowed = 0, failures = 0;; allowed++) {
+        weft_error *error = NULL;
+        allocations_left = allowed;
+        float answer = use_everything(device, &error);
+        bool has_failed = allocations_left < 0;
+        allocations_left = -1;
+        failures += error != NULL;
+        if (error)
+            TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "memory");
+        else
+            assert_true(answer == 13);
+        if (has_failed) continue;
+        assert_true(failures > 50);
+        break;
+    }
+    assert_int_equal(weft_stream_synchronize(weft_device_stream(device), NULL), WEFT_OK);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_failed_allocation_is_reported_or_harmless)};
+    return TEST_ONCE("gpujs_out_of_memory", tests);
+}

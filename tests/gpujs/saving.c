@@ -1,0 +1,95 @@
+// Kernels as JSON. tests/cli has those that are saved as C.
+#include "gpujs/common.h"
+
+#include <stdio.h>
+
+static size_t read_saved(char *text, size_t capacity) {
+    FILE *file = fopen("tests/gpujs/saved_version_1.json", "rb");
+    assert_non_null(file);
+    size_t size = fread(text, 1, capacity - 1, file);
+    fclose(file);
+    text[size] = 0;
+    return size;
+}
+
+// That file must open, with this result, in every later release.
+static void the_first_version_loads_and_saves_the_same(void **state) {
+    begin(*state);
+    char text[4096];
+    read_saved(text, sizeof text);
+    weft_js_add_function(gpu, FUNCTION("function biased(x) { return 0; }"), &error);
+    weft_js_kernel *k = keep_kernel(weft_js_kernel_from_json(gpu, text, 0, &error));
+    weft_js_texture *result = RUN(k, LIST(1, 2), 50);
+    RUN(k, LIST(0, 0), 50);
+    EXPECT(result, 109, -INFINITY, 17.5F, 9);
+    EXPECT(PART(result, "doubled"), 4);
+    weft_blob *saved = weft_js_kernel_to_json(k, &error);
+    TEST_OK(error);
+    assert_string_equal(weft_blob_data(saved), text);
+    weft_blob_release(saved);
+    end();
+}
+
+static void a_copy_has_the_instances_functions_and_the_same_random_numbers(void **state) {
+    begin(*state);
+    weft_js_add_function(gpu, FUNCTION("function noise() { return Math.random(); }"), &error);
+    weft_js_kernel *k =
+        KERNEL("function () { return noise() + this.constants.third; }", .output = {2, 2},
+               WEFT_JS_CONSTANTS({"third", WEFT_JS_VALUE(1.0 / 3)}, {"empty", WEFT_JS_ARRAY((float *)NULL, 0)}));
+    weft_js_kernel_set_random_seed(k, 1e300, &error);
+    weft_blob *saved = weft_js_kernel_to_json(k, &error);
+    weft_js *other = weft_js_create(WEFT_JS_DESC(.device = test_reference_device()), &error);
+    weft_js_kernel *copy =
+        keep_kernel(weft_js_kernel_from_json(other, weft_blob_data(saved), weft_blob_size(saved), &error));
+    float ours[4], theirs[4];
+    weft_js_call(k, 0, NULL, ours, sizeof ours, &error);
+    weft_js_call(copy, 0, NULL, theirs, sizeof theirs, &error);
+    TEST_OK(error);
+    assert_memory_equal(ours, theirs, sizeof ours);
+    weft_js_release(other);
+    weft_blob_release(saved);
+    end();
+}
+
+static void damaged_or_foreign_text_is_refused(void **state) {
+    (void)state;
+    begin(test_reference_device());
+    weft_js_kernel_from_json(gpu, JSON({"version" : 2, "anything" : 1}), 0, &error);
+    TEST_ERROR(&error, WEFT_ERR_UNSUPPORTED, "version 2", "up to 1");
+    weft_js_kernel_from_json(gpu, JSON({"settings" : {}, "functionNodes" : []}), 0, &error);
+    REFUSED("no \"version\"");
+    weft_js_kernel_from_json(gpu, JSON({"version" : 1}), 0, &error);
+    REFUSED("no \"source\"");
+    weft_js_kernel_to_c(KERNEL("() => 1", .output = {1}), "a b", 0, NULL, &error);
+    REFUSED("not a C identifier");
+
+    char text[4096];
+    size_t size = read_saved(text, sizeof text);
+    for (size_t cut = 1; cut < size - 1; cut++) {
+        assert_null(weft_js_kernel_from_json(gpu, text, cut, &error));
+        REFUSED("<saved kernel>:");
+    }
+    // Whatever still loads must be safe to use.
+    for (size_t at = 0; at < size; at++) {
+        char was = text[at];
+        text[at] = "9x [\"-"[at % 6];
+        weft_js_kernel *k = weft_js_kernel_from_json(gpu, text, size, &error);
+        assert_true(!k != !error);
+        weft_blob_release(weft_js_kernel_to_json(k, &error));
+        assert_int_not_equal(weft_error_status(error), WEFT_ERR_INTERNAL);
+        weft_js_kernel_release(k);
+        weft_error_release(error);
+        error = NULL;
+        text[at] = was;
+    }
+    end();
+}
+
+int main(void) {
+    const struct CMUnitTest running[] = {
+        cmocka_unit_test(the_first_version_loads_and_saves_the_same),
+        cmocka_unit_test(a_copy_has_the_instances_functions_and_the_same_random_numbers),
+    };
+    const struct CMUnitTest checking[] = {cmocka_unit_test(damaged_or_foreign_text_is_refused)};
+    return TEST_ON_EVERY_DEVICE("gpujs_saving", running) | TEST_ONCE("gpujs_loading", checking);
+}
