@@ -1,6 +1,7 @@
 #include "commands.h"
 
 #include "file.h"
+#include "javascript.h"
 #include "program.h"
 #include "report.h"
 
@@ -10,7 +11,16 @@ static bool write_code(const weft_blob *code, output_file *file) {
     return !file || (output_close(file) && output_commit());
 }
 
-static bool emit(const options *given, const program *loaded) {
+static bool generate(const options *given, weft_blob **code, weft_error **error) {
+    if (is_javascript(given->operand)) return javascript_emit(given, code, error);
+    program loaded;
+    bool is_valid = program_load(given, &loaded);
+    if (is_valid) *code = weft_kernel_emit(&loaded.desc, given->target, error);
+    program_release(&loaded);
+    return is_valid;
+}
+
+static bool emit(const options *given) {
     output_file *file = NULL;
     if (given->outs.count) {
         file = output_plan(given->outs.items[0]);
@@ -18,7 +28,8 @@ static bool emit(const options *given, const program *loaded) {
         if (output_replaces(file, given->operand)) return FAIL("--out %s would replace the source", file->path);
     }
     weft_error *error = NULL;
-    weft_blob *code = weft_kernel_emit(&loaded->desc, given->target, &error);
+    weft_blob *code = NULL;
+    if (!generate(given, &code, &error)) return false;
     bool done;
     if (weft_error_status(error) == WEFT_ERR_INVALID_ARGUMENT || weft_error_status(error) == WEFT_ERR_NOT_FOUND) {
         done = FAIL_USAGE("%s", weft_error_message(error)); // all but the target has been checked
@@ -33,8 +44,5 @@ static bool emit(const options *given, const program *loaded) {
 bool command_emit(const options *given) {
     if (!given->target) return FAIL_USAGE("'weft emit' needs --target: ir, llvm or ptx");
     if (given->outs.count > 1) return FAIL_USAGE("--out is given twice");
-    program loaded;
-    bool done = program_load(given, &loaded) && emit(given, &loaded);
-    program_release(&loaded);
-    return done;
+    return emit(given);
 }

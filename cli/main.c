@@ -16,7 +16,7 @@ typedef struct command {
 static const command commands[] = {
     {COMMAND_DEVICES, "devices", NULL, "", "list the devices that can run kernels here", command_devices},
     {COMMAND_RUN, "run", "FILE", " FILE --size X[,Y[,Z]] [--arg NAME=VALUE]... [--out [NAME=]FILE]... [OPTION]...",
-     "compile a kernel from a .weft file and run it", command_run},
+     "compile a kernel from a .weft or .js file and run it", command_run},
     {COMMAND_EVAL, "eval", "EXPRESSION", " EXPRESSION [--arg NAME=VALUE]... [--out FILE] [--device NAME]",
      "compute an expression of arrays, such as 'sum(a * b) + 1'", command_eval},
     {COMMAND_EMIT, "emit", "FILE", " FILE --target TARGET [--out FILE] [OPTION]...",

@@ -24,13 +24,17 @@ static const flag flags[] = {
     {"--kernel", "NAME", RUN | EMIT, WORD, FIELD(kernel), "which kernel of the file (default: the last)"},
     {"--size", "X[,Y[,Z]]", RUN | EMIT, GRID, FIELD(grid), "how many threads to run"},
     {"--arg", "NAME=VALUE", RUN | EMIT, NAMED_WORDS, FIELD(args), "the argument for parameter NAME"},
+    {"--const", "NAME=VALUE", RUN | EMIT, NAMED_WORDS, FIELD(constants), "this.constants.NAME of a .js kernel"},
+    {"--loop-max", "N", RUN | EMIT, COUNT, FIELD(loop_max), "end each loop of a .js kernel after N passes"},
+    {"--settings", "JSON", RUN | EMIT, WORD, FIELD(settings), "any other gpu.js settings: an object, or a .json file"},
     {"--out", "[NAME=]FILE", RUN | EMIT, WORDS, FIELD(outs), "save buffer NAME, or the code, and print nothing"},
     {"--arg", "NAME=VALUE", EVAL, NAMED_WORDS, FIELD(args), "what NAME stands for in the expression"},
     {"--out", "FILE", EVAL, WORDS, FIELD(outs), "save the expression's result, and print nothing"},
     {"--device", "NAME", RUN | EVAL, WORD, FIELD(device),
      "one that 'weft devices' lists (default: $WEFT_DEVICE, or the best)"},
     {"--repeat", "N", RUN, COUNT, FIELD(repeat), "run N times on the same buffers, and print the time"},
-    {"--target", "TARGET", EMIT, WORD, FIELD(target), "ir, llvm[:sse4|:avx2|:avx512] or ptx[:sm_NN]"},
+    {"--target", "TARGET", EMIT, WORD, FIELD(target),
+     "ir, llvm[:sse4|:avx2|:avx512] or ptx[:sm_NN]; for .js also c or json"},
     {"--validate", NULL, RUN | EMIT, SWITCH, FIELD(validate), "report an access out of range as an error"},
     {"--unchecked", NULL, RUN | EMIT, SWITCH, FIELD(unchecked), "drop the bounds checks"},
     {"--fast-math", NULL, RUN | EMIT, SWITCH, FIELD(fast_math), "allow approximations, which differ between devices"},
@@ -49,7 +53,8 @@ void options_print_help(unsigned commands) {
 
 const char *split_name(const char *text, const char **rest) {
     size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_') length++;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] == '$' || text[length] & 0x80)
+        length++;
     bool named = length && text[length] == '=';
     *rest = named ? text + length + 1 : text;
     return named ? format_text("%.*s", (int)length, text) : NULL;

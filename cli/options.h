@@ -14,10 +14,10 @@ typedef struct words {
 
 typedef struct options {
     const char *operand; // the one word that is not an option
-    const char *kernel, *device, *target;
-    words args, outs, defines, includes;
-    weft_grid grid;  // of no dimensions, if none was given
-    uint64_t repeat; // 0, if it was not given
+    const char *kernel, *device, *target, *settings;
+    words args, constants, outs, defines, includes;
+    weft_grid grid;            // of no dimensions, if none was given
+    uint64_t repeat, loop_max; // 0, if it was not given
     bool validate, unchecked, fast_math, precise, no_cache, help;
 } options;
 

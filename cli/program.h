@@ -1,4 +1,4 @@
-// The kernel that a command line names.
+// The kernel in the C dialect that a command line names.
 #ifndef WEFT_CLI_PROGRAM_H
 #define WEFT_CLI_PROGRAM_H
 

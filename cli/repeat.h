@@ -4,15 +4,10 @@
 
 #include <weft/stream.h>
 
-typedef struct launch {
-    weft_stream *stream;
-    weft_kernel *kernel;
-    const weft_grid *grid;
-    uint32_t arg_count;
-    const weft_arg *args;
-} launch;
+// Queues one run on the device's own stream.
+typedef void launcher(void *context, weft_error **error);
 
-// Waits for every run, and returns the seconds that they took.
-double launch_repeatedly(const launch *work, uint64_t times, weft_error **error);
+// Runs once if `repeat` is 0, and waits. Otherwise it also prints the time that the runs took.
+void launch_and_report(weft_device *device, launcher *launch, void *context, uint64_t repeat, weft_error **error);
 
 #endif

@@ -3,12 +3,12 @@
 #include "commands.h"
 
 #include "formats/format.h"
+#include "javascript.h"
 #include "memory.h"
 #include "program.h"
 #include "repeat.h"
 #include "texels.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 // Or a capture.
@@ -38,6 +38,7 @@ typedef struct job {
     output *outputs; // one for each --out
     weft_device *device;
     weft_kernel *kernel;
+    const weft_arg *args;
 } job;
 
 static bool is_of_kind(const parameter *p, weft_kind kind) { return weft_type_kind(p->type) == kind; }
@@ -200,6 +201,12 @@ static void print_message(const char *message, void *user) {
     puts(message);
 }
 
+static void dispatch(void *context, weft_error **error) {
+    const job *j = context;
+    weft_dispatch(weft_device_stream(j->device), j->kernel, &j->given->grid, j->count - j->capture_count, j->args,
+                  error);
+}
+
 static bool execute(job *j) {
     const options *given = j->given;
     weft_error *error = NULL;
@@ -207,15 +214,11 @@ static bool execute(job *j) {
     weft_stream_set_print_callback(weft_device_stream(j->device), print_message, NULL, &error);
     weft_arg *args = NEW(weft_arg, j->count);
     for (uint32_t index = 0; index < j->count; index++) args[index] = upload(j->device, &j->parameters[index], &error);
+    j->args = args;
     j->kernel = compile(j, args, &error);
     if (!succeeded(error)) return false;
 
-    launch work = {weft_device_stream(j->device), j->kernel, &given->grid, j->count - j->capture_count, args};
-    double seconds = launch_repeatedly(&work, given->repeat ? given->repeat : 1, &error);
-    if (given->repeat && !error)
-        fprintf(stderr, "%" PRIu64 " run%s on %s (%s): %.3f ms, %.4f ms each\n", given->repeat,
-                given->repeat == 1 ? "" : "s", weft_device_backend(j->device), weft_device_name(j->device),
-                1e3 * seconds, 1e3 * seconds / (double)given->repeat);
+    launch_and_report(j->device, dispatch, j, given->repeat, &error);
     for (parameter *p = j->parameters; p < j->parameters + j->count; p++)
         if (p->is_wanted) download(p, &error);
     return succeeded(error);
@@ -240,6 +243,7 @@ static bool deliver(const job *j) {
 }
 
 bool command_run(const options *given) {
+    if (is_javascript(given->operand)) return javascript_run(given);
     if (!given->grid.dimensions) return FAIL_USAGE("'weft run' needs --size X[,Y[,Z]], the number of threads");
     job j = {.given = given};
     bool done = program_load(given, &j.loaded) && list_parameters(&j) && match_arguments(&j) && read_arguments(&j) &&

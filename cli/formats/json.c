@@ -52,7 +52,7 @@ static bool collect_cells(const contents *file, const json *value, const json *m
         result->cells[(*count)++] = value;
         return true;
     }
-    for (uint64_t index = 0; index < value->count; index++)
+    for (uint64_t index = 0; value->items && model->items && index < value->count; index++)
         if (!collect_cells(file, &value->items[index], &model->items[0], result, count)) return false;
     return true;
 }

@@ -84,7 +84,7 @@ def test_wrong_names(weft, words, phrases):
 
 def test_source_files_that_cannot_be_used(weft):
     assert "absent.weft" in weft("run", "absent.weft", "--size", 1, status=1).stderr
-    assert "known kind (.weft)" in weft("run", "k.js", "--size", 1, status=1).stderr
+    assert "known kind (.weft, .js)" in weft("run", "k.py", "--size", 1, status=1).stderr
     assert "kernel" in weft.run("", status=1).stderr
 
 
