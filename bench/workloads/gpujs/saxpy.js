@@ -1,0 +1,3 @@
+function saxpy(a, x, y) {
+  return a * x[this.thread.x] + y[this.thread.x];
+}
