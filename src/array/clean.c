@@ -31,8 +31,8 @@ static void destroy_unused(sweep *s, uint32_t count, weft_array *const *roots) {
     // Decided for all first, since destroying one array changes what the views of it say.
     for (uint32_t i = 0; i < s->reached.count; i++) {
         weft_array *array = s->reached.items[i];
-        const weft_array *base = weft__array_base(array);
-        array->scratch = base->visit != used && base->is_evaluated && base->holds[WEFT__HOLD_RECIPE] ? array : NULL;
+        const weft_array *base = array->holds[WEFT__HOLD_RECIPE] ? weft__array_base(array) : NULL;
+        array->scratch = base && base->visit != used && base->is_evaluated ? array : NULL;
     }
     for (uint32_t i = 0; i < s->reached.count; i++) {
         weft_array *array = s->reached.items[i];

@@ -127,7 +127,7 @@ static weft_value swizzle(emitter *e, const weft__step *step, weft_value row, po
     weft_builder *b = e->w.b;
     const uint32_t *columns = step->payload;
     if (!lane.value) return emit(e, step->operands[0], row, at(columns[lane.constant]));
-    if (step->array->is_view)
+    if (step->array && step->array->is_view)
         return emit(e, step->operands[0], row, chosen(weft_add(b, lane.value, weft_int(b, (int32_t)columns[0]))));
     step_state *state = &e->states[step->local];
     if (!state->table) state->table = weft_table(b, "columns", weft_array_type(b, WEFT_INT, step->size), columns);

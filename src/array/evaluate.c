@@ -11,6 +11,9 @@
 __attribute__((weak)) weft_status weft__array_reduce(weft__pass *pass, weft__reduction reduction, weft_buffer *result,
                                                      weft_error **error);
 
+// How far back the recipe of evaluated arithmetic may go.
+enum { MOST_GENERATIONS = 16 };
+
 typedef struct evaluation {
     weft__plan plan;
     weft__array_journal *journal;
@@ -33,25 +36,32 @@ weft_status weft__store_use(weft__store *store, weft_stream *stream, weft_error 
 
 // ---- Journals ----
 
-static void commit(weft__array_journal *journal, weft_array *array, weft_stream *stream) {
+// Whether an outer expression could compute it as anything but its result.
+static bool has_other_values(const weft_array *array) {
+    return weft__is_arithmetic(array->op) && (array->dtype != WEFT_DTYPE_FLOAT32 || !array->is_uniform);
+}
+
+static void commit(const weft__array_journal *journal, weft_array *array, weft_stream *stream) {
     weft__hold level = WEFT__HOLD_RECIPE;
-    if (array->inner_journal == journal) {
-        array->inner_journal = NULL;
-        if (array->inner.store) weft__store_set_stream(array->inner.store, stream);
+    for (weft__inner_result *inner = array->inner; inner; inner = inner->next) {
+        if (inner->journal != journal) continue;
+        inner->journal = NULL;
+        if (inner->store) weft__store_set_stream(inner->store, stream);
     }
     if (array->result_journal == journal) {
         array->result_journal = NULL;
         if (array->result.store) weft__store_set_stream(array->result.store, stream);
-        // No expression can compute such arithmetic in any other way.
-        if (!weft__is_arithmetic(array->op) || (array->dtype == WEFT_DTYPE_FLOAT32 && array->is_uniform))
-            level = WEFT__HOLD_IDENTITY;
+        if (!has_other_values(array)) level = WEFT__HOLD_IDENTITY;
     }
     weft__array_loosen(array, level);
 }
 
-static void undo(weft_array *array, bool of_result, bool of_inner) {
-    if (of_inner) weft__array_drop_inner(array);
-    if (of_result) weft__array_drop_result(array);
+static void undo(const weft__array_journal *journal, weft_array *array) {
+    for (weft__inner_result *inner = array->inner, *next; inner; inner = next) {
+        next = inner->next;
+        if (inner->journal == journal) weft__array_drop_inner(array, inner);
+    }
+    if (array->result_journal == journal) weft__array_drop_result(array);
 }
 
 // `stream` is NULL to undo it.
@@ -61,7 +71,7 @@ static void end_journal(weft__array_journal *journal, weft_stream *stream) {
         if (stream)
             commit(journal, array, stream);
         else
-            undo(array, array->result_journal == journal, array->inner_journal == journal);
+            undo(journal, array);
         weft__array_let_go(array, WEFT__HOLD_RESULT);
     }
     weft__arena_free(&journal->arena);
@@ -83,7 +93,7 @@ static weft_status run_input(evaluation *e, weft__step *step) {
     weft_error **error = e->plan.error;
     if (step->op == WEFT__ARRAY_VIEW) {
         step->rows = weft__array_rows(array);
-    } else if (!step->is_inner && !array->is_evaluated) {
+    } else if (array && array->op == WEFT__ARRAY_INPUT && !array->is_evaluated) {
         if (!WEFT__PUSH(&e->plan.arena, e->uploads, array)) return weft__fail_memory(error);
         step->rows = (weft__rows){.stride = array->stride};
         if (array->host)
@@ -132,14 +142,20 @@ static void compute(weft__pass *pass, const weft__step *step, bool has_target, w
     }
 }
 
-static weft_status keep(evaluation *e, const weft__step *step) {
+static weft_status keep(evaluation *e, weft__step *step) {
     weft_array *array = step->array;
     weft__array_journal *journal = e->journal;
-    if (!WEFT__PUSH(&journal->arena, journal->arrays, array)) return weft__fail_memory(e->plan.error);
+    weft__inner_result *inner = step->is_inner ? weft__allocate(sizeof *inner) : NULL;
+    if ((step->is_inner && !inner) || !WEFT__PUSH(&journal->arena, journal->arrays, array)) {
+        weft__free(inner);
+        return weft__fail_memory(e->plan.error);
+    }
+    array->generation = (uint8_t)(step->generation < MOST_GENERATIONS ? step->generation + 1 : MOST_GENERATIONS);
     weft__array_hold(array, WEFT__HOLD_RESULT);
-    if (step->is_inner) {
-        array->inner = (weft__inner_result){step->rows.store, step->dtype, step->size};
-        array->inner_journal = journal;
+    if (inner) {
+        *inner = (weft__inner_result){step->rows.store,  step->dtype, step->size,  step->is_padding,
+                                      step->is_constant, journal,     array->inner};
+        array->inner = step->inner = inner;
     } else {
         array->result = step->rows;
         array->result_journal = journal;
@@ -163,8 +179,7 @@ static bool is_written_whole(const weft__step *step) {
 static bool place(evaluation *e, weft__step *step) {
     weft_array *array = step->array;
     weft_error **error = e->plan.error;
-    // Two expressions may each have wanted theirs kept.
-    if (step->is_inner && array->inner_journal) step->is_kept = false;
+
     bool is_own = step->is_kept && !step->is_inner, has_target = is_own && array->target;
     step->rows = (weft__rows){.offset = has_target ? array->offset : 0,
                               .stride = is_own ? array->stride : weft__step_row_bytes(step)};
@@ -219,7 +234,10 @@ static void run(evaluation *e) {
     if (*plan->error)
         for (uint32_t i = 0; i < ran; i++) {
             const weft__step *step = plan->steps.items[i];
-            if (step->is_kept) undo(step->array, !step->is_inner, step->is_inner);
+            if (step->inner)
+                weft__array_drop_inner(step->array, step->inner);
+            else if (step->is_kept)
+                weft__array_drop_result(step->array);
         }
     for (uint32_t i = 0; i < e->uploads.count; i++)
         if (*plan->error)
@@ -228,30 +246,53 @@ static void run(evaluation *e) {
             weft__array_drop_host(e->uploads.items[i]);
 }
 
-// ---- Ways in ----
+typedef void lowering(weft__plan *plan, weft_array *root);
 
-weft_status weft__evaluate_locked(weft_stream *stream, uint32_t count, weft_array *const *arrays,
-                                  weft__array_journal *journal, bool may_wait, weft_error **error) {
+// A failure leaves the journal as it was.
+static weft_status plan_and_run(weft__array_journal *journal, lowering *lower, uint32_t count,
+                                weft_array *const *arrays, weft_stream *stream, bool may_wait, weft_error **error) {
     weft_error *cause = NULL;
-    weft__array_journal own = {0};
     evaluation e = {.plan = {.stream = stream, .visit = weft__new_visit(), .error = &cause},
-                    .journal = journal ? journal : &own,
+                    .journal = journal,
                     .may_wait = may_wait && !weft_stream_is_recording(stream)};
-    e.journal->stream = stream;
-    uint32_t earlier = e.journal->arrays.count;
+    journal->stream = stream;
+    uint32_t earlier = journal->arrays.count;
 
     weft__float_mode mode = weft__float_mode_enter();
-    for (uint32_t i = 0; i < count && !cause; i++) weft__plan_lower(&e.plan, arrays[i]);
+    for (uint32_t i = 0; i < count && !cause; i++) lower(&e.plan, arrays[i]);
     weft__float_mode_leave(mode);
     if (!cause) {
         weft__plan_split(&e.plan);
         run(&e);
     }
-    while (cause && e.journal->arrays.count > earlier)
-        weft__array_let_go(e.journal->arrays.items[--e.journal->arrays.count], WEFT__HOLD_RESULT);
-    if (!journal) end_journal(&own, stream);
+    while (cause && journal->arrays.count > earlier)
+        weft__array_let_go(journal->arrays.items[--journal->arrays.count], WEFT__HOLD_RESULT);
     weft__arena_free(&e.plan.arena);
     return weft__fail_with(error, cause);
+}
+
+// A loop such as total = total + batch would keep every batch, in case an outer expression asked for the total in
+// another type. So now and then all that one could ask for is computed, and the batches go. If that fails, they stay.
+static void retire(weft_array *array, weft_stream *stream) {
+    if (array->generation < MOST_GENERATIONS || array->hold > WEFT__HOLD_RECIPE || !has_other_values(array)) return;
+    weft__array_journal journal = {0};
+    array->is_retired = !plan_and_run(&journal, weft__plan_lower_every_way, 1, &array, stream, false, NULL);
+    end_journal(&journal, stream);
+    array->generation = 0;
+    if (array->is_retired) weft__array_loosen(array, WEFT__HOLD_IDENTITY);
+}
+
+// ---- Ways in ----
+
+weft_status weft__evaluate_locked(weft_stream *stream, uint32_t count, weft_array *const *arrays,
+                                  weft__array_journal *journal, bool may_wait, weft_error **error) {
+    if (journal) return plan_and_run(journal, weft__plan_lower, count, arrays, stream, may_wait, error);
+    weft__array_journal own = {0};
+    weft_status status = plan_and_run(&own, weft__plan_lower, count, arrays, stream, may_wait, error);
+    for (uint32_t i = 0; i < own.arrays.count; i++) commit(&own, own.arrays.items[i], stream);
+    for (uint32_t i = 0; i < own.arrays.count; i++) retire(own.arrays.items[i], stream);
+    end_journal(&own, stream);
+    return status;
 }
 
 static void recording_ended(weft_recording_end end, weft_stream *stream, void *journal) {

@@ -11,7 +11,6 @@
 #include <weft/builder_javascript.h>
 #include <weft/builder_source.h>
 
-#pragma weak weft_call_javascript
 #define INVALID WEFT_ERR_INVALID_ARGUMENT
 
 typedef struct row_shape {

@@ -10,7 +10,8 @@
 typedef struct context {
     weft_dtype dtype;
     uint32_t size;
-    bool saturates; // for a literal that is a bound: it is clamped to the type, and not wrapped
+    bool is_padding; // for arithmetic: its one lane is any of those past the array's own
+    bool saturates;  // for a literal that is a bound: it is clamped to the type, and not wrapped
 } context;
 
 static const context own = {0};
@@ -32,15 +33,19 @@ typedef struct frame {
 
 static weft__step *find(const weft__plan *plan, const weft_array *array, context c) {
     for (const lowered *l = array->visit == plan->visit ? array->scratch : NULL; l; l = l->next)
-        if (l->context.dtype == c.dtype && l->context.size == c.size && l->context.saturates == c.saturates)
+        if (l->context.dtype == c.dtype && l->context.size == c.size && l->context.is_padding == c.is_padding &&
+            l->context.saturates == c.saturates)
             return l->step;
     return NULL;
 }
 
-static context inner_context(const weft_array *array, weft_dtype dtype, uint32_t size) {
-    if (array->is_uniform) size = 1;
-    return dtype == array->dtype && size == array->size ? own : (context){.dtype = dtype, .size = size};
+// How an expression that is computed as `outer` wants this part of it.
+static context inner_context(const weft_array *array, context outer) {
+    if (array->is_uniform) outer = (context){.dtype = outer.dtype, .size = 1};
+    return outer.dtype == array->dtype && outer.size == array->size && !outer.is_padding ? own : outer;
 }
+
+static bool feeds_every_lane(const weft_array *leaf) { return leaf->size == 1 && leaf->op != WEFT__ARRAY_LIST; }
 
 // Its own value is that of its 32-bit steps, wrapped.
 static bool needs_wrapping(const weft_array *array, context c) {
@@ -68,17 +73,21 @@ static context compared_context(const weft_array *literal, const weft_array *oth
 
 static uint32_t dependency_count(const frame *f) { return needs_wrapping(f->array, f->context) ? 1 : f->array->count; }
 
+// With no array, for a leaf that gives only padding.
 static frame dependency(const frame *f, uint32_t index) {
     weft_array *array = f->array;
     if (needs_wrapping(array, f->context))
-        return (frame){array, inner_context(array, weft__dtype_widened(array->dtype), array->size), 0};
+        return (frame){
+            array, inner_context(array, (context){.dtype = weft__dtype_widened(array->dtype), .size = array->size}), 0};
     weft__link link = array->operands[index];
     weft_dtype dtype = f->context.dtype ? f->context.dtype : array->dtype;
     context c = own;
     if (array->op == WEFT__ARRAY_VIEW)
         link.array = weft__array_base(array);
     else if (link.is_inner)
-        c = inner_context(link.array, dtype, f->context.dtype ? f->context.size : array->size);
+        c = inner_context(link.array, f->context.dtype ? f->context : (context){.dtype = dtype, .size = array->size});
+    else if (f->context.is_padding && !feeds_every_lane(link.array))
+        link.array = NULL;
     else if (weft__is_literal(link.array) && weft__is_arithmetic(array->op) && dtype != WEFT_DTYPE_FLOAT32)
         c = (context){.dtype = dtype, .saturates = is_bound(array->op)};
     else if (weft__is_literal(link.array) && weft__array_ops[array->op].class == WEFT__CLASS_COMPARISON)
@@ -171,7 +180,7 @@ static weft__step *lower_arithmetic(weft__plan *plan, const frame *f, weft__step
     }
     for (uint32_t i = 0; i < array->count; i++) {
         weft__step *x = operands[i];
-        if (x->size == shape.size || (x->size == 1 && array->operands[i].array->op != WEFT__ARRAY_LIST)) continue;
+        if (x->size == shape.size || feeds_every_lane(array->operands[i].array)) continue;
         weft__step pad = {
             .op = WEFT__ARRAY_PAD, .dtype = x->dtype, .size = shape.size, .is_normalized = x->is_normalized};
         if (!(operands[i] = add_rowwise(plan, pad, 1, &x))) return NULL;
@@ -214,6 +223,11 @@ static weft__step *lower_segmented_map(weft__plan *plan, weft_array *array, weft
                     (weft__step *[]){starts, add_integers(plan, 1, &starts->length)});
 }
 
+static void want_result(weft__step *step) {
+    bool is_there = step->op == WEFT__ARRAY_INPUT || (!step->is_inner && step->array->is_evaluated);
+    if (!is_there) step->is_stored = step->is_kept = true;
+}
+
 static weft__step *lower_operation(weft__plan *plan, const frame *f, weft__step **operands) {
     weft_array *array = f->array;
     weft__step shape = shape_of(array, array->op);
@@ -221,9 +235,7 @@ static weft__step *lower_operation(weft__plan *plan, const frame *f, weft__step 
     if (weft__is_arithmetic(array->op)) return lower_arithmetic(plan, f, operands);
     if (weft__array_ops[array->op].class == WEFT__CLASS_REDUCTION) return lower_reduction(plan, array, operands[0]);
     switch (array->op) {
-    case WEFT__ARRAY_VIEW:
-        if (operands[0]->op != WEFT__ARRAY_INPUT) operands[0]->is_stored = operands[0]->is_kept = true;
-        return add_step(plan, shape, 0, NULL);
+    case WEFT__ARRAY_VIEW: want_result(operands[0]); return add_step(plan, shape, 0, NULL);
     case WEFT__ARRAY_INTERLEAVE: return add_chain(plan, shape, array->count, operands);
     case WEFT__ARRAY_SEGMENTED_MAP: return lower_segmented_map(plan, array, operands[0]);
     case WEFT__ARRAY_SEQUENCE: return add_step(plan, shape, 1, (weft__step *[]){add_integers(plan, 2, array->payload)});
@@ -260,26 +272,56 @@ static bool is_host_constant(const weft_array *array) {
     return weft__is_literal(array) || array->op == WEFT__ARRAY_CONSTANT;
 }
 
+static const weft__inner_result *find_inner(const weft__plan *plan, const weft_array *array, context c) {
+    const weft__inner_result *inner = array->inner;
+    while (inner && (inner->dtype != c.dtype || inner->size != c.size || inner->is_padding != c.is_padding ||
+                     !is_usable(plan, inner->journal)))
+        inner = inner->next;
+    return inner;
+}
+
+// `inner` is NULL for its own result.
+static weft__step *load_result(weft__plan *plan, const weft_array *array, const weft__inner_result *inner) {
+    weft__step shape = shape_of(array, WEFT__ARRAY_INPUT);
+    shape.rows = array->result;
+    if (inner) {
+        shape.dtype = inner->dtype;
+        shape.size = inner->size;
+        shape.is_constant = inner->is_constant;
+        shape.length = inner->is_constant ? 1 : array->length;
+        shape.rows = (weft__rows){inner->store, 0, weft__step_row_bytes(&shape)};
+    }
+    if (array->hold == WEFT__HOLD_RECIPE) shape.generation = array->generation;
+    if (inner ? check_owner(plan, array, inner->store, "was computed") : check_own_result(plan, array)) return NULL;
+    return add_step(plan, shape, 0, NULL);
+}
+
+// For arithmetic that was kept in every way, in an expression with more lanes.
+static weft__step *load_widened(weft__plan *plan, const weft_array *array, context c,
+                                const weft__inner_result *padding) {
+    weft__step spread = {.op = WEFT__ARRAY_SWIZZLE, .dtype = c.dtype, .size = c.size - array->size};
+    if (!(spread.payload = WEFT__NEW(&plan->arena, uint32_t, spread.size))) return NULL;
+    weft__step *parts[2];
+    parts[0] = load_result(plan, array, find_inner(plan, array, (context){.dtype = c.dtype, .size = array->size}));
+    parts[1] = add_rowwise(plan, spread, 1, (weft__step *[]){load_result(plan, array, padding)});
+    return add_rowwise(plan, (weft__step){.op = WEFT__ARRAY_INTERLEAVE, .dtype = c.dtype, .size = c.size}, 2, parts);
+}
+
 // Sets `*step` if the array needs no operands. False after an error.
 static bool lower_leaf(weft__plan *plan, const frame *f, weft__step **step) {
     weft_array *array = f->array;
     context c = f->context;
-    const weft__inner_result *inner = &array->inner;
-    weft__step shape = shape_of(array, WEFT__ARRAY_INPUT);
+
     if (array->is_destroyed)
         return !weft__fail(plan->error, WEFT_ERR_INVALID_ARGUMENT, "%s was destroyed, so it cannot be evaluated",
                            weft__title_of(array).text);
     if (is_host_constant(array)) return (*step = lower_constant(plan, array, c));
-    if (!c.dtype && (array->is_evaluated || array->op == WEFT__ARRAY_INPUT)) {
-        shape.rows = array->result;
-        return !check_own_result(plan, array) && (*step = add_step(plan, shape, 0, NULL));
-    }
-    if (c.dtype && inner->dtype == c.dtype && inner->size == c.size && is_usable(plan, array->inner_journal)) {
-        shape.dtype = c.dtype;
-        shape.size = c.size;
-        shape.rows = (weft__rows){inner->store, 0, weft__step_row_bytes(&shape)};
-        return !check_owner(plan, array, inner->store, "was computed") && (*step = add_step(plan, shape, 0, NULL));
-    }
+    if (!c.dtype && (array->is_evaluated || array->op == WEFT__ARRAY_INPUT))
+        return (*step = load_result(plan, array, NULL));
+    const weft__inner_result *inner = c.dtype ? find_inner(plan, array, c) : NULL;
+    if (inner) return (*step = load_result(plan, array, inner));
+    inner = find_inner(plan, array, (context){.dtype = c.dtype, .size = 1, .is_padding = true});
+    if (inner && array->is_retired) return (*step = load_widened(plan, array, c, inner));
     if (array->hold > WEFT__HOLD_RECIPE)
         return !weft__fail(plan->error, WEFT_ERR_INVALID_ARGUMENT,
                            "an outer expression must compute %s again in its own type and size, but a clean evaluation "
@@ -299,8 +341,9 @@ static bool remember(weft__plan *plan, const frame *f, weft__step *step) {
     array->scratch = l;
     step->array = array;
     step->is_inner = f->context.dtype;
+    step->is_padding = f->context.is_padding;
     // Whoever gave it a target expects it there, once anything needs it.
-    if (array->target && !step->is_inner && step->op != WEFT__ARRAY_INPUT) step->is_stored = step->is_kept = true;
+    if (array->target && !step->is_inner) want_result(step);
     return true;
 }
 
@@ -310,14 +353,16 @@ static bool finish(weft__plan *plan, const frame *f) {
     if (!operands) return false;
     for (uint32_t i = 0; i < count; i++) {
         frame needed = dependency(f, i);
-        operands[i] = find(plan, needed.array, needed.context);
+        weft__step zero = {.op = WEFT__ARRAY_ZERO, .dtype = f->context.dtype, .size = 1};
+        operands[i] = needed.array ? find(plan, needed.array, needed.context) : add_rowwise(plan, zero, 0, NULL);
+        if (!operands[i]) return false;
     }
     return remember(plan, f, lower_operation(plan, f, operands));
 }
 
-static bool walk(weft__plan *plan, weft_array *root) {
+static bool walk(weft__plan *plan, weft_array *root, context c) {
     WEFT__LIST(frame) stack = {0};
-    for (frame entered = {root, own, 0};;) {
+    for (frame entered = {root, c, 0};;) {
         if (entered.array && !find(plan, entered.array, entered.context)) {
             weft__step *leaf = NULL;
             if (!lower_leaf(plan, &entered, &leaf)) return false;
@@ -335,13 +380,27 @@ static bool walk(weft__plan *plan, weft_array *root) {
     }
 }
 
-weft__step *weft__plan_lower(weft__plan *plan, weft_array *root) {
+static void lower_root(weft__plan *plan, weft_array *root, context c) {
+    if (*plan->error) return;
+    if (walk(plan, root, c))
+        want_result(find(plan, root, c));
+    else if (plan->arena.failed)
+        weft__fail_memory(plan->error);
+}
+
+void weft__plan_lower(weft__plan *plan, weft_array *root) {
     weft_array *base = weft__array_base(root);
-    if (!walk(plan, base) || (base->is_evaluated && check_own_result(plan, base))) {
-        if (plan->arena.failed) weft__fail_memory(plan->error);
-        return NULL;
+    lower_root(plan, base, own);
+    if (base->is_evaluated) check_own_result(plan, base);
+}
+
+void weft__plan_lower_every_way(weft__plan *plan, weft_array *root) {
+    static const weft_dtype outer_types[] = {WEFT_DTYPE_UINT32, WEFT_DTYPE_SINT32, WEFT_DTYPE_FLOAT32};
+    lower_root(plan, root, own);
+    for (size_t i = 0; i < WEFT__COUNT_OF(outer_types); i++) {
+        weft_dtype dtype = outer_types[i];
+        if (weft__dtype_promote(root->dtype, dtype) != dtype) continue;
+        lower_root(plan, root, inner_context(root, (context){.dtype = dtype, .size = root->size}));
+        lower_root(plan, root, inner_context(root, (context){.dtype = dtype, .size = 1, .is_padding = true}));
     }
-    weft__step *step = find(plan, base, own);
-    if (!base->is_evaluated && step->op != WEFT__ARRAY_INPUT) step->is_stored = step->is_kept = true;
-    return step;
 }

@@ -54,10 +54,16 @@ void weft__array_drop_result(weft_array *array) {
     array->is_evaluated = false;
 }
 
-void weft__array_drop_inner(weft_array *array) {
-    free_later(array->inner.store);
-    array->inner = (weft__inner_result){0};
-    array->inner_journal = NULL;
+void weft__array_drop_inner(weft_array *array, const weft__inner_result *which) {
+    for (weft__inner_result **link = &array->inner, *inner; (inner = *link);) {
+        if (which && inner != which) {
+            link = &inner->next;
+            continue;
+        }
+        *link = inner->next;
+        free_later(inner->store);
+        weft__free(inner);
+    }
 }
 
 void weft__array_drop_host(weft_array *array) {
@@ -67,7 +73,7 @@ void weft__array_drop_host(weft_array *array) {
 
 static void drop_everything(weft_array *array) {
     weft__array_drop_result(array);
-    weft__array_drop_inner(array);
+    weft__array_drop_inner(array, NULL);
     weft__array_drop_host(array);
     free_later(array->target);
     array->target = NULL;
@@ -102,8 +108,9 @@ static void settle(void) {
         if (array->holds[WEFT__HOLD_RESULT]) continue;
         if (array->holds[WEFT__HOLD_RECIPE]) {
             // Only a recomputation can reach it now, so it keeps just what could not be recomputed.
-            if (array->count && array->hold <= WEFT__HOLD_RECIPE) weft__array_drop_result(array);
-            weft__array_drop_inner(array);
+            if (!array->count || array->hold > WEFT__HOLD_RECIPE) continue;
+            weft__array_drop_result(array);
+            weft__array_drop_inner(array, NULL);
             loosen(array, WEFT__HOLD_RECIPE);
             continue;
         }

@@ -66,11 +66,15 @@ typedef struct weft__host_rows {
     unsigned char copy[];
 } weft__host_rows;
 
-// The lanes of arithmetic as an outer expression computes them, kept to stop a loop from growing.
+// Arithmetic as an outer expression computes it, kept to stop a loop from growing.
 typedef struct weft__inner_result {
     weft__store *store;
     weft_dtype dtype;
     uint32_t size;
+    bool is_padding; // the one value of every lane past the array's own
+    bool is_constant;
+    const weft__array_journal *journal; // while it can be undone
+    struct weft__inner_result *next;
 } weft__inner_result;
 
 struct weft_array {
@@ -101,11 +105,13 @@ struct weft_array {
     weft__host_rows *host;
     bool is_evaluated, is_destroyed;
     bool is_sealed;     // it ends any expression that is built on it from now on
+    bool is_retired;    // it was kept in every way, and has let go of its operands
     bool is_viewed;     // its bytes are, so its stride is settled
     uint8_t recomputes; // evaluations that computed it without keeping it, up to a few
+    uint8_t generation; // how many evaluated arrays its recipe goes back through, one behind another
     weft__rows result;
-    weft__inner_result inner;
-    const weft__array_journal *result_journal, *inner_journal; // while they can be undone
+    weft__inner_result *inner;
+    const weft__array_journal *result_journal; // while it can be undone
 
     uint64_t visit; // `scratch` belongs to the walk with this number
     void *scratch;
@@ -161,7 +167,7 @@ void weft__array_let_go(weft_array *array, weft__hold level);
 void weft__array_loosen(weft_array *array, weft__hold level);
 
 void weft__array_drop_result(weft_array *array);
-void weft__array_drop_inner(weft_array *array);
+void weft__array_drop_inner(weft_array *array, const weft__inner_result *which); // NULL: all
 void weft__array_drop_host(weft_array *array);
 void weft__array_destroy(weft_array *array);
 

@@ -49,7 +49,7 @@ weft_buffer *weft__pass_scratch(weft__pass *pass, uint64_t size, weft_error **er
 
 // ---- For writers that read the operand ----
 // Each call emits the whole computation where the builder stands, inside the kernel itself. Indices are ints. One that
-// is out of range is safe, and gives an unspecified value.
+// is out of range gives an unspecified value, and validation reports it.
 
 // Lanes `first` to `first + count - 1` of a row, which share their work.
 void weft__pass_row(weft__pass *pass, weft_value row, uint32_t first, uint32_t count, weft_value *lanes);

@@ -29,14 +29,17 @@ typedef struct weft__step {
     uint32_t count;
     struct weft__step **operands;
 
-    weft_array *array; // whose value this is, if any
-    bool is_inner;     // it is that array as an outer expression computes it
+    weft_array *array;         // whose value this is, if any
+    bool is_inner;             // it is that array as an outer expression computes it
+    bool is_padding;           // and in the lanes past its own
+    weft__inner_result *inner; // once it is kept as that
 
     uint32_t index;        // in the plan
     bool is_stored;        // a pass computes it, and others load it
     bool is_kept;          // its array gets the result
     bool reindexes, loops; // somewhere in the part that is fused into it
     weft__staleness staleness;
+    uint32_t generation; // of the evaluated arrays that it reads
     weft__cost cost;
     uint32_t last_reader; // the last pass that needs it
     weft__rows rows;
@@ -67,8 +70,11 @@ static inline uint64_t weft__step_span(const weft__step *step, const weft__rows 
     return weft__span(step->length, rows->stride, weft__step_row_bytes(step));
 }
 
-// Adds the steps that evaluate `root`, and gives the one for its base.
-weft__step *weft__plan_lower(weft__plan *plan, weft_array *root);
+// Adds the steps that evaluate `root`.
+void weft__plan_lower(weft__plan *plan, weft_array *root);
+
+// Adds those that keep all that any outer expression could want of this arithmetic, so that it needs no operands.
+void weft__plan_lower_every_way(weft__plan *plan, weft_array *root);
 
 void weft__plan_split(weft__plan *plan);
 

@@ -47,7 +47,8 @@ static bool fits(weft__cost cost) {
 
 static weft__cost leaf_cost(const weft__step *step) {
     bool is_arguments = step->op == WEFT__ARRAY_CONSTANT && !step->is_stored && !weft__is_wide(step);
-    return (weft__cost){1, lanes_emitted(step), !is_arguments, is_arguments ? step->size : 0};
+    bool is_buffer = !is_arguments && (step->op != WEFT__ARRAY_ZERO || step->is_stored);
+    return (weft__cost){1, lanes_emitted(step), is_buffer, is_arguments ? step->size : 0};
 }
 
 static weft__cost operand_cost(const weft__step *operand) {
@@ -91,13 +92,11 @@ static weft__cost cost_of(weft__step *step) {
 
 // ---- Choosing ----
 
-static bool has_handle(const weft__step *step) {
-    return step->array && step->array->holds[WEFT__HOLD_HANDLE] && !step->array->is_view;
-}
+static bool has_handle(const weft__step *step) { return step->array && step->array->holds[WEFT__HOLD_HANDLE]; }
 
 static void store(weft__step *step) {
     step->is_stored = true;
-    step->is_kept |= has_handle(step) && !(step->is_inner && step->array->inner.store);
+    step->is_kept |= has_handle(step) && !step->array->is_view;
     step->staleness = step->is_kept ? WEFT__FRESH : WEFT__SPLIT;
 }
 
@@ -129,8 +128,15 @@ static void inherit(weft__step *step) {
         const weft__step *operand = step->operands[i];
         step->reindexes |= reindexes(step, i) || (operand->reindexes && !is_leaf(operand));
         step->loops |= operand->loops && !is_leaf(operand);
+        if (operand->generation > step->generation) step->generation = operand->generation;
         if (operand->staleness > step->staleness) step->staleness = operand->staleness;
     }
+}
+
+// A view has no memory, so what it is a view of is kept for it.
+static void keep_base(weft__step *step) {
+    while (step->op == WEFT__ARRAY_SWIZZLE && step->array->is_view) step = step->operands[0];
+    if (step->count) step->is_stored = step->is_kept = true;
 }
 
 // A loop that carries an array from turn to turn, and evaluates only something else, would recompute all its turns at
@@ -139,7 +145,7 @@ static void stop_growth(weft__step *step) {
     const weft_array *array = step->array;
     if (has_handle(step) || step->is_kept) {
         bool is_new = array && !array->recomputes;
-        if (step->staleness == WEFT__SPLIT || (step->staleness == WEFT__RECOMPUTED && is_new)) store(step);
+        if (step->staleness == WEFT__SPLIT || (step->staleness == WEFT__RECOMPUTED && is_new)) keep_base(step);
         step->staleness = WEFT__FRESH;
     } else if (array && array->recomputes >= RECOMPUTES_ALLOWED && step->staleness == WEFT__FRESH) {
         step->staleness = WEFT__RECOMPUTED;

@@ -1,0 +1,13 @@
+find_package(Threads REQUIRED)
+
+foreach(subject inputs operations functions laziness streams growth)
+    weft_add_test(array_${subject} weft ${subject}.c support.c)
+endforeach()
+target_link_libraries(test_array_streams PRIVATE Threads::Threads)
+
+weft_add_test(array_random weft random.c model.c support.c)
+add_dependencies(test_array_random mock_cuda)
+
+# Links the library's objects, so that their allocations can be made to fail.
+weft_add_test(array_out_of_memory weft_internal out_of_memory.c support.c)
+target_link_options(test_array_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc)

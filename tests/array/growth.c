@@ -1,0 +1,191 @@
+// Loops and long expressions cost no more kernels, work or memory as they go on.
+#include "array/support.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// Replaces `*x` by the expression over x, y and t.
+static void update(weft_array **x, const char *text, weft_array *y, double t) {
+    weft_array *next = weft_array_parse(text, WEFT_BINDINGS(WEFT_BIND_AS("x", *x), WEFT_BIND(y), WEFT_BIND(t)));
+    weft_array_release(*x);
+    *x = next;
+}
+
+static void a_changing_number_compiles_nothing(void **state) {
+    start(state);
+    static double ones[5000];
+    for (size_t i = 0; i < TEST_COUNT(ones); i++) ones[i] = 1;
+    static const size_t lengths[] = {1, 2, 7, 64, 1001, 4096, 5000};
+    uint64_t compiles = 0, kernels = 0;
+    for (size_t turn = 0; turn < 1000 + TEST_COUNT(lengths); turn++) {
+        if (turn == 2) {
+            compiles = STAT(COMPILES) + STAT(CACHE_HITS);
+            kernels = STAT(ARRAY_KERNELS);
+        }
+        char label[32];
+        snprintf(label, sizeof label, "turn %zu", turn);
+        size_t length = turn < 1000 ? 3 : lengths[turn - 1000];
+        weft_array *a = make_array(label, WEFT_DTYPE_FLOAT32, 1, 0, length, ones),
+                   *b = make_array(NULL, WEFT_DTYPE_FLOAT32, 1, 0, length, ones);
+        update(&a, "x * t + y", b, (double)turn / 2 - 1);
+        double *got = read_numbers(stream, a);
+        assert_true(got[0] == (double)turn / 2 && got[length - 1] == got[0]);
+        free(got);
+        weft_array_release(a);
+        weft_array_release(b);
+    }
+    assert_int_equal(STAT(COMPILES) + STAT(CACHE_HITS), compiles);
+    assert_int_equal(STAT(ARRAY_KERNELS), kernels);
+}
+
+static void a_long_chain_is_split_into_kernels_that_repeat(void **state) {
+    start(state);
+    weft_array *x = make_array("x", WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(0, 5)), *one = parse("1");
+    for (int i = 0; i < 100000; i++) {
+        weft_array *next = weft_array_add(x, one);
+        weft_array_release(x);
+        x = next;
+    }
+    uint64_t kernels = STAT(ARRAY_KERNELS), allocations = STAT(ARRAY_ALLOCATIONS);
+    assert_in_range(passes_for(own(x)), 2, 1000);
+    EXPECT_ARRAY(x, FLOAT32, 1, 100000, 100005);
+    assert_in_range(STAT(ARRAY_KERNELS) - kernels, 1, 3);
+    assert_in_range(STAT(ARRAY_ALLOCATIONS) - allocations, 1, 4);
+}
+
+static void a_split_expression_keeps_its_outermost_type(void **state) {
+    start(state);
+    weft_array *x = make_array("x", WEFT_DTYPE_UINT8, 1, 0, NUMBERS(0, 5));
+    for (int i = 0; i < 300; i++) update(&x, "x + t", x, 1.5);
+    let("x", x);
+    EXPECT("x * [1, 0] * float32(1) + 1", FLOAT32, 2, 451, 1, 456, 1);
+    EXPECT("x", UINT8, 1, 300 % 256, 305 % 256);
+}
+
+static void deep_graphs_are_released_and_views_nest(void **state) {
+    start(state);
+    weft_array *x = make_array("x", WEFT_DTYPE_SINT32, 1, 0, NUMBERS(3));
+    for (int i = 0; i < 1000; i++) {
+        weft_array *next =
+            i % 2 ? weft_array_create(WEFT_ARRAY_DESC(.source = x)) : weft_array_swizzle(x, 1, (uint32_t[]){0});
+        weft_array_release(x);
+        x = next;
+    }
+    EXPECT_ARRAY(x, SINT32, 1, 3);
+    for (int i = 0; i < 101000; i++) {
+        weft_array *next = weft_array_swizzle(x, 1, (uint32_t[]){0});
+        weft_array_release(x);
+        x = next;
+        if (i == 1000) EXPECT_ARRAY(own(weft_array_add(x, x)), SINT32, 1, 6);
+    }
+    weft_array_release(x);
+}
+
+static void many_arrays_are_summed_in_parts(void **state) {
+    start(state);
+    enum { COUNT = 500 };
+    weft_array *arrays[COUNT];
+    double row[COUNT];
+    for (int i = 0; i < COUNT; i++) arrays[i] = own(make_array(NULL, WEFT_DTYPE_SINT32, 1, 0, NUMBERS(row[i] = i)));
+    weft_array *total = own(weft_array_apply("add", COUNT, arrays));
+    assert_in_range(passes_for(total), 2, 20);
+    EXPECT_ARRAY(total, SINT32, 1, COUNT * (COUNT - 1.0) / 2);
+    expect_array(own(weft_array_interleave(70, arrays)), WEFT_DTYPE_SINT32, 70, 70, row, __FILE__, __LINE__);
+}
+
+typedef struct loop {
+    weft_dtype dtype;
+    uint32_t size;
+    const char *step; // makes the next x, which adds y
+    const char *loss; // what is read at each turn
+    double (*expected)(double turns);
+} loop;
+
+static double turns_themselves(double turns) { return turns; }
+static double turns_in_a_byte(double turns) { return (int)turns % 256; }
+
+typedef struct usage {
+    uint64_t passes, kernels, most_bytes;
+    size_t heap;
+} usage;
+
+// Kernels are found by their shapes, so if none is new then none has grown.
+static void check_loop(const loop *l) {
+    enum { PERIOD = 240, PERIODS = 4 };
+    static const double zeros[3], ones[] = {1, 1, 1};
+    weft_array *x = make_array("x", l->dtype, l->size, 0, l->size, zeros);
+    usage periods[PERIODS] = {0};
+    for (int turn = 0; turn < PERIODS * PERIOD; turn++) {
+        weft_array *y = make_array("y", l->dtype, l->size, 0, l->size, ones);
+        update(&x, l->step, y, 0);
+        weft_array_release(y);
+        weft_array *loss = weft_array_parse(l->loss, WEFT_BINDINGS(WEFT_BIND(x)));
+        usage *now = &periods[turn / PERIOD];
+        now->passes += passes_for(loss);
+        double *got = read_numbers(stream, loss);
+        if (got[0] != l->expected(turn + 1)) fail_msg("%s is %g at turn %d of %s", l->loss, got[0], turn, l->step);
+        free(got);
+        weft_array_release(loss);
+        if (STAT(ARRAY_BYTES) > now->most_bytes) now->most_bytes = STAT(ARRAY_BYTES);
+        now->kernels = STAT(ARRAY_KERNELS);
+        now->heap = mallinfo2().uordblks;
+    }
+    weft_array_release(x);
+    const usage *early = &periods[1], *late = &periods[PERIODS - 1];
+    assert_in_range(late->passes, 1, early->passes + early->passes / 10);
+    assert_int_equal(late->kernels, early->kernels);
+    assert_in_range(late->most_bytes, 0, early->most_bytes);
+    assert_in_range(late->heap, 0, early->heap + 100000);
+}
+
+static const loop loops[] = {
+    {WEFT_DTYPE_FLOAT32, 1, "x + y", "sum(x * 1)", turns_themselves},
+    {WEFT_DTYPE_FLOAT32, 1, "x + y", "x", turns_themselves},
+    {WEFT_DTYPE_FLOAT32, 3, "x + y * y.x", "x", turns_themselves},
+    {WEFT_DTYPE_FLOAT32, 3, "x + y + (x - mean(x))", "sum(x.z)", turns_themselves},
+    {WEFT_DTYPE_FLOAT32, 2, "interleave(x + y, y).xy", "dot(x, [1, 0])", turns_themselves},
+    {WEFT_DTYPE_SINT32, 1, "x + y", "x", turns_themselves},
+    {WEFT_DTYPE_UINT8, 2, "x + y", "x", turns_in_a_byte},
+    {WEFT_DTYPE_UINT8, 2, "x + y", "(x + [0, 0, 0]) * float32(1)", turns_themselves},
+};
+
+static void a_loop_that_reads_only_a_loss_does_not_grow(void **state) {
+    start(state);
+    check_loop(&loops[0]);
+}
+
+static void nor_does_any_other(void **state) {
+    start(state);
+    for (size_t i = 1; i < TEST_COUNT(loops); i++) check_loop(&loops[i]);
+}
+
+static void an_old_total_is_still_computed_from_its_leaves(void **state) {
+    start(state);
+    weft_array *x = make_array("x", WEFT_DTYPE_UINT8, 2, 0, NUMBERS(0, 1, 2, 3)), *y = LET("y", UINT8, 1, 10, 20);
+    LET("zero", SINT32, 1, 0, 0);
+    for (int turn = 0; turn < 70; turn++) {
+        update(&x, "x + y + t", y, 0.5);
+        evaluate(x);
+    }
+    let("x", x);
+    EXPECT("x", UINT8, 2, 700 % 256, 701 % 256, 1402 % 256, 1403 % 256);
+    EXPECT("x + zero + [0, 0, 0]", SINT32, 3, 700, 701, 700, 1402, 1403, 1400);
+    EXPECT("x + float32(zero) + [0, 0, 0, 1]", FLOAT32, 4, 735, 736, 735, 736, 1437, 1438, 1435, 1436);
+}
+
+int main(void) {
+    const struct CMUnitTest everywhere[] = {
+        cmocka_unit_test(a_changing_number_compiles_nothing),
+        cmocka_unit_test(a_long_chain_is_split_into_kernels_that_repeat),
+        cmocka_unit_test(many_arrays_are_summed_in_parts),
+        cmocka_unit_test(a_loop_that_reads_only_a_loss_does_not_grow),
+    };
+    const struct CMUnitTest planning[] = {
+        cmocka_unit_test(a_split_expression_keeps_its_outermost_type),
+        cmocka_unit_test(deep_graphs_are_released_and_views_nest),
+        cmocka_unit_test(nor_does_any_other),
+        cmocka_unit_test(an_old_total_is_still_computed_from_its_leaves),
+    };
+    return finish(TEST_ON_EVERY_DEVICE("growth of arrays", everywhere) | TEST_ONCE("growth of plans", planning));
+}

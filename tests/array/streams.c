@@ -1,0 +1,161 @@
+// Arrays on several streams, on recordings, on several threads, and as their device closes.
+#include "array/support.h"
+
+#include <pthread.h>
+
+static void another_stream_waits_for_a_result(void **state) {
+    start(state);
+    weft_error *error = NULL;
+    weft_stream *held = weft_stream_create(device, NULL, &error);
+    weft_timeline *gate = weft_timeline_create(device, NULL, &error);
+    LET("a", SINT32, 1, 1, 2);
+    weft_array *first = define("first", "a * 3"), *second = parse("first + 1");
+    weft_stream_wait_timeline(held, gate, 1, &error);
+    weft_array_evaluate(held, 1, &first, &error);
+    weft_array_evaluate(stream, 1, &second, &error);
+    weft_timeline_signal(gate, 1, &error);
+    TEST_OK(error);
+    EXPECT_ARRAY(second, SINT32, 1, 4, 7);
+    weft_timeline_release(gate);
+    weft_stream_release(held);
+}
+
+static void memory_in_use_on_another_stream_is_not_reused(void **state) {
+    start(state);
+    weft_error *error = NULL;
+    weft_stream *held = weft_stream_create(device, NULL, &error);
+    weft_timeline *gate = weft_timeline_create(device, NULL, &error);
+    weft_array *first = weft_array_sequence(2, 10, 1), *second = own(weft_array_gather(parse("1"), first));
+    evaluate(first);
+    weft_stream_wait_timeline(held, gate, 1, &error);
+    weft_array_evaluate(held, 1, &second, &error);
+    weft_array_release(first);
+    EXPECT("sequence(2, 50)", SINT32, 1, 50, 51);
+    weft_timeline_signal(gate, 1, &error);
+    TEST_OK(error);
+    EXPECT_ARRAY(second, SINT32, 1, 11);
+    weft_timeline_release(gate);
+    weft_stream_release(held);
+}
+
+static void a_recording_can_be_discarded_and_tried_again(void **state) {
+    start(state);
+    weft_error *error = NULL;
+    weft_stream *recording = weft_recording_create(device, NULL, &error);
+    weft_buffer *target = test_buffer(device, NULL, 8);
+    evaluate(LET("a", FLOAT32, 1, 1, 2));
+    weft_array *earlier = define("earlier", "a * 2"), *first = define("first", "earlier + sum(a)"),
+               *second = parse("first * 10");
+    evaluate(earlier);
+    weft_array_set_target(second, target, 0, 0, &error);
+    uint64_t bytes = STAT(ARRAY_BYTES);
+    for (int attempt = 0; attempt < 2; attempt++) {
+        weft_array_evaluate(recording, 1, &first, &error);
+        weft_array_evaluate(recording, 1, &second, &error);
+        TEST_OK(error);
+        EXPECT_UNEVALUABLE(first, "has not been submitted");
+        TEST_EXPECT(target, ((float[]){0, 0}));
+        if (attempt) break;
+        weft_recording_discard(recording);
+        assert_false(weft_array_is_evaluated(first) || weft_array_is_evaluated(second));
+        assert_int_equal(STAT(ARRAY_BYTES), bytes);
+        EXPECT_ARRAY(earlier, FLOAT32, 1, 2, 4);
+    }
+    weft_array_read(recording, first, 0, 0, NULL, 0, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "weft_array_read", "recording");
+    weft_array_clean_evaluate(recording, 1, &first, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "recording");
+    weft_recording_submit(recording, stream, &error);
+    TEST_OK(error);
+    EXPECT_ARRAY(first, FLOAT32, 1, 5, 7);
+    TEST_EXPECT(target, ((float[]){50, 70}));
+    weft_stream_release(recording);
+}
+
+enum { THREADS = 4, TURNS = 100 };
+
+typedef struct worker {
+    pthread_t thread;
+    weft_array *shared;
+    int index, wrong;
+} worker;
+
+static void *work(void *argument) {
+    worker *w = argument;
+    weft_stream *mine = weft_stream_create(device, NULL, NULL);
+    for (int turn = 0; turn < TURNS; turn++) {
+        int32_t got[2] = {0}, k = w->index * TURNS + turn;
+        weft_array *result = weft_array_parse("x * k", WEFT_BINDINGS(WEFT_BIND_AS("x", w->shared), WEFT_BIND(k)));
+        if (turn == w->index) w->wrong += weft_array_evaluate(mine, 1, &w->shared, NULL) != WEFT_OK;
+        w->wrong += weft_array_read(turn % 2 ? mine : stream, result, 0, 2, got, sizeof got, NULL) || got[0] != 2 * k ||
+                    got[1] != 3 * k;
+        weft_array_release(result);
+    }
+    weft_stream_release(mine);
+    return NULL;
+}
+
+static void threads_share_arrays(void **state) {
+    start(state);
+    LET("a", SINT32, 1, 1, 2);
+    weft_array *shared = parse("a + 1");
+    worker workers[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        workers[i] = (worker){.shared = shared, .index = i};
+        assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++) pthread_join(workers[i].thread, NULL);
+    for (int i = 0; i < THREADS; i++) assert_int_equal(workers[i].wrong, 0);
+}
+
+static void release_array(void *array) { weft_array_release(array); }
+
+// The sanitized build shows that each device is closed, with its pool and its kernels.
+static void arrays_may_outlive_the_handle_of_their_device(void **state) {
+    start(state);
+    for (int in_callback = 0; in_callback < 2; in_callback++) {
+        weft_error *error = NULL;
+        weft_device *brief = weft_device_open("interp", &error);
+        weft_array *arrays[] = {weft_array_sequence(3, 0, 1), weft_array_sequence(3, 7, 1)};
+        weft_array_evaluate(weft_device_stream(brief), 2, arrays, &error);
+        weft_stream_synchronize(weft_device_stream(brief), &error);
+        if (in_callback)
+            weft_stream_callback(weft_device_stream(brief), release_array, arrays[0], &error);
+        else
+            weft_array_release(arrays[0]);
+        weft_stream_synchronize(weft_device_stream(brief), &error);
+        weft_device_release(brief);
+        weft_buffer *rows = weft_array_buffer(arrays[1], NULL, &error);
+        TEST_OK(error);
+        TEST_EXPECT(rows, ((int32_t[]){7, 8, 9}));
+        weft_buffer_release(rows);
+        weft_array_release(arrays[1]);
+    }
+}
+
+// Validation would report any lane or row that fused code read in vain.
+static void fused_code_reads_nothing_out_of_range(void **state) {
+    start(state);
+    weft_device *strict = weft_device_create(NULL, WEFT_DEVICE_DESC(.name = "interp", .validate = true), NULL);
+    stream = weft_device_stream(strict);
+    LET("a", SINT32, 6, 1, 2, 3, 4, 5, 6);
+    LET("ids", SINT32, 1, -1, 0, 1);
+    evaluate(define("wide", "interleave(a, a, a)"));
+    define("picked", "gather(ids, interleave(wide, a.x, wide) + wide)");
+    EXPECT("dot(picked, picked * 0 + 1)", FLOAT32, 1, 0, 190, 0);
+    weft_device_release(strict);
+}
+
+int main(void) {
+    const struct CMUnitTest run[] = {
+        cmocka_unit_test(another_stream_waits_for_a_result),
+        cmocka_unit_test(memory_in_use_on_another_stream_is_not_reused),
+        cmocka_unit_test(a_recording_can_be_discarded_and_tried_again),
+        cmocka_unit_test(threads_share_arrays),
+    };
+    const struct CMUnitTest own_devices[] = {
+        cmocka_unit_test(arrays_may_outlive_the_handle_of_their_device),
+        cmocka_unit_test(fused_code_reads_nothing_out_of_range),
+    };
+    return finish(TEST_ON_EVERY_DEVICE("arrays on streams", run) | TEST_ONCE("arrays and devices", own_devices));
+}
