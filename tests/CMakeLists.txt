@@ -31,6 +31,7 @@ endforeach()
 # What `make test-threads` builds and runs. Those that measure the heap cannot run under ThreadSanitizer.
 add_custom_target(thread_tests)
 foreach(name streams_callbacks streams_events streams_indirect streams_printing streams_threads streams_timelines
-             api_streams array_streams resources_arguments resources_bindless host_utilities replay_launches replay_recordings)
+             api_streams array_streams resources_arguments resources_bindless host_utilities replay_launches replay_recordings
+             tuning_threads)
     add_dependencies(thread_tests test_${name})
 endforeach()

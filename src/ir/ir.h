@@ -167,6 +167,8 @@ typedef struct weft__memory {
     uint32_t alignment;       // that a buffer's start is sure to have
     uint32_t argument_offset; // where the argument block holds a buffer's weft__buffer_argument
     const uint8_t *data;      // a constant's bytes
+    bool unchanging;          // a buffer that the kernel never writes, through this name or another
+
 } weft__memory;
 
 typedef struct weft__function {
@@ -197,6 +199,7 @@ typedef struct weft__unit {
     uint32_t argument_size; // of the argument block, with its header (launch.h)
     bool cooperative;       // its threads use shared memory, barriers or their warps; set by lower_launch
     bool tuned;             // it is only for the interior of a grid (tiling.h)
+    bool scalar;            // on SIMD, its threads run one at a time
 
 } weft__unit;
 

@@ -98,7 +98,8 @@ static weft__ref write_impure(weft__writer *w, const weft__instr *instr) {
     if (weft__op_is(instr->op, IS_EFFECT) || instr->flags & FLAG_VOLATILE)
         forget_loads(w, root);
     else if (w->simplify && root)
-        return append_once(w, instr, w->epochs[w->unit->memories.items[root].space]);
+        return append_once(
+            w, instr, w->unit->memories.items[root].unchanging ? 0 : w->epochs[w->unit->memories.items[root].space]);
     return append(w, *instr);
 }
 

@@ -98,7 +98,7 @@ static weft__ref is_in_slot(weft__writer *w, const weft__instr *check, weft__ref
 static uint32_t heap_of(weft__rewriter *r) {
     resolver *s = r->state;
     // Its one element is so large that no index into it is taken to fit 32 bits.
-    weft__memory heap = {SPACE_BUFFER, "heap", (uint64_t)1 << 62, 16, offsetof(weft__launch, zero), NULL};
+    weft__memory heap = {SPACE_BUFFER, "heap", (uint64_t)1 << 62, 16, .argument_offset = offsetof(weft__launch, zero)};
     if (!s->heap) s->heap = weft__unit_add_memory(r->pass->unit, heap);
     if (!s->heap) r->pass->scratch.failed = true;
     return s->heap;

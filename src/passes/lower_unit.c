@@ -4,8 +4,10 @@
 #include <string.h>
 
 bool weft__lower_unit(weft__pass *pass) {
-    weft__unit *unit = pass->unit,
-               reached = {.argument_size = unit->argument_size, .cooperative = unit->cooperative, .tuned = unit->tuned};
+    weft__unit *unit = pass->unit, reached = {.argument_size = unit->argument_size,
+                                              .cooperative = unit->cooperative,
+                                              .tuned = unit->tuned,
+                                              .scalar = unit->scalar};
     memcpy(reached.block_size, unit->block_size, sizeof reached.block_size);
     reached.kernel = weft__unit_import(&reached, unit, unit->kernel, false);
     if (!reached.kernel) {

@@ -39,8 +39,8 @@ static weft__ref write_field(weft__writer *w, weft__op op, uint32_t record, uint
 static uint32_t add_report_function(weft__unit *unit) {
     uint8_t types[PARAM_COUNT];
     for (int i = 0; i < PARAM_COUNT; i++) types[i] = fields[i].type;
-    uint32_t record = weft__unit_add_memory(
-        unit, (weft__memory){SPACE_BUFFER, "fault", sizeof(weft__fault), 8, offsetof(weft__launch, fault), NULL});
+    uint32_t record = weft__unit_add_memory(unit, (weft__memory){SPACE_BUFFER, "fault", sizeof(weft__fault), 8,
+                                                                 .argument_offset = offsetof(weft__launch, fault)});
     uint32_t report = weft__unit_add_function(
         unit, (weft__function){"report_fault", types, .param_count = PARAM_COUNT, .noinline = true});
     if (!record || !report) return 0;

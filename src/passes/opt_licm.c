@@ -34,7 +34,8 @@ static weft__ref find_destination(const weft__pass *pass, const hoister *h, cons
                         ? weft__known_root(code, instr->args[ACCESS_ROOT])
                         : 0;
     if (!weft__is_statement(instr) || !(root || weft__op_is(instr->op, IS_PURE))) return 0;
-    weft__space space = pass->unit->memories.items ? pass->unit->memories.items[root].space : SPACE_BUFFER;
+    const weft__memory *memory = root ? &pass->unit->memories.items[root] : NULL;
+    bool may_change = memory && (!memory->unchanging || instr->flags & FLAG_VOLATILE);
 
     weft__ref earliest = 1, destination = 0; // the first place where every arg is ready
     for (uint32_t i = 0; i < instr->arg_count; i++) {
@@ -46,7 +47,7 @@ static weft__ref find_destination(const weft__pass *pass, const hoister *h, cons
         // Whoever wrote the condition may have meant to avoid the cost.
         if (opener->op == OP_IF && weft__op_is(instr->op, IS_COSTLY | IS_ACCESS)) break;
         if (opener->op != OP_LOOP) continue;
-        if (root && writes[opener->link][space] != writes[at][space]) break;
+        if (may_change && writes[opener->link][memory->space] != writes[at][memory->space]) break;
         destination = at;
     }
     return destination;

@@ -44,6 +44,7 @@ typedef struct weft__pass_info {
     FUNCTION(opt_bind_arguments) /* when tuning, some arguments become constants */ \
     UNIT(opt_tune)             /* when tuning, checks that cannot fail go, and a thread may compute a tile */ \
     FUNCTION(opt_displace)     /* when tuning, neighbouring accesses share an index */ \
+    UNIT(opt_sink_exits)       /* work on the way out of a loop is done after it */ \
     UNIT(opt_outline)          /* on SIMD, accesses past a few hundred become calls */ \
     UNIT(opt_specialise)       /* a function gets a copy for each set of roots that it is called with */ \
     UNIT(lower_autodiff)       /* regions compute their gradients */ \

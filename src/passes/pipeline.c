@@ -48,6 +48,7 @@ static const stage stages[] = {
     {{opt_dce, opt_scalarise}, 4, true},
     {{lower_atomics, lower_bounds, opt_dce, opt_licm}, 1, false},
     {{opt_tune}, 1, false},
+    {{opt_sink_exits}, 1, false},
     {{lower_launch}, 1, false},
     {{opt_dce, opt_licm, opt_hoist_checks, opt_group_turns}, 1, false},
     {{opt_displace, opt_divide, lower_integers, opt_dce}, 1, false},

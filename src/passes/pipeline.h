@@ -42,6 +42,7 @@ typedef struct weft__target {
     double work_of_compiling; // that takes as long as compiling does
     uint32_t least_tiles;     // that keep the device busy
     uint32_t registers;       // 32-bit values that a thread can hold at no cost
+    uint32_t gather_time;     // in simple instructions, on SIMD
     bool wide_accesses;       // aligned neighbours can be one access
 
 } weft__target;

@@ -63,7 +63,7 @@ static void spread_divergence(analysis *a, weft__ref opener) {
 
 static bool varies_by_itself(const weft__unit *unit, const weft__code *code, uint32_t axis, const weft__instr *instr) {
     switch (instr->op) {
-    case OP_DISPATCH_ID: return instr->immediate == axis;
+    case OP_DISPATCH_ID: return instr->immediate == axis && !unit->scalar;
     case OP_PARAM: return !instr->link;
     case OP_RESULT: return code->instrs[instr->link].op == OP_CALL;
     case OP_LANE_ID: return true;

@@ -11,7 +11,7 @@ enum {
     LEAST_THREADS = 1024,
     LEAST_THREADS_AT_FIRST = 1 << 16,
     MOST_TUNED = 4,  // codes for one kernel, however its launches vary
-    LOOK_AGAIN = 64, // launches, where the last was far too short
+    LOOK_AGAIN = 16, // launches, where one would be short unless its loops have grown
 };
 
 typedef struct tuned {
@@ -126,8 +126,10 @@ static const tuned *add_code(weft__tuner *t, launch_in_hand *l) {
 static const tuned *choose(weft__tuner *t, launch_in_hand *l) {
     const weft__launch *launch = l->launch;
     double threads = (double)weft__grid_cells(launch->dispatch_size);
-    if (t->is_settled && is_like_last(t, launch)) return t->choice;
-    if (t->is_settled && !l->is_eager && threads * t->thread_work * LOOK_AGAIN < l->target->least_work &&
+    if (t->is_settled && is_like_last(t, launch) &&
+        (!t->choice || weft__tuning_stays_apart(&t->choice->tuning, launch)))
+        return t->choice;
+    if (t->survey.kernel && !l->is_eager && !l->repeats && threads * t->thread_work < l->target->least_work &&
         ++t->skipped % LOOK_AGAIN)
         return NULL;
     if (!t->survey.kernel) {

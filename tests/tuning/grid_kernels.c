@@ -49,7 +49,9 @@ static const char *pattern_for(generator *g, char letter, int depth) {
         return PICK(g, "$s $s", "if ($c) { $s }", "if ($c) { $s } else { $s }",
                     "for (int ? = 0; ? < k; ?++) {` $s $s }", "for (int ? = -#; ? <= #; ?++) {` $s }",
                     "for (int ? = 0; ? < w; ? += 4) {` $s }", "for (uint ? = h; ? > #; ?--) {` $s }",
-                    "for (int ? = x; ? < min(x + #, w); ?++) {` $s $s }", "for (int ? = k; ? >= 0; ? -= 3) {` $s }");
+                    "for (int ? = x; ? < min(x + #, w); ?++) {` $s $s }",
+                    "for (int ? = 0; ? < k; ?++) {` if ($c) { f += $f * $f; a ^= $i * $i + $i; $s break; } $s }",
+                    "for (int ? = k; ? >= 0; ? -= 3) {` $s }");
     }
 }
 

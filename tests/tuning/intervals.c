@@ -49,12 +49,12 @@ static uint8_t try_op(weft__op op, weft__type type, const weft__type types[3], u
     uint8_t verdicts = 0, verdict;
     for (int try = 0; try < TRIES; try++) {
         weft__interval ranges[3] = {0};
-        for (int i = 0; i < arity; i++) ranges[i] = random_interval(seed, types[i]);
+        for (int i = 0; i < arity && i < 3; i++) ranges[i] = random_interval(seed, types[i]);
         weft__interval range = weft__interval_apply(op, type, types[2], ranges, &verdict);
         verdicts |= verdict;
         for (int n = 0; n < PICKS; n++) {
             uint64_t args[3] = {0}, result;
-            for (int i = 0; i < arity; i++) args[i] = pick(seed, types[i], ranges[i]);
+            for (int i = 0; i < arity && i < 3; i++) args[i] = pick(seed, types[i], ranges[i]);
             weft__evaluate(op, type, types[2], (const uint64_t *[]){args, args + 1, args + 2}, &result, 1);
             if (range.low > range.high || !holds(type, range, result) || !bears_out(verdict, types[2], args, result))
                 fail_msg("%s of %s %#llx and %#llx is %#llx, against [%lld, %lld] and the verdict %u",

@@ -86,6 +86,27 @@ static void a_shorter_buffer_gets_its_checks_back(void **state) {
     for (int missing = 0; missing < 3; missing++) check_product(device, kernel, 32, missing);
 }
 
+// Tuned for buffers that are apart, the kernel reads x[i] once.
+static void buffers_that_come_to_overlap_are_read_again(void **state) {
+    weft_device *device = *state;
+    const char *source = "kernel void k(const uint *x, uint *y) {\n"
+                         "    uint i = dispatch_id().x;\n"
+                         "    for (int turn = 0; turn < 100; turn++) y[i] += x[i] & 3;\n"
+                         "}";
+    weft_kernel *kernel = test_compile_desc(device, WEFT_KERNEL_DESC(.source = source, .tuning = WEFT_TUNING_ALWAYS));
+    uint32_t ones[64], apart[64], same[64];
+    for (int i = 0; i < 64; i++) {
+        ones[i] = 1;
+        apart[i] = 101;
+        same[i] = 4; // 1, 2, 4, and then nothing more is added
+    }
+    weft_buffer *x = TEST_BUFFER(device, ones), *y = TEST_BUFFER(device, ones);
+    test_run(device, kernel, WEFT_GRID(64), WEFT_ARGS(x, y));
+    test_run(device, kernel, WEFT_GRID(64), WEFT_ARGS(x, x));
+    TEST_EXPECT(y, apart);
+    TEST_EXPECT(x, same);
+}
+
 static void a_kernel_is_tuned_four_times_at_most(void **state) {
     weft_device *device = *state;
     const char *source = "kernel void k(int a, int b, int c, int d, int e, int f, uint *x) {\n"
@@ -158,6 +179,7 @@ int main(void) {
     const struct CMUnitTest anywhere[] = {
         cmocka_unit_test(an_argument_that_changes_stops_being_a_constant),
         cmocka_unit_test(a_shorter_buffer_gets_its_checks_back),
+        cmocka_unit_test(buffers_that_come_to_overlap_are_read_again),
         cmocka_unit_test(a_kernel_is_tuned_four_times_at_most),
         cmocka_unit_test(tuned_code_is_cached),
     };

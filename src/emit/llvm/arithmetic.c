@@ -101,22 +101,53 @@ static weft__word intrinsic(const operation *o, const char *name) {
     return weft__llvm_value(e, "call %s(%s%s)", head, args, asks ? ", i1 false" : "");
 }
 
+// A sum is -0 only if both its terms are.
+static bool is_never_minus_zero(const weft__code *code, weft__ref ref, int depth) {
+    const weft__instr *instr = &code->instrs[ref];
+    const weft__ref *args = instr->args;
+    if (instr->op == OP_CONST) return instr->immediate != (weft__type_mask(instr->type) >> 1) + 1;
+    if (!depth--) return false;
+    switch (instr->op) {
+    case OP_ABS:
+    case OP_ITOF:
+    case OP_UTOF: return true;
+    case OP_MUL: return args[0] == args[1];
+    case OP_FMA: // only a sum of squares, since another could underflow from below
+        return args[0] == args[1] && (code->instrs[args[2]].op == OP_MUL || code->instrs[args[2]].op == OP_FMA) &&
+               is_never_minus_zero(code, args[2], depth);
+    case OP_SQRT: return is_never_minus_zero(code, args[0], depth);
+    case OP_ADD: return is_never_minus_zero(code, args[0], depth) || is_never_minus_zero(code, args[1], depth);
+    case OP_SUB:
+        return (weft__is_const(code, args[1]) && code->instrs[args[1]].immediate) ||
+               is_never_minus_zero(code, args[0], depth);
+    case OP_MIN:
+    case OP_MAX: return is_never_minus_zero(code, args[0], depth) && is_never_minus_zero(code, args[1], depth);
+    default: return false;
+    }
+}
+
+// The processor's own gives its second arg for a NaN and for a tie. That is wrong only where the second is the NaN, or
+// the zero that should lose.
 static weft__word float_extreme(const operation *o) {
+    enum { DEEPEST = 4 };
+    const weft__code *code = o->e->code;
+    const weft__ref *args = o->instr->args;
     bool is_min = o->instr->op == OP_MIN, single = o->from == TYPE_F32;
-    weft__word plain = choose(o, binary(o, is_min ? "fcmp olt" : "fcmp ogt", o->x, o->y), o->x, o->y);
-
-    // That is one instruction, and is wrong only where y is a NaN, or the zero that should lose a tie.
-    const weft__instr *y = &o->e->code->instrs[o->instr->args[1]];
+    const weft__instr *second = &code->instrs[args[1]];
     uint64_t sign = single ? 0x80000000 : (uint64_t)1 << 63, infinity = single ? 0x7F800000 : 0x7FF0000000000000;
-    if (y->op == OP_CONST && (y->immediate & ~sign) <= infinity && y->immediate != (is_min ? 0 : sign)) return plain;
-
-    weft__word bits = shaped(o, single ? TYPE_I32 : TYPE_I64);
-    weft__word x_bits = convert(o, "bitcast", o->type, o->x, bits), y_bits = convert(o, "bitcast", o->type, o->y, bits);
-    weft__word tie =
-        convert(o, "bitcast", bits, weft__llvm_value(o->e, "%s %s %s, %s", is_min ? "or" : "and", bits, x_bits, y_bits),
-                o->type);
-    weft__word ordered = choose(o, binary(o, "fcmp oeq", o->x, o->y), tie, plain);
-    return choose(o, binary(o, "fcmp uno", o->y, o->y), o->x, ordered);
+    bool is_number = second->op == OP_CONST && (second->immediate & ~sign) <= infinity;
+    bool ties_right =
+        (is_number && second->immediate != (is_min ? 0 : sign)) || is_never_minus_zero(code, args[!is_min], DEEPEST);
+    bool swaps = !ties_right && is_never_minus_zero(code, args[is_min], DEEPEST);
+    weft__word x = swaps ? o->y : o->x, y = swaps ? o->x : o->y;
+    weft__word result = choose(o, binary(o, is_min ? "fcmp olt" : "fcmp ogt", x, y), x, y);
+    if (!ties_right && !swaps) {
+        weft__word bits = shaped(o, single ? TYPE_I32 : TYPE_I64);
+        weft__word x_bits = convert(o, "bitcast", o->type, x, bits), y_bits = convert(o, "bitcast", o->type, y, bits);
+        weft__word tie = weft__llvm_value(o->e, "%s %s %s, %s", is_min ? "or" : "and", bits, x_bits, y_bits);
+        result = choose(o, binary(o, "fcmp oeq", x, y), convert(o, "bitcast", bits, tie, o->type), result);
+    }
+    return is_number && !swaps ? result : choose(o, binary(o, "fcmp uno", y, y), x, result);
 }
 
 // No processor divides vectors of integers, but a quotient of doubles truncates to the right 32-bit one.

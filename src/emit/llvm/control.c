@@ -70,7 +70,8 @@ static weft__word next_waiting(const weft__llvm *e, const stack *open, uint32_t 
 static bool is_cheap_arm(const weft__code *code, weft__ref marker) {
     uint32_t cost = 0;
     for (weft__ref ref = weft__next_statement(code, marker); cost <= CHEAP_ARM; ref = weft__next_statement(code, ref)) {
-        if (!weft__op_is(code->instrs[ref].op, IS_PURE)) return code->instrs[ref].op == OP_EXIT;
+        if (!weft__op_is(code->instrs[ref].op, IS_PURE))
+            return code->instrs[ref].op == OP_EXIT && cost + 2 * code->instrs[ref].arg_count <= CHEAP_ARM;
         cost += weft__cost(&code->instrs[ref]);
     }
     return false;

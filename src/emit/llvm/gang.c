@@ -9,7 +9,7 @@ weft__word weft__llvm_gang_field(weft__llvm *e, weft__word type, size_t offset) 
 }
 
 static weft__word dispatch_id(weft__llvm *e, uint64_t axis) {
-    if (axis) return axis == 1 ? "%y" : "%z";
+    if (axis || e->unit->scalar) return axis == 0 ? "%x" : axis == 1 ? "%y" : "%z";
     return weft__llvm_value(e, "add %s %s, %s", e->vectors[TYPE_I32].text, weft__llvm_splat(e, TYPE_I32, "%x"),
                             e->lane_numbers);
 }

@@ -67,8 +67,9 @@ static void write_entry(weft__llvm *e, bool calls_gang, weft__text *text) {
     if (calls_gang) weft__llvm_line(e, "call fastcc void @gang(%s, i32 %%left)", WEFT__LLVM_CONTEXT);
     if (calls_gang || write_gang(e)) weft__llvm_jump(e, "gang_done");
     weft__llvm_start_block(e, "gang_done");
-    weft__llvm_line(e, "%%next = add i32 %%x, %u", e->lanes);
-    weft__llvm_branch(e, weft__llvm_value(e, "icmp ugt i32 %%left, %u", e->lanes), "start", "row_done", true);
+    uint32_t threads = e->unit->scalar ? 1 : e->lanes;
+    weft__llvm_line(e, "%%next = add i32 %%x, %u", threads);
+    weft__llvm_branch(e, weft__llvm_value(e, "icmp ugt i32 %%left, %u", threads), "start", "row_done", true);
     weft__llvm_start_block(e, "row_done");
     weft__llvm_line(e, "ret void");
 }

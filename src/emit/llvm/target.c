@@ -14,7 +14,8 @@ weft__target weft__llvm_target(weft__x86_level level) {
                           .least_work = 0x1p23, // some 100 microseconds
                           .work_of_compiling = 0x1p32,
                           .least_tiles = 256,
-                          .registers = level == X86_AVX512 ? 32 : 8};
+                          .registers = level == X86_AVX512 ? 32 : 8,
+                          .gather_time = level == X86_AVX512 ? 16 : 44};
 }
 
 const char *weft__llvm_cpu(weft__x86_level level) {

@@ -126,7 +126,9 @@ static weft__ptx_operand address_of(weft__ptx_emitter *e, const weft__instr *acc
 static const char *space_text(const weft__ptx_emitter *e, const weft__instr *access) {
     bool is_volatile = access->flags & FLAG_VOLATILE && !weft__op_is(access->op, IS_ATOMIC);
     switch (space_of(e, access)) {
-    case SPACE_BUFFER: return is_volatile ? "volatile.global" : "global";
+    case SPACE_BUFFER:
+        if (is_volatile) return "volatile.global";
+        return e->unit->memories.items[weft__touched_memory(e->code, access)].unchanging ? "global.nc" : "global";
     case SPACE_SHARED: return is_volatile ? "volatile.shared" : "shared";
     case SPACE_CONSTANT: return "global.nc";
     default: return "local";

@@ -10,7 +10,8 @@ enum {
 };
 
 static bool may_alias(const weft__unit *unit, uint32_t a, uint32_t b) {
-    return a == b || (unit->memories.items[a].space == SPACE_BUFFER && unit->memories.items[b].space == SPACE_BUFFER);
+    const weft__memory *x = &unit->memories.items[a], *y = &unit->memories.items[b];
+    return a == b || (x->space == SPACE_BUFFER && y->space == SPACE_BUFFER && !x->unchanging && !y->unchanging);
 }
 
 // Equal constants are not always one value.

@@ -18,7 +18,9 @@ enum {
 typedef struct model {
     const weft__code *code;
     bool is_gpu;
+    uint32_t gather_time;
     weft__uniformity lanes;
+    weft__ref masked_until; // the END of the outermost divergent construct so far
 } model;
 
 // How far an index moves from one lane to the next.
@@ -66,7 +68,8 @@ static double gpu_access_time(const model *m, weft__ref ref, int64_t stride) {
 static double cpu_access_time(const model *m, weft__ref ref, int64_t stride) {
     const weft__instr *access = &m->code->instrs[ref];
     if (!stride) return 0.5;
-    if (stride == weft__type_bytes(access->access)) return 1.25;
+    if (stride == weft__type_bytes(access->access)) return ref < m->masked_until ? 3 : 1.25;
+    if (stride < 0) return m->gather_time;
     return stride < 64 || follows_neighbour(m, ref, 64, false) ? 12 : 48;
 }
 
@@ -76,9 +79,16 @@ static double time_of(const model *m, weft__ref ref) {
         int64_t stride = step_of(m, instr->args[ACCESS_INDEX], DEEPEST_INDEX) * instr->link;
         return m->is_gpu ? gpu_access_time(m, ref, stride) : cpu_access_time(m, ref, stride);
     }
+    if (instr->op == OP_IF && m->lanes.varying[instr->args[0]]) return m->is_gpu ? 2 : 4;
     if (weft__op_is(instr->op, IS_TERMINATOR)) return instr->op == OP_REPEAT;
     double time = weft__op_is(instr->op, IS_COSTLY) ? 10 : weft__cost(instr);
     return m->is_gpu || m->lanes.varying[ref] || instr->op == OP_CALL ? time : time / 4;
+}
+
+// A core runs two or three simple instructions at once, where a gang's takes about two thirds of a cycle.
+static double scalar_time_of(const weft__instr *instr) {
+    if (weft__op_is(instr->op, IS_TERMINATOR)) return 0;
+    return 0.5 * (weft__op_is(instr->op, IS_COSTLY) ? 10 : weft__op_is(instr->op, IS_ACCESS) ? 1 : weft__cost(instr));
 }
 
 // SIMD keeps indices as scalars, and has registers of another kind for those.
@@ -115,7 +125,9 @@ static uint32_t most_live(const model *m, weft__arena *arena) {
 }
 
 weft__estimate weft__estimate_of(weft__pass *pass) {
-    model m = {.code = weft__pass_code(pass), .is_gpu = pass->target->launch == LAUNCH_BLOCKS};
+    model m = {.code = weft__pass_code(pass),
+               .is_gpu = pass->target->launch == LAUNCH_BLOCKS,
+               .gather_time = pass->target->gather_time};
     weft__estimate estimate = {.time = m.is_gpu ? GPU_START : 1};
     double times = 1, *outside = WEFT__NEW(&pass->scratch, double, m.code->count);
     if (!weft__find_uniformity(pass->unit, m.code, &pass->scratch, &m.lanes)) return estimate;
@@ -124,7 +136,9 @@ weft__estimate weft__estimate_of(weft__pass *pass) {
         outside[ref] = times;
         if (instr->op == OP_LOOP && times < 1e12) times *= TURNS;
         if (instr->op == OP_END) times = outside[instr->link];
+        if (m.lanes.divergent[ref] && ref > m.masked_until) m.masked_until = instr->link;
         estimate.time += times * time_of(&m, ref);
+        estimate.scalar_time += times * scalar_time_of(instr);
         estimate.writes_columns |=
             instr->op == OP_STORE && step_of(&m, instr->args[ACCESS_INDEX], DEEPEST_INDEX) * instr->link >= 128;
         estimate.loops_diverge |= instr->op == OP_LOOP && m.lanes.divergent[ref];

@@ -1,4 +1,5 @@
-// Writes into the code what tuning assumes of the arguments: their values, their low bits, and where buffers start.
+// Writes into the code what tuning assumes of the arguments: their values, their low bits, where buffers start, and
+// which of them nothing writes.
 #include "passes/rewrite.h"
 #include "passes/tuning/tuning.h"
 
@@ -23,6 +24,7 @@ bool weft__opt_bind_arguments(weft__pass *pass) {
         if (memory->space != SPACE_BUFFER || memory->argument_offset < sizeof(weft__launch)) continue;
         uint32_t alignment = pass->tuning->masks[memory->argument_offset / 4] + 1;
         if (memory->alignment < alignment) memory->alignment = alignment;
+        memory->unchanging = pass->tuning->roles[memory->argument_offset / 4] == ROLE_UNCHANGING;
     }
     return weft__rewrite(pass, visit, NULL);
 }

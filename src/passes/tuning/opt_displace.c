@@ -172,7 +172,7 @@ static weft__ref visit(weft__rewriter *r, weft__ref ref) {
 }
 
 bool weft__opt_displace(weft__pass *pass) {
-    if (!pass->tuning) return false;
+
     const weft__code *code = weft__pass_code(pass);
     member *members = WEFT__NEW(&pass->scratch, member, code->count);
     weft__map families = {0};

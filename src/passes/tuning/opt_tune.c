@@ -1,5 +1,6 @@
 // Chooses the margins and the tile of a tuned kernel, by writing each candidate and estimating its time.
 #include "passes/analysis.h"
+#include "passes/counted_loop.h"
 #include "passes/tuning/ranges.h"
 #include "passes/tuning/steps.h"
 
@@ -112,7 +113,7 @@ static double time_for_cell(const tuner *t, const weft__tiling *tiling, const we
     double edge = (double)weft__edge_cells(tiling, t->size) / (double)weft__grid_cells(t->size);
     double spilled = estimate->live > target->registers ? (double)estimate->live / target->registers : 1;
     double time = estimate->time / cells * (cells > 1 ? spilled : 1);
-    return (1 - edge) * time + edge * (2 * t->general_time + (t->is_gpu ? EDGE_CELL_TIME : 0));
+    return (1 - edge) * time + edge * (t->is_gpu ? 2 * t->general_time + EDGE_CELL_TIME : 3 * t->general_time);
 }
 
 // For tests: any order of the candidates, but the same for the same launch.
@@ -159,6 +160,32 @@ static void try_margins(tuner *t, const weft__tiling *margins, bool may_jam) {
     for (size_t i = 0; i < (may_jam ? WEFT__COUNT_OF(tiles) : 1) && !failed(t); i++)
         if (t->is_gpu || tiles[i][0] == 1) try_tile(t, &settled, *margins, tiles[i]);
     weft__code_free(&settled);
+}
+
+// ---- SIMD, or one thread at a time ----
+
+// Whether a core could run ahead through a thread's loads. Where one leads to the next or to a branch, a gang is
+// better, since it waits for all its lanes' misses at once. The emitter has scalar forms only of the plain accesses.
+static bool runs_ahead(const weft__unit *unit, const weft__code *code) {
+    weft__counted_loop loop = {0};
+    for (weft__ref ref = 1; ref < code->count; ref++) {
+        const weft__instr *instr = &code->instrs[ref];
+        if (instr->op == OP_CALL || weft__op_is(instr->op, IS_ATOMIC) || instr->flags & FLAG_VOLATILE) return false;
+        if (instr->op == OP_ROOT && unit->memories.items[instr->link].space == SPACE_LOCAL) return false;
+        if (instr->op == OP_LOOP && !weft__find_counter(code, ref, &loop)) return false;
+        if (instr->op == OP_IF && ref < loop.repeat && ref != loop.test) return false;
+        if (instr->op == OP_PARAM && weft__is_integer(instr->type) && !weft__increment_of(code, &loop, ref))
+            return false;
+    }
+    return true;
+}
+
+// Lanes that walk lists of their own gather each element, and idle once theirs has ended.
+static bool is_better_scalar(const tuner *t) {
+    const weft__estimate *estimate = &t->best_estimate;
+    if (t->is_gpu || t->pass->unit->cooperative || !runs_ahead(t->pass->unit, &t->best)) return false;
+    if (t->tuning->stress) return t->best.count % 4 == 0;
+    return estimate->loops_diverge && estimate->scalar_time * t->pass->target->lanes < estimate->time;
 }
 
 // ---- A GPU's launch ----
@@ -212,6 +239,7 @@ static void tune(tuner *t) {
     const uint8_t *verdicts = verdicts_within(t, &t->tuning->tiling);
     if (verdicts) t->tuning->verdicts = weft__arena_copy(&t->tuning->arena, verdicts, t->general.count);
     unit->tuned = true;
+    unit->scalar = is_better_scalar(t);
     if (t->is_gpu && movable) plan_launch(t);
 }
 

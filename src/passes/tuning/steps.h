@@ -17,6 +17,7 @@ void weft__add_edge_threads(weft__pass *pass, const weft__code *general);
 
 typedef struct weft__estimate {
     double time;         // of one thread, in about the time of a simple instruction
+    double scalar_time;  // the same for one thread outside any gang
     uint32_t live;       // the most registers that its values need at once
     bool loops_diverge;  // neighbours may take different numbers of turns
     bool writes_columns; // neighbours store far apart

@@ -60,6 +60,54 @@ void weft__mark_read_words(const weft__unit *survey, uint32_t *masks) {
     }
 }
 
+// ---- Buffers that overlap ----
+
+static weft__buffer_argument buffer_at(const void *arguments, uint32_t word) {
+    weft__buffer_argument buffer;
+    memcpy(&buffer, (const uint32_t *)arguments + word, sizeof buffer);
+    return buffer;
+}
+
+static bool is_written_over(const weft__tuning *tuning, const void *arguments, uint32_t word) {
+    weft__buffer_argument read = buffer_at(arguments, word);
+    for (uint32_t other = 0; other < tuning->word_count; other++) {
+        if (tuning->roles[other] != ROLE_WRITTEN) continue;
+        weft__buffer_argument written = buffer_at(arguments, other);
+        if (read.address - written.address < written.size || written.address - read.address < read.size) return true;
+    }
+    return false;
+}
+
+bool weft__tuning_stays_apart(const weft__tuning *tuning, const weft__launch *launch) {
+    for (uint32_t word = 0; word < tuning->word_count; word++)
+        if (tuning->roles[word] == ROLE_UNCHANGING && is_written_over(tuning, launch, word)) return false;
+    return true;
+}
+
+// False if the kernel writes through a bindless array, which may reach any buffer.
+static bool find_written(weft__tuning *tuning, const weft__unit *survey) {
+    for (uint32_t function = 1; function < survey->functions.count; function++) {
+        const weft__code *code = &survey->functions.items[function].code;
+        for (const weft__instr *instr = code->instrs; instr < code->instrs + code->count; instr++) {
+            if (!weft__op_is(instr->op, IS_ACCESS) || instr->op == OP_LOAD) continue;
+            const weft__memory *memory = &survey->memories.items[weft__touched_memory(code, instr)];
+            if (is_parameter_buffer(memory)) tuning->roles[memory->argument_offset / 4] = ROLE_WRITTEN;
+            if (memory->space == SPACE_BUFFER && memory->argument_offset == offsetof(weft__launch, zero)) return false;
+        }
+    }
+    return true;
+}
+
+static void choose_roles(weft__tuning *tuning, const weft__unit *survey) {
+    if (!find_written(tuning, survey)) return;
+    for (uint32_t i = 1; i < survey->memories.count; i++) {
+        uint32_t word = survey->memories.items[i].argument_offset / 4;
+        if (is_parameter_buffer(&survey->memories.items[i]) && !tuning->roles[word] &&
+            !is_written_over(tuning, tuning->sample, word))
+            tuning->roles[word] = ROLE_UNCHANGING;
+    }
+}
+
 // ---- Choosing ----
 
 // What knowing an integer would be good for. Any other stays an argument, so that changing it costs nothing.
@@ -99,8 +147,10 @@ bool weft__tuning_begin(weft__tuning *tuning, const weft__unit *survey, const we
     tuning->word_count = weft__word_count(survey);
     tuning->sample = weft__arena_copy(&tuning->arena, sample, tuning->word_count * sizeof(uint32_t));
     tuning->masks = WEFT__NEW(&tuning->arena, uint32_t, tuning->word_count);
+    tuning->roles = WEFT__NEW(&tuning->arena, uint8_t, tuning->word_count);
     const uint8_t *uses = find_uses(code, &tuning->arena);
     if (tuning->arena.failed) return false;
+    choose_roles(tuning, survey);
     for (weft__ref ref = 1; ref < code->count; ref++) {
         const weft__instr *instr = &code->instrs[ref];
         bool is_size = instr->op == OP_DISPATCH_SIZE;
@@ -160,6 +210,7 @@ bool weft__tuning_fits(const weft__tuning *tuning, const weft__target *target, c
         if ((word ^ tuning->sample[i]) & tuning->masks[i]) return false;
     }
     const uint32_t *size = launch->dispatch_size;
+    if (!weft__tuning_stays_apart(tuning, launch)) return false;
     if (tuning->has_edge_threads && weft__outer_axis(size) != weft__outer_axis(tuning->sample)) return false;
     if (!weft__tiling_suits(&tuning->tiling, target, size, tuning->stress) || !fills_blocks(tuning, size)) return false;
     weft__arena arena = {0};
@@ -178,5 +229,5 @@ void weft__tuning_adapt(const weft__tuning *tuning, const weft__target *target, 
         launch->dispatch_size[axis] = weft__tile_count(&tuning->tiling, size, axis);
     uint32_t outer = weft__outer_axis(size);
     uint64_t row = threads_in_row(&tuning->tiling, size, outer), edge = weft__edge_cells(&tuning->tiling, size);
-    launch->dispatch_size[outer] += (uint32_t)weft__align_up((edge + row - 1) / row, tuning->block_size[outer]);
+    if (row) launch->dispatch_size[outer] += (uint32_t)weft__align_up((edge + row - 1) / row, tuning->block_size[outer]);
 }

@@ -13,12 +13,16 @@
 // An argument block, with its header, is read here as 32-bit words.
 static inline uint32_t weft__word_count(const weft__unit *unit) { return (unit->argument_size + 3) / 4; }
 
+// A buffer that is ROLE_UNCHANGING overlaps none that is ROLE_WRITTEN.
+enum { ROLE_WRITTEN = 1, ROLE_UNCHANGING };
+
 // Zero is an empty one.
 typedef struct weft__tuning {
     weft__arena arena;
     uint32_t word_count;
     uint32_t *sample;
     uint32_t *masks; // for each word, the bits in which a launch must agree with the sample
+    uint8_t *roles;  // for the first word of each buffer
     bool stress;     // for tests: take any tile and margins that are sound, whatever they cost
 
     // Set by the pipeline.
@@ -34,7 +38,7 @@ typedef struct weft__tuning {
 // 0 if memory ran out.
 double weft__thread_work(const weft__unit *survey, const weft__launch *launch);
 
-// Sets every bit of the words that weft__thread_work() or weft__tuning_fits() may read as numbers.
+// Sets every bit of the words that weft__thread_work() or weft__tuning_fits() may read, but for where buffers are.
 void weft__mark_read_words(const weft__unit *survey, uint32_t *masks);
 
 // Chooses what to assume of the arguments. A word that is `changing` does not become a constant. False if memory ran
@@ -45,6 +49,9 @@ void weft__tuning_free(weft__tuning *tuning);
 
 // Whether the tuned code is right for `launch`, and suits it.
 bool weft__tuning_fits(const weft__tuning *tuning, const weft__target *target, const weft__launch *launch);
+
+// The part of that which depends on where the buffers are.
+bool weft__tuning_stays_apart(const weft__tuning *tuning, const weft__launch *launch);
 
 // Turns a launch that fits into the one that the back end is given.
 void weft__tuning_adapt(const weft__tuning *tuning, const weft__target *target, weft__launch *launch);

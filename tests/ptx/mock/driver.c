@@ -2,6 +2,7 @@
 
 #include "backends/cuda/driver.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/number.h"
 #include "simulator.h"
 
@@ -502,6 +503,18 @@ cu_result cuLinkDestroy(cu_link link) {
     return destroy(link);
 }
 
+// For ptxas to assemble. Tuned code is made only at a dispatch, so no test can ask for its text.
+static void keep_for_assembler(const char *ptx) {
+    const char *folder = getenv("WEFT_TEST_PTX_DIR");
+    if (!folder || !*folder || !getenv("WEFT_TUNING")) return;
+    char path[4096];
+    snprintf(path, sizeof path, "%s/tuned_%016llx.ptx", folder, (unsigned long long)weft__hash(ptx, strlen(ptx)));
+    FILE *file = fopen(path, "w");
+    if (!file) return;
+    fprintf(file, ".version 6.3\n.target sm_75\n%s", strstr(ptx, ".address_size")); // which any later GPU takes
+    fclose(file);
+}
+
 cu_result cuModuleLoadDataEx(cu_module *module, const void *image, unsigned option_count, int *options, void **values) {
     TRY(usable());
     struct cu_link link = read_options(option_count, options, values);
@@ -512,6 +525,7 @@ cu_result cuModuleLoadDataEx(cu_module *module, const void *image, unsigned opti
         TRY(compile(&link));
     *module = (cu_module)sim_parse(ptx, link.log, link.log_size);
     if (!*module) return MOCK_INVALID_PTX;
+    keep_for_assembler(ptx);
     mock.live++;
     return CU_SUCCESS;
 }

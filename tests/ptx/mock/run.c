@@ -49,11 +49,8 @@ static bool may_touch(const block_state *b, const thread *t, const sim_instr *in
     if (address % size) return false;
     if (sim_has(instr, SIM_local)) return inside(address, size, t->locals, t->local_size);
     if (sim_has(instr, SIM_shared)) return inside(address, size, b->shared, b->module->shared_size);
-    if (sim_has(instr, SIM_nc)) {
-        for (size_t i = 0; i < b->module->table_count; i++)
-            if (inside(address, size, b->module->tables[i].words, b->module->tables[i].size)) return true;
-        return false;
-    }
+    for (size_t i = 0; sim_has(instr, SIM_nc) && i < b->module->table_count; i++)
+        if (inside(address, size, b->module->tables[i].words, b->module->tables[i].size)) return true;
     return sim_has(instr, SIM_param) || b->is_mapped(address, size);
 }
 
