@@ -110,6 +110,7 @@ typedef struct weft__action {
             const weft__program *program;
             const weft__launch *arguments;
             uint32_t size;
+            bool may_sample; // through a texture unit
         } launch;
         weft__transfer transfer;
         struct {

@@ -54,6 +54,7 @@ void weft__routine_keep_launch(weft__routine *routine, const weft__packed *packe
     action->launch.arguments = weft__arena_copy(&routine->arena, packed->bytes, action->launch.size);
     for (const weft__use *use = packed->uses; use < packed->uses + packed->use_count; use++) {
         weft__routine_hold(routine, &use->storage->resource);
+        action->launch.may_sample |= use->array != NULL;
         if (use->array) note_array(routine, use->array, packed->storages);
     }
 }

@@ -9,7 +9,7 @@
 
 static mock_state *mock;
 
-static weft_device *open_mock(void) {
+static weft_device *open_mock(int architecture) {
     char program[PATH_MAX] = "", path[PATH_MAX + 32];
     assert_true(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
     snprintf(path, sizeof path, "%.*s/libmock_cuda.so", (int)(strrchr(program, '/') - program), program);
@@ -18,7 +18,8 @@ static weft_device *open_mock(void) {
     assert_non_null(library);
     mock = dlsym(library, "mock");
     dlclose(library);
-    *mock = (mock_state){.device_count = 1, .architecture = 90, .max_grid = {INT32_MAX, 2, 2}, .memory_size = 1 << 30};
+    *mock = (mock_state){
+        .device_count = 1, .architecture = architecture, .max_grid = {INT32_MAX, 2, 2}, .memory_size = 1 << 30};
     weft_error *error = NULL;
     weft_device *device = weft_device_open("cuda", &error);
     TEST_OK(error);
@@ -44,7 +45,7 @@ static weft_graph *branches(weft_kernel *step, weft_buffer *const xyz[3], weft_e
 
 static void a_graph_is_built_once_and_only_changes_are_sent(void **state) {
     (void)state;
-    weft_device *device = open_mock();
+    weft_device *device = open_mock(90);
     weft_error *error = NULL;
     weft_buffer *b[5];
     for (int i = 0; i < 5; i++) b[i] = test_buffer(device, NULL, 4);
@@ -77,10 +78,31 @@ static void a_graph_is_built_once_and_only_changes_are_sent(void **state) {
     close_mock(device);
 }
 
+static void only_a_small_kernel_after_a_kernel_starts_early(void **state) {
+    (void)state;
+    for (int architecture = 80; architecture <= 90; architecture += 10) {
+        weft_device *device = open_mock(architecture);
+        weft_error *error = NULL;
+        weft_kernel *step = compile_step(device);
+        weft_buffer *x = test_buffer(device, NULL, 4);
+        weft_graph *graph = weft_graph_create(NULL, &error);
+        weft_graph_add_fill(graph, weft_graph_import_buffer(graph, x, &error), 0, &error);
+        for (int i = 0; i < 4; i++)
+            weft_graph_add_kernel(graph, step, WEFT_GRID(i == 2 ? 2048 : 1), WEFT_ARGS(i, 1, x), &error);
+        weft_replay *replay = compile_graph(graph, WEFT_REPLAY_DESC(.no_fusion = true), &error);
+        replay_once(replay, device);
+        assert_int_equal(mock->early_edges, architecture == 90 ? 2 : 0);
+        assert_int_equal(mock->graph_launches, 1);
+        expect_word(x, 18);
+        weft_replay_release(replay);
+        close_mock(device);
+    }
+}
+
 // Whichever call fails, either the caller hears of it or the results are right, and nothing is left behind.
 static void each_driver_call_may_fail(void **state) {
     (void)state;
-    weft_device *device = open_mock();
+    weft_device *device = open_mock(90);
     weft_kernel *step = compile_step(device);
     for (int way = 0; way < 2; way++) {
         for (int call = 1, left = 0; !left; call++) {
@@ -110,7 +132,7 @@ static void each_driver_call_may_fail(void **state) {
 
 static void a_command_list_spreads_over_queues(void **state) {
     (void)state;
-    weft_device *device = open_mock();
+    weft_device *device = open_mock(90);
     weft_error *error = NULL;
     weft_kernel *step = compile_step(device);
     weft_stream *recording = weft_recording_create(device, NULL, &error);
@@ -132,6 +154,7 @@ static void a_command_list_spreads_over_queues(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_graph_is_built_once_and_only_changes_are_sent),
+        cmocka_unit_test(only_a_small_kernel_after_a_kernel_starts_early),
         cmocka_unit_test(each_driver_call_may_fail),
         cmocka_unit_test(a_command_list_spreads_over_queues),
     };

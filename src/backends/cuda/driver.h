@@ -45,6 +45,7 @@ enum { CU_STREAM_UNORDERED = 1 }; // with the legacy default stream
 enum { CU_EVENT_SLEEPS = 1, CU_EVENT_UNTIMED = 2 };
 enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2 };
 enum { CU_POOL_RESIDENT = 1, CU_POOL_ON_DEVICE = 1, CU_POOL_RELEASE_THRESHOLD = 4 };
+enum { CU_PORT_PROGRAMMATIC = 1, CU_EDGE_PROGRAMMATIC = 1 };
 enum { CU_RESOURCE_PITCHED = 3 };
 enum { CU_FORMAT_U8 = 0x01, CU_FORMAT_U16 = 0x02, CU_FORMAT_F16 = 0x10, CU_FORMAT_F32 = 0x20 };
 enum { CU_ADDRESS_WRAP = 0, CU_ADDRESS_CLAMP = 1, CU_ADDRESS_MIRROR = 2, CU_ADDRESS_BORDER = 3 };
@@ -112,6 +113,10 @@ typedef struct cu_fill_node { // CUDA_MEMSET_NODE_PARAMS
     unsigned value, element_size;
     size_t width, height;
 } cu_fill_node;
+
+typedef struct cu_edge { // CUgraphEdgeData
+    unsigned char from_port, to_port, kind, unused[5];
+} cu_edge;
 
 _Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu_resource_desc) == 144 &&
                    sizeof(cu_texture_desc) == 104 && sizeof(cu_kernel_node) == 56 && sizeof(cu_copy_node) == 200 &&
@@ -182,7 +187,7 @@ _Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu
     F(pool_trim, cuMemPoolTrimTo, cu_pool pool, size_t kept)                                                           \
     F(pool_destroy, cuMemPoolDestroy, cu_pool pool)
 
-// Likewise. A driver that has `graph_instantiate`, which came with CUDA 11.4, has them all.
+// Likewise. A driver that has `graph_instantiate`, which came with CUDA 11.4, has all but `graph_add_edges`, of 12.3.
 #define WEFT__CUDA_GRAPH_FUNCTIONS(F)                                                                                  \
     F(graph_create, cuGraphCreate, cu_graph *graph, unsigned flags)                                                    \
     F(graph_add_empty, cuGraphAddEmptyNode, cu_graph_node *node, cu_graph graph, const cu_graph_node *after,           \
@@ -193,6 +198,8 @@ _Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu
       size_t count, const cu_copy_node *copy, cu_context context)                                                      \
     F(graph_add_fill, cuGraphAddMemsetNode, cu_graph_node *node, cu_graph graph, const cu_graph_node *after,           \
       size_t count, const cu_fill_node *fill, cu_context context)                                                      \
+    F(graph_add_edges, cuGraphAddDependencies_v2, cu_graph graph, const cu_graph_node *from, const cu_graph_node *to,  \
+      const cu_edge *edges, size_t count)                                                                              \
     F(graph_instantiate, cuGraphInstantiateWithFlags, cu_graph_exec *exec, cu_graph graph, unsigned long long flags)   \
     F(graph_set_kernel, cuGraphExecKernelNodeSetParams, cu_graph_exec exec, cu_graph_node node,                        \
       const cu_kernel_node *kernel)                                                                                    \

@@ -1,8 +1,11 @@
 // Actions as a CUDA graph, which the driver launches with one call. A node keeps its last parameters here, so that an
 // update costs a call only for those that changed.
 #include "backends/cuda/device.h"
+#include "emit/ptx/ptx.h"
 
 #include <string.h>
+
+enum { EARLY_THREADS = 512 }; // for each multiprocessor
 
 typedef struct node {
     cu_graph_node handle;
@@ -96,20 +99,39 @@ static cu_result add_node(const weft__cuda_device *device, weft__native_graph *g
     return driver->graph_add_kernel(&n->handle, graph->graph, after, count, &kernel);
 }
 
+// Whether a kernel may be launched before the last one's writes are visible, which its own first instruction then waits
+// for. That shortens the gap between them, which only a small kernel notices. Nothing is promised of texture caches.
+static bool may_start_early(const weft__cuda_device *device, const weft__action *before, const weft__action *action) {
+    cu_kernel_node kernel;
+    if (!device->driver.graph_add_edges || device->base.processor.level < WEFT__PTX_EARLY_START_ARCHITECTURE)
+        return false;
+    if (!before || before->kind != ACTION_LAUNCH || before->is_awaited || action->kind != ACTION_LAUNCH ||
+        action->wait_count || action->launch.may_sample || !describe_launch(device, action, &kernel))
+        return false;
+    double threads = 1;
+    for (int axis = 0; axis < 3; axis++) threads *= (double)kernel.grid[axis] * kernel.block[axis];
+    return threads <= (double)EARLY_THREADS * device->multiprocessors;
+}
+
 static cu_result build(const weft__cuda_device *device, weft__native_graph *graph, const weft__action *actions) {
     cu_graph made;
     cu_result result = device->driver.graph_create(&made, 0);
     if (result != CU_SUCCESS) return result;
     graph->graph = made;
 
-    cu_graph_node last[WEFT__MAX_LANES] = {0}, after[WEFT__MAX_LANES];
+    static const cu_edge early_edge = {.from_port = CU_PORT_PROGRAMMATIC, .kind = CU_EDGE_PROGRAMMATIC};
+    const weft__action *last[WEFT__MAX_LANES] = {0};
     for (uint32_t i = 0; i < graph->count && result == CU_SUCCESS; i++) {
-        const weft__action *action = &actions[i];
+        const weft__action *action = &actions[i], *before = last[action->lane];
+        cu_graph_node after[WEFT__MAX_LANES];
         size_t count = 0;
-        if (last[action->lane]) after[count++] = last[action->lane];
+        if (before) after[count++] = graph->nodes[before - actions].handle;
         for (uint32_t k = 0; k < action->wait_count; k++) after[count++] = graph->nodes[action->waits[k]].handle;
-        result = add_node(device, graph, &graph->nodes[i], action, after, count);
-        last[action->lane] = graph->nodes[i].handle;
+        bool is_early = may_start_early(device, before, action);
+        result = add_node(device, graph, &graph->nodes[i], action, after, is_early ? 0 : count);
+        if (result == CU_SUCCESS && is_early)
+            result = device->driver.graph_add_edges(graph->graph, after, &graph->nodes[i].handle, &early_edge, 1);
+        last[action->lane] = action;
     }
     cu_graph_exec exec = NULL;
     if (result == CU_SUCCESS) result = device->driver.graph_instantiate(&exec, graph->graph, 0);

@@ -18,6 +18,7 @@ typedef struct weft__ptx_operand {
 typedef struct weft__ptx_emitter {
     const weft__unit *unit;
     const weft_module *lines;
+    uint32_t architecture;
     weft__ptx_frame frame;
     uint32_t *base_functions, *base_registers; // for each memory: the last function to load its address, and to where
     bool cooperates;                           // the kernel has a barrier or a warp operation

@@ -246,6 +246,9 @@ static void write_definition(weft__ptx_emitter *e, weft__text *text) {
     for (weft__ref ref = 1; ref < e->code->count; ref++)
         for (uint32_t i = 0; i < e->code->instrs[ref].arg_count; i++) e->used[e->code->instrs[ref].args[i]] = true;
     weft__ptx_find_runs(e);
+    // Signalling the next kernel as well, with launch_dependents, gains a graph nothing and slows a grid of short
+    // blocks.
+    if (kernel && e->architecture >= WEFT__PTX_EARLY_START_ARCHITECTURE) weft__ptx_line(e, "griddepcontrol.wait");
     for (weft__ref ref = 1; ref < e->code->count; ref++) write_instr(e, ref);
 
     weft__text_put(text, "\n");

@@ -96,7 +96,8 @@ weft_status weft__emit_ptx(const weft__unit *unit, uint32_t architecture, const 
     }
 
     weft__arena arena = {0};
-    weft__ptx_emitter emitter = {.unit = unit, .lines = lines, .cooperates = has_convergent_op(unit)};
+    weft__ptx_emitter emitter = {
+        .unit = unit, .lines = lines, .architecture = architecture, .cooperates = has_convergent_op(unit)};
     emitter.takes_mask = WEFT__NEW(&arena, bool, unit->functions.count);
     emitter.base_functions = WEFT__NEW(&arena, uint32_t, unit->memories.count);
     emitter.base_registers = WEFT__NEW(&arena, uint32_t, unit->memories.count);

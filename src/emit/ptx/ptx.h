@@ -10,6 +10,9 @@
 // An architecture is a compute capability times ten: 90 for sm_90.
 enum {
     WEFT__PTX_OLDEST_ARCHITECTURE = 50,
+    // From this one on, a kernel waits for the one before it by itself, so a graph may start it early. After any other
+    // kind of launch that wait has nothing to do.
+    WEFT__PTX_EARLY_START_ARCHITECTURE = 90,
     WEFT__PTX_DEFAULT_BLOCK_THREADS = 512, // the largest block for a kernel that sets no size of its own
 };
 

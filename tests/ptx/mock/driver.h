@@ -22,6 +22,7 @@ typedef struct mock_state {
     atomic_int calls; // all but releases
     atomic_int launches, compiles, links, line_infos, event_records, sleeps, pins, trims, callbacks;
     atomic_int graph_builds, graph_launches, graph_updates; // the last counts nodes
+    atomic_int early_edges;
     atomic_int stalls;                      // calls in which a real driver would have waited for earlier work, unasked
     atomic_ullong memory_used, memory_kept; // the second is by a pool, and unused
     atomic_int fault;                       // sticky, as on a GPU

@@ -93,6 +93,18 @@ cu_result cuGraphAddMemsetNode(cu_graph_node *node, cu_graph graph, const cu_gra
     return result;
 }
 
+// Weft adds only programmatic edges in this way, which only kernels can have.
+cu_result cuGraphAddDependencies_v2(cu_graph graph, const cu_graph_node *from, const cu_graph_node *to,
+                                    const cu_edge *edges, size_t count) {
+    (void)graph;
+    if (count != 1 || edges->from_port != 1 || edges->to_port || edges->kind != 1 || (*from)->kind != KERNEL ||
+        (*to)->kind != KERNEL || mock.architecture < 90)
+        return INVALID_VALUE;
+    (*to)->after[(*to)->after_count++] = (*from)->index;
+    mock.early_edges++;
+    return mock_usable();
+}
+
 cu_result cuGraphDestroy(cu_graph graph) {
     for (size_t i = 0; i < graph->count; i++) free(graph->nodes[i]);
     free(graph->nodes);

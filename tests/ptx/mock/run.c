@@ -135,6 +135,7 @@ static bool run_thread(const block_state *b, thread *t) {
             if (!access_memory(b, t, instr)) return false;
             break;
         case SIM_tex: sample(slots, operands); break;
+        case SIM_griddepcontrol: // kernels here run one at a time
         case SIM_membar: break;
         case SIM_barrier:
         case SIM_vote:

@@ -13,14 +13,14 @@
 // clang-format off
 #define SIM_OPCODES(X)                                                                                                 \
     X(mov) X(cvta) X(selp) X(setp) X(cvt) X(ld) X(st) X(atom) X(red) X(bra) X(call) X(ret)                             \
-    X(barrier) X(membar) X(vote) X(shfl) X(tex)                                                                        \
+    X(barrier) X(membar) X(griddepcontrol) X(vote) X(shfl) X(tex)                                                                        \
     X(add) X(sub) X(mul) X(mad) X(div) X(rem) X(neg) X(abs) X(min) X(max)                                              \
     X(and) X(or) X(xor) X(not) X(shl) X(shr) X(clz) X(popc) X(brev)                                                    \
     X(fma) X(rcp) X(sqrt) X(copysign) X(rsqrt) X(ex2) X(lg2) X(sin) X(cos)
 #define SIM_MODIFIERS(X)                                                                                               \
     X(rn) X(rmi) X(rpi) X(rzi) X(rni) X(approx) X(ftz) X(lo) X(hi) X(wide) X(eq) X(ne) X(neu) X(lt) X(le) X(gt) X(ge)  \
     X(nan) X(to) X(param) X(local) X(global) X(nc) X(volatile) X(exch) X(v2) X(v4)                                  \
-    X(shared) X(cas) X(sync) X(ballot) X(idx) X(gl)
+    X(shared) X(cas) X(sync) X(ballot) X(idx) X(gl) X(wait)
 // clang-format on
 
 // NOLINTBEGIN(readability-identifier-naming): spelled as PTX spells them
