@@ -63,10 +63,10 @@ static weft_status submit(weft_stream *stream, weft__packed *packed, weft_error 
 }
 
 weft_status weft__prepare(const weft_stream *stream, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
-                          const weft_arg *args, weft__packed *packed, weft_error **error) {
+                          const weft_arg *args, bool repeats, weft__packed *packed, weft_error **error) {
     weft_status status = weft__pack(stream, kernel, arg_count, args, packed, error);
     if (!status) status = set_grid(packed, grid, error);
-    return status ? status : weft__tune(packed, true, error);
+    return status ? status : weft__tune(packed, repeats, error);
 }
 
 weft_status weft_dispatch(weft_stream *stream, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,

@@ -29,7 +29,7 @@ weft_status weft__pack(const weft_stream *stream, weft_kernel *kernel, uint32_t 
 // All of a dispatch but queueing it. The back end is then given `variant->program` and the signature's `argument_size`
 // bytes, unless an extent of the launch is 0. Graphs keep those, and launch them again and again.
 weft_status weft__prepare(const weft_stream *stream, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
-                          const weft_arg *args, weft__packed *packed, weft_error **error);
+                          const weft_arg *args, bool repeats, weft__packed *packed, weft_error **error);
 
 // With the grid set, may swap the variant and the launch for tuned ones, which it may compile. `repeats` says that the
 // launch will be made again and again.

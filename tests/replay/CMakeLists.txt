@@ -12,3 +12,7 @@ foreach(subject captures changes launches random)
     set_tests_properties(replay_${subject}_simulated PROPERTIES ENVIRONMENT
                          "WEFT_TEST_DEVICES=cuda;WEFT_CUDA_DRIVER=${PROJECT_BINARY_DIR}/tests/bin/libmock_cuda.so")
 endforeach()
+
+# Links the library's objects, so that their allocations can be made to fail.
+weft_add_test(replay_out_of_memory weft_internal out_of_memory.c)
+target_link_options(test_replay_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc)

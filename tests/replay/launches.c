@@ -93,6 +93,30 @@ static void branches_run_on_several_streams_and_meet_by_events(void **state) {
     }
 }
 
+// On a GPU that can, each starts early, and reads what other blocks of that one wrote.
+static void a_long_chain_of_small_kernels_keeps_its_order(void **state) {
+    enum { WIDTH = 1024, LINKS = 60, LAUNCHES = 2 };
+    weft_device *device = *state;
+    weft_error *error = NULL;
+    weft_kernel *turn = test_compile(device, WEFT_SOURCE(
+        kernel void turn(const uint *in, uint *out) { uint i = dispatch_x(); out[i] = in[(i + 300) % 1024] * 3 + in[i] + i; }
+    ));
+    static uint32_t expected[2][WIDTH];
+    memset(expected, 0, sizeof expected);
+    weft_buffer *b[] = {TEST_BUFFER(device, expected[0]), TEST_BUFFER(device, expected[1])};
+    weft_graph *graph = weft_graph_create(NULL, &error);
+    for (int k = 0; k < LINKS; k++)
+        weft_graph_add_kernel(graph, turn, WEFT_GRID(WIDTH), WEFT_ARGS(b[k % 2], b[1 - k % 2]), &error);
+    weft_replay *replay = compile_graph(graph, NULL, &error);
+    for (int i = 0; i < LAUNCHES; i++) weft_replay_launch(replay, weft_device_stream(device), &error);
+    TEST_OK(error);
+    for (int k = 0; k < LAUNCHES * LINKS; k++)
+        for (uint32_t i = 0; i < WIDTH; i++)
+            expected[1 - k % 2][i] = expected[k % 2][(i + 300) % WIDTH] * 3 + expected[k % 2][i] + i;
+    TEST_EXPECT(b[0], expected[0]);
+    weft_replay_release(replay);
+}
+
 typedef struct exchange {
     words seen, reply;
     int calls;
@@ -293,6 +317,29 @@ static void memory_outlives_its_handles(void **state) {
     assert_memory_equal(&result, &start, BYTES);
 }
 
+static void launches_that_share_memory_take_turns(void **state) {
+    weft_device *device = *state;
+    weft_error *error = NULL;
+    weft_buffer *x = buffer_of(device, counting(1));
+    weft_replay *replay = compile_graph(chain(compile_mix(device), x, x, 2, &error), NULL, &error);
+    weft_stream *held = weft_stream_create(device, NULL, &error), *idle = weft_device_stream(device);
+    weft_timeline *gate = weft_timeline_create(device, NULL, &error),
+                  *done = weft_timeline_create(device, NULL, &error);
+    weft_stream_wait_timeline(held, gate, 1, &error);
+    weft_replay_launch(replay, held, &error);
+    weft_replay_launch(replay, idle, &error);
+    weft_stream_signal_timeline(idle, done, 1, &error);
+    weft_status early = weft_timeline_synchronize(done, 1, 20 * MILLISECOND, NULL);
+    weft_timeline_signal(gate, 1, &error);
+    TEST_OK(error);
+    assert_int_equal(early, WEFT_ERR_TIMEOUT);
+    EXPECT_WORDS(x, chained(chained(counting(1), 2), 2));
+    weft_timeline_release(gate);
+    weft_timeline_release(done);
+    weft_stream_release(held);
+    weft_replay_release(replay);
+}
+
 enum { THREADS = 3, TURNS = 30 };
 
 typedef struct launcher {
@@ -442,12 +489,14 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_optimisation_can_be_turned_off),
         cmocka_unit_test(branches_run_on_several_streams_and_meet_by_events),
+        cmocka_unit_test(a_long_chain_of_small_kernels_keeps_its_order),
         cmocka_unit_test(later_nodes_wait_for_a_callback),
         cmocka_unit_test(a_callback_cannot_deadlock_its_stream),
         cmocka_unit_test(conditionals_choose_on_the_device_and_nest),
         cmocka_unit_test(kernels_print_and_are_validated),
         cmocka_unit_test(a_bindless_array_may_change_between_launches),
         cmocka_unit_test(memory_outlives_its_handles),
+        cmocka_unit_test(launches_that_share_memory_take_turns),
         cmocka_unit_test(threads_share_a_replay),
         cmocka_unit_test(a_launch_waits_its_turn_with_the_arguments_that_it_had),
         cmocka_unit_test(alignment_is_honoured),

@@ -179,6 +179,44 @@ static void cycle_devices(weft_device *like, weft_error **error) {
     weft_device_release(device);
 }
 
+static weft_kernel *lasting_kernel;
+static weft_replay *lasting_replay;
+
+static weft_replay *capture_two_branches(weft_device *device, weft_error **error) {
+    weft_stream *recording = weft_recording_create(device, NULL, error);
+    for (int branch = 0; branch < 2; branch++) {
+        weft_buffer *x = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = 4), error);
+        weft_stream_fill(recording, x, 0, error);
+        weft_dispatch(recording, lasting_kernel, WEFT_GRID(1), WEFT_ARGS(1, 1, x), error);
+        weft_buffer_release(x);
+    }
+    weft_stream_callback(recording, nothing, NULL, error);
+    weft_graph *graph = weft_recording_capture(recording, error);
+    weft_replay *replay =
+        weft_graph_compile(graph, device, WEFT_REPLAY_DESC(.max_streams = 2, .no_fusion = true), error);
+    weft_graph_release(graph);
+    weft_stream_release(recording);
+    return replay;
+}
+
+// One replay comes and goes, and another is given a new buffer.
+static void cycle_replays(weft_device *device, weft_error **error) {
+    weft_replay *replay = capture_two_branches(device, error);
+    weft_replay_launch(replay, weft_device_stream(device), error);
+    weft_replay_release(replay);
+    weft_buffer *x = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = 4), error);
+    weft_replay_set_arg(lasting_replay, 1, 2, WEFT_ARG_AT(x), error);
+    weft_replay_launch(lasting_replay, weft_device_stream(device), error);
+    weft_buffer_release(x);
+}
+
+static void replays_leave_nothing(void **state) {
+    lasting_kernel = compile_step(*state);
+    lasting_replay = capture_two_branches(*state, NULL);
+    expect_flat(*state, 100, cycle_replays);
+    weft_replay_release(lasting_replay);
+}
+
 static void resources_leave_nothing(void **state) { expect_flat(*state, 200, cycle_resources); }
 static void events_leave_nothing(void **state) { expect_flat(*state, 500, cycle_events); }
 static void streams_leave_nothing(void **state) { expect_flat(*state, 40, cycle_streams); }
@@ -196,6 +234,7 @@ int main(int count, char **words) {
         cmocka_unit_test(events_leave_nothing),
         cmocka_unit_test(streams_leave_nothing),
         cmocka_unit_test(kernels_leave_nothing),
+        cmocka_unit_test(replays_leave_nothing),
         cmocka_unit_test(devices_leave_nothing),
     };
     return TEST_ON_EVERY_DEVICE("lifetimes", tests);

@@ -4,6 +4,26 @@
 #include "graph/run/lower.h"
 #include "runtime/stream.h"
 
+// Planning a command takes as long as running a small one, so a long row of those is better queued as it stands.
+enum { SHORT_ROW = 32, SMALL_THREADS = 4096, BYTES_A_THREAD = 16 };
+
+static double threads_of(const weft__recorded *command) {
+    if (command->kind != RECORDED_DISPATCH)
+        return (double)(command->kind == RECORDED_FILL ? command->fill.size : command->transfer.row_size) /
+               BYTES_A_THREAD;
+    const weft_grid *grid = &command->invocation.grid;
+    double threads = 1;
+    for (uint32_t axis = 0; axis < grid->dimensions; axis++) threads *= (double)grid->size[axis];
+    return threads;
+}
+
+static bool is_worth_planning(const weft__recorded *commands, uint32_t count) {
+    if (count <= SHORT_ROW) return count > 1;
+    double threads = 0;
+    for (uint32_t i = 0; i < count; i++) threads += threads_of(&commands[i]);
+    return threads > (double)count * SMALL_THREADS;
+}
+
 // Kernels that report stay in turn, so that the first fault is the one that a stream would give.
 static bool may_overlap(const weft__recorded *command) {
     if (command->kind == RECORDED_DISPATCH) return !weft__has_reports(command->invocation.kernel);
@@ -29,9 +49,13 @@ static weft__routine *prepare(weft_device *device, const weft__recorded *command
 
 static weft_status submit_row(weft_stream *stream, const weft__recorded *commands, uint32_t count, weft_error **error) {
     weft_error *cause = NULL;
-    weft__routine *routine = prepare(stream->device, commands, count, &cause);
-    if (!cause) weft__routine_launch(stream, routine, &cause);
-    weft__routine_release(routine);
+    if (is_worth_planning(commands, count)) {
+        weft__routine *routine = prepare(stream->device, commands, count, &cause);
+        if (!cause) weft__routine_launch(stream, routine, &cause);
+        weft__routine_release(routine);
+    } else {
+        for (uint32_t i = 0; i < count && !cause; i++) commands[i].run(stream, &commands[i], &cause);
+    }
     return weft__fail_with(error, cause);
 }
 
@@ -42,8 +66,7 @@ static weft_status submit_all(weft_stream *stream, const weft__recorded *command
     for (uint32_t begin = 0, end; begin < count && !status; begin = end) {
         end = begin + 1;
         while (overlaps && end < count && may_overlap(&commands[begin]) && may_overlap(&commands[end])) end++;
-        status = end - begin > 1 ? submit_row(stream, commands + begin, end - begin, error)
-                                 : commands[begin].run(stream, &commands[begin], error);
+        status = submit_row(stream, commands + begin, end - begin, error);
     }
     weft__batch_end(stream);
     return status;

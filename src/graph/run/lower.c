@@ -198,7 +198,7 @@ static weft_status lower_kernel(lowerer *l, const weft__step *step, const weft_n
     weft__packed packed;
     const weft_grid *grid = fusion ? weft__fusion_grid(fusion, l->in.graph) : desc->grid;
     if (resolve(l, kernel, args, count, error) ||
-        weft__prepare(l->in.device->stream, kernel, grid, count, args, &packed, error))
+        weft__prepare(l->in.device->stream, kernel, grid, count, args, l->in.repeats, &packed, error))
         return weft__pending(error);
     weft__routine_keep_launch(l->routine, &packed, action);
     if (segment->kind != SEGMENT_REPORTER) return WEFT_OK;

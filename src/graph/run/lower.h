@@ -13,6 +13,7 @@ typedef struct weft__lowering {
     weft__fusion_cache *fused; // NULL if it fuses nothing
     bool is_native;
     const weft__routine *previous; // of the same plan, or NULL. Its native graphs are used again
+    bool repeats;                  // it will be launched again and again
 } weft__lowering;
 
 weft__routine *weft__lower(const weft__lowering *lowering, weft_error **error);

@@ -154,8 +154,8 @@ weft_status weft__replay_refresh(weft_replay *replay, bool to_run, weft_error **
     replay->is_stale = true;
     if (choose_plan(replay, error) || provide_pool(replay, error) || !(to_run || is_bound(replay->graph)))
         return weft__pending(error);
-    weft__lowering lowering = {replay->device, replay->plan,      replay->graph,  replay->pool,
-                               &replay->fused, replay->is_native, replay->routine};
+    weft__lowering lowering = {replay->device, replay->plan,      replay->graph,   replay->pool,
+                               &replay->fused, replay->is_native, replay->routine, true};
     weft__routine *routine = weft__lower(&lowering, error);
     if (!routine) return weft__pending(error);
     weft__routine_release(replay->routine);
