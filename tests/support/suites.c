@@ -147,8 +147,8 @@ int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t c
     snprintf(driver, sizeof driver, "%s/libmock_cuda.so", dirname(program));
     setenv("WEFT_CUDA_DRIVER", driver, 1);
     weft_device *device = weft_device_open("cuda", &absence);
-    unsetenv("WEFT_CUDA_DRIVER");
     int failed = run_suite("mock", suite, tests, count, device, device ? NULL : fail_for_absence);
+    unsetenv("WEFT_CUDA_DRIVER");
     weft_device_release(device);
     weft_error_release(absence);
     absence = NULL;
