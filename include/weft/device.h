@@ -44,6 +44,7 @@ enum {
     WEFT_CAP_MEMORY_SIZE = 8,        // in bytes
     WEFT_CAP_MEMORY_GRANULARITY = 9, // the allocation unit in bytes, a power of two
     WEFT_CAP_CALLER_SUBMISSION = 10, // whether work can be recorded, and then submitted or cancelled
+    WEFT_CAP_BLOCK_PROGRESS = 11,    // whether a block that has started goes on running while others wait for it
 
     WEFT_STAT_COMPILES = 1000,   // kernels for which code was generated
     WEFT_STAT_CACHE_HITS = 1001, // kernels whose code came from the disk cache

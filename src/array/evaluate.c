@@ -8,9 +8,6 @@
 #include <weft/event.h>
 #include <weft/recording.h>
 
-__attribute__((weak)) weft_status weft__array_reduce(weft__pass *pass, weft__reduction reduction, weft_buffer *result,
-                                                     weft_error **error);
-
 // How far back the recipe of evaluated arithmetic may go.
 enum { MOST_GENERATIONS = 16 };
 
@@ -120,10 +117,7 @@ static void queue(weft__pass *pass, const weft__step *step, const weft__rows *to
         return;
     }
     weft_buffer *result = weft__pass_view(pass, to, weft__step_span(step, to), error);
-    if (!weft__array_reduce)
-        weft__fail(error, WEFT_ERR_UNSUPPORTED, "reductions are not built yet");
-    else if (result)
-        weft__array_reduce(pass, reduction_of(step->op), result, error);
+    if (result) weft__array_reduce(pass, reduction_of(step->op), result, error);
 }
 
 static void compute(weft__pass *pass, const weft__step *step, bool has_target, weft_error **error) {

@@ -27,7 +27,8 @@ const weft__pass_info *weft__pass_info_of(const weft__pass *pass);
 // ---- Kernels ----
 
 // Adds a kernel's own parameters and its body, between weft_kernel_begin() and weft_end(). It may depend only on the
-// bytes of `variant`, on the device, and on the operand's type, size, weight and flatness: never on its length.
+// bytes of `variant`, on the device, and on the operand's type; if it reads the operand, also on its size, weight and
+// flatness. Never on its length.
 typedef void weft__kernel_writer(weft_builder *b, weft__pass *pass, const void *variant);
 
 typedef struct weft__pass_kernel {
@@ -46,6 +47,9 @@ weft_status weft__pass_run(weft__pass *pass, const weft__pass_kernel *kernel, co
 
 // An untyped buffer of exactly `size` bytes from the pool, with unspecified contents. It lasts until the pass ends.
 weft_buffer *weft__pass_scratch(weft__pass *pass, uint64_t size, weft_error **error);
+
+// Queues the zeroing of a whole buffer.
+weft_status weft__pass_clear(weft__pass *pass, weft_buffer *buffer, weft_error **error);
 
 // ---- For writers that read the operand ----
 // Each call emits the whole computation where the builder stands, inside the kernel itself. Indices are ints. One that

@@ -116,6 +116,7 @@ static uint64_t query(const weft__device *base, weft_query key) {
     case WEFT_CAP_F16:
     case WEFT_CAP_F64:
     case WEFT_CAP_I64:
+    case WEFT_CAP_BLOCK_PROGRESS:
     case WEFT_CAP_GPU: return 1;
     case WEFT_CAP_WARP_SIZE: return device->warp_size;
     case WEFT_CAP_COMPUTE_UNITS: return device->multiprocessors;
