@@ -1,7 +1,7 @@
 // Copying and listing descriptions, with no device.
 #include "array/node.h"
 
-#include <string.h>
+#include <assert.h>
 
 typedef struct ordering {
     weft__arena *arena;
@@ -128,6 +128,12 @@ static bool find_dependencies(weft__arena *arena, const weft_array *array, uint3
     return true;
 }
 
+static void give_entry(const weft_array *array) {
+    listed *state = array->scratch;
+    assert(state); // operands come first
+    state->has_entry = true;
+}
+
 static bool list(ordering *o, uint32_t count, weft_array *const *arrays, weft__array_entry **entries,
                  uint32_t *entry_count) {
     listed *states = WEFT__NEW(o->arena, listed, o->arrays.count);
@@ -138,9 +144,9 @@ static bool list(ordering *o, uint32_t count, weft_array *const *arrays, weft__a
         array->scratch = &states[i];
         states[i].has_entry = is_settled(array);
         for (uint32_t k = 0; k < operand_count(array); k++)
-            ((listed *)array->operands[k].array->scratch)->has_entry |= !is_in_expression(array, k);
+            if (!is_in_expression(array, k)) give_entry(array->operands[k].array);
     }
-    for (uint32_t i = 0; i < count; i++) ((listed *)arrays[i]->scratch)->has_entry = true;
+    for (uint32_t i = 0; i < count; i++) give_entry(arrays[i]);
     *entry_count = 0;
     for (uint32_t i = 0; i < o->arrays.count; i++) {
         const weft_array *array = o->arrays.items[i];

@@ -224,7 +224,7 @@ static weft_value color(emitter *e, const weft__step *step, weft_value row, posi
 static weft_value split_double(emitter *e, const weft__step *step, weft_value row, position lane) {
     weft_builder *b = e->w.b;
     uint32_t count = step->size / 2;
-    position low = at(lane.constant % count * 2), high = at(low.constant + 1);
+    position low = at(2 * (lane.constant < count ? lane.constant : lane.constant - count)), high = at(low.constant + 1);
     weft_value half = weft_int(b, (int32_t)count), is_rest = weft_ge(b, value_of(b, lane), half);
     if (lane.value) {
         low = chosen(weft_mul(b, weft_ite(b, is_rest, weft_sub(b, lane.value, half), lane.value), weft_int(b, 2)));

@@ -23,10 +23,10 @@ typedef struct evaluation {
 weft_status weft__store_use(weft__store *store, weft_stream *stream, weft_error **error) {
     if (!store || store->stream == stream) return WEFT_OK;
     store->is_shared = true;
-    if (!store->stream || weft_stream_is_recording(stream)) return WEFT_OK;
+    if (!store->stream || store->waiter == stream || weft_stream_is_recording(stream)) return WEFT_OK;
     weft_event *written = weft_event_create(weft_stream_device(stream), NULL, error);
     weft_stream_signal(store->stream, written, error);
-    weft_stream_wait(stream, written, error);
+    if (!weft_stream_wait(stream, written, error)) store->waiter = stream;
     weft_event_release(written);
     return weft__pending(error);
 }

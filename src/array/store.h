@@ -8,8 +8,9 @@
 
 // Memory that rows lie in. It has one owner.
 typedef struct weft__store {
-    weft_buffer *buffer; // untyped, and perhaps larger than was asked for
-    weft_stream *stream; // a reference to the one that writes it, or NULL if no stream need be waited for
+    weft_buffer *buffer;       // untyped, and perhaps larger than was asked for
+    weft_stream *stream;       // a reference to the one that writes it, or NULL if no stream need be waited for
+    const weft_stream *waiter; // only compared: the last other stream that was made to wait for it
     bool is_owned, is_pooled;
     bool is_shared;           // work on another stream may use it
     struct weft__store *next; // in a list of those to free

@@ -129,8 +129,9 @@ static void rows_can_be_very_wide(void **state) {
     static uint32_t reversed[SIZE];
     double squares[3] = {0};
     for (int i = 0; i < COUNT; i++) {
-        numbers[i] = i % 11 - i / SIZE;
-        squares[i / SIZE] += numbers[i] * numbers[i];
+        int row = i / SIZE;
+        numbers[i] = i % 11 - row;
+        squares[row] += numbers[i] * numbers[i];
     }
     weft_array *a = let("a", make_array("a", WEFT_DTYPE_SINT16, SIZE, 0, COUNT, numbers));
     for (uint32_t k = 0; k < SIZE; k++) reversed[k] = SIZE - 1 - k;
