@@ -8,5 +8,6 @@ bool command_devices(const options *given);
 bool command_run(const options *given);
 bool command_eval(const options *given);
 bool command_emit(const options *given);
+bool command_graph(const options *given);
 
 #endif

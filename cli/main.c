@@ -21,6 +21,8 @@ static const command commands[] = {
      "compute an expression of arrays, such as 'sum(a * b) + 1'", command_eval},
     {COMMAND_EMIT, "emit", "FILE", " FILE --target TARGET [--out FILE] [OPTION]...",
      "print the code that a back end would be given", command_emit},
+    {COMMAND_GRAPH, "graph", "FILE", " FILE.json [--stats] [--dot] [--plan] [--run] [OPTION]...",
+     "analyse, draw or run a graph of kernels", command_graph},
 };
 
 static void print_help(unsigned chosen) {

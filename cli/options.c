@@ -18,7 +18,13 @@ typedef struct flag {
 } flag;
 
 #define FIELD(name) offsetof(options, name)
-enum { RUN = COMMAND_RUN, EMIT = COMMAND_EMIT, EVAL = COMMAND_EVAL, ALL = COMMAND_DEVICES | RUN | EMIT | EVAL };
+enum {
+    RUN = COMMAND_RUN,
+    EMIT = COMMAND_EMIT,
+    EVAL = COMMAND_EVAL,
+    GRAPH = COMMAND_GRAPH,
+    ALL = COMMAND_DEVICES | GRAPH | RUN | EMIT | EVAL
+};
 
 static const flag flags[] = {
     {"--kernel", "NAME", RUN | EMIT, WORD, FIELD(kernel), "which kernel of the file (default: the last)"},
@@ -30,18 +36,26 @@ static const flag flags[] = {
     {"--out", "[NAME=]FILE", RUN | EMIT, WORDS, FIELD(outs), "save buffer NAME, or the code, and print nothing"},
     {"--arg", "NAME=VALUE", EVAL, NAMED_WORDS, FIELD(args), "what NAME stands for in the expression"},
     {"--out", "FILE", EVAL, WORDS, FIELD(outs), "save the expression's result, and print nothing"},
-    {"--device", "NAME", RUN | EVAL, WORD, FIELD(device),
+    {"--stats", NULL, GRAPH, SWITCH, FIELD(stats), "print the graph's order, degrees and width as JSON"},
+    {"--dot", NULL, GRAPH, SWITCH, FIELD(dot), "print the graph for Graphviz"},
+    {"--plan", NULL, GRAPH, SWITCH, FIELD(plan), "print what fuses and why not, the streams and the memory"},
+    {"--run", NULL, GRAPH, SWITCH, FIELD(run), "run the graph"},
+    {"--arg", "NAME=VALUE", GRAPH, NAMED_WORDS, FIELD(args), "the contents of the graph's buffer NAME"},
+    {"--out", "NAME=FILE", GRAPH, WORDS, FIELD(outs), "save the graph's buffer NAME, and print nothing"},
+    {"--no-fusion", NULL, GRAPH, SWITCH, FIELD(no_fusion), "keep the graph's kernels apart"},
+    {"--device", "NAME", RUN | GRAPH | EVAL, WORD, FIELD(device),
      "one that 'weft devices' lists (default: $WEFT_DEVICE, or the best)"},
-    {"--repeat", "N", RUN, COUNT, FIELD(repeat), "run N times on the same buffers, and print the time"},
+    {"--repeat", "N", RUN | GRAPH, COUNT, FIELD(repeat), "run N times on the same buffers, and print the time"},
     {"--target", "TARGET", EMIT, WORD, FIELD(target),
      "ir, llvm[:sse4|:avx2|:avx512] or ptx[:sm_NN]; for .js also c or json"},
-    {"--validate", NULL, RUN | EMIT, SWITCH, FIELD(validate), "report an access out of range as an error"},
-    {"--unchecked", NULL, RUN | EMIT, SWITCH, FIELD(unchecked), "drop the bounds checks"},
-    {"--fast-math", NULL, RUN | EMIT, SWITCH, FIELD(fast_math), "allow approximations, which differ between devices"},
-    {"--precise", NULL, RUN | EMIT, SWITCH, FIELD(precise), "never fuse a multiply with an add"},
-    {"--no-cache", NULL, RUN | EMIT, SWITCH, FIELD(no_cache), "neither read nor write the disk cache"},
-    {"-D", "NAME[=VALUE]", RUN | EMIT, WORDS, FIELD(defines), "define a macro"},
-    {"-I", "FOLDER", RUN | EMIT, WORDS, FIELD(includes), "also look here for #include"},
+    {"--validate", NULL, RUN | GRAPH | EMIT, SWITCH, FIELD(validate), "report an access out of range as an error"},
+    {"--unchecked", NULL, RUN | GRAPH | EMIT, SWITCH, FIELD(unchecked), "drop the bounds checks"},
+    {"--fast-math", NULL, RUN | GRAPH | EMIT, SWITCH, FIELD(fast_math),
+     "allow approximations, which differ between devices"},
+    {"--precise", NULL, RUN | GRAPH | EMIT, SWITCH, FIELD(precise), "never fuse a multiply with an add"},
+    {"--no-cache", NULL, RUN | GRAPH | EMIT, SWITCH, FIELD(no_cache), "neither read nor write the disk cache"},
+    {"-D", "NAME[=VALUE]", RUN | GRAPH | EMIT, WORDS, FIELD(defines), "define a macro"},
+    {"-I", "FOLDER", RUN | GRAPH | EMIT, WORDS, FIELD(includes), "also look here for #include"},
     {"--help", NULL, ALL, SWITCH, FIELD(help), "print this text"},
 };
 

@@ -5,7 +5,13 @@
 #include <stdbool.h>
 #include <weft/arguments.h>
 
-typedef enum command_id { COMMAND_DEVICES = 1, COMMAND_RUN = 2, COMMAND_EMIT = 4, COMMAND_EVAL = 16 } command_id;
+typedef enum command_id {
+    COMMAND_DEVICES = 1,
+    COMMAND_RUN = 2,
+    COMMAND_EMIT = 4,
+    COMMAND_GRAPH = 8,
+    COMMAND_EVAL = 16
+} command_id;
 
 typedef struct words {
     const char **items;
@@ -19,6 +25,7 @@ typedef struct options {
     weft_grid grid;            // of no dimensions, if none was given
     uint64_t repeat, loop_max; // 0, if it was not given
     bool validate, unchecked, fast_math, precise, no_cache, help;
+    bool stats, dot, plan, run, no_fusion; // of a graph
 } options;
 
 // `operand` names the word that the command needs, or is NULL.

@@ -6,7 +6,11 @@
 static const char *current_subject;
 static int status = EXIT_ERROR;
 
-void report_about(const char *subject) { current_subject = subject; }
+const char *report_about(const char *subject) {
+    const char *before = current_subject;
+    current_subject = subject;
+    return before;
+}
 
 static void report(const char *format, va_list arguments) {
     fputs("weft: error: ", stderr);

@@ -9,8 +9,9 @@
 
 enum { EXIT_ERROR = 1, EXIT_USAGE = 2 };
 
-// Messages start with `subject`, such as the argument that is being read, until it is set to NULL.
-void report_about(const char *subject);
+// Messages start with `subject`, such as the argument that is being read, until it is set to NULL. Yields
+// the one before.
+const char *report_about(const char *subject);
 
 void report_error(const char *format, ...) PRINTF_LIKE(1);
 void report_usage(const char *format, ...) PRINTF_LIKE(1);

@@ -57,11 +57,14 @@ static bool collect_cells(const contents *file, const json *value, const json *m
     return true;
 }
 
-bool json_read(contents *file, array *result) {
-    json *root = NEW(json, 1);
-    if (!json_parse(file, root)) return false;
+bool json_to_array(const contents *file, const json *root, array *result) {
     for (const json *list = root; list && list->kind == JSON_LIST; list = list->items)
         if (!shape_append(&result->axes, list->count)) return false;
     uint64_t count = 0;
     return collect_cells(file, root, root, result, &count);
+}
+
+bool json_read(contents *file, array *result) {
+    json *root = NEW(json, 1);
+    return json_parse(file, root) && json_to_array(file, root, result);
 }

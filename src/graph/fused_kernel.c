@@ -1,9 +1,10 @@
-// From a recipe to a kernel. Each member's simplified code becomes a function of a new module, with its arguments at
-// their new places and its redirected accesses going to cells, and the kernel calls those in turn. The usual passes
-// then inline the calls and turn the cells into values. No float operation is added, dropped or reordered.
+// From a recipe to a kernel. Each member's simplified code is copied into a new module, with its arguments at their new
+// places and its redirected accesses going to cells, and the kernel is those bodies in turn. The usual passes then turn
+// the cells into values. No float operation is added, dropped or reordered.
 #include "base/number.h"
 #include "graph/fusion.h"
 #include "graph/recipe.h"
+#include "passes/analysis.h"
 #include "passes/rewrite.h"
 
 enum { NAMED_MEMBERS = 8 };
@@ -189,6 +190,14 @@ static uint32_t add_member(fuser *f) {
 
 // ---- The module ----
 
+// A call would not do: only a variable that stays within one function becomes a value.
+static void write_body(fuser *f, weft__writer *w, uint32_t function) {
+    weft__rewriter body = {.pass = &f->pass, .w = w, .old = f->unit->functions.items[function].code};
+    body.map = WEFT__NEW(&f->pass.scratch, weft__ref, body.old.count);
+    weft__ref last = weft__previous_statement(&body.old, body.old.count);
+    if (body.map) weft__copy_range(&body, 1, body.old.instrs[last].op == OP_RETURN ? last : body.old.count);
+}
+
 static uint32_t add_kernel(fuser *f, const char *name, const uint32_t *functions) {
     uint32_t kernel = weft__unit_add_function(f->unit, (weft__function){.name = name});
     if (!kernel) return 0;
@@ -198,7 +207,8 @@ static uint32_t add_kernel(fuser *f, const char *name, const uint32_t *functions
         weft__ref root = weft__write_root(&w, f->cells[i]);
         weft__write(&w, (weft__instr){.op = OP_CLEAR, .args = &root, .arg_count = 1});
     }
-    for (uint32_t i = 0; i < f->fusion->member_count; i++) weft__write_call(&w, functions[i], NULL, NULL);
+    for (uint32_t i = 0; i < f->fusion->member_count; i++) write_body(f, &w, functions[i]);
+    w.failed |= f->pass.scratch.failed;
     weft__write_return(&w, NULL, 0);
     return weft__writer_finish(&w, &f->unit->functions.items[kernel].code) ? kernel : 0;
 }
@@ -274,9 +284,11 @@ static weft_kernel *compile(const weft__fusion *fusion, weft_error **error) {
                              .fast_math = first->options.fast_math,
                              .unchecked = first->options.unchecked,
                              .unoptimized = first->options.unoptimized,
+                             .tuning = first->stress ? WEFT_TUNING_AUTO : first->tuning,
                              .captures = captures,
                              .capture_count = f.module->captures.count};
     for (uint32_t i = 0; i < fusion->member_count; i++) {
+        if (fusion->members[i].kernel->tuning == WEFT_TUNING_NEVER) desc.tuning = WEFT_TUNING_NEVER;
         desc.no_cache |= fusion->members[i].kernel->no_cache;
         desc.storages |= fusion->members[i].kernel->first.storages;
     }

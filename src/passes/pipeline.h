@@ -57,8 +57,8 @@ typedef struct weft__options {
 weft_status weft__run_pipeline(weft__unit *unit, const weft__target *target, const weft__options *options,
                                weft_error **error);
 
-// Only turns variables into values, inlines and unrolls, which leaves a kernel easy to analyse and fit for the
-// pipeline.
+// Only differentiates, turns variables into values, inlines and unrolls. That leaves a kernel easy to analyse, and fit
+// for the pipeline.
 weft_status weft__run_simplifier(weft__unit *unit, const weft__target *target, weft_error **error);
 
 // Stops where tuning would begin, with the checks as comparisons and the loops' invariants outside them.

@@ -18,6 +18,7 @@ STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{INCLUDE}"]
 FIXED_SIZES = {"weft_grid": 32, "weft_arg": 16, "weft_binding": 24, "weft_clock": 8, "weft_array_binding": 32}
 FIXED_SIZES |= {"weft_simple_binding": 32, "weft_simple_bytes": 16, "weft_simple_target": 32}
 FIXED_SIZES |= {"weft_js_value": 32, "weft_js_constant": 40}
+FIXED_SIZES |= {"weft_edge": 8, "weft_node_timing": 32, "weft_lifetime": 8, "weft_buffer_pair": 8}
 DESCRIPTOR_SIZES = {
     "weft_array_desc": 88,
     "weft_row_function_desc": 40,
@@ -27,6 +28,11 @@ DESCRIPTOR_SIZES = {
     "weft_depth_buffer_desc": 32,
     "weft_device_desc": 40,
     "weft_event_desc": 24,
+    "weft_graph_buffer_desc": 40,
+    "weft_graph_desc": 16,
+    "weft_node_desc": 200,
+    "weft_plan_desc": 24,
+    "weft_plan_step": 40,
     "weft_image_desc": 56,
     "weft_indirect_buffer_desc": 24,
     "weft_js_combine_desc": 40,
