@@ -115,6 +115,9 @@ static bool read_size(graph_file *file, uint32_t number) {
     bool has_size;
     if (!read_bytes(d, buffer->entry, "count", "size", element, &buffer->size, &has_size)) return false;
     if (like && has_size) return FAIL_AT(d, like, "a buffer that is \"like\" another takes its size from there");
+    if (buffer->size % element)
+        return FAIL_AT(d, buffer->entry, "%" PRIu64 " bytes are not whole elements of type %s", buffer->size,
+                       weft_type_name(buffer->type));
     shape axes = like ? file->buffers[model].data.axes : (shape){1, {buffer->size / element}};
     if (like && __builtin_mul_overflow(shape_count(&axes), element, &buffer->size)) buffer->size = UINT64_MAX;
     if (!buffer->data.bytes) {

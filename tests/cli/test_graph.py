@@ -156,6 +156,7 @@ DAMAGED = [
     ('"buffers": [{"name": "b"}, {"name": "b"}, {"like": ^"b"}]', "more than one buffer"),
     ('"buffers": [{"view": ^0}]', "comes earlier"),
     ('"buffers": [{"size": 4}, ^{"view": 0, "offset": 4}]', "does not fit"),
+    ('"buffers": [^{"type": "float", "size": 2}]', "not whole elements"),
     ('"buffers": [^{"alignment": 3}]', "power of two"),
     ('"buffers": [{"type": ^"float5"}]', "float5"),
     ('"buffers": [{"type": "int", "data": ^[1, 2.5]}]', "2.5 at [1] does not fit"),

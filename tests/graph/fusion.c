@@ -141,10 +141,7 @@ static void early_returns_and_conditional_stores_keep_older_values(void **state)
         ADD("accumulate", ROW, middle, 4);
         ADD("shift", ROW, middle, out, 0.0F, N - 5);
         FOR_EACH(i)
-        expected[i] = i >= N - 5 ? -1
-                                 : 6 + (i % 2    ? (float)i
-                                        : i < 30 ? (float)i + 0.5F
-                                                 : (float)(100 * i));
+        expected[i] = i >= N - 5 ? -1 : 6 + (i % 2 ? (float)i : i < 30 ? (float)i + 0.5F : (float)(100 * i));
         EXPECT_RUN(1, is_own);
     }
     begin(state);
@@ -217,6 +214,7 @@ static void steps_of_lazy_arrays_fuse(void **state) {
     weft_array_evaluate(recording, 1, &square, &error);
     weft_array_set_target(sum, out, 0, 0, &error);
     weft_array_evaluate(recording, 1, &sum, &error);
+    weft_array_destroy(square);
     weft_array_release(sum);
     weft_array_release(square);
     weft_array_release(x);
