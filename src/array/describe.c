@@ -1,8 +1,6 @@
 // Copying and listing descriptions, with no device.
 #include "array/node.h"
 
-#include <assert.h>
-
 typedef struct ordering {
     weft__arena *arena;
     WEFT__LIST(weft_array *) arrays; // operands first
@@ -14,7 +12,6 @@ static bool is_settled(const weft_array *array) { return array->is_evaluated || 
 
 static uint32_t operand_count(const weft_array *array) { return is_settled(array) ? 0 : array->count; }
 
-// Leaves each one's `scratch` NULL.
 static bool order(ordering *o, uint32_t count, weft_array *const *roots) {
     typedef struct frame {
         weft_array *array;
@@ -32,7 +29,6 @@ static bool order(ordering *o, uint32_t count, weft_array *const *roots) {
         weft_array *array = top ? top->array->operands[top->next++].array : roots[root++];
         if (array->visit == o->visit) continue;
         array->visit = o->visit;
-        array->scratch = NULL;
         if (!WEFT__PUSH(o->arena, stack, (frame){array, 0})) return false;
     }
     return true;
@@ -130,7 +126,6 @@ static bool find_dependencies(weft__arena *arena, const weft_array *array, uint3
 
 static void give_entry(const weft_array *array) {
     listed *state = array->scratch;
-    assert(state); // operands come first
     state->has_entry = true;
 }
 

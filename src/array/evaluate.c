@@ -50,7 +50,9 @@ static void commit(const weft__array_journal *journal, weft_array *array, weft_s
         if (array->result.store) weft__store_set_stream(array->result.store, stream);
         if (!has_other_values(array)) level = WEFT__HOLD_IDENTITY;
     }
-    weft__array_loosen(array, level);
+    // A wrapped result is of no use to an outer expression, which will still want those of the operands.
+    bool is_wrapped = weft__is_arithmetic(array->op) && weft__dtype_widened(array->dtype) != array->dtype;
+    if (!is_wrapped || array->inner) weft__array_loosen(array, level);
 }
 
 static void undo(const weft__array_journal *journal, weft_array *array) {

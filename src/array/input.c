@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "runtime/runtime.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -49,8 +48,7 @@ static weft_status read_layout(layout *l, const weft_array_desc *desc, const uin
     weft_array *shape = &l->shape;
     uint64_t width = weft_dtype_width(shape->dtype), row_bytes = weft__row_bytes(shape);
     uint64_t offset = desc->offset, stride = shape->stride = desc->stride ? desc->stride : row_bytes;
-    assert(stride); // the type and the size were checked
-    if (offset % width || stride % width || start % width)
+    if (!stride || offset % width || stride % width || start % width)
         return REFUSE(l, "starts at byte %" PRIu64 " with a stride of %" PRIu64 ", which are not multiples of %" PRIu64,
                       start + offset, stride, width);
     l->length = desc->length;

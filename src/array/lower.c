@@ -291,7 +291,7 @@ static weft__step *load_result(weft__plan *plan, const weft_array *array, const 
         shape.length = inner->is_constant ? 1 : array->length;
         shape.rows = (weft__rows){inner->store, 0, weft__step_row_bytes(&shape)};
     }
-    if (array->hold == WEFT__HOLD_RECIPE) shape.generation = array->generation;
+
     if (inner ? check_owner(plan, array, inner->store, "was computed") : check_own_result(plan, array)) return NULL;
     return add_step(plan, shape, 0, NULL);
 }
@@ -342,6 +342,7 @@ static bool remember(weft__plan *plan, const frame *f, weft__step *step) {
     step->array = array;
     step->is_inner = f->context.dtype;
     step->is_padding = f->context.is_padding;
+    if (array->hold <= WEFT__HOLD_RECIPE) step->generation = array->generation;
     // Whoever gave it a target expects it there, once anything needs it.
     if (array->target && !step->is_inner) want_result(step);
     return true;

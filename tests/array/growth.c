@@ -100,6 +100,7 @@ typedef struct loop {
     const char *step; // makes the next x, which adds y
     const char *loss; // what is read at each turn
     double (*expected)(double turns);
+    const char *other; // also evaluated at each turn, unless it is NULL
 } loop;
 
 static double turns_themselves(double turns) { return turns; }
@@ -127,6 +128,9 @@ static void check_loop(const loop *l) {
         if (got[0] != l->expected(turn + 1)) fail_msg("%s is %g at turn %d of %s", l->loss, got[0], turn, l->step);
         free(got);
         weft_array_release(loss);
+        weft_array *other = weft_array_parse(l->other ? l->other : l->loss, WEFT_BINDINGS(WEFT_BIND(x)));
+        if (l->other) now->passes += passes_for(other);
+        weft_array_release(other);
         if (STAT(ARRAY_BYTES) > now->most_bytes) now->most_bytes = STAT(ARRAY_BYTES);
         now->kernels = STAT(ARRAY_KERNELS);
         now->heap = mallinfo2().uordblks;
@@ -140,14 +144,15 @@ static void check_loop(const loop *l) {
 }
 
 static const loop loops[] = {
-    {WEFT_DTYPE_FLOAT32, 1, "x + y", "sum(x * 1)", turns_themselves},
-    {WEFT_DTYPE_FLOAT32, 1, "x + y", "x", turns_themselves},
-    {WEFT_DTYPE_FLOAT32, 3, "x + y * y.x", "x", turns_themselves},
-    {WEFT_DTYPE_FLOAT32, 3, "x + y + (x - mean(x))", "sum(x.z)", turns_themselves},
-    {WEFT_DTYPE_FLOAT32, 2, "interleave(x + y, y).xy", "dot(x, [1, 0])", turns_themselves},
-    {WEFT_DTYPE_SINT32, 1, "x + y", "x", turns_themselves},
-    {WEFT_DTYPE_UINT8, 2, "x + y", "x", turns_in_a_byte},
-    {WEFT_DTYPE_UINT8, 2, "x + y", "(x + [0, 0, 0]) * float32(1)", turns_themselves},
+    {WEFT_DTYPE_FLOAT32, 1, "x + y", "sum(x * 1)", turns_themselves, NULL},
+    {WEFT_DTYPE_FLOAT32, 1, "x + y", "x", turns_themselves, NULL},
+    {WEFT_DTYPE_FLOAT32, 3, "x + y * y.x", "x", turns_themselves, NULL},
+    {WEFT_DTYPE_FLOAT32, 3, "x + y + (x - mean(x))", "sum(x.z)", turns_themselves, NULL},
+    {WEFT_DTYPE_FLOAT32, 2, "interleave(x + y, y).xy", "dot(x, [1, 0])", turns_themselves, NULL},
+    {WEFT_DTYPE_SINT32, 1, "x + y", "x", turns_themselves, NULL},
+    {WEFT_DTYPE_SINT32, 1, "x + y", "x", turns_themselves, "sqrt(x)"},
+    {WEFT_DTYPE_UINT8, 2, "x + y", "x", turns_in_a_byte, NULL},
+    {WEFT_DTYPE_UINT8, 2, "x + y", "(x + [0, 0, 0]) * float32(1)", turns_themselves, NULL},
 };
 
 static void a_loop_that_reads_only_a_loss_does_not_grow(void **state) {
