@@ -124,8 +124,7 @@ static void mark_leaf(weft_builder *b, region *r, uint32_t memory, input_variabl
         weft__builder_refuse(b, "'%s' is an input already", b->module->unit.memories.items[memory].name);
     variable->is_marked[leaf.offset] = true;
     weft__part value = widen(b, leaf.scalar, access_leaf(b, OP_LOAD, memory, leaf, (weft__part){0}));
-    // The number keeps two inputs with one value apart.
-    value = weft__part_write(b, (weft__instr){.op = OP_INPUT, .type = value.type, .immediate = ++b->serial}, 1, &value);
+    value = weft__part_op1(b, OP_INPUT, value);
     access_leaf(b, OP_STORE, memory, leaf, narrow(b, leaf.scalar, value));
     if (!WEFT__PUSH(&b->arena, r->inputs, (input){variable, leaf, value})) weft__builder_exhaust(b);
 }

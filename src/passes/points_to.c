@@ -44,6 +44,8 @@ static void flow_call(weft__points_to *s, const weft__unit *unit, const weft__co
     uint32_t callee = code->instrs[call].link;
     if (unit->functions.items[callee].external) return;
     flow_args(s, code, base, &code->instrs[call], s->first_nodes[callee] + 1);
+    uint32_t derivative = unit->functions.items[callee].derivative; // will be given the same
+    if (derivative) flow_args(s, code, base, &code->instrs[call], s->first_nodes[derivative] + 1);
     const weft__code *body = &unit->functions.items[callee].code;
     const weft__instr *last = &body->instrs[weft__previous_statement(body, body->count)];
     if (last->op == OP_RETURN) flow_args(s, body, s->first_nodes[callee], last, base + call + 1);

@@ -47,6 +47,12 @@ def test_filters_agree_with_numpy(build, root, device, tmp_path):
     assert np.abs(got[..., :3] - expected).max() < 1 and (got[..., 3] == pixels[..., 3]).all()
 
 
+def test_fit_finds_the_parameters(build, root, device):
+    *_, found, truth = run(build / "examples/fit", device=device, folder=root).stdout.splitlines()
+    assert truth.split() == ["truth", "9.810", "0.0500", "-2.000", "0.700"]
+    assert found.split()[-4:] == truth.split()[-4:]
+
+
 def test_histogram_counts_a_file(build, root, device, tmp_path):
     data = np.random.default_rng(2).normal(128, 40, 200_003).clip(0, 255).astype(np.uint8)
     data.tofile(tmp_path / "data")

@@ -80,6 +80,21 @@ static const gradient_case cases[] = {
      "spare[0] = 2; z = 1; for (int i = 0; i < n; i++) z = z * x * spare[0]; spare[0] = 7;", {{2, 0, 3, 96, 0}}, {7}},
     {"a loop uses what an atomic gives", "",
      "z = 1; for (int i = 0; i < n; i++) z *= x + atomic_fetch_add(spare, 1.0f);", {{2, 0, 3, 26, 0}}, {3}},
+    {"threads meet in a loop", "",
+     "shared float tile[256]; z = 1; for (int i = 0; i < n; i++) {"
+     " tile[thread_x()] = i + thread_x(); sync_block(); z *= x * tile[1 - thread_x()]; sync_block(); }",
+     {{2, 0, 3, 72, 0}, {2, 0, 3, 0, 0}}, {0}},
+    {"threads meet in a loop that is reversed", "",
+     "shared float tile[256]; z = 1; for (int i = 0; i < n; i++) {"
+     " tile[thread_x()] = z *= x; sync_block(); spare[0] += tile[1 - thread_x()]; sync_block(); }",
+     {{2, 0, 3, 12, 0}, {3, 0, 3, 27, 0}}, {39}},
+    {"a supplied derivative reads a local that changes",
+     "float scale(float x, const int *k) derivative(scale_slope) { return 0; }"
+     "float scale_slope(float x, const int *k, float seed) { return seed * *k; }",
+     "int k = 1; for (int i = 0; i < n; i++) { z += scale(x, &k); k *= 3; }", {{2, 0, 3, 13, 0}}, {0}},
+    {"a value from a branch is carried by an inner loop", "",
+     "if (n) { float c = data[n] * y, p = 1; for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) { z += p * x; p = c; } }",
+     {{2, 5, 2, 46, 18}}, {0}},
     {"a buffer is read before it is written", "",
      "float c = spare[0] + data[2]; spare[0] = x * c; z = x * c + y * detach(spare[0]);", {{2, 1, 0, 3, 6}}, {6}},
     {"a supplied derivative",

@@ -45,7 +45,7 @@ static void enter(graph *g, uint32_t function) {
     g->code = weft__code_of(g->ad, function);
     g->facts = &g->ad->functions[function];
     g->first = function == region->function ? region->first : 1;
-    g->end = function == region->function ? region->backward : g->code->count;
+    g->end = function == region->function ? region->end : g->code->count;
 }
 
 // Node 0 stands for all that is outside.
@@ -330,6 +330,7 @@ static const char *explain(const graph *g, weft__ref ref) {
                    ? "the bits of a float, as in a bit cast or a union, have no derivative: detach() the float first"
                    : NULL;
     const weft__function *callee = &g->ad->unit->functions.items[instr->link];
+    if (callee->external && !callee->result_count) return NULL; // the read that follows is to blame
     if (callee->external)
         return "reading an image has no derivative, by its coordinates or by what was written to it: detach() the result";
     return weft__arena_format(&g->ad->arena,

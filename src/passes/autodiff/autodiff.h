@@ -68,7 +68,7 @@ enum { WEFT__DEEPEST_REVERSED_LOOP = 16, WEFT__MOST_DIRECTIONS = 128 };
 
 typedef struct weft__region_of_code {
     uint32_t function;
-    weft__ref first, backward;
+    weft__ref first, end, backward;
     WEFT__LIST(weft__ref) gradients; // its GRADIENTs
     WEFT__LIST(uint32_t) callees;    // that are differentiated, callers first
     bool has_active_loop;
@@ -203,16 +203,18 @@ void weft__write_supplied_slopes(weft__autodiff *ad, weft__rewriter *r, const bo
 // ---- amounts.c ----
 
 // A tangent or an adjoint. One that nothing has reached is *absent*, which is more than zero: it stays so when it is
-// multiplied by an infinity or a NaN. That keeps paths not taken out of a gradient. As the kernel runs, absent is -0,
-// which any sum leaves as it was, and which products are kept from giving.
+// multiplied by an infinity or a NaN. That keeps paths not taken out of a gradient. Unless there is a flag, absent is
+// -0, which leaves any sum as it was, and which products are kept from giving.
 typedef struct weft__amount {
     weft__ref ref;   // 0: it is known to be absent
     bool is_present; // it is known not to be
+    weft__ref flag;  // optional: whether it is present. If it is not, `ref` may be anything
 } weft__amount;
 
 // An active i32 holds a half.
 static inline weft__type weft__amount_type(weft__type type) { return type == TYPE_F64 ? TYPE_F64 : TYPE_F32; }
 
+// As one value, with no flag.
 weft__ref weft__amount_ref(weft__writer *w, weft__amount x, weft__type type);
 
 // `total + x * factor` if `condition` holds, as a `type`.

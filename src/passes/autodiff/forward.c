@@ -48,7 +48,7 @@ static void push_tangents(carrier *c, const weft__ref *values, const bool *wante
 static void take_tangents(carrier *c, weft__ref first, const bool *given, uint32_t count, const weft__ref *refs) {
     for (uint32_t i = 0; i < count; i++)
         for (uint32_t k = 0; given[i] && k < c->directions; k++)
-            set_tangent(c, first + i, k, (weft__amount){*refs++, false});
+            set_tangent(c, first + i, k, (weft__amount){.ref = *refs++});
 }
 
 static void apply_slopes(carrier *c) {
@@ -126,7 +126,7 @@ static void start_direction(carrier *c, weft__ref input) {
     const weft__region_of_code *region = &c->ad->region;
     for (uint32_t k = 0; c->function == region->function && k < c->directions; k++) {
         if (c->r->old.instrs[region->gradients.items[k]].args[0] != input) continue;
-        weft__amount one = {weft__write_real(c->r->w, type_at(c, input), 1), true};
+        weft__amount one = {weft__write_real(c->r->w, type_at(c, input), 1), .is_present = true};
         set_tangent(c, input, k, weft__add_amount(c->r->w, type_at(c, input), tangent(c, input, k), one, 0, 0));
     }
 }
@@ -193,7 +193,7 @@ static void write_derived(weft__autodiff *ad, uint32_t function) {
     carrier c = begin(ad, &r, function, 1, r.old.count);
     for (weft__ref param = 1, next = 1 + count; c.tangents && param <= count; param++)
         for (uint32_t k = 0; c.active[param] && k < c.directions; k++)
-            set_tangent(&c, param, k, (weft__amount){next++, false});
+            set_tangent(&c, param, k, (weft__amount){.ref = next++});
     carry_range(&c, r.old.count);
     weft__finish_copy(ad, &r, copy);
 }
@@ -202,10 +202,10 @@ void weft__differentiate_forward(weft__autodiff *ad, weft__rewriter *r) {
     const weft__region_of_code *region = &ad->region;
     weft__declare_derived(ad, true);
     for (uint32_t i = 0; i < region->callees.count; i++) write_derived(ad, region->callees.items[i]);
-    carrier c = begin(ad, r, region->function, region->first, region->backward);
+    carrier c = begin(ad, r, region->function, region->first, region->end);
     c.is_following = true;
-    weft__clear_shadows(ad, r->w, region->function, region->first, region->backward, false);
-    carry_range(&c, region->backward);
+    weft__clear_shadows(ad, r->w, region->function, region->first, region->end, false);
+    carry_range(&c, region->end);
     if (weft__autodiff_failed(ad)) return;
 
     const weft__instr *backward = &r->old.instrs[region->backward];

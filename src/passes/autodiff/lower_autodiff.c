@@ -87,6 +87,18 @@ static void list_gradients(weft__autodiff *ad, const weft__code *code) {
         if (code->instrs[ref].op == OP_GRADIENT) (void)WEFT__PUSH(&ad->arena, region->gradients, ref);
 }
 
+// A region ends as soon as its outputs are known, so that storing them before backward() is in nothing's way.
+static weft__ref find_end(const weft__region_of_code *region, const weft__code *code) {
+    const weft__instr *backward = &code->instrs[region->backward];
+    weft__ref last = region->first;
+    for (uint32_t i = 0; i < backward->arg_count + region->gradients.count; i++) {
+        weft__ref ref = i < backward->arg_count ? backward->args[i]
+                                                : code->instrs[region->gradients.items[i - backward->arg_count]].args[0];
+        if (ref > last && !weft__is_const(code, ref)) last = ref;
+    }
+    return weft__next_statement(code, last);
+}
+
 // Yields whether to go forward.
 static bool choose_mode(weft__autodiff *ad) {
     weft__region_of_code *region = &ad->region;
@@ -109,13 +121,15 @@ static bool choose_mode(weft__autodiff *ad) {
 static void differentiate(const host *h, weft__rewriter *r, weft__ref first) {
     weft__autodiff *ad = h->ad;
     ad->region = (weft__region_of_code){h->function, first, .backward = h->backwards[first]};
+    r->w->simplify = true; // what is written now is not differentiated again, and equal flags must be seen to be
     list_gradients(ad, &r->old);
+    ad->region.end = find_end(&ad->region, &r->old);
     weft__find_activity(ad);
     bool forward = !weft__autodiff_failed(ad) && choose_mode(ad);
     if (!weft__autodiff_failed(ad)) weft__add_shadows(ad);
     if (!weft__autodiff_failed(ad)) (forward ? weft__differentiate_forward : weft__differentiate_in_reverse)(ad, r);
     weft__write_quiet_functions(ad);
-    memset(&ad->functions[h->function].active[first], 0, ad->region.backward - first);
+    memset(&ad->functions[h->function].active[first], 0, ad->region.end - first);
     if (ad->arena.failed) weft__fail_memory(&ad->pass->error);
     weft__arena_free(&ad->arena);
     r->w->failed |= weft__autodiff_failed(ad);
@@ -126,7 +140,7 @@ static weft__ref visit_host(weft__rewriter *r, weft__ref ref) {
     if (r->old.instrs[ref].op == OP_GRADIENT) return ref + 1;
     if (!h->backwards[ref]) return 0;
     differentiate(h, r, ref);
-    return h->backwards[ref] + 1;
+    return h->ad->region.end;
 }
 
 static void differentiate_all(weft__pass *pass, bool reinterprets) {

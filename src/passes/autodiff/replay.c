@@ -154,7 +154,7 @@ static weft__hazards find_needs(weft__autodiff *ad, uint32_t function, weft__ref
 
 static void note_obstacle(weft__region_of_code *region, const weft__hazards *hazards, const bool *changes_later) {
     const weft__instr *unrepeatable = hazards->unrepeatable;
-    for (weft__space space = 0; space < SPACE_COUNT && !region->obstacle; space++) {
+    for (weft__space space = 0; space < SPACE_COUNT && !region->obstacle && !unrepeatable; space++) {
         if (!hazards->rereads[space] || !changes_later[space]) continue;
         region->obstacle = hazards->rereads[space];
         region->why = space == SPACE_BUFFER
@@ -174,11 +174,11 @@ static void find_needs_of_region(weft__autodiff *ad) {
     const weft__code *code = weft__code_of(ad, region->function);
     const weft__function_facts *facts = &ad->functions[region->function];
     weft__ref last_changes[SPACE_COUNT] = {0};
-    for (weft__ref ref = region->first; ref < region->backward; ref++) {
+    for (weft__ref ref = region->first; ref < region->end; ref++) {
         if (weft__may_change(ad, region->function, ref, SPACE_BUFFER)) last_changes[SPACE_BUFFER] = ref;
         if (weft__may_change(ad, region->function, ref, SPACE_SHARED)) last_changes[SPACE_SHARED] = ref;
     }
-    for (weft__ref ref = region->first; ref < region->backward; ref++) {
+    for (weft__ref ref = region->first; ref < region->end; ref++) {
         const weft__instr *instr = &code->instrs[ref];
         bool is_loop = instr->op == OP_LOOP, changes_later[SPACE_COUNT];
         if (!facts->active[ref] || !(is_loop || (instr->op == OP_CALL && weft__is_transparent(ad, instr->link))))

@@ -90,7 +90,7 @@ static void reverse_call(weft__range *range, weft__ref ref) {
     weft__passed_shadows(ad, v->r->w, call->link, next);
     weft__write_call(v->r->w, callee->derived_copy, args, results);
     for (uint32_t i = 0; i < call->arg_count; i++)
-        if (callee->active[1 + i]) weft__add_adjoint(range, call->args[i], (weft__amount){*results++, false});
+        if (callee->active[1 + i]) weft__add_adjoint(range, call->args[i], (weft__amount){.ref = *results++});
 }
 
 static void reverse_instr(weft__range *range, const weft__step *step) {
@@ -125,7 +125,7 @@ void weft__sweep_back(weft__range *range) {
     for (uint32_t end = range->steps.count, start; end && !weft__reversal_failed(range); end = start) {
         for (start = end - 1; steps[start].kind != STEP_BLOCK;) start--;
         range->is_conditional = steps[start].variable.memory != 0;
-        if (range->is_conditional) weft__open_if(w, weft__get_variable(w, steps[start].variable), 0);
+        if (range->is_conditional) weft__open_if(w, weft__write_with(w, OP_EQ, weft__get_variable(w, steps[start].variable), steps[start].ref), 0);
         for (uint32_t i = end - 1; i > start && !weft__reversal_failed(range); i--) reverse_step(range, &steps[i]);
         if (weft__reversal_failed(range)) return;
         store_pending(range, steps[start].ref);
@@ -139,7 +139,7 @@ void weft__sweep_back(weft__range *range) {
 static weft__reverser begin(weft__autodiff *ad, weft__rewriter *r, uint32_t function, weft__ref first, weft__ref end) {
     return (weft__reverser){ad,       r,
                             function, &ad->functions[function],
-                            first,    .adjoints = WEFT__NEW(&ad->arena, weft__adjoint, end - first)};
+                            first,    .adjoints = WEFT__NEW(&ad->arena, weft__adjoint, end - first), .usages = WEFT__NEW(&ad->arena, weft__usage *, end - first)};
 }
 
 static void write_derived(weft__autodiff *ad, uint32_t function) {
@@ -202,15 +202,15 @@ void weft__differentiate_in_reverse(weft__autodiff *ad, weft__rewriter *r) {
     if (region->has_active_loop && !ad->overflow) ad->overflow = weft__add_local(ad, "overflow", 4);
     weft__declare_derived(ad, false);
     for (uint32_t i = 0; i < region->callees.count; i++) write_derived(ad, region->callees.items[i]);
-    weft__reverser reverser = begin(ad, r, region->function, region->first, region->backward);
-    weft__range range = {&reverser, .first = region->first, .end = region->backward};
+    weft__reverser reverser = begin(ad, r, region->function, region->first, region->end);
+    weft__range range = {&reverser, .first = region->first, .end = region->end};
     weft__sweep_forward(&range);
     if (weft__reversal_failed(&range)) return;
 
     const weft__instr *backward = &r->old.instrs[region->backward];
     w->position = backward->position;
     weft__shelf disturbed = save_disturbed(&range);
-    weft__clear_shadows(ad, w, region->function, region->first, region->backward, false);
+    weft__clear_shadows(ad, w, region->function, region->first, region->end, false);
     if (region->has_active_loop)
         weft__access_local(w, ad->overflow, TYPE_I32, 0, 1, 0, weft__write_const(w, TYPE_I32, 0));
     for (uint32_t i = 0; i < backward->arg_count; i += 2)

@@ -62,7 +62,7 @@ typedef struct weft__binding {
 
 typedef struct weft__step {
     enum {
-        STEP_BLOCK, // those after it ran if `variable` is set or there is none; `ref` is where they start
+        STEP_BLOCK, // those after it start at `ref`, and ran if `variable` holds that or there is none
         STEP_SLOPE, // from `ref` to `to`
         STEP_SEED,  // `ref` has the adjoint `seed`
         STEP_INSTR, // an access, a CLEAR, a call, or a loop whose turns `variable` counts
@@ -74,6 +74,12 @@ typedef struct weft__step {
     WEFT__LIST(weft__binding) bindings;
     weft__shelf *snapshot; // of the locals that it reads and that change later; may be NULL
 } weft__step;
+
+// Blocks that cannot both run share their variables, or a switch would take the square of its cases. This counts those
+// of each type that may be in use on the way to some place.
+typedef struct weft__usage {
+    uint32_t counts[TYPE_F64 + 1];
+} weft__usage;
 
 typedef struct weft__adjoint {
     weft__amount settled;  // from the blocks of its own range that always run
@@ -90,6 +96,7 @@ typedef struct weft__reverser {
     const weft__function_facts *facts;
     weft__ref first;
     weft__adjoint *adjoints; // by ref from `first`
+    weft__usage **usages;    // likewise, for an opener: at its start, and at its end
     weft__slopes slopes;
 } weft__reverser;
 
@@ -105,6 +112,8 @@ typedef struct weft__range {
 
     // Private.
     uint32_t frame, frames_left; // the locals of its variables are numbered in a row
+    WEFT__LIST(weft__variable) shared[TYPE_F64 + 1];
+    weft__usage usage;
     weft__ref block, skipped_until, horizon;
     uint32_t depth;
     bool is_in_block;

@@ -146,7 +146,7 @@ static void write_reversal(loop_reversal *l, weft__ref turns, weft__ref *params,
     weft__write_repeat(w, params, ADJOINTS + count);
     weft__close(w, types, count, params + ADJOINTS);
     for (uint32_t i = 0; i < count; i++)
-        weft__add_adjoint(l->outer, l->opener->args[l->carried.items[i]], (weft__amount){params[ADJOINTS + i], false});
+        weft__add_adjoint(l->outer, l->opener->args[l->carried.items[i]], (weft__amount){.ref = params[ADJOINTS + i]});
 }
 
 void weft__reverse_loop(weft__range *range, const weft__step *step) {

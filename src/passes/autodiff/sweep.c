@@ -1,4 +1,4 @@
-// The forward sweep of a range. Its steps fall into blocks of straight code, each with a flag that says whether it ran.
+// The forward sweep of a range. Its steps fall into blocks of straight code, each of which leaves a mark if it runs.
 // That makes any tangle of exits as easy to reverse as one `if`.
 #include "passes/autodiff/reverse.h"
 
@@ -31,6 +31,36 @@ weft__variable weft__add_variable(weft__range *range, weft__type type) {
     return (weft__variable){range->frame, offset, type};
 }
 
+// The marks of blocks have variables of their own, so that no other number can pass for one.
+static const weft__type mark_type = TYPE_VOID;
+
+// One that is still zero on any way here.
+static weft__variable take_variable(weft__range *range, weft__type type) {
+    uint32_t index = range->usage.counts[type]++;
+    if (index < range->shared[type].count) return range->shared[type].items[index];
+    weft__variable added = weft__add_variable(range, type == mark_type ? TYPE_I32 : type);
+    (void)WEFT__PUSH(&range->reverser->ad->arena, range->shared[type], added);
+    return added;
+}
+
+enum { AT_START, AT_END };
+
+static void follow_usage(weft__range *range, weft__ref ref) {
+    const weft__reverser *v = range->reverser;
+    const weft__instr *instr = &v->r->old.instrs[ref];
+    bool opens = weft__op_is(instr->op, IS_OPENER);
+    weft__ref opener = opens ? ref : instr->link;
+    if (opener < range->first || v->r->old.instrs[opener].op == OP_LOOP) return;
+    weft__usage **slot = &v->usages[opener - v->first];
+    if (opens) *slot = WEFT__NEW(&v->ad->arena, weft__usage, 2);
+    weft__usage *usages = *slot;
+    if (!usages) return;
+    if (opens) usages[AT_START] = range->usage;
+    if (instr->op == OP_ELSE || instr->op == OP_END) range->usage = usages[instr->op == OP_END ? AT_END : AT_START];
+    for (size_t i = 0; instr->op == OP_EXIT && i < WEFT__COUNT_OF(range->usage.counts); i++)
+        if (usages[AT_END].counts[i] < range->usage.counts[i]) usages[AT_END].counts[i] = range->usage.counts[i];
+}
+
 static weft__type access_of(weft__variable variable) { return variable.type == TYPE_BOOL ? TYPE_U8 : variable.type; }
 
 weft__ref weft__get_variable(weft__writer *w, weft__variable variable) {
@@ -58,7 +88,7 @@ static weft__kept keep(weft__range *range, weft__ref value) {
         return (weft__kept){.ref = value};
     void **slot = weft__map_slot(&range->kept, arena, (weft__ref[]){range->block, value}, 2 * sizeof value);
     if (slot && *slot) return *(const weft__kept *)*slot;
-    weft__kept kept = {.variable = weft__add_variable(range, weft__type_of(w, value))};
+    weft__kept kept = {.variable = take_variable(range, weft__type_of(w, value))};
     weft__set_variable(w, kept.variable, value);
     if (slot) *slot = weft__arena_copy(arena, &kept, sizeof kept);
     return kept;
@@ -72,8 +102,8 @@ static void add_step(weft__range *range, weft__step step) {
     if (!range->is_in_block) {
         weft__step block = {STEP_BLOCK, .ref = range->block};
         if (range->block < range->skipped_until) {
-            block.variable = weft__add_variable(range, TYPE_BOOL);
-            weft__set_variable(w, block.variable, weft__write_const(w, TYPE_BOOL, 1));
+            block.variable = take_variable(range, mark_type);
+            weft__set_variable(w, block.variable, weft__write_const(w, TYPE_I32, range->block));
         }
         range->is_in_block = WEFT__PUSH(arena, range->steps, block);
     }
@@ -158,14 +188,12 @@ static void note_skip(weft__range *range, const weft__instr *instr) {
 static weft__step begin_loop(weft__range *range, weft__ref loop) {
     const weft__reverser *v = range->reverser;
     const weft__instr *instrs = v->r->old.instrs;
-    weft__step step = {STEP_INSTR, loop, .variable = weft__add_variable(range, TYPE_I32)};
-    for (weft__ref ref = loop; ref < instrs[loop].link; ref++)
-        for (uint32_t i = 0; (v->facts->needed[ref] || v->facts->active[ref]) && i < instrs[ref].arg_count; i++)
+    weft__step step = {STEP_INSTR, loop, .variable = take_variable(range, TYPE_I32)};
+    for (weft__ref ref = loop; ref < instrs[loop].link; ref++) {
+        bool runs_again = v->facts->needed[ref] || v->facts->active[ref] || instrs[ref].op == OP_REPEAT;
+        for (uint32_t i = 0; runs_again && i < instrs[ref].arg_count; i++)
             if (instrs[ref].args[i] < loop) bind(range, &step, instrs[ref].args[i]);
-    // Its REPEAT is never listed as needed, and may pass on a value from outside.
-    const weft__instr *repeat = &instrs[weft__loop_repeat(&v->r->old, loop)];
-    for (uint32_t i = 0; i < repeat->arg_count; i++)
-        if (repeat->args[i] < loop) bind(range, &step, repeat->args[i]);
+    }
     take_snapshot(range, &step, instrs[loop].link);
     add_step(range, step);
     return step;
@@ -183,7 +211,12 @@ static weft__ref sweep_loop(weft__range *range, weft__ref loop) {
         weft__set_variable(w, turns, weft__write_with(w, OP_ADD, so_far, 1));
     }
     while (ref <= end && !weft__reversal_failed(range)) ref = copy(range, ref);
-    for (ref = loop; ref < end; ref++) note_skip(range, &v->r->old.instrs[ref]);
+    for (ref = loop; ref < end; ref++) {
+        const weft__instr *instr = &v->r->old.instrs[ref];
+        if (instr->op != OP_EXIT || instr->link >= loop) continue;
+        note_skip(range, instr);
+        follow_usage(range, ref);
+    }
     return end + 1;
 }
 
@@ -205,7 +238,7 @@ static void sweep_active(weft__range *range, weft__ref ref) {
     weft__reverser *v = range->reverser;
     const weft__instr *instr = &v->r->old.instrs[ref];
     bool is_call = instr->op == OP_CALL;
-    if (is_call ? !weft__is_transparent(v->ad, instr->link) : weft__op_is(instr->op, IS_PURE)) {
+    if (is_call ? !weft__is_transparent(v->ad, instr->link) : instr->type && instr->op != OP_LOAD) {
         if (is_call) weft__write_supplied_slopes(v->ad, v->r, v->facts->active, ref, &v->slopes);
         copy(range, ref);
         if (!is_call) weft__write_slopes(v->ad, v->r, v->facts->active, ref, &v->slopes);
@@ -247,6 +280,7 @@ static weft__ref sweep_statement(weft__range *range, weft__ref ref) {
         return next;
     }
     note_skip(range, instr);
+    follow_usage(range, ref);
     range->block = 0;
     range->is_in_block = false;
     return next;

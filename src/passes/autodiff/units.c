@@ -72,6 +72,7 @@ bool weft__begin_copy(weft__autodiff *ad, weft__rewriter *r, weft__writer *w, ui
     if (weft__autodiff_failed(ad)) return false;
     const weft__function *function = &ad->unit->functions.items[copy];
     weft__writer_begin(w, ad->unit, function->param_types, function->param_count);
+    w->simplify = true;
     if (w->failed) {
         weft__finish_copy(ad, r, copy);
         return false;
