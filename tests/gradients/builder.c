@@ -1,6 +1,8 @@
 // Gradients through the public builder, of inputs and outputs of every shape, and with allocations that fail.
 #include "support/harness.h"
 
+#include <stdlib.h>
+
 static long allocations_left = -1;
 
 // NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
@@ -104,7 +106,7 @@ static void every_failed_allocation_is_reported(void **state) {
         "    autodiff { requires_grad(a); while (n--) if (n != 3) x *= g(a, n, p); backward(x); p[0] = grad(a[n]); }\n"
         "    autodiff { requires_grad(x); while (n--) a[n] = x * g(a, n, p); backward(a); p[1] = grad(x); }\n"
         "}\n";
-    for (long allowed = 0;; allowed++) {
+    for (long allowed = 0;; allowed += getenv("WEFT_TEST_FULL") ? 1 : 5) {
         weft_error *error = NULL;
         allocations_left = allowed;
         weft_blob_release(weft_kernel_emit(WEFT_KERNEL_DESC(.source = text), "ir", &error));

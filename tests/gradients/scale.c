@@ -11,7 +11,7 @@ static void expect_near(double got, double expected, const char *what, int index
 
 // Counts on either side of each change of the checkpoints' spacing, mixed within a gang.
 static void loops_of_every_length(void **state) {
-    static const int counts[] = {0,   1,   2,    31,   32,   33,   63,   64,   65,    127,   128,
+    static const int counts[] = {0,   1,   2,    31,   32,   33,   63,   64,    65,    127,    128,
                                  129, 257, 1023, 1025, 4095, 4096, 4097, 32767, 32769, 1000000};
     int threads = TEST_COUNT(counts) - (strcmp(weft_device_backend(*state), "interp") ? 0 : 3);
     weft_kernel *kernel = test_compile(*state, "kernel void k(const int *counts, double *out) {\n"
@@ -65,17 +65,18 @@ static void arms_of_a_branch_stay_apart(void **state) {
 
 // The state is so large that the tape has too few slots for base 2.
 static void a_large_state_is_reached_again_from_the_start(void **state) {
-    enum { CELLS = 3000, TURNS = 75 };
-    weft_kernel *kernel = test_compile(*state, "kernel void k(int turns, double *out) {\n"
-                                               "    double u[3000], w[5] = {0.5, 0.25, 1, 1, 1};\n"
-                                               "    autodiff {\n"
-                                               "        requires_grad(w);\n"
-                                               "        u[0] = w[1];\n"
-                                               "        for (int i = 0; i < turns; i++) u[(i + 1) % 7] = w[0] + sin(u[i % 7]);\n"
-                                               "        backward(u[turns % 7]);\n"
-                                               "        for (int i = 0; i < 5; i++) out[i] = grad(w[i]);\n"
-                                               "    }\n"
-                                               "}\n");
+    enum { TURNS = 75 };
+    weft_kernel *kernel =
+        test_compile(*state, "kernel void k(int turns, double *out) {\n"
+                             "    double u[3000], w[5] = {0.5, 0.25, 1, 1, 1};\n"
+                             "    autodiff {\n"
+                             "        requires_grad(w);\n"
+                             "        u[0] = w[1];\n"
+                             "        for (int i = 0; i < turns; i++) u[(i + 1) % 7] = w[0] + sin(u[i % 7]);\n"
+                             "        backward(u[turns % 7]);\n"
+                             "        for (int i = 0; i < 5; i++) out[i] = grad(w[i]);\n"
+                             "    }\n"
+                             "}\n");
     weft_buffer *out = test_buffer(*state, NULL, 5 * sizeof(double));
     test_run(*state, kernel, WEFT_GRID(1), WEFT_ARGS(TURNS, out));
     double u = 0.25, by_first = 0, by_second = 1;
@@ -177,9 +178,10 @@ static size_t size_of_code(const char *text) {
 }
 
 static const char *kernel_round(const char *functions, const char *body) {
-    return text_of("%s kernel void k(float *p, int n) { float x = p[0]; float4 more; autodiff { requires_grad(x, more);\n"
-                   "%s backward(x); p[0] = grad(x) + reduce_sum(grad(more)); } }",
-                   functions, body);
+    return text_of(
+        "%s kernel void k(float *p, int n) { float x = p[0]; float4 more; autodiff { requires_grad(x, more);\n"
+        "%s backward(x); p[0] = grad(x) + reduce_sum(grad(more)); } }",
+        functions, body);
 }
 
 static const char *doubling_calls(int depth) {
@@ -227,7 +229,8 @@ static void deeply_nested_loops(void **state) {
 int main(void) {
     const struct CMUnitTest running[] = {
         cmocka_unit_test(loops_of_every_length), cmocka_unit_test(a_large_state_is_reached_again_from_the_start),
-        cmocka_unit_test(a_network_over_a_buffer_of_samples), cmocka_unit_test(buffers_that_alias), cmocka_unit_test(arms_of_a_branch_stay_apart)};
+        cmocka_unit_test(a_network_over_a_buffer_of_samples), cmocka_unit_test(buffers_that_alias),
+        cmocka_unit_test(arms_of_a_branch_stay_apart)};
     const struct CMUnitTest compiling[] = {cmocka_unit_test(code_grows_in_proportion),
                                            cmocka_unit_test(deeply_nested_loops)};
     return TEST_ON_EVERY_DEVICE("gradients at scale", running) |
