@@ -195,7 +195,8 @@ static const char *check_instr(checker *c, weft__ref ref) {
         bool led = instr->op == OP_PARAM ? !instr->link || leader == OP_LOOP : leader == OP_END || leader == OP_CALL;
         return led && (ref == instr->link + 1 || instr[-1].op == instr->op) ? NULL : "does not follow its leader";
     }
-    bool is_value = weft__op_is(instr->op, IS_PURE) || instr->op == OP_BALLOT || instr->op == OP_SHUFFLE || instr->op == OP_INPUT || instr->op == OP_GRADIENT;
+    bool is_value = weft__op_is(instr->op, IS_PURE) || instr->op == OP_BALLOT || instr->op == OP_SHUFFLE ||
+                    instr->op == OP_INPUT || instr->op == OP_GRADIENT;
     REQUIRE(instr->type == TYPE_VOID || is_value || weft__op_is(instr->op, IS_ACCESS), "has a type");
     if (instr->op == OP_ELSE || instr->op == OP_END) return check_closer(c, ref, instr);
     REQUIRE(c->reachable, "cannot be reached");

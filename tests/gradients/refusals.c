@@ -87,9 +87,10 @@ static uint32_t marked_line(const char *text) {
 }
 
 static const char *kernel_of(const char *functions, const char *body) {
-    return text_of("%s\nkernel void k(const float *in, float *out, int n, bindless_array textures, image<float> picture) {\n"
-                   "float x = in[0], z;\n%s\n}\n",
-                   functions, body);
+    return text_of(
+        "%s\nkernel void k(const float *in, float *out, int n, bindless_array textures, image<float> picture) {\n"
+        "float x = in[0], z;\n%s\n}\n",
+        functions, body);
 }
 
 static void each_is_refused_at_its_line(void **state) {
@@ -98,11 +99,12 @@ static void each_is_refused_at_its_line(void **state) {
         const refusal *r = &refusals[i / 2];
         const char *text = kernel_of(r->functions, r->body);
         weft_error *error = NULL;
-        weft_kernel_release(
-            weft_kernel_compile(*state, WEFT_KERNEL_DESC(.source = text, .unoptimized = i % 2, .validate = i % 2), &error));
+        weft_kernel_release(weft_kernel_compile(
+            *state, WEFT_KERNEL_DESC(.source = text, .unoptimized = i % 2, .validate = i % 2), &error));
         const char *message = weft_error_message(error);
         weft_status status = strcmp(r->words, "limit") ? WEFT_ERR_COMPILE : WEFT_ERR_LIMIT;
-        if (weft_error_status(error) != status || weft_error_line(error) != marked_line(text) || !strstr(message, r->words)) {
+        if (weft_error_status(error) != status || weft_error_line(error) != marked_line(text) ||
+            !strstr(message, r->words)) {
             print_error("%s\ngave: %s\n\n", text, message);
             wrong++;
         }
@@ -116,7 +118,8 @@ static void near_misses_are_accepted(void **state) {
     static const char *const bodies[] = {
         REGION("out[n] = x;\nz = x * in[1];"),
         REGION("z = x * warp_active_sum(detach(x)) + (warp_active_sum(x) > 0);"),
-        REGION("z = x * textures.image(0).sample(float2(detach(x))).x + detach(textures.image(0).sample(float2(x)).x);"),
+        REGION(
+            "z = x * textures.image(0).sample(float2(detach(x))).x + detach(textures.image(0).sample(float2(x)).x);"),
         REGION("z = x * x;\npicture.write(uint2(0), float4(z));\nprint(\"{}\", z);"),
         WIDE_REGION("for (int i = 0; i < n; i++) z += w[i] * in[i];\nout[1] = z;"),
         WIDE_REGION("out[1] = 1;\nfor (int i = 0; i < n; i++) { z += w[i] * in[i]; print(\"{}\", z); assert(z > 0); }"),

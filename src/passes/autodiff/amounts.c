@@ -35,7 +35,8 @@ static weft__ref multiply_add(weft__writer *w, weft__ref x, weft__ref factor, we
     return weft__write3(w, OP_FMA, x, factor, addend ? addend : weft__write_const(w, weft__type_of(w, x), 0));
 }
 
-static weft__amount add_product(weft__writer *w, weft__type type, weft__amount total, weft__amount x, weft__ref factor) {
+static weft__amount add_product(weft__writer *w, weft__type type, weft__amount total, weft__amount x,
+                                weft__ref factor) {
     x.ref = resize(w, type, x.ref);
     if (!total.ref || (x.flag && x.flag == total.flag)) {
         x.ref = multiply_add(w, x.ref, factor, total.ref);

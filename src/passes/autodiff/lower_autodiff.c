@@ -92,8 +92,9 @@ static weft__ref find_end(const weft__region_of_code *region, const weft__code *
     const weft__instr *backward = &code->instrs[region->backward];
     weft__ref last = region->first;
     for (uint32_t i = 0; i < backward->arg_count + region->gradients.count; i++) {
-        weft__ref ref = i < backward->arg_count ? backward->args[i]
-                                                : code->instrs[region->gradients.items[i - backward->arg_count]].args[0];
+        weft__ref ref = i < backward->arg_count
+                            ? backward->args[i]
+                            : code->instrs[region->gradients.items[i - backward->arg_count]].args[0];
         if (ref > last && !weft__is_const(code, ref)) last = ref;
     }
     return weft__next_statement(code, last);

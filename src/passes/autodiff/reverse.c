@@ -125,7 +125,9 @@ void weft__sweep_back(weft__range *range) {
     for (uint32_t end = range->steps.count, start; end && !weft__reversal_failed(range); end = start) {
         for (start = end - 1; steps[start].kind != STEP_BLOCK;) start--;
         range->is_conditional = steps[start].variable.memory != 0;
-        if (range->is_conditional) weft__open_if(w, weft__write_with(w, OP_EQ, weft__get_variable(w, steps[start].variable), steps[start].ref), 0);
+        if (range->is_conditional)
+            weft__open_if(w, weft__write_with(w, OP_EQ, weft__get_variable(w, steps[start].variable), steps[start].ref),
+                          0);
         for (uint32_t i = end - 1; i > start && !weft__reversal_failed(range); i--) reverse_step(range, &steps[i]);
         if (weft__reversal_failed(range)) return;
         store_pending(range, steps[start].ref);
@@ -137,9 +139,13 @@ void weft__sweep_back(weft__range *range) {
 // ---- Functions and regions ----
 
 static weft__reverser begin(weft__autodiff *ad, weft__rewriter *r, uint32_t function, weft__ref first, weft__ref end) {
-    return (weft__reverser){ad,       r,
-                            function, &ad->functions[function],
-                            first,    .adjoints = WEFT__NEW(&ad->arena, weft__adjoint, end - first), .usages = WEFT__NEW(&ad->arena, weft__usage *, end - first)};
+    return (weft__reverser){ad,
+                            r,
+                            function,
+                            &ad->functions[function],
+                            first,
+                            .adjoints = WEFT__NEW(&ad->arena, weft__adjoint, end - first),
+                            .usages = WEFT__NEW(&ad->arena, weft__usage *, end - first)};
 }
 
 static void write_derived(weft__autodiff *ad, uint32_t function) {
