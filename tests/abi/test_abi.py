@@ -35,6 +35,7 @@ DESCRIPTOR_SIZES = {
     "weft_plan_step": 40,
     "weft_image_desc": 56,
     "weft_indirect_buffer_desc": 24,
+    "weft_javascript_desc": 40,
     "weft_js_combine_desc": 40,
     "weft_js_desc": 48,
     "weft_js_function_desc": 40,

@@ -179,7 +179,10 @@ const js_value *weft__js_new_array(js_expander *x, const js_array *shape, const 
 const js_value *weft__js_array_literal(js_expander *x, const js_node *node);
 const js_value *weft__js_length(js_expander *x, const js_value *array);
 const js_value *weft__js_element(js_expander *x, const js_value *array, js_ref index, js_position at);
-void weft__js_set_element(js_expander *x, const js_value *array, js_ref index, const js_value *value, js_position at);
+
+// `start` is where the flow stood before `value` was evaluated.
+void weft__js_set_element(js_expander *x, const js_value *array, js_ref index, const js_value *value, js_ref start,
+                          js_position at);
 
 // The shape of an array or row. An input's is that of this call. False if it has no one shape, or is too long to copy.
 bool weft__js_shape_of(const js_expander *x, const js_value *array, js_array *shape);

@@ -85,21 +85,6 @@ const js_value *weft__js_element(js_expander *x, const js_value *array, js_ref i
     return is_element ? load(x, &row) : weft__js_value(x, row);
 }
 
-void weft__js_set_element(js_expander *x, const js_value *array, js_ref index, const js_value *value, js_position at) {
-    const js_instr *known = &x->f->instrs[index];
-    if (!js_is_array(array))
-        weft__js_mismatch(x, array, at, "an array to index");
-    else if (array->shape == SHAPE_INPUT || array->is_texel)
-        weft__js_fail(x, at, "a kernel cannot write to an argument or constant array: return the value instead");
-    else if (array->depth + 1 < array->rank)
-        weft__js_fail(x, at, "a kernel cannot replace a whole row of an array: assign to its elements");
-    else if (known->op == FLOW_CONSTANT && known->number >= array->extents[array->depth])
-        weft__js_fail(x, at, "this array has %u elements, and a kernel's arrays cannot grow",
-                      array->extents[array->depth]);
-    else
-        access(x, array, weft__js_as_integer(x, index), weft__js_to_number(x, value, at));
-}
-
 static js_ref *read_all(js_expander *x, const js_value *value, const js_array *shape, uint32_t axis, js_ref *next) {
     if (axis == shape->rank) {
         *next = value->ref;
@@ -138,17 +123,50 @@ void weft__js_expand_item(js_expander *x, js_values *list, const js_node *node) 
             weft__js_push_value(x, list, weft__js_element(x, array, weft__js_literal(x, i), node->at));
 }
 
-// Whether nothing else can see a row that was made after `start`.
-static bool is_unshared(const js_expander *x, const js_values *rows, uint32_t index, js_ref start) {
-    const js_value *row = rows->items[index];
+// Whether `row` was made after `start`, and nothing else can see it.
+static bool is_unshared(const js_expander *x, const js_value *row, js_ref start) {
     if (row->shape != SHAPE_ARRAY || row->ref < start || x->f->instrs[row->ref].op != FLOW_ARRAY ||
         x->f->instrs[row->ref].array->frozen)
         return false;
     for (uint32_t i = 0; i < x->cells.count; i++)
         if (x->cells.items[i]->value->shape == SHAPE_ARRAY && x->cells.items[i]->value->ref >= start) return false;
-    for (uint32_t i = 0; i < index; i++)
-        if (rows->items[i]->ref == row->ref) return false;
     return true;
+}
+
+static void replace_row(js_expander *x, const js_value *row, const js_value *value, js_ref start, js_position at) {
+    js_array shape, given;
+    weft__js_shape_of(x, row, &shape);
+    if (!js_is_array(value) || !weft__js_shape_of(x, value, &given) ||
+        memcmp(shape.extents, given.extents, sizeof shape.extents) != 0) {
+        weft__js_mismatch(x, value, at, weft__js_describe(x, row));
+        return;
+    }
+    if (shape.rank > 1 || !is_unshared(x, value, start)) {
+        weft__js_fail(x, at, "a kernel can replace a row only by a new array of numbers: use slice() to copy one");
+        return;
+    }
+    const js_ref *numbers = weft__js_flatten(x, value, &given, at);
+    for (uint32_t i = 0; numbers && i < given.length; i++) {
+        js_ref store = access(x, row, weft__js_literal(x, i), numbers[i]);
+        if (store) x->f->instrs[store].mode = JS_REPLACES_ROW;
+    }
+}
+
+void weft__js_set_element(js_expander *x, const js_value *array, js_ref index, const js_value *value, js_ref start,
+                          js_position at) {
+    const js_instr *known = &x->f->instrs[index];
+    x->at = at;
+    if (!js_is_array(array))
+        weft__js_mismatch(x, array, at, "an array to index");
+    else if (array->shape == SHAPE_INPUT || array->is_texel)
+        weft__js_fail(x, at, "a kernel cannot write to an argument or constant array: return the value instead");
+    else if (known->op == FLOW_CONSTANT && known->number >= array->extents[array->depth])
+        weft__js_fail(x, at, "this array has %u elements, and a kernel's arrays cannot grow",
+                      array->extents[array->depth]);
+    else if (array->depth + 1 < array->rank)
+        replace_row(x, weft__js_element(x, array, index, at), value, start, at);
+    else
+        access(x, array, weft__js_as_integer(x, index), weft__js_to_number(x, value, at));
 }
 
 // Rows are copied in, so one that has another name must never change under either.
@@ -168,7 +186,9 @@ static const js_value *array_of_rows(js_expander *x, const js_values *rows, js_r
         if (memcmp(shape.extents, first.extents, sizeof shape.extents) != 0)
             return weft__js_fail(x, at, "the rows of an array must all have the same length");
         memcpy(elements + i * first.length, numbers, first.length * sizeof(js_ref));
-        if (is_unshared(x, rows, i, start)) continue;
+        bool is_repeated = false;
+        for (uint32_t k = 0; k < i; k++) is_repeated |= rows->items[k]->ref == row->ref;
+        if (!is_repeated && is_unshared(x, row, start)) continue;
         whole.frozen = FROZEN_ROW;
         if (row->shape == SHAPE_ARRAY) x->f->instrs[row->ref].array->frozen = FROZEN_ROW;
     }

@@ -134,17 +134,20 @@ const js_value *weft__js_member(js_expander *x, const js_value *object, const js
 typedef struct place {
     const js_node *node;
     const js_value *array;
-    js_ref index;
+    js_ref index, start;
 } place;
 
 static place find_place(js_expander *x, const js_node *node) {
     if (node->kind == NODE_NAME) return (place){.node = node};
     const js_value *array = weft__js_expand_expression(x, node->a);
-    if (node->kind == NODE_INDEX) return (place){node, array, weft__js_expand_number(x, node->b)};
+    if (node->kind == NODE_INDEX) {
+        js_ref index = weft__js_expand_number(x, node->b);
+        return (place){node, array, index, x->f->count};
+    }
     int channel = letter_index(node->name, "rgba");
     if (channel < 0 || array->shape == SHAPE_BUILTIN)
         array = weft__js_fail(x, node->at, "a kernel cannot assign to '%s'", node->name->text);
-    return (place){node, array, weft__js_literal(x, channel)};
+    return (place){node, array, weft__js_literal(x, channel), x->f->count};
 }
 
 static const js_value *read_place(js_expander *x, place p) {
@@ -153,13 +156,15 @@ static const js_value *read_place(js_expander *x, place p) {
 
 static void write_place(js_expander *x, place p, const js_value *value, bool declares) {
     if (p.array) {
-        weft__js_set_element(x, p.array, p.index, value, p.node->at);
+        weft__js_set_element(x, p.array, p.index, value, p.start, p.node->at);
         return;
     }
     if (!p.node->symbol) {
         weft__js_fail(x, p.node->at, "a kernel cannot assign to '%s'", p.node->name->text);
         return;
     }
+    if (value->shape == SHAPE_ARRAY && value->depth && !x->stopped)
+        x->f->instrs[value->ref].array->has_named_row = true;
     // Once it has a name, a pixel is the kernel's own copy.
     if (value->shape == SHAPE_ARRAY && value->is_texel) {
         js_value own = *value;

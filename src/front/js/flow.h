@@ -34,7 +34,7 @@ typedef enum js_op {
     FLOW_REPEAT,
 
     // Effects.
-    FLOW_STORE,  // (array, indices..., value)
+    FLOW_STORE,  // (array, indices..., value); mode: JS_REPLACES_ROW if it is part of that
     FLOW_NATIVE, // (scalars...); index: the builder's function
     FLOW_COLOR,  // (r, g, b, a)
     FLOW_RESULT, // (components...), or none for zeros; index: which result
@@ -81,7 +81,7 @@ typedef enum js_op {
     FLOW_NOT,
 } js_op;
 
-enum { JS_LEADING_ZEROS = 1 };
+enum { JS_LEADING_ZEROS = 1, JS_REPLACES_ROW = 1 };
 
 // JS_AS_INTEGER is the truncation that an index or a bitwise operator applies to a quotient.
 typedef enum js_rounding { JS_FLOOR, JS_CEIL, JS_NEAREST, JS_TRUNCATE, JS_AS_INTEGER } js_rounding;
@@ -133,6 +133,7 @@ enum { JS_HIGHEST_RANK = 3, JS_LONGEST_ARRAY = 4096 };
 typedef struct js_array {
     uint32_t rank, extents[JS_HIGHEST_RANK], length;
     js_frozen frozen;
+    bool has_named_row;
     js_ref family; // the first array that a phi connects it with. That one holds the kinds, range and forms of all
     js_ref next;   // in its family
     js_ref reach;  // it is dead from here on

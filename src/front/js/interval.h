@@ -39,6 +39,11 @@ static inline bool js_same_range(js_range a, js_range b) {
            a.wide == b.wide;
 }
 
+static inline bool js_is_top_of_loop(const js_flow *f, js_ref ref) {
+    const js_instr *phi = &f->instrs[ref];
+    return phi->op == FLOW_PHI && f->instrs[phi->link].op == FLOW_LOOP && ref < f->instrs[phi->link].link;
+}
+
 // The range of any value but a phi, from those of its operands.
 js_range weft__js_range_of(const js_flow *f, const js_instr *instr);
 

@@ -59,6 +59,7 @@ static void group_arrays(js_flow *f) {
         if (first == array) continue;
         array->next = first->next;
         first->next = ref;
+        first->has_named_row |= array->has_named_row;
         if (array->frozen > FROZEN_ARGUMENT) first->frozen = array->frozen;
     }
 }
@@ -93,6 +94,11 @@ static void check_stores(js_flow *f) {
         js_frozen frozen =
             family->frozen > FROZEN_ARGUMENT ? family->frozen : f->instrs[store->uses[0].ref].array->frozen;
         if (frozen) weft__js_report(f->program, &f->error, WEFT_ERR_COMPILE, store->at, reasons[frozen]);
+        // In JavaScript that name would keep the old row.
+        if (store->mode == JS_REPLACES_ROW && family->has_named_row)
+            weft__js_report(
+                f->program, &f->error, WEFT_ERR_COMPILE, store->at,
+                "a kernel cannot replace a row of an array whose rows have names too: assign to its elements");
         family->written = true;
     }
 }

@@ -5,7 +5,8 @@
 // and the whole is repeated within what has been learnt.
 #include "front/js/interval.h"
 
-enum { PATIENCE = 2, MOST_RISING_SWEEPS = 48, FALLING_SWEEPS = 3, MOST_ROUNDS = 3, MOST_CONDITION_STEPS = 64 };
+enum { PATIENCE = 2, MOST_RISING_SWEEPS = 48, FALLING_SWEEPS = 3, MOST_ROUNDS = 3 };
+enum { MOST_CONDITION_STEPS = 64, LONGEST_TEST = 8 };
 
 typedef struct value_state {
     js_range now;      // at this point of the sweep
@@ -131,6 +132,17 @@ static void assume(sweeper *s, js_ref ref, bool holds) {
 static void enter_arm(sweeper *s, const js_instr *choice, bool holds) {
     s->steps = MOST_CONDITION_STEPS;
     assume(s, choice->uses[0].ref, holds);
+    // In `while (i-- > 0)` the new value was computed before the old one was tested.
+    js_ref end = (js_ref)(choice - s->f->instrs);
+    for (js_ref ref = end > LONGEST_TEST ? end - LONGEST_TEST : 1; ref < end; ref++) {
+        const js_instr *step = &s->f->instrs[ref];
+        if (step->op != FLOW_ADD || step->region != choice->region) continue;
+        js_instr again = *step;
+        js_use uses[] = {step->uses[0], step->uses[1]};
+        for (int i = 0; i < 2; i++) uses[i].range = s->states[uses[i].ref].now;
+        again.uses = uses;
+        narrow(s, ref, weft__js_range_of(s->f, &again));
+    }
 }
 
 static void forget(sweeper *s, js_ref opener) {
@@ -191,8 +203,7 @@ static void visit_value(sweeper *s, js_ref ref) {
     } else if (instr->op == FLOW_ARRAY_PHI) {
         for (uint32_t i = 0; i < instr->count; i++)
             if (!instr->uses[i].ref) put_in_family(s, ref, js_tidy(js_between(0, 0)));
-    } else if (instr->op == FLOW_PHI && s->f->instrs[instr->link].op == FLOW_LOOP &&
-               ref < s->f->instrs[instr->link].link) {
+    } else if (js_is_top_of_loop(s->f, ref)) {
         settle(s, ref, all);
     } else {
         instr->range = instr->op == FLOW_PHI ? all : weft__js_range_of(s->f, instr);

@@ -37,17 +37,12 @@ static offset term(js_range range, bool negated) {
     return negated ? (offset){-range.high, -range.low} : (offset){range.low, range.high};
 }
 
-static bool is_top_of_loop(const js_flow *f, js_ref ref) {
-    const js_instr *phi = &f->instrs[ref];
-    return phi->op == FLOW_PHI && f->instrs[phi->link].op == FLOW_LOOP && ref < f->instrs[phi->link].link;
-}
-
 static offset offset_of(summer *s, js_ref ref, int depth);
 
 static offset follow(summer *s, js_ref ref, int depth) {
     const js_instr *instr = &s->f->instrs[ref];
     const js_use *uses = instr->uses;
-    if (is_top_of_loop(s->f, ref)) return plus(offset_of(s, uses[0].ref, depth), s->totals[ref]);
+    if (js_is_top_of_loop(s->f, ref)) return plus(offset_of(s, uses[0].ref, depth), s->totals[ref]);
     if (instr->op == FLOW_NUMBER || instr->op == FLOW_COPY) return offset_of(s, uses[0].ref, depth);
     if (instr->op == FLOW_PHI) {
         offset all = {INFINITY, -INFINITY};
@@ -67,7 +62,7 @@ static offset follow(summer *s, js_ref ref, int depth) {
 static offset offset_of(summer *s, js_ref ref, int depth) {
     if (ref == s->phi) return (offset){0, 0};
     // Neither what comes before the loop nor the other phis at its top are this one plus something.
-    bool is_sibling = is_top_of_loop(s->f, ref) && s->f->instrs[ref].link == s->f->instrs[s->phi].link;
+    bool is_sibling = js_is_top_of_loop(s->f, ref) && s->f->instrs[ref].link == s->f->instrs[s->phi].link;
     if (ref < s->phi || is_sibling || !depth) return unknown;
     if (s->found[ref].phi != s->phi) {
         s->found[ref].offset = follow(s, ref, depth - 1);
