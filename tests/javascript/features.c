@@ -13,6 +13,17 @@ static void colours_are_clamped_and_rounded(void **state) {
                 pixels);
 }
 
+static void a_call_of_color_is_noticed(void **state) {
+    (void)state;
+    const char *sources[] = {"() => this.constants.color", "() => this.color(1, 1, 1)",
+                             "function () { var _this = this; _this.color(1, 1, 1) }"};
+    for (size_t i = 0; i < TEST_COUNT(sources); i++) {
+        weft__js_program *program = weft__js_parse(&(weft__js_source){.kernel = {.text = sources[i]}}, NULL);
+        assert_int_equal(weft__js_uses_color(program), i > 0);
+        weft__js_program_free(program);
+    }
+}
+
 static void pixels_and_small_arrays_are_arguments(void **state) {
     const uint8_t bytes[] = {0, 51, 102, 255, 255, 0, 0, 51};
     const float triples[] = {1, 2, 3, 4, 5, 6};
@@ -189,6 +200,7 @@ int main(void) {
         cmocka_unit_test(a_flat_index_is_right_at_the_end_of_a_large_array),
         cmocka_unit_test(a_builder_calls_javascript),
     };
-    const struct CMUnitTest once[] = {cmocka_unit_test(a_builder_keeps_javascripts_errors)};
-    return TEST_ON_EVERY_DEVICE("javascript_features", tests) | TEST_ONCE("javascript_builder", once);
+    const struct CMUnitTest once[] = {cmocka_unit_test(a_call_of_color_is_noticed),
+                                      cmocka_unit_test(a_builder_keeps_javascripts_errors)};
+    return TEST_ON_EVERY_DEVICE("javascript_features", tests) | TEST_ONCE("javascript_without_a_device", once);
 }

@@ -40,7 +40,7 @@ const char *weft__js_parameter_name(const weft__js_program *program, uint32_t in
 // What added function `index` is called.
 const char *weft__js_function_name(const weft__js_program *program, uint32_t index);
 
-// Whether any of the texts mentions `this.color`.
+// Whether any of the texts calls `this.color`.
 bool weft__js_uses_color(const weft__js_program *program);
 
 // Each reads `FILE:LINE:COLUMN: warning: ...`. NULL past the last.

@@ -176,12 +176,12 @@ static js_node *parse_suffix(js_parser *p, js_node *object) {
     if (accept(p, '.')) {
         node->at = p->token->at;
         node->name = parse_property_name(p);
-        if (node->name && object->kind == NODE_THIS && !strcmp(node->name->text, "color"))
-            p->program->uses_color = true;
     } else if (accept(p, '(')) {
         node->kind = NODE_CALL;
         node->at = object->at;
         if (object->kind == NODE_NAME) object->op = '(';
+        // On any object, since transpilers write `_this.color(...)`.
+        if (object->kind == NODE_MEMBER && !strcmp(object->name->text, "color")) p->program->uses_color = true;
         parse_items(p, &node->list, ')');
     } else if (accept(p, '[')) {
         if (peek(p) == JS_STRING && peek_second(p) == ']') {
