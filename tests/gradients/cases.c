@@ -111,6 +111,14 @@ static const gradient_case cases[] = {
      "template <typename T> T through(T x) derivative(through_slope) { return round(x); }"
      "template <typename T> T through_slope(T x, T seed) { return seed; }",
      "z = through(x) * through(double(y));", {{3.25f, 1.75f, 0, 2, 3}}, {0}},
+    {"a supplied derivative of a member function, and names of one's own",
+     "float derivative(float x) { return 3 * x; }"
+     "struct Scale { float by; float of(float x) const derivative(slope) { return 0; } };"
+     "float slope(const Scale *s, float x, float seed) { return s->by * seed; }",
+     "Scale s = {data[n]}; z = s.of(x) + derivative(y);", {{1, 1, 4, 5, 3}}, {0}},
+    {"an array of pointers, a volatile and a union", "union Both { float f; float2 pair; };",
+     "volatile float t = x; Both u; u.f = y; z = t * t + u.pair.x;"
+     "float *places[2] = {&z, &x}; for (int i = 0; i < n; i++) *places[i % 2] *= 2;", {{3, 1, 3, 24, 4}}, {0}},
     {"variables are as they were after backward()", "",
      "float a[4] = {x, x, x, x}; for (int i = 0; i < n; i++) a[i % 4] *= a[(i + 1) % 4]; z = a[0];\n"
      "#define AFTER for (int i = 0; i < 4; i++) spare[i] = a[i];\n",

@@ -75,7 +75,7 @@ static void parse_block_size(c_compiler *c, c_function *function) {
 
 // ['derivative' '(' name ')']
 static void parse_derivative(c_compiler *c, c_function *function) {
-    if (word_at(c->token) != WORD_DERIVATIVE) return;
+    if (!at(c, TOKEN_NAME) || c->token->name->word != WORD_DERIVATIVE) return;
     c_position position = take(c)->position;
     if (function->traits & TRAIT_KERNEL) FAIL(c, position, "a kernel cannot have a derivative");
     weft__c_expect(c, '(');
