@@ -81,7 +81,7 @@ typedef struct weft_js_kernel_desc {
 // Finds syntax errors. The kernel compiles at its first call, and again when the kinds of its arguments change.
 WEFT_API weft_js_kernel *weft_js_kernel_create(weft_js *js, const weft_js_kernel_desc *desc, weft_error **error);
 
-// The name is NULL past the last parameter, and lasts as long as the handle.
+// A name lasts as long as the handle. One that is destructured goes by its position, such as "1". NULL past the last.
 WEFT_API uint32_t weft_js_kernel_parameter_count(const weft_js_kernel *kernel);
 WEFT_API const char *weft_js_kernel_parameter_name(const weft_js_kernel *kernel, uint32_t index);
 

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "gpujs/gpujs.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const char *kept(weft_js_kernel *kernel, const char *text, weft_error **error) {
@@ -64,8 +65,12 @@ void weft__gpujs_kernel_set_source(weft_js_kernel *kernel, const char *source, s
     uint32_t count = weft__js_parameter_count(program);
     kernel->parameters = WEFT__NEW(&kernel->arena, weft__gpujs_named, count);
     if (!title || !kernel->parameters) weft__fail_memory(error);
-    for (uint32_t i = 0; i < count && !*error; i++)
-        kernel->parameters[kernel->parameter_count++].name = kept(kernel, weft__js_parameter_name(program, i), error);
+    for (uint32_t i = 0; kernel->parameters && i < count && !*error; i++) {
+        char number[16];
+        snprintf(number, sizeof number, "%u", i);
+        const char *own = weft__js_parameter_name(program, i);
+        kernel->parameters[kernel->parameter_count++].name = kept(kernel, *own ? own : number, error);
+    }
     if (title) kernel->title = title;
     weft__js_program_free(program);
 }

@@ -25,6 +25,10 @@ def test_values_and_the_short_view(weft):
     assert (done.stdout, done.stderr) == ("result: float[3]\n[10.5, 11, 11.5]\n", "")
 
 
+def test_a_destructured_parameter_goes_by_its_position(weft):
+    assert "[7]\n" in run(weft, "(k, [a, b]) => k * a + b", "--arg", "k=2", "--arg", "1=[2,3]").stdout
+
+
 @pytest.mark.parametrize("dtype", ["int32", "int64", "uint32"])
 def test_integers_stay_exact(weft, dtype):
     np.save("a.npy", np.array([2**24 + 1], dtype))
