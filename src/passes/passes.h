@@ -36,6 +36,7 @@ typedef struct weft__pass_info {
     FUNCTION(opt_scalarise)    /* locals at constant offsets become values */ \
     FUNCTION(opt_unroll)       /* short loops with a constant count */ \
     FUNCTION(opt_flatten)      /* cheap branches become selects */ \
+    FUNCTION(opt_null_roots)   /* a root that may be null becomes a guard */ \
     FUNCTION(opt_licm)         /* invariant values leave loops */ \
     FUNCTION(opt_hoist_checks) /* one test before a loop stands for the bounds checks inside */ \
     FUNCTION(opt_group_turns)  /* a counted loop takes several turns at a time */ \

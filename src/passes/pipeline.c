@@ -132,8 +132,11 @@ weft_status weft__run_pass(weft__unit *unit, const weft__pass_info *info, const 
 }
 
 weft_status weft__run_simplifier(weft__unit *unit, const weft__target *target, weft_error **error) {
-    static const stage early[] = {
-        {{lower_autodiff}, 1, false}, {{opt_fold}, 1, false}, {SIMPLIFY, false}, {{lower_unit}, 1, false}};
+    static const stage early[] = {{{lower_autodiff}, 1, false},
+                                  {{opt_fold}, 1, false},
+                                  {SIMPLIFY, false},
+                                  {{opt_null_roots, opt_dce}, 1, false},
+                                  {{lower_unit}, 1, false}};
     weft__pass pass = {.unit = unit, .target = target, .options = &(weft__options){0}};
     for (size_t i = 0; i < WEFT__COUNT_OF(early) && !pass.error; i++) run_stage(&pass, &early[i]);
     return weft__fail_with(error, pass.error);
