@@ -7,4 +7,4 @@ endforeach()
 
 # Links the library's objects, so that their allocations can be made to fail.
 weft_add_test(gpujs_out_of_memory weft_internal out_of_memory.c)
-target_link_options(test_gpujs_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+target_link_options(test_gpujs_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc,--wrap=weft_buffer_create)

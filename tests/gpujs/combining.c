@@ -54,6 +54,43 @@ static void combined_kernels_fuse(void **state) {
     end();
 }
 
+static weft_js_texture *in_turn(uint32_t count, const weft_js_value *arguments, void *kernels, weft_error **failure) {
+    weft_js_kernel *const *pair = kernels;
+    weft_js_texture *between = weft_js_run(pair[0], count, arguments, failure);
+    weft_js_texture *result = weft_js_run(pair[1], WEFT_JS_ARGS(between), failure);
+    weft_js_texture_release(between);
+    return result;
+}
+
+static void kernels_of_several_axes_fuse_unless_they_read_neighbours(void **state) {
+    begin(*state);
+#define AT "function (a) { const { x, y, z } = this.thread; "
+    static const struct {
+        const char *first, *second;
+        uint32_t depth, launches;
+        float expected[4];
+    } cases[] = {
+        {AT "return 2 * a[y][x]; }", AT "return a[y][x] + 1; }", 0, 1, {3, 1, 5, 1}},
+        {AT "return [a[y][x], z, 7]; }", AT "const p = a[z][y][x]; return p.r + p.b; }", 1, 1, {8, 7, 9, 7}},
+        {AT "this.color(a[y][x] / 2, x, 0); }",
+         AT "return Math.round(255 * a[y][x].r) + a[y][x].g; }",
+         0,
+         1,
+         {128, 1, 255, 1}},
+        {AT "return a[y][x] + x; }", AT "return a[x][y]; }", 0, 2, {1, 2, 1, 1}},
+        {AT "return a[y][x] + 5; }", AT "return a[y][x + 1]; }", 0, 2, {5, 0, 5, 0}},
+    };
+    for (size_t i = 0; i < TEST_COUNT(cases); i++) {
+        weft_js_kernel *pair[] = {KERNEL(cases[i].first, .output = {2, 2, cases[i].depth}),
+                                  KERNEL(cases[i].second, .output = {2, 2, cases[i].depth})};
+        weft_js_kernel *k = COMBINE(in_turn, .user = pair);
+        expect_floats(RUN(k, WEFT_JS_ARRAY(NUMBERS(1, 2), 1, 2)), cases[i].expected, 4, __FILE__, __LINE__);
+        assert_int_equal(planned(k, WEFT_PLAN_KERNEL_LAUNCHES), cases[i].launches);
+        assert_int_equal(planned(k, WEFT_PLAN_POOL_BYTES) == 0, cases[i].launches == 1);
+    }
+    end();
+}
+
 static void a_pipeline_is_traced_once_for_each_shape(void **state) {
     begin_with_kernels(*state);
     weft_js_kernel *k = COMBINE(scaled_sum, .trace_once = true, .immutable = true);
@@ -213,6 +250,7 @@ static void a_function_that_misbehaves_gets_an_error(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(combined_kernels_fuse),
+        cmocka_unit_test(kernels_of_several_axes_fuse_unless_they_read_neighbours),
         cmocka_unit_test(a_pipeline_is_traced_once_for_each_shape),
         cmocka_unit_test(a_pipeline_loops_and_returns_several_results),
         cmocka_unit_test(combined_kernels_nest_and_branch),

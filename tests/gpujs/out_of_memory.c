@@ -1,4 +1,4 @@
-// Fails each allocation of a program in turn.
+// Fails each allocation of a program in turn, and counts those on the device.
 #include "support/harness.h"
 
 // Only this thread's: the device's workers have tests of their own.
@@ -9,6 +9,12 @@ void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *memory, size_t size);
 void *__wrap_calloc(size_t count, size_t size) { return allocations_left-- ? __real_calloc(count, size) : NULL; }
 void *__wrap_realloc(void *memory, size_t size) { return allocations_left-- ? __real_realloc(memory, size) : NULL; }
+static int buffers_made;
+weft_buffer *__real_weft_buffer_create(weft_device *device, const weft_buffer_desc *desc, weft_error **error);
+weft_buffer *__wrap_weft_buffer_create(weft_device *device, const weft_buffer_desc *desc, weft_error **error) {
+    buffers_made++;
+    return __real_weft_buffer_create(device, desc, error);
+}
 // NOLINTEND(readability-identifier-naming)
 
 static weft_js_texture *twice(uint32_t count, const weft_js_value *arguments, void *kernel, weft_error **error) {
@@ -74,7 +80,32 @@ static void every_failed_allocation_is_reported_or_harmless(void **state) {
     assert_int_equal(weft_stream_synchronize(weft_device_stream(device), NULL), WEFT_OK);
 }
 
+static void a_loop_of_calls_stops_allocating_on_the_device(void **state) {
+    (void)state;
+    weft_error *error = NULL;
+    weft_js *js = weft_js_create(WEFT_JS_DESC(.device = test_reference_device()), &error);
+    weft_js_kernel *kernel = weft_js_kernel_create(
+        js, WEFT_JS_KERNEL_DESC(.source = "(a, b) => a[0] + b[0]", .output = {1}, .immutable = true), &error);
+    weft_js_value one = WEFT_JS_ARRAY((const float[]){1}, 1);
+    buffers_made = 0;
+    weft_js_texture *now = weft_js_texture_create(js, &one, &error);
+    for (int call = 0; call < 100; call++) {
+        weft_js_texture *next = weft_js_run(kernel, WEFT_JS_ARGS(now, one), &error);
+        weft_js_texture_release(now);
+        now = next;
+    }
+    float sum = 0;
+    weft_js_texture_read(now, &sum, sizeof sum, &error);
+    TEST_OK(error);
+    assert_true(sum == 101);
+    assert_in_range(buffers_made, 3, 4);
+    weft_js_texture_release(now);
+    weft_js_kernel_release(kernel);
+    weft_js_release(js);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_failed_allocation_is_reported_or_harmless)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_failed_allocation_is_reported_or_harmless),
+                                       cmocka_unit_test(a_loop_of_calls_stops_allocating_on_the_device)};
     return TEST_ONCE("gpujs_out_of_memory", tests);
 }
