@@ -11,19 +11,31 @@
 #include <math.h>
 
 enum {
-    COLUMNS = 32,     // part of the order, unlike those below
-    BATCH = 32,       // lines that a thread reads at once, at most
-    MOST_SHARE = 256, // lines for one thread
-    TIERS = 9,        // bits in that number
-    BLOCK_WIDTH = 32, // places in a line
-    BLOCK_DEPTH = 8,  // shares that a block joins
-    LONG_LINE = 4096, // places that keep a device busy by themselves
-    SHORT_LINE = 128,
-    CORE_SHARE = 128,
-    CORE_STREAMS = 16,
-    CORE_BATCH = 4,    // more only takes longer to compile
+    COLUMNS = 32,      // part of the order, unlike those below
+    MOST_SHARE = 256,  // lines for one thread
+    TIERS = 9,         // bits in that number
+    LONG_LINE = 4096,  // places that keep a device busy by themselves
     CODE_BUDGET = 128, // in the operand's weight
     MOST_VALUES = 2 * WEFT__NARROW_ROW,
+};
+
+// For a GPU.
+enum {
+    BATCH = 16, // lines that a thread reads at once
+    LEAST_SHARE = 32,
+    BLOCK_WIDTH = 32, // places in a line
+    SHALLOW = 8,      // shares that a block joins
+    DEEP = 32,        // the same, for many lines of few lanes
+    MOST_DEEP_LANES = 4,
+    PLENTY = 4096, // threads for a multiprocessor, over a whole pass
+};
+
+// For a core.
+enum {
+    CORE_BATCH = 4,   // more only takes longer to compile
+    SHORT_LINE = 128, // places
+    CORE_SHARE = 128,
+    CORE_STREAMS = 16,
 };
 
 uint32_t weft__reads_at_once(const weft__pass_info *info, uint32_t most) {
@@ -44,9 +56,9 @@ weft_value weft__pairwise(weft_builder *b, weft__combiner *combine, const weft_v
 typedef struct fold_variant {
     bool is_extent;
     bool reads_operand; // or else what the pass before left
-    bool joins_shares;  // those of a block, through shared memory
-    bool joins_columns; // too, where one block has them all
     uint8_t batch;
+    uint8_t depth;      // shares that a block joins through shared memory, or 1
+    bool joins_columns; // too, where one block has them all
 } fold_variant;
 
 typedef struct folder {
@@ -219,7 +231,7 @@ static void write_fold(weft_builder *b, weft__pass *pass, const void *variant) {
     f.parts = f.variant.is_extent ? 2 : 1;
     f.count = f.lanes * f.parts;
     f.is_ordered = !f.variant.is_extent && weft__pass_is_float(pass);
-    if (f.variant.joins_shares) weft_kernel_block_size(b, BLOCK_WIDTH, BLOCK_DEPTH, 1);
+    if (f.variant.depth > 1) weft_kernel_block_size(b, BLOCK_WIDTH, f.variant.depth, 1);
 
     weft_value out = weft_kernel_parameter(b, "out", weft_pointer_type(b, f.info->type, 0));
     f.width = weft_kernel_parameter(b, "width", WEFT_INT);
@@ -233,8 +245,8 @@ static void write_fold(weft_builder *b, weft__pass *pass, const void *variant) {
     f.place = weft__along(b, weft_dispatch_id(b), 0);
     weft_value line = weft__along(b, weft_dispatch_id(b), 1);
     partial total = fold_share(&f, weft_mul(b, line, share), share, whole, ragged);
-    if (f.variant.joins_shares) {
-        total = join(&f, &total, weft__along(b, weft_thread_id(b), 1), BLOCK_DEPTH, BLOCK_WIDTH);
+    if (f.variant.depth > 1) {
+        total = join(&f, &total, weft__along(b, weft_thread_id(b), 1), f.variant.depth, BLOCK_WIDTH);
         line = weft__along(b, weft_block_id(b), 1);
     }
     if (f.variant.joins_columns) total = join(&f, &total, f.place, COLUMNS, 1);
@@ -254,18 +266,24 @@ typedef struct cut {
     uint32_t share, depth; // lines for a thread, and shares for a line of the output
 } cut;
 
-static cut cut_lines(weft_device *device, uint32_t lines, uint32_t width) {
+static uint32_t depth_for(weft_device *device, uint32_t lines, uint32_t width, uint32_t lanes) {
+    uint64_t most = weft_device_query(device, WEFT_CAP_MAX_BLOCK_THREADS) / BLOCK_WIDTH;
+    if (most >= DEEP && lines >= LEAST_SHARE * DEEP && lanes <= MOST_DEEP_LANES) return DEEP;
+    return most >= SHALLOW && (width < LONG_LINE || lines >= LEAST_SHARE * SHALLOW) ? SHALLOW : 1;
+}
+
+// A thread reads `lanes` from each line.
+static cut cut_lines(weft_device *device, uint32_t lines, uint32_t width, uint32_t lanes) {
     // On a core, short lines make one stream through memory. Longer ones are a stream each, and it follows only a few.
     if (!weft_device_query(device, WEFT_CAP_GPU))
         return (cut){width <= SHORT_LINE || lines <= COLUMNS ? CORE_SHARE : CORE_STREAMS, 1};
 
     // A thread takes more lines only while plenty of threads remain, or if that saves a pass.
-    bool has_blocks = weft_device_query(device, WEFT_CAP_MAX_BLOCK_THREADS) >= (uint64_t)BLOCK_WIDTH * BLOCK_DEPTH;
-    cut c = {BATCH, has_blocks && (width < LONG_LINE || lines >= BATCH * BLOCK_DEPTH) ? BLOCK_DEPTH : 1};
-    uint64_t plenty = weft_device_query(device, WEFT_CAP_COMPUTE_UNITS) * 16384;
-    while (c.share < MOST_SHARE && (uint64_t)lines * width / c.share >= 2 * plenty && c.share * c.depth < lines)
-        c.share *= 2;
-    if (weft__pieces(lines, c.share * c.depth) == 2 && c.share < MOST_SHARE) c.share *= 2;
+    cut c = {LEAST_SHARE, depth_for(device, lines, width, lanes)};
+    uint64_t plenty = weft_device_query(device, WEFT_CAP_COMPUTE_UNITS) * PLENTY;
+    uint32_t pieces = weft__pieces(lines, c.share * c.depth);
+    for (; c.share < MOST_SHARE && pieces > 1; pieces = weft__pieces(pieces, 2), c.share *= 2)
+        if (pieces > 2 && (uint64_t)lines * width / c.share < 2 * plenty) break;
     return c;
 }
 
@@ -274,12 +292,12 @@ static weft_status fold_rows(weft__pass *pass, weft__reduction reduction, weft_b
     bool is_extent = reduction == WEFT__REDUCE_EXTENT;
     // Long rows need no columns to fill a line, and only a sum of floats can tell.
     bool has_columns = info->size < LONG_LINE || (!is_extent && weft__pass_is_float(pass));
-    uint32_t batch = weft_device_query(info->device, WEFT_CAP_GPU) ? 16 : CORE_BATCH;
+    uint32_t batch = weft_device_query(info->device, WEFT_CAP_GPU) ? BATCH : CORE_BATCH;
     weft_buffer *partials = NULL;
     for (uint32_t rows = info->length;;) {
         uint32_t columns = has_columns && rows > COLUMNS ? COLUMNS : 1, lines = weft__pieces(rows, columns);
         uint32_t places = !partials && weft__reads_by_rows(info) ? 1 : info->size, width = columns * places;
-        cut c = cut_lines(info->device, lines, width);
+        cut c = cut_lines(info->device, lines, width, info->size / places);
         uint32_t lines_left = weft__pieces(lines, c.share * c.depth);
         bool joins_columns = lines_left == 1 && c.depth > 1 && columns == COLUMNS && width == BLOCK_WIDTH;
         uint32_t rows_left = joins_columns ? 1 : lines_left * columns;
@@ -288,8 +306,8 @@ static weft_status fold_rows(weft__pass *pass, weft__reduction reduction, weft_b
         weft_buffer *out = rows_left == 1 ? result : weft__pass_scratch(pass, size, error);
         if (!out) return WEFT_ERR_OUT_OF_MEMORY;
         float divisor = rows_left == 1 && reduction == WEFT__REDUCE_MEAN ? (float)info->length : 1;
-        fold_variant variant = {is_extent, !partials, c.depth > 1, joins_columns,
-                                (uint8_t)(partials ? batch : weft__reads_at_once(info, batch))};
+        fold_variant variant = {is_extent, !partials, (uint8_t)(partials ? batch : weft__reads_at_once(info, batch)),
+                                (uint8_t)c.depth, joins_columns};
         weft__pass_kernel kernel = {"fold", write_fold, &variant, sizeof variant, .reads_operand = !partials};
         const weft_arg args[] = {WEFT_ARG(out),
                                  WEFT_ARG((int32_t)width),

@@ -40,7 +40,7 @@ static void long_arrays(void **state) {
 
 // Rows with gaps between them are read a row at a time, or if they are wide a lane at a time.
 static void strided_rows(void **state) {
-    const size_t shapes[][2] = {{2500, 1}, {2500, 3}, {300, 11}, {100, 19}};
+    const size_t shapes[][2] = {{2500, 1}, {33000, 3}, {300, 11}, {100, 19}};
     for (size_t i = 0; i < TEST_COUNT(shapes); i++) {
         table t = random_table(shapes[i][0], shapes[i][1]), padded = random_table(t.length, t.size + 2);
         for (size_t row = 0; row < t.length; row++)
