@@ -117,7 +117,7 @@ static void make_key(weft__text *key, const weft__pass *pass, const weft__pass_k
     uint32_t words[] = {pass->dtype | (uint32_t)pass->is_raw << 8 | (uint32_t)info->is_flat << 9 |
                             (uint32_t)kernel->reads_operand << 10 | (uint32_t)kernel->has_assertions << 11,
                         info->size, info->weight, (uint32_t)kernel->variant_size};
-    if (!kernel->reads_operand) words[0] = pass->dtype, words[1] = words[2] = 0;
+    if (!kernel->reads_operand) words[0] = pass->dtype, words[1] = words[2] = 0; // one serves every operand
     weft__text_append(key, kernel->name, strlen(kernel->name) + 1);
     append_words(key, WEFT__COUNT_OF(words), words);
     if (kernel->variant_size) weft__text_append(key, kernel->variant, kernel->variant_size);

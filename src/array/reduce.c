@@ -281,9 +281,11 @@ static cut cut_lines(weft_device *device, uint32_t lines, uint32_t width, uint32
     // A thread takes more lines only while plenty of threads remain, or if that saves a pass.
     cut c = {LEAST_SHARE, depth_for(device, lines, width, lanes)};
     uint64_t plenty = weft_device_query(device, WEFT_CAP_COMPUTE_UNITS) * PLENTY;
-    uint32_t pieces = weft__pieces(lines, c.share * c.depth);
-    for (; c.share < MOST_SHARE && pieces > 1; pieces = weft__pieces(pieces, 2), c.share *= 2)
-        if (pieces > 2 && (uint64_t)lines * width / c.share < 2 * plenty) break;
+    for (; c.share < MOST_SHARE; c.share *= 2) {
+        uint32_t lines_left = weft__pieces(lines, c.share * c.depth);
+        bool has_plenty = (uint64_t)lines * width / c.share >= 2 * plenty;
+        if (lines_left == 1 || (lines_left > 2 && !has_plenty)) break;
+    }
     return c;
 }
 

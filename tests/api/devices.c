@@ -35,6 +35,7 @@ static void reports_what_it_is(void **state) {
     assert_true(weft_device_query(device, WEFT_CAP_COMPUTE_UNITS) >= 1);
     assert_true(weft_device_query(device, WEFT_CAP_MEMORY_SIZE) >= 1 << 26);
     assert_int_equal(__builtin_popcountll(weft_device_query(device, WEFT_CAP_WARP_SIZE)), 1);
+    assert_int_equal(weft_device_query(device, WEFT_CAP_BLOCK_PROGRESS), weft_device_query(device, WEFT_CAP_GPU));
     assert_int_equal(__builtin_popcountll(weft_device_query(device, WEFT_CAP_MEMORY_GRANULARITY)), 1);
     assert_int_equal(weft_device_query(device, 0), 0);
     assert_int_equal(weft_device_query(device, 987654), 0);

@@ -69,7 +69,7 @@ static void expect_fused(weft_device *device, const char *operand, size_t length
 // The longer the expression, the fewer rows a thread reads at once.
 static void fused_operands(void **state) {
     expect_fused(*state, "x*x - 3", 9001, 1, 1);
-    expect_fused(*state, "sin(x) * exp(-abs(x)) + log(abs(x) + 1) * cos(x)", 8300, 1, 1);
+    expect_fused(*state, "sin(x) * exp(-abs(x)) + log(abs(x) + 1) * cos(x)", 33000, 1, 1);
     expect_fused(*state, "dot(x, x)", 1500, 3, 1);
     expect_fused(*state, "interleave(x, x * 3)", 1500, 2, 4);
 }
