@@ -31,7 +31,8 @@ def simulate():
         smoke, u, v = 0.993 * advect(smoke), advect(u), advect(v)
         outflow, pressure = across(u, 1, 0) + across(v, 0, 1), np.zeros_like(u)
         for _ in range(30):
-            pressure = (sum(at(pressure, x + dx, y + dy) for dx, dy in [(1, 0), (-1, 0), (0, 1), (0, -1)]) - outflow) / 4
+            around = sum(at(pressure, x + dx, y + dy) for dx, dy in [(1, 0), (-1, 0), (0, 1), (0, -1)])
+            pressure = (around - outflow) / 4
         u, v = u - across(pressure, 1, 0), v - across(pressure, 0, 1)
     return 255 * (1 - np.exp(-1.5 * smoke))
 

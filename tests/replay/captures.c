@@ -211,5 +211,5 @@ int main(void) {
         cmocka_unit_test(images_are_captured_with_their_padding),
         cmocka_unit_test(what_has_no_node_is_refused),
     };
-    return TEST_ON_EVERY_DEVICE("capture", tests);
+    return TEST_ON_EVERY_DEVICE("capture", tests) | TEST_ON_MOCK_GPU("capture", tests);
 }

@@ -13,7 +13,8 @@ typedef struct pair {
 static pair make_pair(weft_device *device, bool is_bound) {
     weft_error *error = NULL;
     pair p = {device, buffer_of(device, counting(1)), test_buffer(device, NULL, BYTES), NULL};
-    weft_kernel *mix = compile_mix(device);
+    // Tests count what is compiled, which tuning would add to.
+    weft_kernel *mix = test_compile_desc(device, WEFT_KERNEL_DESC(.source = mix_source, .tuning = WEFT_TUNING_NEVER));
     weft_graph *graph = weft_graph_create(NULL, &error);
     weft_graph_add_buffer(
         graph, WEFT_GRAPH_BUFFER_DESC(.name = "in", .size = BYTES, .external = true, .buffer = is_bound ? p.x : NULL),
@@ -243,5 +244,6 @@ int main(void) {
         cmocka_unit_test(a_copy_that_no_longer_fits_is_refused_at_the_launch),
         cmocka_unit_test(a_refused_change_changes_nothing),
     };
-    return TEST_ON_EVERY_DEVICE("changing a compiled graph", tests);
+    return TEST_ON_EVERY_DEVICE("changing a compiled graph", tests) |
+           TEST_ON_MOCK_GPU("changing a compiled graph", tests);
 }

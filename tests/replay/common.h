@@ -7,14 +7,14 @@
 enum { N = 40, BYTES = N * sizeof(uint32_t) };
 
 // With a `shift` of 0 it is element-wise, and otherwise a stencil.
-static inline weft_kernel *compile_mix(weft_device *device) {
-    return test_compile(device, WEFT_SOURCE(
-        kernel void mix(uint by, int shift, const uint *in, uint *out) {
-            int i = dispatch_x();
-            out[i] = in[i + shift] * 3 + by;
-        }
-    ));
-}
+static const char mix_source[] = WEFT_SOURCE(
+    kernel void mix(uint by, int shift, const uint *in, uint *out) {
+        int i = dispatch_x();
+        out[i] = in[i + shift] * 3 + by;
+    }
+);
+
+static inline weft_kernel *compile_mix(weft_device *device) { return test_compile(device, mix_source); }
 
 typedef struct words {
     uint32_t at[N];

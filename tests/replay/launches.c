@@ -502,5 +502,5 @@ int main(void) {
         cmocka_unit_test(alignment_is_honoured),
         cmocka_unit_test(what_cannot_run_is_refused),
     };
-    return TEST_ON_EVERY_DEVICE("compiled graphs", tests);
+    return TEST_ON_EVERY_DEVICE("compiled graphs", tests) | TEST_ON_MOCK_GPU("compiled graphs", tests);
 }

@@ -349,5 +349,5 @@ static void every_way_gives_the_same_bits(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_way_gives_the_same_bits)};
-    return TEST_ON_EVERY_DEVICE("random graphs", tests);
+    return TEST_ON_EVERY_DEVICE("random graphs", tests) | TEST_ON_MOCK_GPU("random graphs", tests);
 }

@@ -322,5 +322,5 @@ int main(void) {
         cmocka_unit_test(a_bindless_update_is_of_the_slots_as_they_were),
         cmocka_unit_test(no_other_thread_comes_between_the_commands_of_a_list),
     };
-    return TEST_ON_EVERY_DEVICE("recordings", tests);
+    return TEST_ON_EVERY_DEVICE("recordings", tests) | TEST_ON_MOCK_GPU("recordings", tests);
 }

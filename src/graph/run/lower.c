@@ -65,7 +65,9 @@ static uint32_t earliest_segment(const lowerer *l, const weft__step *step) {
 static bool place_steps(lowerer *l) {
     const weft_plan *plan = l->in.plan;
     weft__routine *routine = l->routine;
-    WEFT__LIST(weft__segment) segments = {0};
+    weft__segment *segments = WEFT__NEW(&l->scratch, weft__segment, plan->step_count);
+    if (!segments) return false;
+    uint32_t count = 0;
     weft__map latest = {0};
     for (uint32_t s = 0; s < plan->step_count; s++) {
         const weft__step *step = &plan->steps[s];
@@ -86,18 +88,17 @@ static bool place_steps(lowerer *l) {
         void **slot = weft__map_slot(&latest, &l->scratch, key, sizeof key);
         if (!slot) return false;
         const place *last = *slot;
-        uint32_t index = segments.count;
-        if (class != CLASS_ALONE && last && last->segment >= earliest_segment(l, step))
-            index = last->segment;
-        else if (!WEFT__PUSH(&routine->arena, segments, fresh))
-            return false;
-        l->places[s] = (place){index, segments.items[index].action_count++};
+        bool joins = class != CLASS_ALONE && last && last->segment >= earliest_segment(l, step);
+        uint32_t index = joins ? last->segment : count++;
+        if (!joins) segments[index] = fresh;
+        l->places[s] = (place){index, segments[index].action_count++};
         *slot = &l->places[s];
     }
-    routine->segments = segments.items;
-    routine->segment_count = segments.count;
-    for (uint32_t i = 0; i < segments.count; i++)
-        segments.items[i].actions = WEFT__NEW(&routine->arena, weft__action, segments.items[i].action_count);
+    for (uint32_t i = 0; i < count; i++)
+        segments[i].actions = WEFT__NEW(&routine->arena, weft__action, segments[i].action_count);
+    routine->segments = weft__arena_copy(&routine->arena, segments, count * sizeof *segments);
+    if (!routine->segments) return false;
+    routine->segment_count = count;
     return !routine->arena.failed;
 }
 
