@@ -217,7 +217,7 @@ static bool fill_module(fuser *f) {
     const weft__fusion *fusion = f->fusion;
     weft__arena *arena = &f->module->arena;
     weft_signature signature = {.name = fused_name(fusion, arena)};
-    uint32_t functions[WEFT__MAX_FUSED_KERNELS];
+    uint32_t functions[WEFT__MAX_FUSED_KERNELS] = {0};
     f->inputs = WEFT__NEW(arena, weft__parameter, fusion->inputs.count);
     f->input_memories = WEFT__NEW(&f->scratch, uint32_t, fusion->inputs.count);
     f->cells = WEFT__NEW(&f->scratch, uint32_t, fusion->cell_sizes.count);

@@ -130,7 +130,7 @@ static bool can_join(grouper *g, const join *j) {
 }
 
 static weft_node merge(place *places, weft_node a, weft_node b) {
-    weft_node first = places[a].position < places[b].position ? a : b, head, *link = &head;
+    weft_node first = places[a].position < places[b].position ? a : b, head = first, *link = &head;
     places[first].size = places[a].size + places[b].size;
     places[first].stream = places[a].stream ? places[a].stream : places[b].stream;
     while (a != WEFT_GRAPH_NONE || b != WEFT_GRAPH_NONE) {

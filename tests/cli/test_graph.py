@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -117,7 +118,7 @@ def test_a_file_as_an_editor_saves_it(graph):
 def test_a_large_shuffled_graph(graph):
     ids = list(range(20000))
     random.Random(1).shuffle(ids)
-    edges = [[a, b] for a, b in zip(ids, ids[1:], strict=False)]
+    edges = list(pairwise(ids))
     random.Random(2).shuffle(edges)
     content = {"nodes": [{"kind": "barrier"}] * len(ids), "edges": edges}
     assert json.loads(graph(content, "--stats").stdout)["topological_order"] == ids
