@@ -23,10 +23,6 @@ typedef struct weft__array_journal {
 weft_status weft__array_evaluate(weft_stream *stream, uint32_t count, weft_array *const *arrays,
                                  weft__array_journal *journal, weft_error **error);
 
-// As weft_array_copy_to().
-weft_status weft__array_copy_to(weft_stream *stream, weft_array *array, weft_buffer *buffer, uint64_t offset,
-                                uint64_t stride, weft__array_journal *journal, weft_error **error);
-
 // Both end the journal and leave it empty. `stream` is the one that the work was submitted to. Undoing makes the
 // results unevaluated again, with their targets, and leaves uploads as they are.
 void weft__array_journal_commit(weft__array_journal *journal, weft_stream *stream);

@@ -147,9 +147,10 @@ weft_status weft_array_set_target(weft_array *array, weft_buffer *buffer, uint64
     return weft__fail_with(error, cause);
 }
 
-weft_status weft__array_copy_to(weft_stream *stream, weft_array *array, weft_buffer *buffer, uint64_t offset,
-                                uint64_t stride, weft__array_journal *journal, weft_error **error) {
-    weft_status status = weft__evaluation_prepare("weft_array_copy_to", stream, 1, &array, &journal, error);
+weft_status weft_array_copy_to(weft_stream *stream, weft_array *array, weft_buffer *buffer, uint64_t offset,
+                               uint64_t stride, weft_error **error) {
+    weft__array_journal *journal = NULL;
+    weft_status status = weft__evaluation_prepare(__func__, stream, 1, &array, &journal, error);
     if (!status) status = weft__array_check_target(array, weft_stream_device(stream), buffer, offset, stride, error);
     if (status) return status;
     weft_error *cause = NULL;
@@ -165,9 +166,4 @@ weft_status weft__array_copy_to(weft_stream *stream, weft_array *array, weft_buf
     weft__store_free(to.store);
     weft__arena_free(&arena);
     return weft__fail_with(error, cause);
-}
-
-weft_status weft_array_copy_to(weft_stream *stream, weft_array *array, weft_buffer *buffer, uint64_t offset,
-                               uint64_t stride, weft_error **error) {
-    return weft__array_copy_to(stream, array, buffer, offset, stride, NULL, error);
 }

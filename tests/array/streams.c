@@ -42,7 +42,7 @@ static void a_recording_can_be_discarded_and_tried_again(void **state) {
     start(state);
     weft_error *error = NULL;
     weft_stream *recording = weft_recording_create(device, NULL, &error);
-    weft_buffer *target = test_buffer(device, NULL, 8);
+    weft_buffer *target = test_buffer(device, NULL, 8), *copy = test_buffer(device, NULL, 8);
     evaluate(LET("a", FLOAT32, 1, 1, 2));
     weft_array *earlier = define("earlier", "a * 2"), *first = define("first", "earlier + sum(a)"),
                *second = parse("first * 10");
@@ -52,6 +52,7 @@ static void a_recording_can_be_discarded_and_tried_again(void **state) {
     for (int attempt = 0; attempt < 2; attempt++) {
         weft_array_evaluate(recording, 1, &first, &error);
         weft_array_evaluate(recording, 1, &second, &error);
+        weft_array_copy_to(recording, first, copy, 0, 0, &error);
         TEST_OK(error);
         EXPECT_UNEVALUABLE(first, "has not been submitted");
         TEST_EXPECT(target, ((float[]){0, 0}));
@@ -69,6 +70,7 @@ static void a_recording_can_be_discarded_and_tried_again(void **state) {
     TEST_OK(error);
     EXPECT_ARRAY(first, FLOAT32, 1, 5, 7);
     TEST_EXPECT(target, ((float[]){50, 70}));
+    TEST_EXPECT(copy, ((float[]){5, 7}));
     weft_stream_release(recording);
 }
 
