@@ -106,6 +106,7 @@ enum {
     FLAG_APPROXIMATE = 4,  // an f32 div, sqrt, rsqrt, exp2, log2, sin or cos that the target spells itself
     FLAG_RARE = 8,         // an `if` whose condition is seldom true
     FLAG_SMALL_INDEX = 16, // an access to a memory of at most 2^30 times its scale, with an index below 2^31
+    FLAG_UNIFORM = 32,     // a load between two barriers that gives the whole block one value, to branch on
 };
 
 enum { ACCESS_ROOT, ACCESS_INDEX, ACCESS_GUARD, ACCESS_VALUE, ACCESS_EXPECTED }; // the args of an access

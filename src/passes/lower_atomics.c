@@ -56,14 +56,16 @@ static weft__ref write_loop(weft__writer *w, atomic *a) {
     return weft__write_conversion(w, OP_BITCAST, a->instr.type, seen);
 }
 
-static bool is_on_local(const weft__pass *pass, const weft__code *code, const weft__instr *instr) {
-    return pass->unit->memories.items[weft__touched_memory(code, instr)].space == SPACE_LOCAL;
+static bool is_on(weft__space space, const weft__pass *pass, const weft__code *code, const weft__instr *instr) {
+    return pass->unit->memories.items[weft__touched_memory(code, instr)].space == space;
 }
 
 static bool needs_lowering(const weft__pass *pass, const weft__code *code, const weft__instr *instr) {
     if (!weft__op_is(instr->op, IS_ATOMIC)) return false;
-    return is_on_local(pass, code, instr) ||
-           (weft__is_float(instr->type) && !(instr->op == OP_ATOMIC_ADD && pass->target->float_add));
+    bool adds =
+        pass->target->float_add && !(pass->target->shared_float_loops && is_on(SPACE_SHARED, pass, code, instr));
+    return is_on(SPACE_LOCAL, pass, code, instr) ||
+           (weft__is_float(instr->type) && !(instr->op == OP_ATOMIC_ADD && adds));
 }
 
 static weft__ref visit(weft__rewriter *r, weft__ref ref) {
@@ -71,8 +73,8 @@ static weft__ref visit(weft__rewriter *r, weft__ref ref) {
     const weft__ref *args = needs_lowering(r->pass, &r->old, &a.instr) ? weft__mapped_args(r, ref) : NULL;
     if (!args) return 0;
     memcpy(a.args, args, a.instr.arg_count * sizeof *args);
-    return weft__replace(r, ref,
-                         is_on_local(r->pass, &r->old, &a.instr) ? write_plainly(r->w, &a) : write_loop(r->w, &a));
+    return weft__replace(
+        r, ref, is_on(SPACE_LOCAL, r->pass, &r->old, &a.instr) ? write_plainly(r->w, &a) : write_loop(r->w, &a));
 }
 
 bool weft__lower_atomics(weft__pass *pass) {

@@ -61,6 +61,7 @@ typedef struct weft__pass_info {
     FUNCTION(lower_bounds)     /* byte offsets become indices, and checks become comparisons */ \
     UNIT(lower_launch)         /* where a thread is, from what the target knows */ \
     FUNCTION(lower_integers)   /* no division traps, and no shift is too long */ \
+    FUNCTION(lower_exits)      /* an exit leaves one block or loop at a time */ \
     UNIT(lower_unit)           /* drops what the kernel does not reach */ \
     UNIT(check_limits)         /* changes nothing, but may refuse the kernel */
 // clang-format on

@@ -53,6 +53,8 @@ static const stage stages[] = {
     {{opt_dce, opt_licm, opt_hoist_checks, opt_group_turns}, 1, false},
     {{opt_displace, opt_divide, lower_integers, opt_dce}, 1, false},
     {{opt_outline}, 1, false},
+    {{lower_exits}, 1, false},
+    {{opt_dce}, 1, true},
     {{lower_unit}, 1, false},
     {{check_limits}, 1, false},
 };

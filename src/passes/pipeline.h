@@ -24,6 +24,13 @@ typedef enum weft__launch_model {
     LAUNCH_BLOCKS,
 } weft__launch_model;
 
+// What becomes of a fused multiply-add.
+typedef enum weft__fma_model {
+    FMA_NATIVE,
+    FMA_EMULATED, // the same result, from 64-bit types. But the library's `double` functions round twice
+    FMA_SPLIT,    // a product and a sum, each rounded. The library makes up for that where it matters
+} weft__fma_model;
+
 // What the passes need to know of a back end.
 typedef struct weft__target {
     weft__launch_model launch;
@@ -36,6 +43,16 @@ typedef struct weft__target {
     bool software_half;    // it has no TO_HALF or FROM_HALF
     bool approximations;   // it can spell FLAG_APPROXIMATE
     bool hoist_checks;     // a second copy of a loop is worth it to be rid of the bounds checks inside
+
+    // For the shader languages.
+    // With `near_exits`, an EXIT either ends an arm of the IF that it names, or names the innermost BLOCK or LOOP round
+    // it, whatever IFs lie between. So it is nothing or a `break`, where a BLOCK is a loop that runs once.
+    bool near_exits;
+    bool uniform_barriers;   // every thread of a block must reach each BARRIER, even one that has returned
+    bool inexact_division;   // a float DIV or SQRT may be some ULP out, so those that are left are only estimates
+    bool regroups_floats;    // its compiler fuses and regroups float arithmetic, and cannot be told not to
+    bool shared_float_loops; // its `float_add` is for buffers alone
+    weft__fma_model fma;
 
     // For tuning (tuning/tuning.h). Work is counted in instructions, over all of a launch's threads.
     double least_work;        // that is worth tuning for; 0 for a target that is never tuned

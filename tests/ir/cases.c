@@ -54,7 +54,8 @@ static void run_passes(weft__unit *unit, char *names, const char *with) {
                            .slow_division = true,
                            .hide_latency = true,
                            .approximations = true,
-                           .hoist_checks = true};
+                           .hoist_checks = true,
+                           .near_exits = true};
     weft__options options = {.unchecked = strstr(with, "unchecked"), .fast_math = strstr(with, "fast_math")};
     char *rest;
     for (char *name = strtok_r(names, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {

@@ -1,0 +1,68 @@
+// IR to a SPIR-V 1.5 module, for a Vulkan 1.2 device with bufferDeviceAddress and shaderInt64. It has no descriptors:
+// all that a kernel reaches, it reaches from its push constants.
+#ifndef WEFT_EMIT_SPIRV_SPIRV_H
+#define WEFT_EMIT_SPIRV_SPIRV_H
+
+#include "base/text.h"
+#include "passes/pipeline.h"
+
+#include <weft/module.h>
+
+// What a device has, and has been asked to enable.
+enum {
+    // A kernel that needs one of these, where it is missing, is refused.
+    SPIRV_HAS_F64 = 1 << 0,        // shaderFloat64
+    SPIRV_HAS_ATOMICS_64 = 1 << 1, // shaderBufferInt64Atomics and shaderSharedInt64Atomics
+    SPIRV_HAS_SUBGROUPS = 1 << 2,  // basic, ballot and shuffle in compute shaders, with a size that does not vary
+
+    // These are worked round.
+    SPIRV_HAS_NARROW_STORAGE = 1 << 3, // storageBuffer8BitAccess and storageBuffer16BitAccess
+    SPIRV_HAS_FLOAT_ADD = 1 << 4,      // shaderBufferFloat32AtomicAdd, and with F64 shaderBufferFloat64AtomicAdd
+    SPIRV_HAS_LONG_PUSH = 1 << 5,      // maxPushConstantsSize is at least 256
+    SPIRV_HAS_FUSED_FMA = 1 << 6,      // Fma rounds once. Vulkan does not promise it, so the driver must be known to
+    SPIRV_HAS_EXACT_DIVISION = 1 << 7, // likewise: OpFDiv and Sqrt are correctly rounded
+
+    // These are asked for where they exist.
+    SPIRV_HAS_SPECIALS_32 = 1 << 8, // shaderSignedZeroInfNanPreserveFloat32
+    SPIRV_HAS_SPECIALS_64 = 1 << 9,
+    SPIRV_HAS_SUBNORMALS_32 = 1 << 10, // shaderDenormPreserveFloat32, if denormBehaviorIndependence allows
+    SPIRV_HAS_SUBNORMALS_64 = 1 << 11,
+    SPIRV_HAS_NEAREST_32 = 1 << 12, // shaderRoundingModeRTEFloat32, if roundingModeIndependence allows
+    SPIRV_HAS_NEAREST_64 = 1 << 13,
+    SPIRV_HAS_RECONVERGENCE = 1 << 14, // shaderMaximalReconvergence
+
+    // For `weft emit`: a desktop GPU with no extension.
+    SPIRV_USUAL_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_HAS_NARROW_STORAGE |
+                           SPIRV_HAS_LONG_PUSH | SPIRV_HAS_FUSED_FMA | SPIRV_HAS_SPECIALS_32 | SPIRV_HAS_SPECIALS_64,
+};
+
+// `lanes` is the size of a subgroup.
+weft__target weft__spirv_target(uint32_t features, uint32_t lanes);
+
+#define WEFT__SPIRV_ENTRY "main"
+
+// A workgroup is always one row of all the block's threads, so that a subgroup is consecutive threads with x fastest.
+// Workgroups are counted along three axes as usual. Where the kernel sets no block size, the pipeline gives these
+// 32-bit specialisation constants, which must agree with the launch's `block_size`.
+enum { SPIRV_ID_BLOCK_X, SPIRV_ID_BLOCK_Y, SPIRV_ID_BLOCK_THREADS, SPIRV_ID_COUNT };
+
+// The push constants start with this. The argument block follows it, if that fits.
+typedef struct weft__spirv_push {
+    uint64_t tables;    // the address of a copy of the module's tables, aligned to 16, if it has any
+    uint64_t arguments; // the address of the argument block, aligned to 16, if it does not follow
+} weft__spirv_push;
+
+static inline uint32_t weft__spirv_push_bytes(uint32_t features) { return features & SPIRV_HAS_LONG_PUSH ? 256 : 128; }
+
+static inline bool weft__spirv_pushes_arguments(uint32_t features, uint32_t argument_size) {
+    return sizeof(weft__spirv_push) + argument_size <= weft__spirv_push_bytes(features);
+}
+
+// `unit` has been through the pipeline for weft__spirv_target(). `lines` is the module that its positions refer to, or
+// NULL for no line information. Appends the module's words to `code`, and the constant tables that are too large to be
+// in it to `tables`, which may be NULL. Every allocation that the kernel reads must be padded to a multiple of 16
+// bytes.
+weft_status weft__emit_spirv(const weft__unit *unit, uint32_t features, const weft_module *lines, weft__text *code,
+                             weft__text *tables, weft_error **error);
+
+#endif
