@@ -46,6 +46,26 @@ enum {
     WEFT_CAP_CALLER_SUBMISSION = 10, // whether work can be recorded, and then submitted or cancelled
     WEFT_CAP_BLOCK_PROGRESS = 11,    // whether a block that has started goes on running while others wait for it
 
+    // Some devices lack these. What needs one then fails, with an error that names the key.
+    WEFT_CAP_SAME_BITS = 12,          // whether floats have the bits that "interp" gives, and not only stated bounds
+    WEFT_CAP_SUBNORMALS = 13,         // whether float arithmetic keeps subnormals, and does not flush them to zero
+    WEFT_CAP_FUSED_MULTIPLY_ADD = 14, // whether a multiply-add rounds once
+    WEFT_CAP_SCATTER = 15,            // whether a thread can write anywhere, and not only to its own cell
+    WEFT_CAP_ATOMICS = 16,            // on 32 bits
+    WEFT_CAP_ATOMICS_64 = 17,
+    WEFT_CAP_WARP_OPERATIONS = 18,
+    WEFT_CAP_IMAGES = 19,             // whether kernels can use images and volumes
+    WEFT_CAP_BINDLESS = 20,           // and bindless arrays
+    WEFT_CAP_REPORTS = 21,            // whether kernels can print, assert and be validated
+    WEFT_CAP_TIMESTAMPS = 22,         // whether events can be timed
+    WEFT_CAP_CONCURRENT_STREAMS = 23, // whether work on one stream can overtake a kernel that runs on another
+    WEFT_CAP_SHARED_MEMORY_SIZE = 24, // in bytes, for a block. With 0 there are no barriers either
+
+    // These answer UINT64_MAX where the device sets no limit of its own.
+    WEFT_CAP_MAX_BUFFER_SIZE = 25,    // in bytes
+    WEFT_CAP_MAX_KERNEL_BUFFERS = 26, // that one kernel can use
+    WEFT_CAP_MAX_LOOP_TURNS = 27,     // that one thread can take, in all its loops together
+
     WEFT_STAT_COMPILES = 1000,   // kernels for which code was generated
     WEFT_STAT_CACHE_HITS = 1001, // kernels whose code came from the disk cache
 };

@@ -6,6 +6,7 @@
 #ifndef WEFT_BACKENDS_BACKEND_H
 #define WEFT_BACKENDS_BACKEND_H
 
+#include "base/capability.h"
 #include "base/text.h"
 #include "ir/launch.h"
 #include "ir/tiling.h"
@@ -41,12 +42,14 @@ typedef struct weft__device_options {
     weft__search search; // its strings outlive the device
     uint32_t index;
     uint32_t thread_count; // 0: the default
+    bool needs_hardware;   // the device is to be the default, so a software driver counts as none
 } weft__device_options;
 
 // Filled by open(), and constant afterwards.
 typedef struct weft__device {
     weft__device_name name;
     weft__processor processor;
+    bool is_software; // a GPU's interface, run by the host's cores
 } weft__device;
 
 typedef struct weft__allocation {
@@ -245,7 +248,7 @@ typedef struct weft__backend {
 // Each is listed in src/backends/list.c.
 extern const weft__backend weft__cuda_backend, weft__cpu_backend, weft__interp_backend;
 
-// Best first. NULL past the last.
+// Best first. Only those up to cpu, and interp, can be the default. NULL past the last.
 const weft__backend *weft__backend_at(uint32_t index);
 
 #endif

@@ -55,6 +55,10 @@ weft__storage *weft__storage_create(weft_device *device, const char *noun, const
 
 weft_status weft__storage_allocate(weft__storage *storage, uint64_t size, const void *data, weft_error **error) {
     weft_device *device = storage->device;
+    uint64_t most = device->backend->query(device->native, WEFT_CAP_MAX_BUFFER_SIZE);
+    if (most && size > most)
+        return weft__fail_past(error, WEFT_CAP_MAX_BUFFER_SIZE, most, "%s needs %" PRIu64 " bytes", storage->title,
+                               size);
     if (atomic_load_explicit(&device->released_bytes, memory_order_relaxed) > device->memory_size / RELEASED_SHARE)
         weft__drain_streams(device);
     weft_error *cause = NULL;

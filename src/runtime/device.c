@@ -35,8 +35,9 @@ static weft_status open_named(weft_device *device, const char *name, weft__devic
 static weft_status open_best(weft_device *device, const weft__device_options *options, weft_error **error) {
     weft_context *context = device->context;
     weft_error *cause = NULL;
-    for (uint32_t i = 0; weft__backend_at(i) != &weft__interp_backend; i++) {
-        const weft__backend *backend = weft__backend_at(i);
+    const weft__backend *backend = NULL;
+    for (uint32_t i = 0; backend != &weft__cpu_backend; i++) {
+        backend = weft__backend_at(i);
         weft_error_release(cause);
         cause = NULL;
         weft_status status = open_backend(device, backend, options, &cause);
@@ -57,10 +58,11 @@ static weft_status open_best(weft_device *device, const weft__device_options *op
 }
 
 static weft_status open_native(weft_device *device, const weft_device_desc *desc, weft_error **error) {
-    weft__device_options options = {device->context->search, desc->device_index, desc->thread_count};
+    weft__device_options options = {device->context->search, desc->device_index, desc->thread_count, false};
     if (desc->name) return open_named(device, desc->name, options, error);
     const char *name = secure_getenv("WEFT_DEVICE");
-    if (!name || !*name) return open_best(device, &options, error);
+    options.needs_hardware = !name || !*name;
+    if (options.needs_hardware) return open_best(device, &options, error);
     weft_error *cause = NULL;
     return open_named(device, name, options, &cause) ? weft__fail_while(error, cause, "WEFT_DEVICE is '%s'", name)
                                                      : WEFT_OK;
@@ -174,7 +176,7 @@ uint64_t weft_device_query(const weft_device *device, weft_query key) {
     uint64_t answer = arrays ? arrays->query(arrays, key) : 0;
     if (answer) return answer;
     switch (key) {
-    case WEFT_CAP_GPU: return device->backend->gpu;
+    case WEFT_CAP_GPU: return device->backend->gpu && !device->native->is_software;
     case WEFT_CAP_CALLER_SUBMISSION: return true; // recordings need nothing of a back end
     case WEFT_CAP_MAX_BLOCK_THREADS: return device->max_block_threads;
     case WEFT_STAT_COMPILES: return atomic_load(&device->compiles);

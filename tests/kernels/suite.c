@@ -13,6 +13,8 @@ static const bool sanitized = true;
 static const bool sanitized = false;
 #endif
 
+enum { SOFTWARE_SHARE = 7 }; // a software driver gets one in so many costly kernels
+
 static unsigned current_mode;
 static size_t turn; // 0 in the default mode, and then counting up
 
@@ -91,6 +93,7 @@ void *read_back(weft_buffer *buffer) {
 static bool is_brief(void) { return sanitized && !getenv("WEFT_TEST_FULL"); }
 
 bool in_sample(size_t index) {
+    if (test_is_sampling()) return index % SOFTWARE_SHARE == 0;
     return (turn == 0 && !sanitized) || (index + turn) % 3 == 0 || getenv("WEFT_TEST_FULL");
 }
 
@@ -116,7 +119,9 @@ int run_in_modes(unsigned modes, const char *suite, const struct CMUnitTest *tes
         current_mode = 1U << index;
         if (!(modes & current_mode)) continue;
         turn = index;
-        failed |= test_on_every_device(text_of("%s (%s)", suite, names[index]), tests, count);
+        const char *name = text_of("%s (%s)", suite, names[index]);
+        bool is_first = !(modes & (current_mode - 1));
+        failed |= (is_first ? test_on_every_device : test_again_on_every_device)(name, tests, count);
         if (current_mode == MODE_DEFAULT && !getenv("WEFT_CPU") && !is_brief()) {
             turn = 3;
             setenv("WEFT_CPU", "sse4", 1);

@@ -39,6 +39,9 @@
 int test_on_every_device(const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ON_EVERY_DEVICE(suite, tests) test_on_every_device(suite, tests, TEST_COUNT(tests))
 
+// The same for a suite that runs once more in another mode, which a software driver does only with WEFT_TEST_FULL.
+int test_again_on_every_device(const char *suite, const struct CMUnitTest *tests, size_t count);
+
 // The same for one back end, unless WEFT_TEST_DEVICES leaves it out.
 int test_on_device(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ON_DEVICE(backend, suite, tests) test_on_device(backend, suite, tests, TEST_COUNT(tests))
@@ -51,6 +54,23 @@ int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t c
 // Runs tests that open their own devices, or need none.
 int test_once(const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ONCE(suite, tests) test_once(suite, tests, TEST_COUNT(tests))
+
+// ---- What a device lacks ----
+// TEST_OK(), and so every call of the harness, skips the test when its error names a WEFT_CAP_ key that the suite's
+// device really lacks. These are for a test that would find out in another way.
+
+// Skips the test, and says why, if the device answers less than `least`.
+void test_need(weft_device *device, weft_query key, uint64_t least);
+#define TEST_NEED(device, key) test_need(device, key, 1)
+
+// Whether the error is such a one, which is then cleared: for a test that goes on with its other cases.
+bool test_is_lacking(weft_error **error);
+
+// Whether costly tests should try only some of their cases: the suite's device is a software driver, and
+// WEFT_TEST_FULL is not set. samples.def leaves out whole tests.
+bool test_is_sampling(void);
+
+// ---- Others ----
 
 // The "interp" device, to compare another with. Borrowed.
 weft_device *test_reference_device(void);

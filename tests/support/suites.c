@@ -1,6 +1,10 @@
 // Choosing the devices, and running a suite on each.
+#include "support/suites.h"
+
 #include "support/harness.h"
 
+#include <errno.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
@@ -13,9 +17,28 @@ enum { NAME_SIZE = 160, OPEN_FOLDERS = 16 };
 
 static const char *const every_backend[] = {"interp", "cpu", "cuda"};
 
+// Sanitizers see nothing of a driver's work, so in such a build these run only their own tests.
+static const char *const shader_backends[] = {"vulkan", "webgpu", "gles"};
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+static const bool sanitized = true;
+#else
+static const bool sanitized = false;
+#endif
+
+static const struct {
+    const char *backends, *tests;
+    unsigned one_in;
+} samples[] = {
+#define SAMPLE(backends, tests, one_in) {backends, tests, one_in},
+#include "samples.def"
+    SAMPLE("*", "*", 1)
+#undef SAMPLE
+};
+
 static char directory[PATH_MAX];
 static pid_t directory_owner;
 static weft_device *reference;
+static bool is_repeat;      // of a suite, in another mode
 static weft_error *absence; // why the suite that is running has no device
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
@@ -40,6 +63,7 @@ const char *test_directory(void) {
     atexit(remove_directory);
     setenv("XDG_CACHE_HOME", directory, 1);
     setenv("CUDA_CACHE_DISABLE", "1", 1);
+    setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
     unsetenv("WEFT_CACHE");
     unsetenv("WEFT_DEVICE");
     return directory;
@@ -68,23 +92,48 @@ static int release_objects(void **state) {
     return 0;
 }
 
+bool test_is_sampling(void) {
+    if (!test_suite_device || getenv("WEFT_TEST_FULL") || weft_device_query(test_suite_device, WEFT_CAP_GPU))
+        return false;
+    for (size_t i = 0; i < TEST_COUNT(shader_backends); i++)
+        if (!strcmp(weft_device_backend(test_suite_device), shader_backends[i])) return true;
+    return false;
+}
+
+static bool is_in_sample(const char *test) {
+    static unsigned seen[TEST_COUNT(samples)];
+    if (is_repeat && test_is_sampling()) return false;
+    if (!test_is_sampling() || getenv("WEFT_TEST_FILTER")) return true;
+    char name[NAME_SIZE];
+    snprintf(name, sizeof name, "%s/%s", program_invocation_short_name, test);
+    size_t i = 0;
+    while (fnmatch(samples[i].backends, weft_device_backend(test_suite_device), FNM_EXTMATCH) ||
+           fnmatch(samples[i].tests, name, FNM_EXTMATCH))
+        i++;
+    return samples[i].one_in && seen[i]++ % samples[i].one_in == 0;
+}
+
 // `stand_in`, unless NULL, runs in place of each test.
 static int run_suite(const char *prefix, const char *suite, const struct CMUnitTest *tests, size_t count,
                      weft_device *device, CMUnitTestFunction stand_in) {
     struct CMUnitTest *copies = calloc(count, sizeof *copies);
     char(*names)[NAME_SIZE] = calloc(count + 1, sizeof *names);
     if (!copies || !names) abort();
+    test_suite_device = device;
+    size_t chosen = 0;
     for (size_t i = 0; i < count; i++) {
+        if (!is_in_sample(tests[i].name)) continue;
         snprintf(names[i], NAME_SIZE, "%s%s%s", prefix, *prefix ? "/" : "", tests[i].name);
-        copies[i] = (struct CMUnitTest){.name = names[i],
-                                        .test_func = stand_in ? stand_in : tests[i].test_func,
-                                        .teardown_func = release_objects,
-                                        .initial_state = device ? device : tests[i].initial_state};
+        copies[chosen++] = (struct CMUnitTest){.name = names[i],
+                                               .test_func = stand_in ? stand_in : tests[i].test_func,
+                                               .teardown_func = release_objects,
+                                               .initial_state = device ? device : tests[i].initial_state};
     }
     snprintf(names[count], NAME_SIZE, "%s%s%s", suite, *prefix ? " on " : "", prefix);
     const char *filter = getenv("WEFT_TEST_FILTER");
     if (filter && *filter) cmocka_set_test_filter(filter);
-    int failures = _cmocka_run_group_tests(names[count], copies, count, NULL, NULL);
+    int failures = _cmocka_run_group_tests(names[count], copies, chosen, NULL, NULL);
+    test_suite_device = NULL;
     weft_device_release(reference);
     reference = NULL;
     free(copies);
@@ -126,11 +175,29 @@ static bool devices_are_chosen(void) {
     return chosen && chosen[strspn(chosen, ", ")];
 }
 
+static bool is_built_in(const char *backend) {
+    weft_context *context = weft_context_create(NULL, NULL);
+    bool found = false;
+    for (uint32_t i = 0; i < weft_context_backend_count(context); i++)
+        found |= !strcmp(weft_context_backend_name(context, i), backend);
+    weft_context_release(context);
+    return found;
+}
+
 int test_on_every_device(const char *suite, const struct CMUnitTest *tests, size_t count) {
     if (devices_are_chosen()) return run_on_chosen(NULL, suite, tests, count);
     int failed = 0;
     for (size_t i = 0; i < TEST_COUNT(every_backend); i++)
         failed |= run_on(every_backend[i], false, suite, tests, count);
+    for (size_t i = 0; !sanitized && (!is_repeat || getenv("WEFT_TEST_FULL")) && i < TEST_COUNT(shader_backends); i++)
+        if (is_built_in(shader_backends[i])) failed |= run_on(shader_backends[i], false, suite, tests, count);
+    return failed;
+}
+
+int test_again_on_every_device(const char *suite, const struct CMUnitTest *tests, size_t count) {
+    is_repeat = true;
+    int failed = test_on_every_device(suite, tests, count);
+    is_repeat = false;
     return failed;
 }
 

@@ -113,9 +113,6 @@ static weft__device *open_device(const weft__device_options *options, weft_error
 static uint64_t query(const weft__device *base, weft_query key) {
     const weft__cuda_device *device = (const weft__cuda_device *)base;
     switch (key) {
-    case WEFT_CAP_F16:
-    case WEFT_CAP_F64:
-    case WEFT_CAP_I64:
     case WEFT_CAP_BLOCK_PROGRESS:
     case WEFT_CAP_GPU: return 1;
     case WEFT_CAP_WARP_SIZE: return device->warp_size;
@@ -123,7 +120,7 @@ static uint64_t query(const weft__device *base, weft_query key) {
     case WEFT_CAP_MAX_BLOCK_THREADS: return device->max_block_threads;
     case WEFT_CAP_MEMORY_SIZE: return device->memory_size;
     case WEFT_CAP_MEMORY_GRANULARITY: return WEFT__ALLOCATION_ALIGNMENT;
-    default: return 0;
+    default: return weft__full_capability(key);
     }
 }
 

@@ -48,15 +48,11 @@ void weft__host_finish(weft__host_device *device) { weft__pool_destroy(device->p
 uint64_t weft__host_query(const weft__device *device, weft_query key) {
     const weft__host_device *host = (const weft__host_device *)device;
     switch (key) {
-    case WEFT_CAP_F16:
-    case WEFT_CAP_F64:
-    case WEFT_CAP_I64: return 1;
     case WEFT_CAP_WARP_SIZE: return host->lanes;
     case WEFT_CAP_COMPUTE_UNITS: return host->thread_count;
-    case WEFT_CAP_MAX_BLOCK_THREADS: return WEFT__MAX_BLOCK_THREADS;
     case WEFT_CAP_MEMORY_SIZE: return host->memory_size;
     case WEFT_CAP_MEMORY_GRANULARITY: return WEFT__ALLOCATION_ALIGNMENT;
-    default: return 0;
+    default: return weft__full_capability(key);
     }
 }
 
