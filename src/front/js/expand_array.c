@@ -66,7 +66,7 @@ static const js_value *load(js_expander *x, const js_value *place) {
 }
 
 // Writes an ELEMENT, or with a value a STORE.
-static js_ref access(js_expander *x, const js_value *row, js_ref index, js_ref value) {
+static js_ref write_access(js_expander *x, const js_value *row, js_ref index, js_ref value) {
     js_ref refs[JS_HIGHEST_RANK + 2] = {row->ref};
     memcpy(refs + 1, row->indices, row->depth * sizeof(js_ref));
     refs[row->rank] = index;
@@ -78,7 +78,7 @@ const js_value *weft__js_element(js_expander *x, const js_value *array, js_ref i
     if (!js_is_array(array)) return weft__js_mismatch(x, array, at, "an array to index");
     index = weft__js_as_integer(x, index);
     if (array->shape == SHAPE_ARRAY && array->depth + 1 == array->rank)
-        return weft__js_number(x, access(x, array, index, 0));
+        return weft__js_number(x, write_access(x, array, index, 0));
     js_value row = *array;
     row.indices[row.depth++] = index;
     bool is_element = row.shape == SHAPE_INPUT && row.depth == js_input_of(x->f->call, row.candidates[0])->dimensions;
@@ -147,7 +147,7 @@ static void replace_row(js_expander *x, const js_value *row, const js_value *val
     }
     const js_ref *numbers = weft__js_flatten(x, value, &given, at);
     for (uint32_t i = 0; numbers && i < given.length; i++) {
-        js_ref store = access(x, row, weft__js_literal(x, i), numbers[i]);
+        js_ref store = write_access(x, row, weft__js_literal(x, i), numbers[i]);
         if (store) x->f->instrs[store].mode = JS_REPLACES_ROW;
     }
 }
@@ -166,7 +166,7 @@ void weft__js_set_element(js_expander *x, const js_value *array, js_ref index, c
     else if (array->depth + 1 < array->rank)
         replace_row(x, weft__js_element(x, array, index, at), value, start, at);
     else
-        access(x, array, weft__js_as_integer(x, index), weft__js_to_number(x, value, at));
+        write_access(x, array, weft__js_as_integer(x, index), weft__js_to_number(x, value, at));
 }
 
 // Rows are copied in, so one that has another name must never change under either.
