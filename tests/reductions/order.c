@@ -151,7 +151,10 @@ int main(void) {
         cmocka_unit_test(small_blocks),    cmocka_unit_test(replays_see_new_data),
     };
     const struct CMUnitTest on_cores[] = {cmocka_unit_test(any_number_of_threads)};
-    return TEST_ON_EVERY_DEVICE("reductions_order", tests) | TEST_ON_MOCK_GPU("reductions_order", tests) |
-           TEST_ON_DEVICE("interp", "reductions_threads", on_cores) |
-           TEST_ON_DEVICE("cpu", "reductions_threads", on_cores);
+    int failed = TEST_ON_EVERY_DEVICE("reductions_order", tests);
+#ifndef __SANITIZE_ADDRESS__ // the simulator is then too slow for these lengths, and values.c builds the same kernels
+    failed |= TEST_ON_MOCK_GPU("reductions_order", tests);
+#endif
+    failed |= TEST_ON_DEVICE("interp", "reductions_threads", on_cores);
+    return failed | TEST_ON_DEVICE("cpu", "reductions_threads", on_cores);
 }
