@@ -17,8 +17,14 @@ def named(cases):
 
 VALID = [case for case in CASES if "error_line" not in case]
 
+# A sanitized command starts slowly. It tries a third of the cases, and leaves their PTX to the normal build.
+CACHE = Path(os.environ.get("WEFT_TEST_BUILD", "build")) / "CMakeCache.txt"
+IS_BRIEF = (
+    CACHE.exists() and "WEFT_SANITIZE:STRING=\n" not in CACHE.read_text() and not os.environ.get("WEFT_TEST_FULL")
+)
 
-@named(VALID)
+
+@named(VALID[::3] if IS_BRIEF else VALID)
 def test_case(case, device, build, tmp_path):
     Runner(str(build / "weft"), device, tmp_path).gpujs(case)
 
@@ -29,7 +35,7 @@ def test_refusal(case, build, tmp_path):
     Runner(str(build / "weft"), "interp", tmp_path).gpujs(case)
 
 
-@named(VALID)
+@named(VALID[:1] if IS_BRIEF else VALID)
 def test_case_has_ptx(case, build, tmp_path):
     """`make test` then assembles it."""
     runner = Runner(str(build / "weft"), "interp", tmp_path)
