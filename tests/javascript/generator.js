@@ -233,6 +233,12 @@ class Generator {
     return this.chance(0.2) ? `[${name}, ${other}] = [${other}, ${name}];` : `${name} = ${this.value(type, 2)};`;
   }
 
+  // Gives an array a second name on some paths, and writes through one name.
+  alias() {
+    const type = this.pick(['short', 'short', 'long']), name = this.variable([type], true), other = this.variable([type]);
+    return name && `if (${this.condition(0)}) ${name} = ${this.array(type, 1)}; ${this.pick([name, other])}[${this.below(2)}] = ${this.whole(1)};`;
+  }
+
   loop(depth) {
     const i = this.fresh(), end = this.fresh(), turns = this.fresh(), label = this.chance(0.3) ? this.fresh() : '';
     const start = this.chance(0.6) ? this.below(2) : this.pick([-3, 16777214, 2147483643, -2147483647, 4294967293]);
@@ -303,7 +309,8 @@ class Generator {
 
   statement(depth) {
     const assign = () => this.assign(), observe = () => this.observe();
-    const simple = () => this.oneOf(assign, assign, assign, observe, observe, () => this.declare(), () => this.store(), () => this.jump());
+    const simple = () => this.oneOf(assign, assign, assign, observe, observe, () => this.declare(), () => this.store(), () => this.alias(),
+      () => this.jump());
     if (depth <= 0) return simple();
     return this.oneOf(simple, simple, simple, simple, () => this.loop(depth), () => this.loop(depth),
       () => `if (${this.condition(2)}) ${this.block(depth - 1)}${this.chance(0.5) ? ` else ${this.block(depth - 1)}` : ''}`,
@@ -316,9 +323,11 @@ class Generator {
     this.scope.push(...Object.entries(inputs).map(([name, type]) => ({ name, type, fixed: name !== 'big' && name !== 't' })), { name: 'sum', type: 'sum' });
     this.result = 'kernel';
     const start = this.list(2 + this.below(3), () => this.declare());
+    if (this.chance(0.4)) start.push(this.declare('short'), this.declare('short'));
     if (this.chance(0.2)) start.push(this.declare('matrix'), this.declare('line'));
     const body = `let sum = 0;\n${start.join('\n')}\n${this.statements(2, 2 + this.below(4))}\n${this.list(3, () => this.observe()).join('\n')}`;
-    return { helpers, kernel: `function (${Object.keys(inputs).join(', ')}) {\n${body}\nreturn ${this.returned()};\n}` };
+    const arrays = this.scope.filter(v => v.type === 'short' || v.type === 'long').map(v => `sum = (sum * 7 ^ ${v.name}[0]) + (${v.name}[1] | 0) | 0;`);
+    return { helpers, kernel: `function (${Object.keys(inputs).join(', ')}) {\n${body}\n${arrays.join('\n')}\nreturn ${this.returned()};\n}` };
   }
 
   number() {
