@@ -60,6 +60,8 @@ typedef struct weft__pass_info {
     FUNCTION(lower_atomics)    /* those that the target lacks become loops */ \
     FUNCTION(lower_bounds)     /* byte offsets become indices, and checks become comparisons */ \
     UNIT(lower_launch)         /* where a thread is, from what the target knows */ \
+    UNIT(lower_int64)          /* 64 bits become two values of 32 */ \
+    FUNCTION(lower_narrow_accesses) /* bytes and shorts are reached through their words */ \
     FUNCTION(lower_integers)   /* no division traps, and no shift is too long */ \
     FUNCTION(lower_exits)      /* an exit leaves one block or loop at a time */ \
     UNIT(lower_unit)           /* drops what the kernel does not reach */ \

@@ -51,6 +51,8 @@ static const stage stages[] = {
     {{opt_sink_exits}, 1, false},
     {{lower_launch}, 1, false},
     {{opt_dce, opt_licm, opt_hoist_checks, opt_group_turns}, 1, false},
+    {{lower_int64}, 1, false},
+    {{lower_narrow_accesses}, 1, false},
     {{opt_displace, opt_divide, lower_integers, opt_dce}, 1, false},
     {{opt_outline}, 1, false},
     {{lower_exits}, 1, false},

@@ -52,6 +52,8 @@ typedef struct weft__target {
     bool inexact_division;   // a float DIV or SQRT may be some ULP out, so those that are left are only estimates
     bool regroups_floats;    // its compiler fuses and regroups float arithmetic, and cannot be told not to
     bool shared_float_loops; // its `float_add` is for buffers alone
+    bool no_64_bits;         // no value or access is an i64 or an f64
+    bool word_accesses;      // nor is any access or ARGUMENT narrower than 32 bits. See lower_narrow_accesses.c
     weft__fma_model fma;
 
     // For tuning (tuning/tuning.h). Work is counted in instructions, over all of a launch's threads.
