@@ -7,6 +7,7 @@
 
 #include "emit/ptx/frame.h"
 #include "emit/ptx/ptx.h"
+#include "emit/runs.h"
 
 typedef enum weft__ptx_class { CLASS_PREDICATE, CLASS_16, CLASS_32, CLASS_64, CLASS_COUNT } weft__ptx_class;
 
@@ -29,11 +30,10 @@ typedef struct weft__ptx_emitter {
     uint32_t function;
     const weft__code *code;
     weft__arena arena;
-    weft__text prologue, body;   // the prologue grows as the body finds what it needs
-    uint32_t *registers;         // for each value; 0 until it is first named
-    bool *used;                  // for each value: it is an arg of something
-    bool *merged;                // for each access: it is part of a wide one
-    struct weft__ptx_run **runs; // for each access: the wide one that is written in its place
+    weft__text prologue, body; // the prologue grows as the body finds what it needs
+    uint32_t *registers;       // for each value; 0 until it is first named
+    bool *used;                // for each value: it is an arg of something
+    weft__runs runs;
     uint32_t register_counts[CLASS_COUNT];
     uint32_t position; // of the last .loc
     struct weft__ptx_construct *constructs;
@@ -63,17 +63,6 @@ weft__ptx_operand weft__ptx_bits(weft__ptx_emitter *e, weft__ref ref);
 
 // Any op that computes a value from its args. False if PTX has no spelling for it.
 bool weft__ptx_write_arithmetic(weft__ptx_emitter *e, weft__ref ref);
-
-// ---- runs.c ----
-
-// Loads, or stores, of neighbouring elements that become one wide access.
-typedef struct weft__ptx_run {
-    weft__ref members[4]; // by address. A run of loads may have a gap, which is 0, but not first
-    uint32_t count;       // 2 or 4
-} weft__ptx_run;
-
-// Fills `merged` and `runs`.
-void weft__ptx_find_runs(weft__ptx_emitter *e);
 
 // ---- memory.c ----
 

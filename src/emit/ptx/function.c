@@ -245,7 +245,6 @@ static void write_definition(weft__ptx_emitter *e, weft__text *text) {
     }
     for (weft__ref ref = 1; ref < e->code->count; ref++)
         for (uint32_t i = 0; i < e->code->instrs[ref].arg_count; i++) e->used[e->code->instrs[ref].args[i]] = true;
-    weft__ptx_find_runs(e);
     // Signalling the next kernel as well, with launch_dependents, gains a graph nothing and slows a grid of short
     // blocks.
     if (kernel && e->architecture >= WEFT__PTX_EARLY_START_ARCHITECTURE) weft__ptx_line(e, "griddepcontrol.wait");
@@ -273,8 +272,7 @@ bool weft__ptx_write_function(weft__ptx_emitter *e, uint32_t function, weft__tex
     for (weft__ptx_class each = 0; each < CLASS_COUNT; each++) e->register_counts[each] = 0;
     e->registers = WEFT__NEW(&e->arena, uint32_t, e->code->count);
     e->used = WEFT__NEW(&e->arena, bool, e->code->count);
-    e->merged = WEFT__NEW(&e->arena, bool, e->code->count);
-    e->runs = WEFT__NEW(&e->arena, weft__ptx_run *, e->code->count);
+    e->runs = weft__find_runs(e->unit, e->code, &e->arena);
     weft__ptx_plan_masks(e);
     if (!e->arena.failed) write_definition(e, text);
 

@@ -140,7 +140,7 @@ typedef struct element_list {
     char text[4 * sizeof(weft__ptx_operand) + 16];
 } element_list;
 
-static element_list elements_of(weft__ptx_emitter *e, const weft__ptx_run *run) {
+static element_list elements_of(weft__ptx_emitter *e, const weft__run *run) {
     const weft__instr *lowest = &e->code->instrs[run->members[0]];
     weft__ptx_operand items[4];
     for (uint32_t i = 0; i < run->count; i++) {
@@ -161,7 +161,7 @@ static element_list elements_of(weft__ptx_emitter *e, const weft__ptx_run *run) 
     return list;
 }
 
-static void zero_results(weft__ptx_emitter *e, const weft__ptx_run *run) {
+static void zero_results(weft__ptx_emitter *e, const weft__run *run) {
     for (uint32_t i = 0; i < run->count; i++) {
         weft__type type = e->code->instrs[run->members[i]].type;
         if (type != TYPE_VOID)
@@ -199,8 +199,8 @@ static void write_atomic(weft__ptx_emitter *e, weft__ref ref, const char *predic
 }
 
 void weft__ptx_write_access(weft__ptx_emitter *e, weft__ref ref) {
-    const weft__ptx_run single = {.members = {ref}, .count = 1};
-    const weft__ptx_run *run = e->merged[ref] ? e->runs[ref] : &single;
+    const weft__run single = {.members = {ref}, .count = 1};
+    const weft__run *run = e->runs.merged[ref] ? e->runs.at[ref] : &single;
     if (!run) return;
 
     const weft__instr *access = &e->code->instrs[run->members[0]];

@@ -31,6 +31,10 @@ enum {
     SPIRV_HAS_NEAREST_64 = 1 << 13,
     SPIRV_HAS_RECONVERGENCE = 1 << 14, // shaderMaximalReconvergence
 
+    // The driver silently ends loops once a thread has taken some number of turns. The arguments are then never pushed.
+    // In their place is the address of a uint32_t, which a thread that met the cap sets to 1.
+    SPIRV_CAPS_LOOPS = 1 << 15,
+
     // For `weft emit`: a desktop GPU with no extension.
     SPIRV_USUAL_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_HAS_NARROW_STORAGE |
                            SPIRV_HAS_LONG_PUSH | SPIRV_HAS_FUSED_FMA | SPIRV_HAS_SPECIALS_32 | SPIRV_HAS_SPECIALS_64,
@@ -55,13 +59,14 @@ typedef struct weft__spirv_push {
 static inline uint32_t weft__spirv_push_bytes(uint32_t features) { return features & SPIRV_HAS_LONG_PUSH ? 256 : 128; }
 
 static inline bool weft__spirv_pushes_arguments(uint32_t features, uint32_t argument_size) {
-    return sizeof(weft__spirv_push) + argument_size <= weft__spirv_push_bytes(features);
+    return !(features & SPIRV_CAPS_LOOPS) &&
+           sizeof(weft__spirv_push) + argument_size <= weft__spirv_push_bytes(features);
 }
 
 // `unit` has been through the pipeline for weft__spirv_target(). `lines` is the module that its positions refer to, or
 // NULL for no line information. Appends the module's words to `code`, and the constant tables that are too large to be
-// in it to `tables`, which may be NULL. Every allocation that the kernel reads must be padded to a multiple of 16
-// bytes.
+// in it to `tables`. If that is NULL, the module holds all that SPIR-V allows. Every allocation that the kernel reads
+// must be padded to a multiple of 16 bytes.
 weft_status weft__emit_spirv(const weft__unit *unit, uint32_t features, const weft_module *lines, weft__text *code,
                              weft__text *tables, weft_error **error);
 

@@ -1,13 +1,18 @@
-// Finds the accesses to neighbouring elements that can be one wide access, which ptxas does not do by itself.
-//
 // A run of loads happens where its first does, and a run of stores where its last does. So from each access we look
 // ahead only until one that it must not change places with, or any barrier, fence, atomic or call.
-#include "emit/ptx/emitter.h"
+#include "emit/runs.h"
 
 enum {
     LOOK_AHEAD = 400, // instructions, which keeps the time linear
     REACH = 3,        // elements on either side of an access that can share a run with it
 };
+
+typedef struct finder {
+    const weft__unit *unit;
+    const weft__code *code;
+    weft__arena *arena;
+    weft__runs found;
+} finder;
 
 static bool may_alias(const weft__unit *unit, uint32_t a, uint32_t b) {
     const weft__memory *x = &unit->memories.items[a], *y = &unit->memories.items[b];
@@ -34,8 +39,8 @@ static bool is_plain_access(const weft__instr *instr) {
 }
 
 // Fills `neighbours` with the accesses that could join `leader`, which is in the middle, in the order of addresses.
-static void find_neighbours(const weft__ptx_emitter *e, weft__ref leader, weft__ref neighbours[2 * REACH + 1]) {
-    const weft__code *code = e->code;
+static void find_neighbours(const finder *f, weft__ref leader, weft__ref neighbours[2 * REACH + 1]) {
+    const weft__code *code = f->code;
     const weft__instr *first = &code->instrs[leader];
     int64_t size = weft__type_bytes(first->access);
     neighbours[REACH] = leader;
@@ -46,7 +51,7 @@ static void find_neighbours(const weft__ptx_emitter *e, weft__ref leader, weft__
         if (!is_plain_access(instr)) return;
         if (!alike(code, first, instr)) {
             bool writes = first->op == OP_STORE || instr->op == OP_STORE;
-            if (writes && may_alias(e->unit, weft__touched_memory(code, first), weft__touched_memory(code, instr)))
+            if (writes && may_alias(f->unit, weft__touched_memory(code, first), weft__touched_memory(code, instr)))
                 return;
             continue;
         }
@@ -55,7 +60,7 @@ static void find_neighbours(const weft__ptx_emitter *e, weft__ref leader, weft__
         if (distance % size) return;
         if (distance / size < -REACH || distance / size > REACH) continue;
         weft__ref *place = &neighbours[REACH + distance / size];
-        if (!*place && !e->merged[ref])
+        if (!*place && !f->found.merged[ref])
             *place = ref;
         else if (first->op == OP_STORE)
             return;
@@ -72,32 +77,34 @@ static bool is_run(const weft__code *code, const weft__ref *members, uint32_t co
     return present == count || (present == 3 && lowest->op == OP_LOAD);
 }
 
-static void add_run(weft__ptx_emitter *e, weft__ref leader, const weft__ref *members, uint32_t count) {
-    weft__ptx_run *run = WEFT__NEW(&e->arena, weft__ptx_run, 1);
+static void add_run(finder *f, weft__ref leader, const weft__ref *members, uint32_t count) {
+    weft__run *run = WEFT__NEW(f->arena, weft__run, 1);
     if (!run) return;
     run->count = count;
     weft__ref place = leader;
     for (uint32_t i = 0; i < count; i++) {
         run->members[i] = members[i];
-        if (members[i]) e->merged[members[i]] = true;
-        if (e->code->instrs[leader].op == OP_STORE && members[i] > place) place = members[i];
+        if (members[i]) f->found.merged[members[i]] = true;
+        if (f->code->instrs[leader].op == OP_STORE && members[i] > place) place = members[i];
     }
-    e->runs[place] = run;
+    f->found.at[place] = run;
 }
 
-static void try_run(weft__ptx_emitter *e, weft__ref leader) {
+static void try_run(finder *f, weft__ref leader) {
     weft__ref neighbours[2 * REACH + 1] = {0};
-    find_neighbours(e, leader, neighbours);
+    find_neighbours(f, leader, neighbours);
     for (uint32_t count = 4; count >= 2; count /= 2) {
         for (uint32_t start = REACH + 1 - count; start <= REACH; start++) {
-            if (!is_run(e->code, &neighbours[start], count)) continue;
-            add_run(e, leader, &neighbours[start], count);
+            if (!is_run(f->code, &neighbours[start], count)) continue;
+            add_run(f, leader, &neighbours[start], count);
             return;
         }
     }
 }
 
-void weft__ptx_find_runs(weft__ptx_emitter *e) {
-    for (weft__ref ref = 1; ref < e->code->count; ref++)
-        if (is_plain_access(&e->code->instrs[ref]) && !e->merged[ref]) try_run(e, ref);
+weft__runs weft__find_runs(const weft__unit *unit, const weft__code *code, weft__arena *arena) {
+    finder f = {unit, code, arena, {WEFT__NEW(arena, bool, code->count), WEFT__NEW(arena, weft__run *, code->count)}};
+    for (weft__ref ref = 1; ref < code->count && !arena->failed; ref++)
+        if (is_plain_access(&code->instrs[ref]) && !f.found.merged[ref]) try_run(&f, ref);
+    return f.found;
 }
