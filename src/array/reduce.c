@@ -267,6 +267,7 @@ typedef struct cut {
 } cut;
 
 static uint32_t depth_for(weft_device *device, uint32_t lines, uint32_t width, uint32_t lanes) {
+    if (!weft_device_query(device, WEFT_CAP_SHARED_MEMORY_SIZE)) return 1;
     uint64_t most = weft_device_query(device, WEFT_CAP_MAX_BLOCK_THREADS) / BLOCK_WIDTH;
     if (most >= DEEP && lines >= LEAST_SHARE * DEEP && lanes <= MOST_DEEP_LANES) return DEEP;
     return most >= SHALLOW && (width < LONG_LINE || lines >= LEAST_SHARE * SHALLOW) ? SHALLOW : 1;

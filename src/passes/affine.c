@@ -310,8 +310,9 @@ static value in_root(const tracer *t, const weft__instr *check) {
 static value value_of(tracer *t, const weft__instr *instr) {
     switch (instr->op) {
     case OP_ARGUMENT:
-        // The header's other fields are not settled until the launch.
-        if (instr->immediate < sizeof(weft__launch)) return (value){0};
+        // But for the grid's size, the header is not settled until the launch.
+        if (instr->immediate >= offsetof(weft__launch, block_size) && instr->immediate < sizeof(weft__launch))
+            return (value){0};
         return bits_value(instr->type, read_argument(t, instr->immediate, instr->access));
     case OP_DISPATCH_ID: return form_value(t, TYPE_I32, variable_form(t, (uint32_t)instr->immediate));
     case OP_DISPATCH_SIZE: return bits_value(TYPE_I32, (uint64_t)t->variables[instr->immediate].high + 1);

@@ -23,7 +23,7 @@ static weft__device *open_device(const weft__device_options *options, weft_error
         weft__fail_memory(error);
         return NULL;
     }
-    device->base = (weft__device){device_name, interpreter};
+    device->base = (weft__device){.name = device_name, .processor = interpreter};
     if (!weft__host_start(device, "interp", options, WEFT__GANG_LANES, error)) return &device->base;
     close_device(&device->base);
     return NULL;

@@ -1,0 +1,297 @@
+// Running a kernel, a box of its grid at a time.
+//
+// The shader outputs a record of each store (emit/glsl/glsl.h), and there are three ways from there to the buffer:
+// - A lone store of a word to the thread's own cell is drawn straight into the buffer.
+// - Stores that step evenly with the thread's number are gathered: each texel works out whose record is its own.
+// - Any others are scattered, as a point each.
+#include "backends/gles/device.h"
+#include "passes/affine.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+enum {
+    MOST_RECORD_TEXELS = 1 << 22, // 64 MiB. It also keeps a draw short, since a desktop resets a GPU that stays busy
+    SPARSEST_GATHER = 16,         // texels visited for each that is written
+    CUT_SEARCH_SHIFT = 6,         // of the square of fragments that looks through a box's records
+};
+
+// The argument block follows.
+typedef struct launch {
+    alignas(16) gles_program *program;
+} launch;
+
+typedef struct runner {
+    weft__gles_device *device;
+    const weft__gles_driver *gl;
+    const gles_shader *shader;
+    const weft__glsl_store *stores;
+    uint32_t store_count, layers;
+    const weft__launch *arguments;
+    weft__traced_access *traces; // by store
+    weft_error **error;
+
+    // The box.
+    uint32_t origin[3], extent[3], threads, shift;
+} runner;
+
+// Neighbouring stores of one width to one buffer, which one draw moves.
+typedef struct run {
+    uint32_t first, count;
+    int64_t start;   // with a stride: the address of thread 0's first store
+    uint32_t stride; // from one thread's to the next, or 0 if they are to be scattered
+} run;
+
+static weft__buffer_argument buffer_at(const weft__launch *arguments, uint32_t offset) {
+    weft__buffer_argument buffer;
+    memcpy(&buffer, (const char *)arguments + offset, sizeof buffer);
+    return buffer;
+}
+
+static gles_texture texture_of(const runner *r, uint32_t buffer) {
+    return gles_texture_at(r->device, buffer_at(r->arguments, buffer).address);
+}
+
+// ---- Where the stores go ----
+
+static bool reads_through_alias(const weft__glsl_shader *source, const weft__launch *arguments) {
+    for (uint32_t i = 0; source->depends_on_alias && i < source->stores.count; i++) {
+        weft__buffer_argument written = buffer_at(arguments, source->stores.items[i].buffer);
+        for (uint32_t k = 0; k < source->inputs.count; k++) {
+            weft__buffer_argument read = buffer_at(arguments, source->inputs.items[k]);
+            if (source->inputs.items[k] != source->stores.items[i].buffer &&
+                read.address < written.address + written.size && written.address < read.address + read.size)
+                return true;
+        }
+    }
+    return false;
+}
+
+// No float is followed, since the device's may differ from the host's.
+static bool trace_stores(runner *r, const weft__unit *unit, weft__arena *arena) {
+    uint32_t count, next = 0;
+    const weft__traced_access *accesses = weft__trace_accesses(unit, r->arguments, true, arena, &count);
+    r->traces = accesses ? WEFT__NEW(arena, weft__traced_access, r->store_count) : NULL;
+    for (uint32_t i = 0; r->traces && i < r->store_count; i++) {
+        while (next < count && accesses[next].ref < r->stores[i].ref) next++;
+        if (next < count && accesses[next].ref == r->stores[i].ref) r->traces[i] = accesses[next];
+    }
+    return r->traces;
+}
+
+// The store as a run of one. In a box of one thread any stride will do, and it gets the largest.
+static run locate(const runner *r, uint32_t store) {
+    const weft__traced_access *trace = &r->traces[store];
+    run scattered = {store, 1, 0, 0};
+    if (!trace->is_affine || trace->low < INT32_MIN || trace->high > INT32_MAX) return scattered;
+    int64_t start = (uint32_t)buffer_at(r->arguments, r->stores[store].buffer).address + trace->offset;
+    int64_t stride = INT32_MAX, threads = 1;
+    for (uint32_t axis = 0; axis < 3; threads *= r->extent[axis++]) {
+        start += trace->steps[axis] * r->origin[axis];
+        if (r->extent[axis] == 1) continue;
+        if (threads == 1) stride = trace->steps[axis];
+        if (stride < r->stores[store].width || trace->steps[axis] != stride * threads) return scattered;
+    }
+    return (run){store, 1, start, (uint32_t)stride};
+}
+
+static run find_run(const runner *r, uint32_t first) {
+    const weft__glsl_store *store = &r->stores[first];
+    run found = locate(r, first);
+    for (; first + found.count < r->store_count; found.count++) {
+        const weft__glsl_store *other = store + found.count;
+        run next = locate(r, first + found.count);
+        uint32_t span = found.count * store->width;
+        if (other->buffer != store->buffer || other->width != store->width || next.stride != found.stride) break;
+        if (found.stride && (next.start != found.start + span || span + store->width > found.stride)) break;
+    }
+    if (r->threads > 1 && found.stride / SPARSEST_GATHER > found.count * store->width) found.stride = 0;
+    return found;
+}
+
+// Sets the viewport to the rows that the run can touch. False if there are none.
+static bool frame(const runner *r, gles_texture target, run stores) {
+    int64_t low = 0, end = (int64_t)target.rows << target.shift << 2;
+    if (stores.stride) {
+        int64_t last = stores.start + (int64_t)stores.stride * (r->threads - 1) +
+                       (int64_t)stores.count * r->stores[stores.first].width;
+        if (stores.start > low) low = stores.start;
+        if (last < end) end = last;
+    }
+    if (low >= end) return false;
+    int first_row = (int)(low / 4 >> target.shift), last_row = (int)((end - 1) / 4 >> target.shift);
+    weft__gles_aim_at(r->gl, target);
+    r->gl->glViewport(0, first_row, 1 << target.shift, last_row - first_row + 1);
+    return true;
+}
+
+// ---- Running the shader ----
+
+static void use_shader(const runner *r) {
+    const weft__gles_driver *gl = r->gl;
+    const gles_shader *shader = r->shader;
+    gl->glUseProgram(shader->program);
+    gl->glUniform4uiv(shader->arguments, (int)shader->source.argument_vectors, (const unsigned *)r->arguments);
+    gl->glUniform3uiv(shader->origin, 1, r->origin);
+    gl->glUniform3uiv(shader->extent, 1, r->extent);
+    for (uint32_t i = shader->source.inputs.count; i--;) {
+        gl->glActiveTexture(GL_TEXTURE0 + i);
+        gl->glBindTexture(GL_TEXTURE_2D, texture_of(r, shader->source.inputs.items[i]).name);
+    }
+}
+
+static void draw_shader(const runner *r, uint32_t shift, uint32_t first, uint32_t pass) {
+    r->gl->glUniform3uiv(r->shader->target, 1, (const unsigned[]){shift, first, pass});
+    r->gl->glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
+}
+
+static bool may_be_cut(const runner *r) { return r->device->caps_loops && r->shader->source.has_loops; }
+
+static bool draw_directly(const runner *r) {
+    if (r->store_count != 1 || r->stores->width != 4 || may_be_cut(r)) return false;
+    run store = locate(r, 0);
+    gles_texture target = texture_of(r, r->stores->buffer);
+    if (!store.stride || (store.stride != 4 && r->threads > 1)) return false;
+    for (uint32_t i = 0; i < r->shader->source.inputs.count; i++)
+        if (texture_of(r, r->shader->source.inputs.items[i]).name == target.name) return false;
+    if (frame(r, target, store)) draw_shader(r, target.shift, (uint32_t)(store.start / 4), WEFT__GLSL_DIRECT);
+    return true;
+}
+
+static void attach_records(const runner *r, uint32_t first_layer, uint32_t count) {
+    unsigned attachments[WEFT__GLSL_OUTPUTS];
+    for (uint32_t i = 0; i < WEFT__GLSL_OUTPUTS; i++) {
+        attachments[i] = GL_COLOR_ATTACHMENT0 + i;
+        r->gl->glFramebufferTextureLayer(GL_FRAMEBUFFER, attachments[i], i < count ? r->device->records.name : 0, 0,
+                                         i < count ? (int)(first_layer + i) : 0);
+    }
+    r->gl->glDrawBuffers(count < WEFT__GLSL_OUTPUTS ? (int)count : WEFT__GLSL_OUTPUTS, attachments);
+}
+
+// The texture only grows, while that keeps it within its limit.
+static bool reserve_records(const runner *r) {
+    weft__gles_device *device = r->device;
+    uint32_t shift = device->records.shift > r->shift ? device->records.shift : r->shift;
+    uint32_t layers = device->records.layers > r->layers ? device->records.layers : r->layers;
+    if (shift == device->records.shift && layers == device->records.layers) return true;
+    if ((uint64_t)layers << 2 * shift > MOST_RECORD_TEXELS) shift = r->shift, layers = r->layers;
+    r->gl->glDeleteTextures(1, &device->records.name);
+    device->records.name = weft__gles_new_texture(r->gl, GL_TEXTURE_2D_ARRAY);
+    r->gl->glTexStorage3D(GL_TEXTURE_2D_ARRAY, 1, GL_RGBA32UI, 1 << shift, 1 << shift, (int)layers);
+    bool is_made = weft__gles_check(device, r->error);
+    device->records.shift = is_made ? shift : 0;
+    device->records.layers = is_made ? layers : 0;
+    return is_made;
+}
+
+static void draw_records(const runner *r) {
+    const weft__gles_driver *gl = r->gl;
+    gl->glBindFramebuffer(GL_FRAMEBUFFER, r->device->records.framebuffer);
+    gl->glViewport(0, 0, 1 << r->shift, (int)((r->threads - 1) >> r->shift) + 1);
+    for (uint32_t layer = 0; layer < r->layers && (layer || reserve_records(r)); layer += WEFT__GLSL_OUTPUTS) {
+        attach_records(r, layer, r->layers - layer);
+        draw_shader(r, r->shift, 0, layer / WEFT__GLSL_OUTPUTS);
+    }
+    gl->glBindFramebuffer(GL_FRAMEBUFFER, r->device->framebuffer);
+}
+
+// Counts the fragments that find a thread whose loops were cut short. They need a target, and change none of it.
+static void check_loops(const runner *r) {
+    const weft__gles_driver *gl = r->gl;
+    uint32_t shift = r->shift < CUT_SEARCH_SHIFT ? r->shift : CUT_SEARCH_SHIFT,
+             each = ((r->threads - 1) >> 2 * shift) + 1;
+    const uint32_t parameters[12] = {shift, 0, r->shift, r->threads, 0, each, WEFT__GLSL_CUT_SHORT};
+    if (!weft__gles_use_tool(r->device, TOOL_FIND_CUT, parameters, r->error)) return;
+    gles_texture target = {.name = weft__gles_new_texture(gl, GL_TEXTURE_2D)};
+    unsigned is_cut = 0;
+    gl->glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8UI, 1 << shift, 1 << shift);
+    weft__gles_aim_at(gl, target);
+    gl->glViewport(0, 0, 1 << shift, 1 << shift);
+    gl->glBeginQuery(GL_ANY_SAMPLES_PASSED, r->device->query);
+    gl->glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
+    gl->glEndQuery(GL_ANY_SAMPLES_PASSED);
+    gl->glGetQueryObjectuiv(r->device->query, GL_QUERY_RESULT, &is_cut);
+    gl->glDeleteTextures(1, &target.name);
+    if (weft__gles_check(r->device, r->error) && is_cut)
+        weft__fail_past(r->error, WEFT_CAP_MAX_LOOP_TURNS, WEFT__GLES_LLVMPIPE_TURNS,
+                        "a kernel did not finish, since a thread's loops take too many turns");
+}
+
+// A narrow store changes only some channels of a texel, so there is a draw for each place that it can have there.
+static void move_run(const runner *r, run stores) {
+    const weft__glsl_store *store = &r->stores[stores.first];
+    gles_texture target = texture_of(r, store->buffer);
+    if (!frame(r, target, stores)) return;
+    for (uint32_t byte = 0; byte < 4; byte += store->width) {
+        const uint32_t parameters[12] = {
+            target.shift, byte,          r->shift,
+            r->threads,   stores.first,  stores.count,
+            store->width, stores.stride, stores.stride ? (uint32_t)stores.start : target.rows};
+        if (!weft__gles_use_tool(r->device, stores.stride ? TOOL_GATHER : TOOL_SCATTER, parameters, r->error)) break;
+        weft__gles_mask(r->gl, byte, store->width);
+        if (stores.stride)
+            r->gl->glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
+        else
+            r->gl->glDrawArrays(GL_POINTS, 0, (int)(r->threads * stores.count));
+    }
+    weft__gles_mask(r->gl, 0, 4);
+}
+
+static void run_box(runner *r) {
+    r->threads = r->extent[0] * r->extent[1] * r->extent[2];
+    r->shift = gles_shift_for(r->threads);
+    use_shader(r);
+    if (draw_directly(r)) return;
+    draw_records(r);
+    if (may_be_cut(r)) check_loops(r);
+    for (run stores = {0}; stores.first + stores.count < r->store_count && !*r->error;) {
+        stores = find_run(r, stores.first + stores.count);
+        move_run(r, stores);
+    }
+}
+
+// ---- The grid ----
+
+// A box has whole rows if it has more than one, and likewise slices.
+static void run_grid(runner *r) {
+    const uint32_t *size = r->arguments->dispatch_size;
+    uint32_t room = MOST_RECORD_TEXELS, most[3], axis;
+    while (room * r->layers > MOST_RECORD_TEXELS) room /= 4;
+    for (axis = 0; axis < 3; axis++) {
+        most[axis] = size[axis] < room ? size[axis] : room;
+        room /= most[axis];
+    }
+    do {
+        for (axis = 0; axis < 3; axis++)
+            r->extent[axis] = size[axis] - r->origin[axis] < most[axis] ? size[axis] - r->origin[axis] : most[axis];
+        run_box(r);
+        for (axis = 0; axis < 3 && (r->origin[axis] += r->extent[axis]) == size[axis]; axis++) r->origin[axis] = 0;
+    } while (axis < 3 && weft__gles_check(r->device, r->error));
+}
+
+static void run_launch(weft__gles_device *device, void *data, weft_error **error) {
+    gles_program *program = ((launch *)data)->program;
+    const weft__glsl_shader *source = &program->shaders[0].source;
+    runner r = {.device = device,
+                .gl = &device->gl,
+                .stores = source->stores.items,
+                .store_count = source->stores.count,
+                .layers = (source->stores.count + 1) / 2,
+                .arguments = (const weft__launch *)((launch *)data + 1),
+                .error = error};
+    r.shader =
+        r.store_count ? weft__gles_shader(device, program, reads_through_alias(source, r.arguments), error) : NULL;
+    if (!r.shader) return;
+    weft__arena arena = {0};
+    if (trace_stores(&r, &program->unit, &arena))
+        run_grid(&r);
+    else
+        weft__fail_memory(error);
+    weft__arena_free(&arena);
+}
+
+weft_status weft__gles_dispatch(weft__queue *queue, const weft__program *program, weft__launch *arguments,
+                                uint32_t size, weft_error **error) {
+    launch command = {(gles_program *)program};
+    return weft__gles_submit(queue, run_launch, &command, sizeof command, arguments, size, error);
+}

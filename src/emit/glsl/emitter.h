@@ -1,0 +1,61 @@
+// What the parts of the GLSL emitter share.
+//
+// A value is a `bool` or a `uint`, so a float keeps its bits until arithmetic is done on it.
+#ifndef WEFT_EMIT_GLSL_EMITTER_H
+#define WEFT_EMIT_GLSL_EMITTER_H
+
+#include "emit/glsl/glsl.h"
+#include "ir/launch.h"
+
+typedef struct glsl_emitter {
+    const weft__unit *unit;
+    weft__glsl_shader *shader;
+    bool aliased;
+    weft__arena arena;
+    weft__text body; // the functions, which are written before what they need is known
+
+    // From the survey. A thread keeps its stores in `stores[]`, in program order, and each call has a run of those.
+    uint32_t *store_counts; // for each function, with its callees
+    uint32_t fault_store;   // the first of those that stand for the words of the weft__fault
+
+    bool uses_op[OP_COUNT][2]; // on integers, and on floats
+
+    // The function in hand.
+    uint32_t function, depth, next_store;
+    const weft__code *code;
+} glsl_emitter;
+
+typedef struct glsl_name {
+    char text[48];
+} glsl_name;
+
+// ---- survey.c ----
+
+// Refuses what a fragment shader cannot do, and lists the stores.
+weft_status weft__glsl_survey(glsl_emitter *e, weft_error **error);
+
+static inline bool glsl_is_fault(const weft__memory *memory) {
+    return memory->space == SPACE_BUFFER && memory->argument_offset == offsetof(weft__launch, fault);
+}
+
+// ---- values.c ----
+
+// One line of the body, indented.
+void weft__glsl_line(glsl_emitter *e, const char *format, ...) WEFT__PRINTF(2);
+
+glsl_name weft__glsl_value(const glsl_emitter *e, weft__ref ref);
+static inline const char *glsl_type(weft__type type) { return type == TYPE_BOOL ? "bool" : "uint"; }
+
+// False if the op has no spelling.
+bool weft__glsl_arithmetic(glsl_emitter *e, weft__ref ref);
+
+// The functions that the ops so far have needed.
+void weft__glsl_helpers(const glsl_emitter *e, weft__text *text);
+
+// ---- memory.c ----
+
+// An ARGUMENT, an access or a CLEAR.
+void weft__glsl_access(glsl_emitter *e, weft__ref ref);
+void weft__glsl_declare_memories(const glsl_emitter *e, weft__text *text);
+
+#endif

@@ -1,0 +1,198 @@
+// Functions and their control flow, and the shader round them.
+#include "emit/glsl/emitter.h"
+
+weft__target weft__glsl_target(void) {
+    return (weft__target){.launch = LAUNCH_ROWS,
+                          .lanes = 1,
+                          .defined_integers = true,
+                          .software_half = true,
+                          .approximations = true,
+                          .near_exits = true,
+                          .inexact_division = true,
+                          .regroups_floats = true,
+                          .no_64_bits = true,
+                          .fma = FMA_SPLIT};
+}
+
+// ---- Functions ----
+
+static void declare_results(glsl_emitter *e, weft__ref ref) {
+    for (uint32_t i = 1; i <= weft__follower_count(e->code, ref); i++)
+        weft__glsl_line(e, "%s v%u;", glsl_type(e->code->instrs[ref + i].type), ref + i);
+}
+
+// Gives the instruction's args to the variables from <prefix><first> on, and declares them if `is_new`.
+static void assign(glsl_emitter *e, const weft__instr *instr, char prefix, uint32_t first, bool is_new) {
+    for (uint32_t i = 0; i < instr->arg_count; i++)
+        weft__glsl_line(e, "%s%s%c%u = %s;", is_new ? glsl_type(e->code->instrs[instr->args[i]].type) : "",
+                        is_new ? " " : "", prefix, first + i, weft__glsl_value(e, instr->args[i]).text);
+}
+
+static void open_construct(glsl_emitter *e, weft__ref ref) {
+    const weft__instr *instr = &e->code->instrs[ref];
+    declare_results(e, instr->link);
+    if (instr->op == OP_IF) {
+        weft__glsl_line(e, "if (%s) {", weft__glsl_value(e, instr->args[0]).text);
+    } else {
+        assign(e, instr, 'v', ref + 1, true);
+        weft__glsl_line(e, "for (;;) {");
+        e->shader->has_loops = true;
+    }
+    e->depth++;
+}
+
+static void write_call(glsl_emitter *e, weft__ref ref) {
+    const weft__instr *call = &e->code->instrs[ref];
+    declare_results(e, ref);
+    weft__text list = {0};
+    weft__text_format(&list, "%s%u", e->function == e->unit->kernel ? "" : "first_store + ", e->next_store);
+    for (uint32_t i = 0; i < call->arg_count; i++)
+        weft__text_format(&list, ", %s", weft__glsl_value(e, call->args[i]).text);
+    for (uint32_t i = 1; i <= weft__follower_count(e->code, ref); i++) weft__text_format(&list, ", v%u", ref + i);
+    weft__glsl_line(e, "f%u(%s);", call->link, weft__text_string(&list));
+    e->body.failed |= list.failed;
+    weft__text_free(&list);
+    e->next_store += e->store_counts[call->link];
+}
+
+// False if the op has no spelling.
+static bool write_instr(glsl_emitter *e, weft__ref ref) {
+    const weft__instr *instr = &e->code->instrs[ref];
+    switch (instr->op) {
+    case OP_NOP:
+    case OP_PARAM:
+    case OP_RESULT:
+    case OP_CONST:
+    case OP_ROOT:
+    case OP_FENCE: break; // no thread sees another's stores
+    case OP_BLOCK:
+    case OP_IF:
+    case OP_LOOP: open_construct(e, ref); break;
+    case OP_ELSE:
+    case OP_END:
+        e->depth--;
+        weft__glsl_line(e, "%s", instr->op == OP_ELSE ? "} else {" : "}");
+        e->depth += instr->op == OP_ELSE;
+        break;
+    case OP_EXIT:
+        assign(e, instr, 'v', e->code->instrs[instr->link].link + 1, false);
+        if (e->code->instrs[instr->link].op != OP_IF) weft__glsl_line(e, "break;");
+        break;
+    case OP_REPEAT:
+        // One param may be the next value of another.
+        assign(e, instr, 'n', instr->link + 1, true);
+        for (uint32_t i = 1; i <= instr->arg_count; i++)
+            weft__glsl_line(e, "v%u = n%u;", instr->link + i, instr->link + i);
+        break;
+    case OP_RETURN: assign(e, instr, 'r', 0, false); break;
+    case OP_CALL: write_call(e, ref); break;
+    case OP_DISPATCH_ID: weft__glsl_line(e, "uint v%u = thread.%c;", ref, "xyz"[instr->immediate]); break;
+    case OP_ARGUMENT:
+    case OP_LOAD:
+    case OP_STORE:
+    case OP_EXCHANGE:
+    case OP_CLEAR: weft__glsl_access(e, ref); break;
+    default: return weft__glsl_arithmetic(e, ref);
+    }
+    return true;
+}
+
+static weft_status write_function(glsl_emitter *e, uint32_t number, weft_error **error) {
+    const weft__function *function = &e->unit->functions.items[number];
+    e->function = number;
+    e->code = &function->code;
+    e->next_store = 0;
+    e->depth = 1;
+    weft__text_format(&e->body, "void f%u(%s", number, number == e->unit->kernel ? "" : "int first_store");
+    for (uint32_t i = 0; i < function->param_count; i++)
+        weft__text_format(&e->body, ", %s v%u", glsl_type(function->param_types[i]), i + 1);
+    for (uint32_t i = 0; i < function->result_count; i++)
+        weft__text_format(&e->body, ", out %s r%u", glsl_type(function->result_types[i]), i);
+    weft__text_put(&e->body, ") {\n");
+    for (weft__ref ref = 1; ref < e->code->count; ref++) {
+        const weft__instr *instr = &e->code->instrs[ref];
+        if (!write_instr(e, ref))
+            return weft__fail(error, WEFT_ERR_INTERNAL, "GLSL has no spelling for %s on %s",
+                              weft__op_info_of(instr->op)->text, weft__type_text(instr->type));
+    }
+    weft__text_put(&e->body, "}\n");
+    return WEFT_OK;
+}
+
+// ---- The shader ----
+
+static uint32_t pair_count(const weft__glsl_shader *shader) {
+    return shader->stores.count ? (shader->stores.count + 1) / 2 : 1;
+}
+
+static void write_declarations(const glsl_emitter *e, weft__text *text) {
+    weft__text_format(text,
+                      "#version 300 es\n"
+                      "precision highp float;\n"
+                      "precision highp int;\n"
+                      "uniform uvec3 weft_origin, weft_extent, weft_target;\n"
+                      "uniform uint weft_zero;\n"
+                      "const uint NO_STORE = 0x%Xu;\n"
+                      "uvec3 thread;\n"
+                      "uvec2 stores[%u];\n",
+                      WEFT__GLSL_NO_STORE, 2 * pair_count(e->shader));
+    for (uint32_t i = 0; i < pair_count(e->shader) && i < WEFT__GLSL_OUTPUTS; i++)
+        weft__text_format(text, "layout(location = %u) out uvec4 output%u;\n", i, i);
+    weft__glsl_declare_memories(e, text);
+    weft__glsl_helpers(e, text);
+}
+
+static void write_main(const glsl_emitter *e, weft__text *text) {
+    const weft__glsl_shader *shader = e->shader;
+    // A fragment that is no thread may still run beside those that are, so it repeats the last one's work.
+    weft__text_put(text,
+                   "void main() {\n"
+                   "  uint cell = (uint(gl_FragCoord.y) << weft_target.x) + uint(gl_FragCoord.x) - weft_target.y;\n"
+                   "  uint last = weft_extent.x * weft_extent.y * weft_extent.z - 1u, i = min(cell, last);\n"
+                   "  uint row = i / weft_extent.x, slice = row / weft_extent.y;\n"
+                   "  thread = weft_origin + uvec3(i - row * weft_extent.x, row - slice * weft_extent.y, slice);\n");
+    for (uint32_t i = 0; i < 2 * pair_count(shader); i++)
+        weft__text_format(text, "  stores[%u] = uvec2(0u, NO_STORE);\n", i);
+    weft__text_format(text, "  f%u();\n", e->unit->kernel);
+    // Once llvmpipe's count of turns has run out, every loop ends after one.
+    if (shader->has_loops)
+        weft__text_format(text,
+                          "  uint turns = 0u;\n"
+                          "  while (turns < weft_zero + 2u) turns++;\n"
+                          "  if (turns != 2u) stores[0].y = 0x%Xu;\n",
+                          WEFT__GLSL_CUT_SHORT);
+    for (uint32_t i = 0; i < pair_count(shader); i++) {
+        weft__text_put(text, "  ");
+        if (i >= WEFT__GLSL_OUTPUTS) weft__text_format(text, "if (weft_target.z == %uu) ", i / WEFT__GLSL_OUTPUTS);
+        weft__text_format(text, "output%u = uvec4(stores[%u], stores[%u]);\n", i % WEFT__GLSL_OUTPUTS, 2 * i,
+                          2 * i + 1);
+    }
+    if (shader->stores.count == 1)
+        weft__text_format(text,
+                          "  if (weft_target.z == 0x%Xu) {\n"
+                          "    output0 = uvec4(stores[0].x) >> uvec4(0, 8, 16, 24) & 255u;\n"
+                          "    if (cell > last || stores[0].y == NO_STORE) discard;\n"
+                          "  }\n",
+                          WEFT__GLSL_DIRECT);
+    weft__text_put(text, "}\n");
+}
+
+weft_status weft__emit_glsl(const weft__unit *unit, bool aliased, weft__glsl_shader *shader, weft_error **error) {
+    glsl_emitter e = {.unit = unit, .shader = shader, .aliased = aliased};
+    weft_status status = weft__glsl_survey(&e, error);
+    for (uint32_t i = 1; i < unit->functions.count && !status; i++) status = write_function(&e, i, error);
+    if (!status) {
+        write_declarations(&e, &shader->text);
+        weft__text_append(&shader->text, weft__text_string(&e.body), e.body.size);
+        write_main(&e, &shader->text);
+        if (e.body.failed || shader->text.failed || shader->arena.failed) status = weft__fail_memory(error);
+    }
+    weft__text_free(&e.body);
+    weft__arena_free(&e.arena);
+    return status;
+}
+
+void weft__glsl_shader_free(weft__glsl_shader *shader) {
+    weft__text_free(&shader->text);
+    weft__arena_free(&shader->arena);
+}
