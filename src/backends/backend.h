@@ -7,6 +7,7 @@
 #define WEFT_BACKENDS_BACKEND_H
 
 #include "base/capability.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "ir/launch.h"
 #include "ir/tiling.h"
@@ -97,6 +98,12 @@ typedef struct weft__program {
     const struct weft__program *general;
     weft__tiling tiling;
 
+    // Set by the front where the code is cached, for a back end whose code grows as the program is used.
+    struct {
+        void (*store)(weft_context *context, weft__digest key, const weft__text *code);
+        weft_context *context;
+        weft__digest key;
+    } cache;
 } weft__program;
 
 typedef enum weft__action_kind { ACTION_NOTHING, ACTION_LAUNCH, ACTION_TRANSFER, ACTION_FILL } weft__action_kind;
@@ -246,7 +253,8 @@ typedef struct weft__backend {
 } weft__backend;
 
 // Each is listed in src/backends/list.c.
-extern const weft__backend weft__cuda_backend, weft__cpu_backend, weft__gles_backend, weft__interp_backend;
+extern const weft__backend weft__cuda_backend, weft__vulkan_backend, weft__cpu_backend, weft__gles_backend,
+    weft__interp_backend;
 
 // Best first. Only those up to cpu, and interp, can be the default. NULL past the last.
 const weft__backend *weft__backend_at(uint32_t index);

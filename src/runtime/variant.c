@@ -105,6 +105,12 @@ static weft_status find_program(request *r, weft_error **error) {
     if (!hit && generate(r, cached ? &key : NULL, &cause))
         return weft__fail_while(error, cause, "cannot compile kernel '%s' for %s", r->kernel->label,
                                 device->backend->name);
+    weft__program *program = r->variant->program;
+    if (cached && program) {
+        program->cache.store = store;
+        program->cache.context = device->context;
+        program->cache.key = key;
+    }
     atomic_fetch_add(hit ? &device->cache_hits : &device->compiles, 1);
     weft__log(device->context, WEFT_LOG_VERBOSE, "kernel '%s'%s %s", r->kernel->label, r->tuning ? ", tuned," : "",
               hit ? "came from the cache" : "was compiled");

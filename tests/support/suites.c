@@ -51,6 +51,14 @@ static void remove_directory(void) {
     if (getpid() == directory_owner) nftw(directory, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
+// In CI, a missing layer is a failure.
+static void validate_vulkan(void) {
+    char settings[PATH_MAX];
+    if (!getenv("CI") && access("/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json", F_OK)) return;
+    if (realpath("tests/support/vk_layer_settings.txt", settings)) setenv("VK_LAYER_SETTINGS_PATH", settings, 0);
+    setenv("WEFT_VULKAN_LAYER", "VK_LAYER_KHRONOS_validation", 0);
+}
+
 const char *test_directory(void) {
     if (directory_owner) return directory;
     const char *parent = getenv("TMPDIR");
@@ -64,6 +72,7 @@ const char *test_directory(void) {
     setenv("XDG_CACHE_HOME", directory, 1);
     setenv("CUDA_CACHE_DISABLE", "1", 1);
     setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
+    validate_vulkan();
     unsetenv("WEFT_CACHE");
     unsetenv("WEFT_DEVICE");
     return directory;
