@@ -254,7 +254,7 @@ typedef struct weft__backend {
 
 // Each is listed in src/backends/list.c.
 extern const weft__backend weft__cuda_backend, weft__vulkan_backend, weft__cpu_backend, weft__gles_backend,
-    weft__interp_backend;
+    weft__webgpu_backend, weft__interp_backend;
 
 // Best first. Only those up to cpu, and interp, can be the default. NULL past the last.
 const weft__backend *weft__backend_at(uint32_t index);

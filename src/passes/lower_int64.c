@@ -1,5 +1,5 @@
-// For a target with no 64-bit types: each i64 becomes two i32s, in values, signatures and memory. A double can be moved
-// about in the same way, but arithmetic on one is refused, as is an atomic on 64 bits.
+// For a target with no 64-bit types: each i64 becomes two i32s, in values, signatures and memory. So does a double,
+// which lower_doubles has left only to be moved about. An atomic on 64 bits is refused.
 //
 // Such a target has no memory of 4 GiB, so an index that passes its check is its low half, and so is a buffer's size.
 #include "base/capability.h"
@@ -107,16 +107,9 @@ static weft__pair split_value(splitter *s, weft__instr instr) {
     }
     if (instr.op == OP_ARGUMENT) return split_argument(s, (uint32_t)instr.immediate);
     weft__pair args[3] = {{0}};
-    bool real = instr.type == TYPE_F64;
-    for (uint32_t i = 0; i < instr.arg_count; i++) {
-        args[i] = mapped(s, instr.args[i]);
-        real |= s->old.instrs[instr.args[i]].type == TYPE_F64;
-    }
+    for (uint32_t i = 0; i < instr.arg_count; i++) args[i] = mapped(s, instr.args[i]);
     if (instr.op == OP_BITCAST) return args[0];
-    if (real && instr.op != OP_SELECT)
-        refuse(s, "arithmetic on doubles", WEFT_CAP_F64);
-    else if (instr.op == OP_BALLOT)
-        refuse(s, "warps", WEFT_CAP_WARP_OPERATIONS);
+    if (instr.op == OP_BALLOT) refuse(s, "warps", WEFT_CAP_WARP_OPERATIONS);
     return s->pass->error ? (weft__pair){0} : weft__write_on_pairs(&s->w, instr.op, args);
 }
 

@@ -1,5 +1,6 @@
 // Brings what is written in the kernel language into the unit: the functions that it calls by name, and one for each
 // library op, which becomes a call.
+#include "base/capability.h"
 #include "kernels/library.h"
 #include "passes/rewrite.h"
 
@@ -27,6 +28,10 @@ static bool link(weft__pass *pass, linker *l, const weft__instr *instr) {
     uint32_t *function = &l->functions[instr->op][instr->type];
     if (!l->tried[instr->op][instr->type]) {
         l->tried[instr->op][instr->type] = true;
+        // In software, a double's function is thousands of instructions. JavaScript cannot do without these two.
+        if (pass->target->no_64_bits && instr->type == TYPE_F64 && instr->op != OP_FMOD && instr->op != OP_POW)
+            return !weft__fail_lacking(&pass->error, WEFT_CAP_F64, "it uses %s() on doubles",
+                                       weft__op_info_of(instr->op)->text);
         char name[32];
         snprintf(name, sizeof name, "%s%s_%s", l->fast ? "fast_" : "", weft__op_info_of(instr->op)->text,
                  weft__type_text(instr->type));

@@ -56,6 +56,7 @@ typedef struct weft__pass_info {
     UNIT(lower_fast_library)   /* library ops become calls to their fast forms */ \
     FUNCTION(lower_fast_math)  /* approximations */ \
     UNIT(lower_library)        /* library ops become calls */ \
+    UNIT(lower_doubles)        /* arithmetic on doubles becomes calls */ \
     UNIT(lower_roots)          /* each access names one memory */ \
     FUNCTION(lower_atomics)    /* those that the target lacks become loops */ \
     FUNCTION(lower_bounds)     /* byte offsets become indices, and checks become comparisons */ \

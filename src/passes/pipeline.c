@@ -41,6 +41,8 @@ static const stage stages[] = {
     {{lower_fast_math}, 1, false},
     {{lower_library}, 1, false},
     {SIMPLIFY, true},
+    {{lower_doubles}, 1, false},
+    {SIMPLIFY, true},
     {{lower_unit}, 1, false},
     {{opt_specialise}, 1, false},
     {{lower_unit}, 1, true},

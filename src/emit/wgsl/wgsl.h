@@ -40,7 +40,8 @@ typedef struct weft__wgsl_layout {
     uint32_t argument_size; // with the padding
     uint32_t block_size[3]; // 0: the dispatch decides
     uint32_t shared_bytes;  // as WebGPU counts them against maxComputeWorkgroupStorageSize
-    uint32_t buffer_count;  // those that the kernel touches, by rising offset
+    uint32_t has_loops;
+    uint32_t buffer_count; // those that the kernel touches, by rising offset
     weft__wgsl_buffer buffers[WGSL_MAX_BUFFERS];
 } weft__wgsl_layout;
 
@@ -60,6 +61,9 @@ void weft__wgsl_free(weft__wgsl *shader);
 // 0 and up, with no gap.
 typedef struct weft__wgsl_choice {
     uint32_t block_size[3];
+    // For a driver that silently ends a thread's loops after so many turns. One more binding follows the buffers', and
+    // its word becomes 1 if that happened.
+    uint32_t probes_loops;
     uint8_t places[WGSL_MAX_BUFFERS];
 } weft__wgsl_choice;
 
