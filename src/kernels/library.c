@@ -37,8 +37,10 @@ uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__li
     }
     // Through an #include, so that `#pragma once` knows this file too.
     weft__text source = {0};
-    weft__text_format(&source, "#define STORAGES %uu\n#define TEXTURE_UNITS %d\n#include \"%s\"\n", settings->storages,
-                      settings->texture_units, weft__embedded_names[file]);
+    weft__text_format(&source, "#define STORAGES %uu\n#define TEXTURE_UNITS %d\n", settings->storages,
+                      settings->texture_units);
+    weft__text_format(&source, "#define UNFUSED32 %d\n#define UNFUSED64 %d\n#include \"%s\"\n", settings->unfused32,
+                      settings->unfused64, weft__embedded_names[file]);
     if (source.failed) {
         weft__fail_memory(error);
         return 0;

@@ -7,10 +7,12 @@
 // A function is found by its definition, which must start a line with a one-word result type and then the name.
 bool weft__library_has(const char *name);
 
-// What the library's source is compiled for. It sees these as the macros STORAGES and TEXTURE_UNITS (1 or 0).
+// What the library's source is compiled for. It sees these as the macros STORAGES, TEXTURE_UNITS, UNFUSED32 and
+// UNFUSED64 (1 or 0).
 typedef struct weft__library_settings {
     uint32_t storages;
     bool texture_units;
+    bool unfused32, unfused64; // it must not count on fma() for floats, and for doubles
 } weft__library_settings;
 
 // Adds the function and all that it reaches to `unit`, and yields its number there, or 0. Its accesses are checked, and

@@ -14,7 +14,8 @@ typedef struct linker {
 } linker;
 
 static uint32_t import(weft__pass *pass, const char *name) {
-    weft__library_settings settings = {pass->options->storages, pass->target->texture_units};
+    weft__library_settings settings = {pass->options->storages, pass->target->texture_units,
+                                       pass->target->fma == FMA_SPLIT, pass->target->fma != FMA_NATIVE};
     return weft__library_import(pass->unit, name, &settings, &pass->error);
 }
 

@@ -64,6 +64,8 @@ typedef struct weft__pass_info {
     UNIT(lower_int64)          /* 64 bits become two values of 32 */ \
     FUNCTION(lower_narrow_accesses) /* bytes and shorts are reached through their words */ \
     FUNCTION(lower_integers)   /* no division traps, and no shift is too long */ \
+    UNIT(lower_floats)         /* exact division, roots and multiply-adds, from what the target has */ \
+    UNIT(lower_barriers)       /* every thread of a block reaches every barrier */ \
     FUNCTION(lower_exits)      /* an exit leaves one block or loop at a time */ \
     UNIT(lower_unit)           /* drops what the kernel does not reach */ \
     UNIT(check_limits)         /* changes nothing, but may refuse the kernel */

@@ -96,6 +96,13 @@ bool weft__find_uniformity(const weft__unit *unit, const weft__code *code, weft_
 
 bool weft__find_uniformity_along(const weft__unit *unit, const weft__code *code, uint32_t axis, weft__arena *arena,
                                  weft__uniformity *found) {
+    bool *sources = WEFT__NEW(arena, bool, code->count);
+    for (weft__ref ref = 1; sources && ref < code->count; ref++)
+        sources[ref] = varies_by_itself(unit, code, axis, &code->instrs[ref]);
+    return sources && weft__spread_variation(code, sources, arena, found);
+}
+
+bool weft__spread_variation(const weft__code *code, const bool *sources, weft__arena *arena, weft__uniformity *found) {
     size_t use_count = 1;
     for (weft__ref ref = 1; ref < code->count; ref++) use_count += code->instrs[ref].arg_count;
     analysis a = {
@@ -111,7 +118,7 @@ bool weft__find_uniformity_along(const weft__unit *unit, const weft__code *code,
     if (arena->failed) return false;
     index_code(&a);
     for (weft__ref ref = 1; ref < code->count; ref++)
-        if (varies_by_itself(unit, code, axis, &code->instrs[ref])) note(&a, a.facts.varying, ref);
+        if (sources[ref]) note(&a, a.facts.varying, ref);
     while (a.pending_count) {
         weft__ref ref = a.pending[--a.pending_count];
         if (a.facts.varying[ref])

@@ -21,4 +21,7 @@ bool weft__find_uniformity(const weft__unit *unit, const weft__code *code, weft_
 bool weft__find_uniformity_along(const weft__unit *unit, const weft__code *code, uint32_t axis, weft__arena *arena,
                                  weft__uniformity *found);
 
+// The same from any values that vary by themselves. `sources` is indexed by ref.
+bool weft__spread_variation(const weft__code *code, const bool *sources, weft__arena *arena, weft__uniformity *found);
+
 #endif

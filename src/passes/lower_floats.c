@@ -1,0 +1,151 @@
+// Makes up for what a shader language does not promise of its floats: that division and square roots are correctly
+// rounded, that a multiply-add is fused, and that arithmetic is done as it is written.
+//
+// It comes late, so that until then each is one instruction to share and move.
+#include "ir/launch.h"
+#include "kernels/library.h"
+#include "passes/rewrite.h"
+
+#include <stdio.h>
+
+// A result that is sure needs estimates no worse than half of this.
+#define MARGIN 0x1p-18
+
+// Above this, no remainder below can underflow.
+static double least_safe(weft__type type) { return type == TYPE_F32 ? 0x1p-76 : 0x1p-912; }
+
+typedef struct helpers {
+    uint32_t functions[OP_COUNT][TYPE_F64 + 1];
+} helpers;
+
+static bool needs_helper(const weft__target *target, const weft__instr *instr) {
+    if (instr->op == OP_FMA) return target->fma == FMA_EMULATED;
+    return (instr->op == OP_DIV || instr->op == OP_SQRT) && weft__is_float(instr->type) && target->inexact_division &&
+           !(instr->flags & FLAG_APPROXIMATE);
+}
+
+// ---- The helpers, which are in the library ----
+
+static uint8_t estimate_flag(const weft__target *target, weft__type type) {
+    return target->approximations && type == TYPE_F32 ? FLAG_APPROXIMATE : 0;
+}
+
+// The pipeline is past all that a function with variables and calls needs, so this one is rid of both first.
+static uint32_t import_helper(weft__pass *pass, const weft__instr *instr) {
+    static const char *const passes[] = {"opt_scalarise", "opt_dce",     "opt_flatten", "opt_inline",
+                                         "opt_scalarise", "opt_flatten", "opt_dce"};
+    char name[32];
+    snprintf(name, sizeof name, "exact_%s_%s", weft__op_info_of(instr->op)->text, weft__type_text(instr->type));
+    weft__unit library = {0};
+    uint32_t function = weft__library_import(&library, name, &(weft__library_settings){0}, &pass->error);
+    for (size_t i = 0; i < WEFT__COUNT_OF(passes) && !pass->error; i++)
+        weft__run_pass(&library, weft__find_pass(passes[i]), pass->target, &(weft__options){0}, &pass->error);
+    uint32_t imported = pass->error ? 0 : weft__unit_import(pass->unit, &library, function, true);
+    weft__unit_free(&library);
+    if (!imported) weft__fail_memory(&pass->error);
+    const weft__code *code = &pass->unit->functions.items[imported].code;
+    for (weft__instr *each = code->instrs; imported && each < code->instrs + code->count; each++)
+        if (each->op == OP_DIV || each->op == OP_SQRT) each->flags |= estimate_flag(pass->target, each->type);
+    return imported;
+}
+
+// ---- The quick way, with a fused multiply-add ----
+
+static weft__ref write_estimate(const weft__rewriter *r, weft__op op, const weft__ref *args) {
+    weft__type type = weft__type_of(r->w, args[0]);
+    return weft__write(r->w, (weft__instr){.op = op,
+                                           .type = type,
+                                           .flags = estimate_flag(r->pass->target, type),
+                                           .args = args,
+                                           .arg_count = (uint32_t)weft__op_info_of(op)->arity});
+}
+
+// Of the divisor, or of the root.
+static weft__ref write_reciprocal(const weft__rewriter *r, weft__op op, const weft__ref *args) {
+    weft__type type = weft__type_of(r->w, args[0]);
+    if (op == OP_SQRT && estimate_flag(r->pass->target, type)) return write_estimate(r, OP_RSQRT, args);
+    weft__ref divisor = op == OP_SQRT ? write_estimate(r, OP_SQRT, args) : args[1];
+    return write_estimate(r, OP_DIV, (weft__ref[]){weft__write_real(r->w, type, 1), divisor});
+}
+
+static weft__ref write_is_safe(weft__writer *w, weft__ref x) {
+    weft__type type = weft__type_of(w, x);
+    weft__ref least = weft__write_real(w, type, least_safe(type));
+    return weft__write2(w, OP_LT, least, weft__write1(w, OP_ABS, x));
+}
+
+// Corrects an estimate by its remainder twice, a little too little and a little too much. Rounding is monotonic, so if
+// the two agree that is the answer. They do for all but about one case in 2^17, and never for zeros, infinities or
+// NaNs.
+static weft__ref write_corrected(weft__rewriter *r, weft__op op, const weft__ref *args, uint32_t helper) {
+    weft__writer *w = r->w;
+    uint8_t type = weft__type_of(w, args[0]);
+    weft__ref reciprocal = write_reciprocal(r, op, args), guess = weft__write2(w, OP_MUL, reciprocal, args[0]);
+    weft__ref divisor = weft__write1(w, OP_NEG, op == OP_SQRT ? guess : args[1]);
+    weft__ref remainder = weft__write3(w, OP_FMA, divisor, guess, args[0]), bounds[2], result;
+    for (int i = 0; i < 2; i++) {
+        weft__ref factor = weft__write_real(w, type, (op == OP_SQRT ? 0.5 : 1) * (i ? 1 + MARGIN : 1 - MARGIN));
+        bounds[i] = weft__write3(w, OP_FMA, remainder, weft__write2(w, OP_MUL, reciprocal, factor), guess);
+    }
+    weft__ref sure = weft__write2(w, OP_EQ, bounds[0], bounds[1]);
+    sure = weft__write2(w, OP_AND, sure, write_is_safe(w, args[0]));
+    if (op == OP_DIV) sure = weft__write2(w, OP_AND, sure, write_is_safe(w, guess));
+
+    weft__label label = weft__open_if(w, weft__write1(w, OP_NOT, sure), FLAG_RARE);
+    weft__write_call(w, helper, args, &result);
+    weft__write_exit(w, label, &result, 1);
+    weft__open_else(w);
+    weft__write_exit(w, label, bounds, 1);
+    weft__close(w, &type, 1, &result);
+    return result;
+}
+
+static weft__ref visit(weft__rewriter *r, weft__ref ref) {
+    const weft__instr *instr = &r->old.instrs[ref];
+    const weft__target *target = r->pass->target;
+    bool splits = instr->op == OP_FMA && target->fma == FMA_SPLIT;
+    const weft__ref *args = splits || needs_helper(target, instr) ? weft__mapped_args(r, ref) : NULL;
+    if (!args) return 0;
+    if (splits)
+        return weft__replace(r, ref, weft__write2(r->w, OP_ADD, weft__write2(r->w, OP_MUL, args[0], args[1]), args[2]));
+    uint32_t helper = ((const helpers *)r->state)->functions[instr->op][instr->type];
+    if (target->fma == FMA_NATIVE) return weft__replace(r, ref, write_corrected(r, instr->op, args, helper));
+    weft__write_call(r->w, helper, args, &r->map[ref]);
+    return ref + 1;
+}
+
+// ---- Keeping a compiler from regrouping ----
+
+// No launch is empty, so this flips no bit. But the compiler cannot know that, nor what the result came from.
+static weft__ref hide_result(weft__rewriter *r, weft__ref ref) {
+    const weft__instr *instr = &r->old.instrs[ref];
+    if (instr->type != TYPE_F32 || (instr->op != OP_ADD && instr->op != OP_SUB && instr->op != OP_MUL)) return 0;
+    weft__writer *w = r->w;
+    weft__copy(r, ref);
+    weft__ref width = weft__write_argument(w, TYPE_I32, offsetof(weft__launch, dispatch_size));
+    weft__ref zero = weft__write_with(w, OP_SUB, weft__write_with(w, OP_UMIN, width, 1), 1);
+    weft__ref bits = weft__write2(w, OP_XOR, weft__write_conversion(w, OP_BITCAST, TYPE_I32, r->map[ref]), zero);
+    return weft__replace(r, ref, weft__write_conversion(w, OP_BITCAST, TYPE_F32, bits));
+}
+
+bool weft__lower_floats(weft__pass *pass) {
+    const weft__target *target = pass->target;
+    helpers h = {0};
+    bool progress = false, hides = target->regroups_floats && !pass->options->fast_math;
+    uint32_t count = pass->unit->functions.count;
+    for (pass->function = 1; pass->function < pass->unit->functions.count && !pass->error; pass->function++) {
+        weft__code code = *weft__pass_code(pass);
+        bool any = false;
+        for (weft__ref ref = 1; pass->function < count && ref < code.count && !pass->error; ref++) {
+            const weft__instr *instr = &code.instrs[ref];
+            any |= instr->op == OP_FMA && target->fma == FMA_SPLIT;
+            if (!needs_helper(target, instr)) continue;
+            uint32_t *helper = &h.functions[instr->op][instr->type];
+            if (!*helper) *helper = import_helper(pass, instr);
+            any = true;
+        }
+        if (any && !pass->error) progress |= weft__rewrite(pass, visit, &h);
+        if (hides && code.count && !pass->error) progress |= weft__rewrite(pass, hide_result, NULL);
+    }
+    return progress;
+}

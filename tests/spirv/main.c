@@ -1,0 +1,24 @@
+#include "spirv/suite.h"
+
+int main(void) {
+    const struct CMUnitTest passes[] = {
+        cmocka_unit_test(lowered_control_flow_computes_the_same),
+        cmocka_unit_test(division_and_roots_are_correctly_rounded),
+        cmocka_unit_test(an_emulated_multiply_add_rounds_once),
+        cmocka_unit_test(the_unfused_library_is_within_bounds),
+        cmocka_unit_test(the_unfused_library_keeps_its_exact_results),
+    };
+    const struct CMUnitTest emitter[] = {
+        cmocka_unit_test(every_op_is_spelled_at_every_type),
+        cmocka_unit_test(every_access_is_spelled_in_every_memory),
+        cmocka_unit_test(kernels_are_valid_with_all_features_and_none),
+        cmocka_unit_test(what_a_device_lacks_is_named),
+        cmocka_unit_test(limits_are_refused),
+    };
+    const struct CMUnitTest running[] = {cmocka_unit_test(random_control_flow_computes_the_same)};
+    int status = TEST_ONCE("shader passes", passes) | TEST_ONCE("spirv", emitter) |
+                 TEST_ON_EVERY_DEVICE("barriers in random control flow", running);
+    close_lowered();
+    mpfr_free_cache();
+    return status;
+}
