@@ -27,13 +27,13 @@ demo:
 	@$(BUILD)/examples/demo $(BUILD)/demo.png
 
 test:
-	@scripts/setup build llvm test ptxas
+	@scripts/setup build llvm test drivers ptxas
 	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON)
 	@$(call compile,$(BUILD),all)
 	@scripts/run-tests --assemble $(BUILD)
 
 test-sanitized:
-	@scripts/setup build llvm test
+	@scripts/setup build llvm test drivers
 	@$(call configure,$(BUILD)-asan,-DWEFT_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
 		-DWEFT_SANITIZE=$(SANITIZERS))
 	@$(call compile,$(BUILD)-asan,all)
@@ -58,7 +58,7 @@ lint:
 	@WEFT_BUILD=$(BUILD) JOBS=$(JOBS) scripts/lint
 
 portable:
-	@scripts/setup build llvm test
+	@scripts/setup build llvm test drivers
 	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_BENCH=ON)
 	@$(call compile,$(BUILD),all)
 	@scripts/pack-tests $(if $(WITH_LLVM),--with-llvm) $(BUILD) build-portable

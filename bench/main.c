@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ON_CPU = 1, ON_CUDA = 2, ONCE = 4 };
+enum { ON_CPU = 1, ON_CUDA = 2, ON_VULKAN = 4, ONCE = 8 };
 
 static const struct {
     const char *name;
@@ -25,7 +25,7 @@ bool is_chosen(const options *chosen, const char *name) {
 }
 
 static _Noreturn void usage(FILE *stream, int status) {
-    fputs("usage: weft-bench [--quick] [--brief] [--device cpu|cuda] [--only NAME,...] [--json FILE]\n"
+    fputs("usage: weft-bench [--quick] [--brief] [--device cpu|cuda|vulkan] [--only NAME,...] [--json FILE]\n"
           "  --quick   small sizes, to check the results and the benchmark itself\n"
           "  --brief   fewer rounds, and only the peer that the targets refer to\n"
           "  --json    also writes the figures to FILE, for tools/bench_report.py\n"
@@ -70,7 +70,8 @@ static options parse_options(int count, char **arguments) {
             chosen.quick = true;
         else if (!strcmp(flag, "--brief"))
             chosen.brief = true;
-        else if (!strcmp(flag, "--device") && (!strcmp(value, "cpu") || !strcmp(value, "cuda")))
+        else if (!strcmp(flag, "--device") &&
+                 (!strcmp(value, "cpu") || !strcmp(value, "cuda") || !strcmp(value, "vulkan")))
             chosen.device = arguments[++i];
         else if (!strcmp(flag, "--only") && *value)
             choose(&chosen, arguments[++i]);
@@ -129,6 +130,18 @@ static void measure_cuda(const options *chosen) {
     weft_device_release(device);
 }
 
+// A software driver's times say nothing of Weft, so it runs only when asked for.
+static void measure_vulkan(const options *chosen) {
+    weft_device *device = open_device(chosen, "vulkan");
+    if (!device) return;
+    const peer cuda = cuda_peer();
+    if (chosen->device || weft_device_query(device, WEFT_CAP_GPU))
+        measure_sections(chosen, ON_VULKAN, device, &cuda);
+    else
+        report_skip("vulkan", "it has only a software driver");
+    weft_device_release(device);
+}
+
 int main(int count, char **arguments) {
     if (count == 3 && !strcmp(arguments[1], CACHE_HIT_FLAG)) return print_cache_hit(arguments[2]);
     options chosen = parse_options(count, arguments);
@@ -139,6 +152,7 @@ int main(int count, char **arguments) {
 
     measure_cpu(&chosen);
     measure_cuda(&chosen);
+    measure_vulkan(&chosen);
     measure_sections(&chosen, ONCE, NULL, NULL);
     return report_totals();
 }

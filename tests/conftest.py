@@ -8,6 +8,12 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 REQUIRED = os.environ.get("WEFT_TEST_DEVICES", "").replace(",", " ").split()
+BUILD = Path(os.environ.get("WEFT_TEST_BUILD", ROOT / "build")).resolve()
+CMAKE_CACHE = BUILD / "CMakeCache.txt"
+IS_SANITIZED = CMAKE_CACHE.exists() and "WEFT_SANITIZE:STRING=\n" not in CMAKE_CACHE.read_text()
+SHADER_BACKENDS = ["vulkan", "webgpu", "gles"]
+EVERY_BACKEND = ["interp", "cpu", "cuda", *([] if IS_SANITIZED else SHADER_BACKENDS)]
+VULKAN_LAYER = Path("/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json")
 
 
 @pytest.fixture(scope="session")
@@ -17,13 +23,15 @@ def root():
 
 @pytest.fixture(scope="session")
 def build():
-    return Path(os.environ.get("WEFT_TEST_BUILD", ROOT / "build")).resolve()
+    return BUILD
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_environment(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["CUDA_CACHE_DISABLE"] = "1"
+    os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
+    os.environ.setdefault("VK_LAYER_SETTINGS_PATH", str(ROOT / "tests/support/vk_layer_settings.txt"))
     for name in ("WEFT_DEVICE", "WEFT_CACHE", "WEFT_LOG"):
         os.environ.pop(name, None)
 
@@ -33,7 +41,7 @@ def device_listing(build, private_environment):
     return subprocess.run([build / "weft", "devices"], capture_output=True, text=True, check=True)
 
 
-@pytest.fixture(scope="session", params=REQUIRED or ["interp", "cpu", "cuda"])
+@pytest.fixture(scope="session", params=REQUIRED or EVERY_BACKEND)
 def device(request, device_listing):
     """Each back end in turn."""
     listed = [line.split()[0] for line in device_listing.stdout.splitlines()]
@@ -41,3 +49,11 @@ def device(request, device_listing):
         reason = [line for line in device_listing.stderr.splitlines() if line.startswith(request.param)]
         (pytest.fail if REQUIRED else pytest.skip)(" ".join(reason) or f"no {request.param}")
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def vulkan_validation(request, monkeypatch):
+    """Only for a test on that back end, since the layer is slow to load."""
+    is_wanted = "device" in request.fixturenames and request.getfixturevalue("device") == "vulkan"
+    if is_wanted and "WEFT_VULKAN_LAYER" not in os.environ and (os.environ.get("CI") or VULKAN_LAYER.exists()):
+        monkeypatch.setenv("WEFT_VULKAN_LAYER", "VK_LAYER_KHRONOS_validation")

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NO_DRIVER "WEFT_CUDA_DRIVER=/nonexistent"
+#define NO_DRIVER "WEFT_CUDA_DRIVER=/nonexistent", "WEFT_VULKAN_LOADER=/nonexistent"
 
 static int occurrences(const char *text, const char *phrase) {
     int count = 0;
@@ -28,14 +28,27 @@ static void run_a_kernel(weft_device *device) {
 static void reports_what_it_is(void **state) {
     weft_device *device = *state;
     assert_true(strlen(weft_device_name(device)) > 0);
-    assert_int_equal(weft_device_query(device, WEFT_CAP_GPU), !strcmp(weft_device_backend(device), "cuda"));
-    assert_true(weft_device_query(device, WEFT_CAP_F16) && weft_device_query(device, WEFT_CAP_F64) &&
-                weft_device_query(device, WEFT_CAP_I64));
-    assert_int_equal(weft_device_query(device, WEFT_CAP_MAX_BLOCK_THREADS), 1024);
+    const char *backend = weft_device_backend(device);
+    bool is_cuda = !strcmp(backend, "cuda"), is_host = !strcmp(backend, "cpu") || !strcmp(backend, "interp");
+    bool is_software = is_host || strstr(weft_device_name(device), "llvmpipe");
+    assert_int_equal(weft_device_query(device, WEFT_CAP_GPU), !is_software);
+    assert_int_equal(weft_device_query(device, WEFT_CAP_SAME_BITS), is_cuda || is_host);
+    if (is_cuda || is_host) {
+        assert_true(weft_device_query(device, WEFT_CAP_F16) && weft_device_query(device, WEFT_CAP_F64) &&
+                    weft_device_query(device, WEFT_CAP_I64));
+        assert_int_equal(weft_device_query(device, WEFT_CAP_MAX_BLOCK_THREADS), 1024);
+        // So that no test can be skipped there.
+        for (weft_query key = WEFT_CAP_SAME_BITS; key <= WEFT_CAP_CONCURRENT_STREAMS; key++)
+            assert_int_equal(weft_device_query(device, key), 1);
+        assert_int_equal(weft_device_query(device, WEFT_CAP_SHARED_MEMORY_SIZE), 48 << 10);
+        for (weft_query key = WEFT_CAP_MAX_BUFFER_SIZE; key <= WEFT_CAP_MAX_LOOP_TURNS; key++)
+            assert_int_equal(weft_device_query(device, key), UINT64_MAX);
+    }
+    assert_in_range(weft_device_query(device, WEFT_CAP_MAX_BLOCK_THREADS), 1, 1024);
     assert_true(weft_device_query(device, WEFT_CAP_COMPUTE_UNITS) >= 1);
     assert_true(weft_device_query(device, WEFT_CAP_MEMORY_SIZE) >= 1 << 26);
     assert_int_equal(__builtin_popcountll(weft_device_query(device, WEFT_CAP_WARP_SIZE)), 1);
-    assert_int_equal(weft_device_query(device, WEFT_CAP_BLOCK_PROGRESS), weft_device_query(device, WEFT_CAP_GPU));
+    assert_int_equal(weft_device_query(device, WEFT_CAP_BLOCK_PROGRESS), is_cuda);
     assert_int_equal(__builtin_popcountll(weft_device_query(device, WEFT_CAP_MEMORY_GRANULARITY)), 1);
     assert_int_equal(weft_device_query(device, 0), 0);
     assert_int_equal(weft_device_query(device, 987654), 0);
@@ -89,15 +102,15 @@ static void lives_while_anything_made_from_it_does(void **state) {
 static void lists_back_ends_best_first(void **state) {
     (void)state;
     weft_context *context = weft_context_create(NULL, NULL);
-    assert_int_equal(weft_context_backend_count(context), 3);
-    assert_string_equal(weft_context_backend_name(context, 0), "cuda");
-    assert_string_equal(weft_context_backend_name(context, 1), "cpu");
-    assert_string_equal(weft_context_backend_name(context, 2), "interp");
-    assert_null(weft_context_backend_name(context, 3));
+    static const char *const names[] = {"cuda", "vulkan", "cpu", "webgpu", "gles", "interp"};
+    assert_int_equal(weft_context_backend_count(context), TEST_COUNT(names));
+    for (uint32_t i = 0; i < TEST_COUNT(names); i++)
+        assert_string_equal(weft_context_backend_name(context, i), names[i]);
+    assert_null(weft_context_backend_name(context, TEST_COUNT(names)));
     assert_int_equal(weft_context_device_count(context, "INTERP", NULL), 1);
     weft_error *error = NULL;
     assert_int_equal(weft_context_device_count(context, "metal", &error), 0);
-    TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "'metal'", "cuda, cpu, interp");
+    TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "'metal'", "cuda, vulkan, cpu, webgpu, gles, interp");
     weft_context_release(context);
 }
 

@@ -51,6 +51,7 @@ static void a_wait_runs_even_after_an_error(void **state) {
 // One stream stays busy until another sets a flag, so neither submitting nor the other stream can have waited for it.
 // The loop is bounded, so that a failure is not a hang.
 static void streams_run_beside_the_host_and_each_other(void **state) {
+    TEST_NEED(*state, WEFT_CAP_CONCURRENT_STREAMS);
     weft_error *error = NULL;
     weft_device *device = weft_device_create(
         NULL, WEFT_DEVICE_DESC(.name = weft_device_backend(*state), .unlimited_queue = true), &error);
@@ -182,5 +183,5 @@ int main(void) {
     // A host promises memory that it never has to find, so only a GPU can fail this.
     const struct CMUnitTest gpu[] = {cmocka_unit_test(memory_of_released_buffers_comes_back)};
     int failed = TEST_ON_EVERY_DEVICE("streams", tests);
-    return failed | TEST_ON_DEVICE("cuda", "device memory", gpu);
+    return failed | TEST_ON_DEVICE("cuda", "device memory", gpu) | TEST_ON_DEVICE("vulkan", "device memory", gpu);
 }

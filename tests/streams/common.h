@@ -30,6 +30,8 @@ static inline uint32_t stepped(uint32_t x, uint32_t by, uint32_t rounds) {
 
 // Rounds that take some milliseconds.
 static inline uint32_t slow_rounds(weft_device *device) {
+    uint64_t most = weft_device_query(device, WEFT_CAP_MAX_LOOP_TURNS) / 9; // a test takes up to 8 times as many
+    if (most < 4000001) return (uint32_t)most | 1;
     return strcmp(weft_device_backend(device), "interp") ? 4000001 : 40001;
 }
 

@@ -244,5 +244,5 @@ weft_status weft__vulkan_synchronize(weft__queue *base, weft_error **error) {
     if (status || !atomic_exchange(&queue->has_overrun, false)) return status;
     return weft__fail_past(
         error, WEFT_CAP_MAX_LOOP_TURNS, WEFT__VULKAN_LOOP_CAP,
-        "vulkan: a kernel's results are wrong, since the driver cut its loops short: their turns went");
+        "vulkan: a kernel's results are wrong, since the driver cut short loops that took many turns");
 }

@@ -1,0 +1,30 @@
+// A Vulkan loader that stands before the real one. It makes the software driver look like a small discrete GPU, with
+// several queues and memory that the host cannot map, and fails on request.
+#ifndef WEFT_TESTS_VULKAN_MOCK_H
+#define WEFT_TESTS_VULKAN_MOCK_H
+
+#include <stdatomic.h>
+
+enum { MOCK_MEMORY_SIZE = 256 << 20, MOCK_MOST_ALLOCATION = 64 << 20, MOCK_MOST_GROUPS = 3 };
+
+typedef enum mock_fault {
+    MOCK_HEALTHY,
+    MOCK_NO_DRIVER,
+    MOCK_NO_DEVICE,
+    MOCK_OLD_DEVICE,
+    MOCK_SOFTWARE, // it admits to that
+    MOCK_NO_MEMORY,
+    MOCK_NO_PIPELINE,
+    MOCK_LOST_IN_SUBMITTING,
+    MOCK_LOST_IN_WAITING,
+    MOCK_LOST_SILENTLY, // timelines jump to their end
+} mock_fault;
+
+// The library exports one, as `mock`.
+typedef struct mock_state {
+    _Atomic mock_fault fault;
+    atomic_uint allocations, live_allocations, submissions, waits_between_queues, graph_launches;
+    atomic_uint compiles; // of pipelines whose cache was empty
+} mock_state;
+
+#endif

@@ -1,0 +1,357 @@
+// What is particular to the vulkan back end: on the machine's device, and on a mock GPU that also fails.
+#include "mock.h"
+#include "streams/common.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static mock_state *mock;
+
+static weft_buffer *new_buffer(weft_device *device, size_t size, const void *data, weft_error **error) {
+    return weft_buffer_create(device, WEFT_BUFFER_DESC(.size = size, .data = data), error);
+}
+
+// ---- On both ----
+
+// Each size takes another way through staging memory. The second upload reads what the download before it wrote.
+static void transfers_keep_their_order_at_every_size(void **state) {
+    enum { MOST = (9 << 20) + 3 };
+    static uint8_t sent[MOST], passing[MOST], received[MOST];
+    static const size_t sizes[] = {1, 4096, 4097, 128 << 10, (128 << 10) + 1, 8 << 20, MOST};
+    weft_stream *stream = weft_device_stream(*state);
+    for (size_t k = 0; k < TEST_COUNT(sizes); k++) {
+        size_t size = sizes[k];
+        for (size_t i = 0; i < size; i++) sent[i] = (uint8_t)(i % 251 + k + 1);
+        weft_buffer *first = test_buffer(*state, NULL, size + 1), *second = test_buffer(*state, NULL, size);
+        weft_error *error = NULL;
+        weft_stream_upload(stream, first, 1, sent, size, &error);
+        weft_stream_download(stream, first, 1, passing, size, &error);
+        weft_stream_upload(stream, second, 0, passing, size, &error);
+        TEST_OK(error);
+        test_read(second, received, size);
+        assert_true(!memcmp(received, sent, size));
+        test_release_all();
+    }
+}
+
+static void fills_start_and_end_at_any_byte(void **state) {
+    enum { ROW = 16, STARTS = 4, SIZES = 11 };
+    uint8_t expected[STARTS * SIZES * ROW] = {0};
+    weft_buffer *bytes = TEST_BUFFER(*state, expected);
+    weft_error *error = NULL;
+    for (size_t i = 0; i < (size_t)STARTS * SIZES; i++) {
+        size_t start = i * ROW + i % STARTS, size = i / STARTS + 1;
+        weft_buffer *part = weft_buffer_view(bytes, start, size, &error);
+        weft_stream_fill(weft_device_stream(*state), part, (uint8_t)(255 - i), &error);
+        weft_buffer_release(part);
+        memset(expected + start, (int)(255 - i), size);
+    }
+    TEST_OK(error);
+    TEST_EXPECT(bytes, expected);
+}
+
+// With one buffer the arguments are push constants on every device, and with the table they are on none.
+static void grids_go_in_parts_in_streams_and_in_graphs(void **state) {
+    enum { X = 33, Y = 35, Z = 26 }; // the mock has three blocks along each axis
+    static uint32_t expected[Z * Y * X];
+    static const char *const sources[] = {
+        "kernel void k(uint *x) { x[(dispatch_z() * 35 + dispatch_y()) * 33 + dispatch_x()] += dispatch_x() + 1; }",
+        "struct table { uint at[900]; }; kernel void k(uint *x, struct table t) {"
+        "    x[(dispatch_z() * 35 + dispatch_y()) * 33 + dispatch_x()] += dispatch_x() + t.at[899]; }"};
+    const uint32_t table[900] = {[899] = 1};
+    weft_buffer *x = test_buffer(*state, NULL, sizeof expected);
+    const weft_arg args[] = {WEFT_ARG(x), WEFT_VALUE(table)};
+    weft_error *error = NULL;
+    weft_stream *recording = weft_recording_create(*state, NULL, &error), *stream = weft_device_stream(*state);
+    for (uint32_t i = 0; i < 2; i++) {
+        weft_kernel *kernel = test_compile(*state, sources[i]);
+        weft_dispatch(stream, kernel, WEFT_GRID(X, Y, Z), i + 1, args, &error);
+        weft_dispatch(recording, kernel, WEFT_GRID(X, Y, Z), i + 1, args, &error);
+    }
+    weft_graph *graph = weft_recording_capture(recording, &error);
+    weft_replay *replay = weft_graph_compile(graph, *state, WEFT_REPLAY_DESC(.no_fusion = true), &error);
+    assert_int_equal(weft_replay_query(replay, WEFT_REPLAY_NATIVE_STEPS, &error), 2);
+    for (int i = 0; i < 2; i++) weft_replay_launch(replay, stream, &error);
+    weft_replay_release(replay); // while it is queued
+    weft_graph_release(graph);
+    weft_stream_release(recording);
+    TEST_OK(error);
+    for (size_t i = 0; i < TEST_COUNT(expected); i++) expected[i] = 6 * (i % X + 1);
+    TEST_EXPECT(x, expected);
+}
+
+static void streams_take_turns_through_events(void **state) {
+    weft_kernel *step = compile_step(*state);
+    weft_buffer *x = test_buffer(*state, NULL, 4);
+    weft_error *error = NULL;
+    weft_stream *streams[5];
+    weft_event *event = weft_event_create(*state, NULL, &error);
+    for (size_t i = 0; i < TEST_COUNT(streams); i++) streams[i] = weft_stream_create(*state, NULL, &error);
+    uint32_t expected = 0;
+    for (uint32_t turn = 0; turn < 60; turn++) {
+        weft_stream *stream = streams[turn % TEST_COUNT(streams)];
+        weft_stream_wait(stream, event, &error);
+        if (turn % 7) weft_dispatch(stream, step, WEFT_GRID(1), WEFT_ARGS(turn, 999, x), &error);
+        if (turn % 7) expected = stepped(expected, turn, 999);
+        weft_stream_signal(stream, event, &error);
+    }
+    weft_event_synchronize(event, &error);
+    TEST_OK(error);
+    expect_word(x, expected);
+    for (size_t i = 0; i < TEST_COUNT(streams); i++) weft_stream_release(streams[i]);
+    weft_event_release(event);
+}
+
+static void buffers_that_come_and_go_never_overlap(void **state) {
+    enum { LIVE = 64, MOST = 100000 };
+    static uint8_t bytes[MOST];
+    weft_buffer *buffers[LIVE] = {0};
+    weft_error *error = NULL;
+    for (uint32_t turn = 0, random = 1; turn < 8 * LIVE; turn++) {
+        random = random * 1664525 + 1013904223;
+        uint32_t slot = turn < 7 * LIVE ? random >> 26 : turn % LIVE,
+                 size = (random >> 8) % (turn % 3 ? 999 : MOST) + 1;
+        size_t old_size = weft_buffer_size(buffers[slot]);
+        if (old_size) test_read(buffers[slot], bytes, old_size);
+        assert_true(!old_size || (bytes[0] == slot && !memcmp(bytes, bytes + 1, old_size - 1)));
+        weft_buffer_release(buffers[slot]);
+        buffers[slot] = turn < 7 * LIVE ? new_buffer(*state, size, memset(bytes, (int)slot, size), &error) : NULL;
+        TEST_OK(error);
+    }
+}
+
+// ---- On the machine's device ----
+
+static void a_long_loop_is_right_or_an_error(void **state) {
+    enum { LONG = 70000, SHORT = 60000 };
+    weft_stream *stream = weft_device_stream(*state);
+    weft_kernel *kernel = test_compile(*state, WEFT_SOURCE(
+        kernel void k(uint rounds, uint *x) {
+            uint value = 0;
+            for (uint i = 0; i < rounds; i++) value = value * 3 + 5;
+            x[0] = value;
+            if (value != 1) return;
+            x[0] = 2;
+        }
+    ));
+    weft_buffer *x = test_buffer(*state, NULL, 4);
+    weft_error *error = NULL;
+    weft_dispatch(stream, kernel, WEFT_GRID(1), WEFT_ARGS(LONG, x), &error);
+    if (weft_stream_synchronize(stream, &error)) {
+        assert_in_range(weft_device_query(*state, WEFT_CAP_MAX_LOOP_TURNS), SHORT, LONG);
+        TEST_ERROR(&error, WEFT_ERR_LIMIT, "WEFT_CAP_MAX_LOOP_TURNS", "results are wrong");
+    } else {
+        expect_word(x, stepped(0, 5, LONG));
+    }
+    test_run(*state, kernel, WEFT_GRID(1), WEFT_ARGS(SHORT, x));
+    expect_word(x, stepped(0, 5, SHORT));
+}
+
+// ---- On the mock ----
+
+static weft_device *open_mock(void) {
+    *mock = (mock_state){.fault = MOCK_HEALTHY};
+    weft_error *error = NULL;
+    weft_device *device = weft_device_open("vulkan", &error);
+    if (weft_error_status(error) == WEFT_ERR_NOT_FOUND && !getenv("CI")) skip(); // there is no software driver
+    TEST_OK(error);
+    return device;
+}
+
+static void close_mock(weft_device *device) {
+    test_release_all();
+    weft_device_release(device);
+    assert_int_equal(mock->live_allocations, 0);
+}
+
+static void a_discrete_gpu_does_the_same(void **state) {
+    (void)state;
+    void *device = open_mock();
+    assert_true(weft_device_query(device, WEFT_CAP_GPU));
+    buffers_that_come_and_go_never_overlap(&device);
+    assert_in_range(mock->allocations, 1, 6);
+    transfers_keep_their_order_at_every_size(&device);
+    fills_start_and_end_at_any_byte(&device);
+    grids_go_in_parts_in_streams_and_in_graphs(&device);
+    assert_int_equal(mock->graph_launches, 2);
+    streams_take_turns_through_events(&device);
+    assert_true(mock->waits_between_queues > 0);
+    close_mock(device);
+}
+
+static void launches_start_unasked_and_share_submissions(void **state) {
+    (void)state;
+    enum { LAUNCHES = 1000 };
+    weft_device *device = open_mock();
+    weft_kernel *step = compile_step(device);
+    weft_buffer *x = test_buffer(device, NULL, 4);
+    test_run(device, step, WEFT_GRID(1), WEFT_ARGS(0, 1, x));
+    unsigned before = mock->submissions;
+    weft_dispatch(weft_device_stream(device), step, WEFT_GRID(1), WEFT_ARGS(1, 1, x), NULL);
+    for (int i = 0; i < 60000 && mock->submissions == before; i++) nap(1);
+    assert_int_equal(mock->submissions, before + 1);
+    for (int i = 1; i < LAUNCHES; i++)
+        weft_dispatch(weft_device_stream(device), step, WEFT_GRID(1), WEFT_ARGS(1, 20001, x), NULL);
+    expect_word(x, stepped(0, 1, 1 + (LAUNCHES - 1) * 20001));
+    assert_in_range(mock->submissions - before, 1, LAUNCHES / 2);
+    close_mock(device);
+}
+
+static void a_missing_driver_is_named(void **state) {
+    (void)state;
+    static const char *const phrases[] = {[MOCK_NO_DRIVER] = "no driver is installed",
+                                          [MOCK_NO_DEVICE] = "found no device",
+                                          [MOCK_OLD_DEVICE] = "Simulated GPU lacks Vulkan 1.2"};
+    close_mock(open_mock());
+    weft_error *error = NULL;
+    for (mock_fault fault = MOCK_NO_DRIVER; fault <= MOCK_OLD_DEVICE; fault++) {
+        mock->fault = fault;
+        assert_null(weft_device_open("vulkan", &error));
+        TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, phrases[fault]);
+    }
+}
+
+static void a_missing_loader_is_named(void **state) {
+    (void)state;
+    static const char *const paths[] = {"/nonexistent/libvulkan.so.1", "libm.so.6"};
+    for (size_t i = 0; i < TEST_COUNT(paths); i++) {
+        weft_error *error = NULL;
+        setenv("WEFT_VULKAN_LOADER", paths[i], 1);
+        assert_null(weft_device_open("vulkan", &error));
+        TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "no Vulkan loader", paths[i]);
+    }
+}
+
+static void only_hardware_is_the_default(void **state) {
+    (void)state;
+    close_mock(open_mock());
+    setenv("WEFT_CUDA_DRIVER", "/nonexistent", 1);
+    for (int is_software = 0; is_software < 2; is_software++) {
+        mock->fault = is_software ? MOCK_SOFTWARE : MOCK_HEALTHY;
+        weft_device *device = weft_device_open(NULL, NULL);
+        assert_int_equal(strcmp(weft_device_backend(device), "vulkan") != 0, is_software);
+        weft_device_release(device);
+    }
+}
+
+static void running_out_leaves_the_device_usable(void **state) {
+    (void)state;
+    weft_device *device = open_mock();
+    weft_error *error = NULL;
+    uint64_t most = weft_device_query(device, WEFT_CAP_MAX_BUFFER_SIZE);
+    assert_in_range(most, MOCK_MOST_ALLOCATION - 4096, MOCK_MOST_ALLOCATION);
+    assert_null(new_buffer(device, most + 1, NULL, &error));
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "WEFT_CAP_MAX_BUFFER_SIZE");
+
+    weft_buffer_release(new_buffer(device, 1, NULL, &error)); // its idle block must make way
+    weft_buffer *large[MOCK_MEMORY_SIZE / MOCK_MOST_ALLOCATION];
+    for (size_t i = 0; i < TEST_COUNT(large); i++) large[i] = new_buffer(device, most, NULL, &error);
+    TEST_OK(error);
+    assert_null(new_buffer(device, 1, NULL, &error));
+    TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "1 bytes", "out of memory");
+    mock->fault = MOCK_NO_MEMORY;
+    weft_buffer_write(large[0], 0, &most, sizeof most, &error);
+    TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "staging");
+    for (size_t i = 0; i < TEST_COUNT(large); i++) weft_buffer_release(large[i]);
+
+    mock->fault = MOCK_NO_PIPELINE;
+    weft_kernel *step = compile_step(device);
+    weft_buffer *x = test_buffer(device, NULL, 4);
+    weft_dispatch(weft_device_stream(device), step, WEFT_GRID(1), WEFT_ARGS(7, 1, x), &error);
+    TEST_ERROR(&error, WEFT_ERR_DEVICE, "cannot compile the kernel");
+    mock->fault = MOCK_HEALTHY;
+    test_run(device, step, WEFT_GRID(1), WEFT_ARGS(7, 1, x));
+    expect_word(x, 7);
+    close_mock(device);
+}
+
+static void a_lost_device_fails_every_wait(void **state) {
+    (void)state;
+    for (mock_fault fault = MOCK_LOST_IN_SUBMITTING; fault <= MOCK_LOST_SILENTLY; fault++) {
+        weft_device *device = open_mock();
+        weft_error *error = NULL;
+        weft_kernel *step = compile_step(device);
+        weft_buffer *x = new_buffer(device, 4, &(uint32_t){0}, &error);
+        weft_stream *first = weft_device_stream(device), *second = weft_stream_create(device, NULL, &error);
+        weft_event *event = weft_event_create(device, WEFT_EVENT_DESC(.timed = true), &error);
+        test_run(device, step, WEFT_GRID(1), WEFT_ARGS(1, 1, x));
+        weft_stream_signal(first, event, &error);
+        TEST_OK(error);
+
+        mock->fault = fault;
+        uint32_t seen = 12345;
+        atomic_bool was_called = false;
+        weft_stream_callback(second, set_flag, &was_called, NULL);
+        for (int i = 0; i < 1000; i++) {
+            weft_dispatch(first, step, WEFT_GRID(1), WEFT_ARGS(1, 1, x), NULL);
+            if (i % 100) continue;
+            weft_stream_signal(first, event, NULL);
+            weft_stream_wait(second, event, NULL);
+            weft_stream_download(second, x, 0, &seen, sizeof seen, NULL);
+        }
+        weft_stream_synchronize(first, &error);
+        TEST_ERROR(&error, WEFT_ERR_DEVICE, "device was lost");
+        weft_stream_synchronize(second, &error);
+        TEST_ERROR(&error, WEFT_ERR_DEVICE, "device was lost");
+        assert_true(was_called && seen == 12345);
+        weft_buffer_read(x, 0, &seen, sizeof seen, &error);
+        TEST_ERROR(&error, WEFT_ERR_DEVICE, "device was lost");
+        assert_null(new_buffer(device, 4, NULL, &error));
+        TEST_ERROR(&error, WEFT_ERR_DEVICE, "device was lost");
+        weft_event_release(event);
+        weft_stream_release(second);
+        weft_buffer_release(x);
+        close_mock(device);
+    }
+}
+
+static void the_disk_cache_keeps_pipelines(void **state) {
+    (void)state;
+    for (uint32_t run = 0; run < 2; run++) {
+        weft_device *device = open_mock();
+        weft_buffer *x = test_buffer(device, NULL, 4);
+        test_run(device, test_compile(device, "kernel void k(uint *x) { x[0] = 31; }"), WEFT_GRID(1), WEFT_ARGS(x));
+        expect_word(x, 31);
+        assert_int_equal(weft_device_query(device, WEFT_STAT_CACHE_HITS), run);
+        assert_int_equal(mock->compiles, !run);
+        close_mock(device);
+    }
+}
+
+static void load_mock(void) {
+    char program[PATH_MAX] = "", path[PATH_MAX];
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) abort();
+    snprintf(path, sizeof path, "%s/libmock_vulkan.so", dirname(program));
+    setenv("WEFT_VULKAN_LOADER", path, 1);
+    void *library = dlopen(path, RTLD_NOW);
+    if (!library) abort();
+    mock = dlsym(library, "mock");
+}
+
+int main(void) {
+    const struct CMUnitTest real[] = {
+        cmocka_unit_test(transfers_keep_their_order_at_every_size),
+        cmocka_unit_test(fills_start_and_end_at_any_byte),
+        cmocka_unit_test(grids_go_in_parts_in_streams_and_in_graphs),
+        cmocka_unit_test(streams_take_turns_through_events),
+        cmocka_unit_test(buffers_that_come_and_go_never_overlap),
+        cmocka_unit_test(a_long_loop_is_right_or_an_error),
+    };
+    const struct CMUnitTest mocked[] = {
+        cmocka_unit_test(a_discrete_gpu_does_the_same),
+        cmocka_unit_test(launches_start_unasked_and_share_submissions),
+        cmocka_unit_test(a_missing_driver_is_named),
+        cmocka_unit_test(only_hardware_is_the_default),
+        cmocka_unit_test(running_out_leaves_the_device_usable),
+        cmocka_unit_test(a_lost_device_fails_every_wait),
+        cmocka_unit_test(the_disk_cache_keeps_pipelines),
+        cmocka_unit_test(a_missing_loader_is_named),
+    };
+    int failed = TEST_ON_DEVICE("vulkan", "vulkan", real);
+    if (getenv("WEFT_TEST_DEVICES")) return failed;
+    load_mock();
+    return failed | TEST_ONCE("a mock Vulkan GPU", mocked);
+}
