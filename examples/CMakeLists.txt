@@ -1,6 +1,30 @@
 # Each .c file here is one program.
 add_custom_target(weft_examples)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+
+# The window needs GLFW, built for a window system whose headers are here.
+find_package(glfw3 3.3 QUIET)
+if(glfw3_FOUND)
+    include(CheckCSourceCompiles)
+    set(CMAKE_REQUIRED_LIBRARIES glfw)
+    set(CMAKE_REQUIRED_QUIET ON)
+    foreach(system X11 Wayland)
+        string(TOUPPER GLFW_EXPOSE_NATIVE_${system} macro)
+        set(CMAKE_REQUIRED_DEFINITIONS -D${macro} -DGLFW_INCLUDE_NONE)
+        if(NOT HAS_${macro})
+            unset(HAS_${macro} CACHE) # its headers may have been installed since
+        endif()
+        check_c_source_compiles("#include <GLFW/glfw3.h>\n#include <GLFW/glfw3native.h>
+                                 int main(void) { return !glfwGet${system}Display(); }" HAS_${macro})
+        if(HAS_${macro})
+            list(APPEND window_systems ${macro})
+        endif()
+    endforeach()
+endif()
+if(NOT window_systems)
+    list(FILTER sources EXCLUDE REGEX "/window\\.c$")
+endif()
+
 foreach(source IN LISTS sources)
     get_filename_component(name ${source} NAME_WE)
     add_executable(example_${name} ${source})
@@ -14,3 +38,7 @@ target_link_libraries(example_filters PRIVATE PNG::PNG)
 target_link_libraries(example_smoke PRIVATE PNG::PNG)
 target_link_libraries(example_gpujs_edges PRIVATE PNG::PNG)
 target_link_libraries(example_fit PRIVATE m)
+if(window_systems)
+    target_link_libraries(example_window PRIVATE glfw)
+    target_compile_definitions(example_window PRIVATE ${window_systems})
+endif()

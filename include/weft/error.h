@@ -45,6 +45,7 @@ enum {
     WEFT_ERR_UNKNOWN_BUFFER = 13,  // nor such a buffer
     WEFT_ERR_CYCLE = 14,           // an edge would close a cycle
     WEFT_ERR_EMPTY_GRAPH = 15,     // the question has no answer for a graph with no nodes
+    WEFT_ERR_WINDOW_LOST = 16,     // a window, or the connection to its display, was closed
 };
 
 // Immutable, so any thread may read it.

@@ -42,6 +42,7 @@
 #include <weft/replay.h>
 #include <weft/simple_graph.h>
 #include <weft/stream.h>
+#include <weft/swapchain.h>
 #include <weft/type.h>
 
 #endif

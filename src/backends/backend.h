@@ -6,6 +6,7 @@
 #ifndef WEFT_BACKENDS_BACKEND_H
 #define WEFT_BACKENDS_BACKEND_H
 
+#include "backends/window/window.h"
 #include "base/capability.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -134,6 +135,16 @@ typedef struct weft__action {
 // Each back end that has graphs has its own struct behind this name.
 typedef struct weft__native_graph weft__native_graph;
 
+// Shows a device's memory in a window. It heads a struct of the back end's own. One call at a time, from any thread.
+typedef struct weft__presenter {
+    weft_storage storage;
+
+    // After the window's begin_frame(). The frame is complete and has no padding, and may be reused on return.
+    weft_status (*show)(struct weft__presenter *presenter, const weft__allocation *frame, uint32_t width,
+                        uint32_t height, weft_error **error);
+    void (*destroy)(struct weft__presenter *presenter);
+} weft__presenter;
+
 // One kernel on its way to becoming code.
 typedef struct weft__job {
     const weft__unit *unit; // has been through the pipeline for the processor's target
@@ -209,6 +220,10 @@ typedef struct weft__backend {
                                         weft_error **error);
     bool (*graph_update)(weft__device *device, weft__native_graph *graph, const weft__action *actions);
     void (*graph_destroy)(weft__device *device, weft__native_graph *graph);
+
+    // Optional. Without it, or if it fails, frames go through the host. The window outlives the presenter.
+    weft__presenter *(*presenter_create)(weft__device *device, const weft__window *window,
+                                         const weft_swapchain_desc *desc, weft_error **error);
 
     weft__queue *(*queue_create)(weft__device *device, weft_error **error);
     void (*queue_destroy)(weft__queue *queue); // it is idle

@@ -137,3 +137,12 @@ weft_status weft__library_bind(const weft_dynamic_module *library, const weft__s
     }
     return WEFT_OK;
 }
+
+weft_status weft__library_load(const char *file, const weft__symbol *symbols, size_t count, void *table,
+                               weft_error **error) {
+    weft_error *cause = NULL;
+    weft_dynamic_module *library = weft__library_open(file, &cause);
+    if (library) weft__library_bind(library, symbols, count, table, &cause);
+    weft_dynamic_module_release(library);
+    return weft__fail_with(error, cause);
+}

@@ -21,4 +21,8 @@ typedef struct weft__symbol {
 weft_status weft__library_bind(const weft_dynamic_module *library, const weft__symbol *symbols, size_t count,
                                void *table, weft_error **error);
 
+// Those two steps, for a library that is wanted only for its functions.
+weft_status weft__library_load(const char *file, const weft__symbol *symbols, size_t count, void *table,
+                               weft_error **error);
+
 #endif

@@ -50,6 +50,7 @@ DESCRIPTOR_SIZES = {
     "weft_simple_upload_desc": 96,
     "weft_source_desc": 88,
     "weft_stream_desc": 24,
+    "weft_swapchain_desc": 56,
     "weft_timeline_desc": 16,
 }
 

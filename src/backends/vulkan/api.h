@@ -12,7 +12,6 @@ typedef uint64_t VkDeviceSize, VkDeviceAddress;
 typedef void (*PFN_vkVoidFunction)(void);
 typedef struct VkAllocationCallbacks VkAllocationCallbacks;
 typedef struct VkBufferMemoryBarrier VkBufferMemoryBarrier;
-typedef struct VkImageMemoryBarrier VkImageMemoryBarrier;
 
 typedef struct VkInstance_T *VkInstance;
 typedef struct VkPhysicalDevice_T *VkPhysicalDevice;
@@ -490,6 +489,162 @@ typedef struct VkQueryPoolCreateInfo {
     uint32_t queryType, queryCount;
     VkFlags pipelineStatistics;
 } VkQueryPoolCreateInfo;
+
+// ---- Presenting ----
+
+typedef struct VkImage_T *VkImage;
+typedef struct VkSurfaceKHR_T *VkSurfaceKHR;
+typedef struct VkSwapchainKHR_T *VkSwapchainKHR;
+
+enum {
+    VK_COLOR_SPACE_EXTENDED_SRGB_LINEAR_EXT = 1000104002,
+    VK_COLOR_SPACE_SRGB_NONLINEAR_KHR = 0,
+    VK_ERROR_OUT_OF_DATE_KHR = -1000001004,
+    VK_ERROR_SURFACE_LOST_KHR = -1000000000,
+    VK_FILTER_NEAREST = 0,
+    VK_FORMAT_B8G8R8A8_UNORM = 44,
+    VK_FORMAT_R16G16B16A16_SFLOAT = 97,
+    VK_FORMAT_R8G8B8A8_UNORM = 37,
+    VK_IMAGE_ASPECT_COLOR_BIT = 0x1,
+    VK_IMAGE_LAYOUT_PRESENT_SRC_KHR = 1000001002,
+    VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL = 7,
+    VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL = 6,
+    VK_IMAGE_LAYOUT_UNDEFINED = 0,
+    VK_IMAGE_TYPE_2D = 1,
+    VK_IMAGE_USAGE_TRANSFER_DST_BIT = 0x2,
+    VK_IMAGE_USAGE_TRANSFER_SRC_BIT = 0x1,
+    VK_PRESENT_MODE_FIFO_KHR = 2,
+    VK_PRESENT_MODE_IMMEDIATE_KHR = 0,
+    VK_PRESENT_MODE_MAILBOX_KHR = 1,
+    VK_QUEUE_GRAPHICS_BIT = 0x1,
+    VK_SAMPLE_COUNT_1_BIT = 0x1,
+    VK_STRUCTURE_TYPE_FENCE_CREATE_INFO = 8,
+    VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO = 14,
+    VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER = 45,
+    VK_STRUCTURE_TYPE_PRESENT_INFO_KHR = 1000001001,
+    VK_STRUCTURE_TYPE_SWAPCHAIN_CREATE_INFO_KHR = 1000001000,
+    VK_STRUCTURE_TYPE_WAYLAND_SURFACE_CREATE_INFO_KHR = 1000006000,
+    VK_STRUCTURE_TYPE_XCB_SURFACE_CREATE_INFO_KHR = 1000005000,
+    VK_SUBOPTIMAL_KHR = 1000001003,
+};
+
+typedef struct VkExtent2D {
+    uint32_t width, height;
+} VkExtent2D;
+
+typedef struct VkExtent3D {
+    uint32_t width, height, depth;
+} VkExtent3D;
+
+typedef struct VkOffset3D {
+    int32_t x, y, z;
+} VkOffset3D;
+
+typedef union VkClearColorValue {
+    float float32[4];
+} VkClearColorValue;
+
+typedef struct VkFenceCreateInfo {
+    VkStructureType sType;
+    const void *pNext;
+    VkFlags flags;
+} VkFenceCreateInfo;
+
+typedef struct VkImageCreateInfo {
+    VkStructureType sType;
+    const void *pNext;
+    VkFlags flags;
+    uint32_t imageType, format;
+    VkExtent3D extent;
+    uint32_t mipLevels, arrayLayers, samples, tiling;
+    VkFlags usage;
+    uint32_t unused[7];
+} VkImageCreateInfo;
+
+typedef struct VkImageSubresourceRange {
+    VkFlags aspectMask;
+    uint32_t baseMipLevel, levelCount, baseArrayLayer, layerCount;
+} VkImageSubresourceRange;
+
+typedef struct VkImageSubresourceLayers {
+    VkFlags aspectMask;
+    uint32_t mipLevel, baseArrayLayer, layerCount;
+} VkImageSubresourceLayers;
+
+typedef struct VkImageMemoryBarrier {
+    VkStructureType sType;
+    const void *pNext;
+    VkFlags srcAccessMask, dstAccessMask;
+    uint32_t oldLayout, newLayout, srcQueueFamilyIndex, dstQueueFamilyIndex;
+    VkImage image;
+    VkImageSubresourceRange subresourceRange;
+} VkImageMemoryBarrier;
+
+typedef struct VkBufferImageCopy {
+    VkDeviceSize bufferOffset;
+    uint32_t bufferRowLength, bufferImageHeight;
+    VkImageSubresourceLayers imageSubresource;
+    VkOffset3D imageOffset;
+    VkExtent3D imageExtent;
+} VkBufferImageCopy;
+
+typedef struct VkImageBlit {
+    VkImageSubresourceLayers srcSubresource;
+    VkOffset3D srcOffsets[2];
+    VkImageSubresourceLayers dstSubresource;
+    VkOffset3D dstOffsets[2];
+} VkImageBlit;
+
+typedef struct VkXcbSurfaceCreateInfoKHR {
+    VkStructureType sType;
+    const void *pNext;
+    VkFlags flags;
+    void *connection;
+    uint32_t window;
+} VkXcbSurfaceCreateInfoKHR;
+
+typedef struct VkWaylandSurfaceCreateInfoKHR {
+    VkStructureType sType;
+    const void *pNext;
+    VkFlags flags;
+    void *display;
+    void *surface;
+} VkWaylandSurfaceCreateInfoKHR;
+
+typedef struct VkSurfaceCapabilitiesKHR {
+    uint32_t minImageCount, maxImageCount;
+    VkExtent2D currentExtent, minImageExtent, maxImageExtent;
+    uint32_t unused[2], currentTransform;
+    VkFlags supportedCompositeAlpha, supportedUsageFlags;
+} VkSurfaceCapabilitiesKHR;
+
+typedef struct VkSurfaceFormatKHR {
+    uint32_t format, colorSpace;
+} VkSurfaceFormatKHR;
+
+typedef struct VkSwapchainCreateInfoKHR {
+    VkStructureType sType;
+    const void *pNext;
+    VkFlags flags;
+    VkSurfaceKHR surface;
+    uint32_t minImageCount, imageFormat, imageColorSpace;
+    VkExtent2D imageExtent;
+    uint32_t imageArrayLayers;
+    VkFlags imageUsage;
+    uint32_t unused[5], preTransform, compositeAlpha, presentMode;
+    VkBool32 clipped;
+    VkSwapchainKHR oldSwapchain;
+} VkSwapchainCreateInfoKHR;
+
+typedef struct VkPresentInfoKHR {
+    VkStructureType sType;
+    const void *pNext;
+    uint64_t unused[2];
+    uint32_t swapchainCount;
+    const VkSwapchainKHR *pSwapchains;
+    const uint32_t *pImageIndices;
+    VkResult *pResults;
+} VkPresentInfoKHR;
 
 // ---- Newer than the headers that the tests have ----
 

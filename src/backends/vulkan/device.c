@@ -141,6 +141,7 @@ const weft__backend weft__vulkan_backend = {
     .graph_create = weft__vulkan_graph_create,
     .graph_update = weft__vulkan_graph_update,
     .graph_destroy = weft__vulkan_graph_destroy,
+    .presenter_create = weft__vulkan_presenter_create,
     .queue_create = weft__vulkan_queue_create,
     .queue_destroy = weft__vulkan_queue_destroy,
     .upload = weft__vulkan_upload,

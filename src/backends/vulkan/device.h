@@ -216,6 +216,11 @@ weft__native_graph *weft__vulkan_graph_create(weft__device *base, const weft__ac
 bool weft__vulkan_graph_update(weft__device *base, weft__native_graph *graph, const weft__action *actions);
 void weft__vulkan_graph_destroy(weft__device *base, weft__native_graph *graph);
 
+// ---- present.c ----
+
+weft__presenter *weft__vulkan_presenter_create(weft__device *base, const weft__window *window,
+                                               const weft_swapchain_desc *desc, weft_error **error);
+
 // ---- queue.c ----
 
 weft__queue *weft__vulkan_queue_create(weft__device *base, weft_error **error);

@@ -53,7 +53,7 @@ static bool bind(weft__vulkan_driver *driver, level wanted, VkDevice device) {
         PFN_vkVoidFunction function = device ? driver->GetDeviceProcAddr(device, functions[i].name)
                                              : driver->GetInstanceProcAddr(driver->instance, functions[i].name);
         memcpy((char *)driver + functions[i].offset, &function, sizeof function);
-        found_all &= function != NULL;
+        found_all &= function || strstr(functions[i].name, "KHR");
     }
     return found_all;
 }

@@ -1,0 +1,281 @@
+// Swapchains, judged by what an X server and a Wayland compositor come to show.
+#include "present/servers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { WIDTH = 37, HEIGHT = 21 };
+
+typedef struct stage {
+    weft_device *device;
+    weft_stream *stream;
+    weft_swapchain *swapchain;
+    uint32_t window; // 0 on Wayland
+} stage;
+
+static stage open_stage(weft_device *device, weft_swapchain_desc *desc) {
+    weft_error *error = NULL;
+    stage s = {.device = device};
+    if (!desc->window) desc->window = s.window = x_open_window(WIDTH, HEIGHT);
+    desc->label = "screen";
+    desc->width = WIDTH;
+    desc->height = HEIGHT;
+    s.stream = weft_stream_create(device, WEFT_STREAM_DESC(.tag = WEFT_STREAM_GRAPHICS), &error);
+    s.swapchain = weft_swapchain_create(s.stream, desc, &error);
+    TEST_OK(error);
+    return s;
+}
+
+static void close_stage(stage *s) {
+    weft_swapchain_release(s->swapchain);
+    weft_stream_release(s->stream);
+    if (s->window) x_close_window(s->window);
+}
+
+// Red is x, green is y and blue is `mark`. Alpha is there to be ignored.
+static weft_image *picture(weft_device *device, uint32_t width, uint32_t height, uint32_t mark) {
+    static uint32_t texels[MOST_PIXELS];
+    for (uint32_t i = 0; i < width * height; i++) texels[i] = i % width | i / width << 8 | mark << 16 | i << 24;
+    return TEST_IMAGE(device, .label = "picture", .storage = WEFT_STORAGE_BYTE4, .width = width, .height = height,
+                      .data = texels);
+}
+
+// A driver may show a frame a little after it was given it.
+static void expect_shown(const stage *s, uint32_t width, uint32_t height, uint32_t mark) {
+    weft_error *error = NULL;
+    weft_stream_synchronize(s->stream, &error);
+    TEST_OK(error);
+    static screenshot shot;
+    for (uint32_t tries = 0, wrong = 1; wrong; tries++) {
+        if (tries) usleep(10000);
+        if (s->window)
+            x_take_screenshot(s->window, &shot);
+        else
+            compositor_take_screenshot(&shot);
+        wrong = !s->window && (shot.width != width || shot.height != height);
+        for (uint32_t i = 0; i < shot.width * shot.height; i++) {
+            uint32_t x = i % shot.width, y = i / shot.width;
+            wrong += shot.pixels[i] != (x < width && y < height ? x << 16 | y << 8 | mark : 0);
+        }
+        if (wrong && tries == 300) fail_msg("%u pixels are wrong, and the first is %06x", wrong, shot.pixels[0]);
+    }
+}
+
+static void show(const stage *s, uint32_t width, uint32_t height, uint32_t mark) {
+    weft_error *error = NULL;
+    weft_swapchain_resize(s->swapchain, width, height, &error);
+    weft_stream_present(s->stream, s->swapchain, picture(s->device, width, height, mark), &error);
+    TEST_OK(error);
+    expect_shown(s, width, height, mark);
+}
+
+static void expect_loss(const stage *s, const char *phrase) {
+    weft_error *error = NULL;
+    weft_image *image = picture(s->device, WIDTH, HEIGHT, 0);
+    weft_stream_present(s->stream, s->swapchain, image, &error);
+    TEST_OK(error);
+    weft_stream_synchronize(s->stream, &error);
+    TEST_ERROR(&error, WEFT_ERR_WINDOW_LOST, "swapchain 'screen'", phrase);
+    weft_stream_present(s->stream, s->swapchain, image, &error);
+    TEST_ERROR(&error, WEFT_ERR_WINDOW_LOST, "swapchain 'screen'", phrase);
+    assert_int_equal(weft_stream_synchronize(s->stream, NULL), WEFT_OK);
+}
+
+// A GPU's driver may be unable to draw on these servers.
+static void expect_direct_only_on_vulkan(const stage *s) {
+    if (!weft_device_query(s->device, WEFT_CAP_GPU))
+        assert_int_equal(weft_swapchain_is_direct(s->swapchain), !strcmp(weft_device_backend(s->device), "vulkan"));
+}
+
+// ---- X11 ----
+
+static void shows_the_image_as_it_was_when_presented(void **state) {
+    stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC(.wants_hdr = true, .no_vsync = true));
+    assert_int_equal(weft_swapchain_storage(s.swapchain), WEFT_STORAGE_BYTE4); // Xvfb has no HDR
+    assert_int_equal(weft_swapchain_width(s.swapchain), WIDTH);
+    assert_int_equal(weft_swapchain_height(s.swapchain), HEIGHT);
+    expect_direct_only_on_vulkan(&s);
+    weft_error *error = NULL;
+    weft_image *image = picture(s.device, WIDTH, HEIGHT, 0);
+    for (uint32_t mark = 1; mark <= 20; mark++) {
+        weft_image *next = picture(s.device, WIDTH, HEIGHT, mark);
+        weft_stream_present(s.stream, s.swapchain, image, &error);
+        weft_stream_copy_image(s.stream, image, next, &error);
+    }
+    TEST_OK(error);
+    expect_shown(&s, WIDTH, HEIGHT, 19);
+    close_stage(&s);
+}
+
+static void shows_a_level(void **state) {
+    stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC(.back_buffer_count = 1));
+    weft_image *levels =
+        TEST_IMAGE(s.device, .storage = WEFT_STORAGE_BYTE4, .width = 2 * WIDTH, .height = 2 * HEIGHT, .level_count = 2);
+    weft_image *view = test_image_view(levels, 1);
+    weft_error *error = NULL;
+    weft_stream_copy_image(s.stream, view, picture(s.device, WIDTH, HEIGHT, 7), &error);
+    weft_stream_present(s.stream, s.swapchain, view, &error);
+    TEST_OK(error);
+    expect_shown(&s, WIDTH, HEIGHT, 7);
+    close_stage(&s);
+}
+
+static void resized_window_cuts_or_borders(void **state) {
+    stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC(.back_buffer_count = 3));
+    show(&s, WIDTH, HEIGHT, 1);
+    x_resize_window(s.window, 60, 50);
+    show(&s, WIDTH, HEIGHT, 2);
+    show(&s, 60, 50, 3);
+    x_resize_window(s.window, 9, 64);
+    show(&s, 60, 50, 4);
+    show(&s, 1, 1, 5);
+    close_stage(&s);
+}
+
+static void closed_window_is_an_error(void **state) {
+    stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC());
+    show(&s, WIDTH, HEIGHT, 1);
+    x_close_window(s.window);
+    expect_loss(&s, "closed");
+    weft_error *error = NULL;
+    assert_null(
+        weft_swapchain_create(s.stream, WEFT_SWAPCHAIN_DESC(.window = s.window, .width = 1, .height = 1), &error));
+    TEST_ERROR(&error, WEFT_ERR_WINDOW_LOST, "no window");
+    s.window = 0;
+    close_stage(&s);
+}
+
+static void stopped_server_is_an_error(void **state) {
+    stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC());
+    show(&s, WIDTH, HEIGHT, 1);
+    x_stop();
+    expect_loss(&s, "X server");
+    s.window = 0;
+    close_stage(&s);
+}
+
+// More frames than back buffers wait for a signal that only this thread can give, and outlive their swapchain.
+static void frames_may_wait_for_the_host(void **state) {
+    stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC(.no_vsync = true));
+    show(&s, WIDTH, HEIGHT, 1);
+    weft_error *error = NULL;
+    weft_image *image = picture(s.device, WIDTH, HEIGHT, 2);
+    weft_timeline *timeline = weft_timeline_create(s.device, NULL, &error);
+    weft_stream_wait_timeline(s.stream, timeline, 1, &error);
+    for (int i = 0; i < 5; i++) weft_stream_present(s.stream, s.swapchain, image, &error);
+    weft_swapchain_release(s.swapchain);
+    s.swapchain = NULL;
+    weft_stream_signal_timeline(weft_device_stream(s.device), timeline, 1, &error);
+    TEST_OK(error);
+    expect_shown(&s, WIDTH, HEIGHT, 1);
+    weft_timeline_release(timeline);
+    close_stage(&s);
+}
+
+static void refuses_what_does_not_match(void **state) {
+    stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC());
+    weft_error *error = NULL;
+    weft_image *image = picture(s.device, WIDTH, HEIGHT, 1);
+    weft_stream_present(s.stream, s.swapchain, picture(s.device, WIDTH, 20, 1), &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "'picture'", "37 x 20", "'screen' takes 37 x 21 of BYTE4");
+    weft_stream_present(s.stream, s.swapchain,
+                        TEST_IMAGE(s.device, .storage = WEFT_STORAGE_FLOAT4, .width = WIDTH, .height = HEIGHT), &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "FLOAT4", "BYTE4");
+    weft_stream_present(weft_device_stream(s.device), s.swapchain, image, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "GRAPHICS", "COMPUTE");
+    weft_stream_present(s.stream, s.swapchain, NULL, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "no image");
+
+    weft_device *other = weft_device_open("interp", &error);
+    weft_stream *recording = weft_recording_create(s.device, WEFT_STREAM_DESC(.tag = WEFT_STREAM_GRAPHICS), &error);
+    weft_stream_present(s.stream, s.swapchain, picture(other, WIDTH, HEIGHT, 1), &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "another device");
+    weft_stream_present(recording, s.swapchain, image, &error);
+    TEST_ERROR(&error, WEFT_ERR_UNSUPPORTED, "recorded");
+    weft_stream_release(recording);
+    weft_device_release(other);
+
+    weft_swapchain_resize(s.swapchain, 0, 5, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "0 x 5");
+    weft_swapchain_resize(s.swapchain, 5, WEFT_MAX_SWAPCHAIN_EXTENT + 1, &error);
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "16384");
+    show(&s, WIDTH, HEIGHT, 1);
+    close_stage(&s);
+}
+
+static void refuses_to_create(void **state) {
+    (void)state;
+    weft_error *error = NULL;
+    weft_device *device = test_reference_device();
+    weft_stream *stream = weft_stream_create(device, WEFT_STREAM_DESC(.tag = WEFT_STREAM_GRAPHICS), &error);
+#define REFUSED(on, status, phrase, ...)                                                                               \
+    assert_null(weft_swapchain_create(on, WEFT_SWAPCHAIN_DESC(.width = 4, __VA_ARGS__), &error));                      \
+    TEST_ERROR(&error, status, phrase)
+    REFUSED(NULL, WEFT_ERR_INVALID_ARGUMENT, "no stream", .height = 4, .window = 1);
+    REFUSED(weft_device_stream(device), WEFT_ERR_INVALID_ARGUMENT, "GRAPHICS", .height = 4, .window = 1);
+    REFUSED(stream, WEFT_ERR_INVALID_ARGUMENT, "no window", .height = 4);
+    REFUSED(stream, WEFT_ERR_INVALID_ARGUMENT, "4 x 0", .window = 1);
+    REFUSED(stream, WEFT_ERR_INVALID_ARGUMENT, "window system", .height = 4, .window = 1, .window_system = 2);
+    REFUSED(stream, WEFT_ERR_INVALID_ARGUMENT, "pointer", .height = 4, .window = UINT64_C(1) << 40);
+    REFUSED(stream, WEFT_ERR_INVALID_ARGUMENT, "display", .height = 4, .window = 1,
+            .window_system = WEFT_WINDOW_WAYLAND);
+    REFUSED(stream, WEFT_ERR_LIMIT, "back buffers", .height = 4, .window = 1, .back_buffer_count = 9);
+    REFUSED(stream, WEFT_ERR_NOT_FOUND, "$DISPLAY", .height = 4, .window = 1);
+    setenv("DISPLAY", NO_DISPLAY, 1);
+    REFUSED(stream, WEFT_ERR_NOT_FOUND, "cannot connect", .height = 4, .window = 1);
+    unsetenv("DISPLAY");
+    weft_stream_release(stream);
+}
+
+// ---- Wayland ----
+
+static void wayland_shows_until_the_compositor_goes(void **state) {
+    weft_swapchain_desc *desc = WEFT_SWAPCHAIN_DESC();
+    compositor_start(false, desc);
+    stage s = open_stage(*state, desc);
+    expect_direct_only_on_vulkan(&s);
+    for (uint32_t mark = 1; mark < 6; mark++) show(&s, 50, 11, mark);
+    show(&s, WIDTH, HEIGHT, 6);
+    compositor_hang_up();
+    expect_loss(&s, "compositor");
+    close_stage(&s);
+    compositor_stop();
+}
+
+static void hidden_wayland_surface_does_not_hang(void **state) {
+    weft_swapchain_desc *desc = WEFT_SWAPCHAIN_DESC();
+    compositor_start(true, desc);
+    stage s = open_stage(*state, desc);
+    for (uint32_t mark = 1; mark < 4; mark++) show(&s, WIDTH, HEIGHT, mark);
+    close_stage(&s);
+    compositor_stop();
+}
+
+int main(void) {
+    unsetenv("DISPLAY");
+    unsetenv("WAYLAND_DISPLAY");
+    const struct CMUnitTest once[] = {cmocka_unit_test(refuses_to_create)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shows_the_image_as_it_was_when_presented),
+        cmocka_unit_test(shows_a_level),
+        cmocka_unit_test(resized_window_cuts_or_borders),
+        cmocka_unit_test(closed_window_is_an_error),
+        cmocka_unit_test(frames_may_wait_for_the_host),
+        cmocka_unit_test(refuses_what_does_not_match),
+        cmocka_unit_test(stopped_server_is_an_error),
+        cmocka_unit_test(wayland_shows_until_the_compositor_goes),
+        cmocka_unit_test(hidden_wayland_surface_does_not_hang),
+    };
+    int failed = TEST_ONCE("swapchains", once);
+
+    // A Vulkan device is ready only for the window systems that are named when it opens. These names lead nowhere.
+    char socket[4096];
+    snprintf(socket, sizeof socket, "%s/no-compositor", test_directory());
+    setenv("WAYLAND_DISPLAY", socket, 1);
+    setenv("DISPLAY", NO_DISPLAY, 1);
+    failed |= TEST_ON_EVERY_DEVICE("presenting", tests);
+    x_stop();
+    return failed;
+}
