@@ -2,8 +2,12 @@
 
 #include "file.h"
 #include "javascript.h"
+#include "memory.h"
 #include "program.h"
 #include "report.h"
+
+#include <inttypes.h>
+#include <strings.h>
 
 static bool write_code(const weft_blob *code, output_file *file) {
     if (file && !output_open(file)) return false;
@@ -11,11 +15,19 @@ static bool write_code(const weft_blob *code, output_file *file) {
     return !file || (output_close(file) && output_commit());
 }
 
+// A page runs the kernel over --size, unless it gives another.
+static const char *target_with_grid(const options *given) {
+    const char *target = given->target;
+    for (uint32_t axis = 0; axis < given->grid.dimensions && strcasecmp(given->target, "web") == 0; axis++)
+        target = format_text("%s%c%" PRIu64, target, axis ? ',' : ':', given->grid.size[axis]);
+    return target;
+}
+
 static bool generate(const options *given, weft_blob **code, weft_error **error) {
     if (is_javascript(given->operand)) return javascript_emit(given, code, error);
     program loaded;
     bool is_valid = program_load(given, &loaded);
-    if (is_valid) *code = weft_kernel_emit(&loaded.desc, given->target, error);
+    if (is_valid) *code = weft_kernel_emit(&loaded.desc, target_with_grid(given), error);
     program_release(&loaded);
     return is_valid;
 }

@@ -1,5 +1,6 @@
-# Writes the .weft files under FOLDER to OUTPUT, as the arrays that src/base/generated.h declares.
-file(GLOB_RECURSE files RELATIVE ${FOLDER} ${FOLDER}/*.weft)
+# Writes the files under FOLDER that end in SUFFIX to OUTPUT, as the arrays called PREFIX_... that
+# src/base/generated.h declares.
+file(GLOB_RECURSE files RELATIVE ${FOLDER} ${FOLDER}/*${SUFFIX})
 list(LENGTH files count)
 set(text "#include \"base/generated.h\"\n")
 set(index 0)
@@ -11,7 +12,7 @@ foreach(name IN LISTS files)
     string(APPEND sources "(const char *)file${index}, ")
     math(EXPR index "${index} + 1")
 endforeach()
-string(APPEND text "const char *const weft__embedded_names[] = {${names}0};\n")
-string(APPEND text "const char *const weft__embedded_sources[] = {${sources}0};\n")
-string(APPEND text "const unsigned weft__embedded_count = ${count};\n")
+string(APPEND text "const char *const ${PREFIX}_names[] = {${names}0};\n")
+string(APPEND text "const char *const ${PREFIX}_sources[] = {${sources}0};\n")
+string(APPEND text "const unsigned ${PREFIX}_count = ${count};\n")
 file(WRITE ${OUTPUT} "${text}")

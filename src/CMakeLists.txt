@@ -2,14 +2,19 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.weft)
+file(GLOB scripts CONFIGURE_DEPENDS emit/web/runtime/*.js)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h *.def ${PROJECT_SOURCE_DIR}/include/*.h)
 
-add_custom_command(
-    OUTPUT embedded.c
-    COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/kernels -DOUTPUT=embedded.c
-            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-    DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-    VERBATIM)
+function(embed output prefix folder suffix)
+    add_custom_command(
+        OUTPUT ${output}
+        COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/${folder} -DSUFFIX=${suffix} -DPREFIX=${prefix}
+                -DOUTPUT=${output} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+        DEPENDS ${ARGN} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+        VERBATIM)
+endfunction()
+embed(embedded.c weft__embedded kernels .weft ${kernels})
+embed(embedded_web.c weft__web emit/web/runtime .js ${scripts})
 add_custom_command(
     OUTPUT build_id.c
     COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=build_id.c
@@ -17,7 +22,7 @@ add_custom_command(
     DEPENDS ${sources} ${kernels} ${headers} ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake
     VERBATIM)
 
-add_library(weft_objects OBJECT ${sources} embedded.c build_id.c)
+add_library(weft_objects OBJECT ${sources} embedded.c embedded_web.c build_id.c)
 set_target_properties(weft_objects PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 target_include_directories(weft_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(weft_objects PUBLIC _GNU_SOURCE)

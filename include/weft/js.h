@@ -151,7 +151,12 @@ WEFT_API weft_js_kernel *weft_js_kernel_from_json(weft_js *js, const char *json,
 WEFT_API weft_blob *weft_js_kernel_to_c(weft_js_kernel *kernel, const char *name, uint32_t count,
                                         const weft_js_value *arguments, weft_error **error);
 
-// The code for such arguments, as from weft_kernel_emit().
+// The same for a browser: a JavaScript module that needs nothing, and runs the kernel on WebGPU or WebGL 2. The
+// arguments' data is not needed. docs/web.md says which other arguments the module takes.
+WEFT_API weft_blob *weft_js_kernel_to_web(weft_js_kernel *kernel, uint32_t count, const weft_js_value *arguments,
+                                          weft_error **error);
+
+// The code for such arguments, as from weft_kernel_emit(). "web" is the call above.
 WEFT_API weft_blob *weft_js_kernel_emit(weft_js_kernel *kernel, const char *target, uint32_t count,
                                         const weft_js_value *arguments, weft_error **error);
 

@@ -58,6 +58,7 @@ WEFT_API const weft_signature *weft_kernel_signature(const weft_kernel *kernel);
 
 // The code that a back end would be given, with no need of its device or libraries. `target` is "ir", "llvm" or "ptx".
 // A colon picks a processor: "llvm:sse4", "llvm:avx2" or "llvm:avx512" (else this machine's), and "ptx:sm_90".
+// "web" gives a JavaScript module for a browser (docs/web.md), and "web:640,360" one with that grid as its default.
 // Captures need not be bound. Unless `storages` names some, the code serves every storage.
 WEFT_API weft_blob *weft_kernel_emit(const weft_kernel_desc *desc, const char *target, weft_error **error);
 

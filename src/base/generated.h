@@ -7,6 +7,11 @@ extern const char *const weft__embedded_names[];
 extern const char *const weft__embedded_sources[];
 extern const unsigned weft__embedded_count;
 
+// Likewise the .js files of src/emit/web/runtime.
+extern const char *const weft__web_names[];
+extern const char *const weft__web_sources[];
+extern const unsigned weft__web_count;
+
 // A digest of the library's sources.
 extern const char weft__build_id[];
 

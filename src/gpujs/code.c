@@ -3,6 +3,7 @@
 #include "gpujs/gpujs.h"
 
 #include <string.h>
+#include <strings.h>
 #include <weft/log.h>
 
 enum { MOST_CODES = 32 };
@@ -56,7 +57,7 @@ static void compile_for_device(const weft_js_kernel *kernel, weft__gpujs_code *c
     code->compiled = weft_kernel_compile(device, &desc, error);
 }
 
-static weft__gpujs_code *compile(weft_js_kernel *kernel, const weft__js_call *call, weft_error **error) {
+weft__js_variant *weft__gpujs_compile(weft_js_kernel *kernel, const weft__js_call *call, weft_error **error) {
     weft__js_settings settings = {.loop_cap = kernel->options[OPTION_LOOP_CAP],
                                   .graphical = kernel->options[OPTION_GRAPHICAL],
                                   .result_components =
@@ -65,7 +66,11 @@ static weft__gpujs_code *compile(weft_js_kernel *kernel, const weft__js_call *ca
                                   .mapped_count = kernel->mapped.count,
                                   .native = weft__gpujs_build_native,
                                   .native_context = &kernel->library};
-    weft__js_variant *variant = weft__js_compile(kernel->program, &settings, call, error);
+    return weft__js_compile(kernel->program, &settings, call, error);
+}
+
+static weft__gpujs_code *compile(weft_js_kernel *kernel, const weft__js_call *call, weft_error **error) {
+    weft__js_variant *variant = weft__gpujs_compile(kernel, call, error);
     weft__gpujs_code *code = variant ? weft__allocate(sizeof *code) : NULL;
     if (code) code->variant = variant;
     if (variant && !code) {
@@ -166,6 +171,7 @@ weft_status weft_js_kernel_prepare(weft_js_kernel *kernel, uint32_t count, const
 
 weft_blob *weft_js_kernel_emit(weft_js_kernel *kernel, const char *target, uint32_t count,
                                const weft_js_value *arguments, weft_error **error) {
+    if (target && strcasecmp(target, "web") == 0) return weft_js_kernel_to_web(kernel, count, arguments, error);
     if (weft__gpujs_kernel_enter(kernel, __func__, false, error)) return NULL;
     weft_error *cause = NULL;
     const weft__gpujs_code *code = weft__gpujs_code_for_values(kernel, count, arguments, false, &cause);

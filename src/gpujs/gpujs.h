@@ -261,6 +261,9 @@ weft__gpujs_code *weft__gpujs_code_for(weft_js_kernel *kernel, const weft__js_in
 weft__gpujs_code *weft__gpujs_code_for_values(weft_js_kernel *kernel, uint32_t count, const weft_js_value *arguments,
                                               bool for_device, weft_error **error);
 
+// A variant that is the caller's own, once one of those has loaded the kernel's program.
+weft__js_variant *weft__gpujs_compile(weft_js_kernel *kernel, const weft__js_call *call, weft_error **error);
+
 weft__js_input weft__gpujs_result_shape(const weft_js_kernel *kernel, const weft__gpujs_code *code, uint32_t index);
 weft_grid weft__gpujs_grid(const uint32_t output[3]);
 uint32_t weft__gpujs_next_seed(weft_js_kernel *kernel);
@@ -328,5 +331,8 @@ extern const char weft__gpujs_base64_digits[];
 
 // The JSON of a kernel, which must not be locked, since its constants are read back.
 void weft__gpujs_save(weft_js_kernel *kernel, const char *call, weft__text *text, weft_error **error);
+
+// The end of that JSON, for a kernel that is locked: the last member, if it has constants, and the closing brace.
+void weft__gpujs_save_constants_and_unlock(weft_js_kernel *kernel, weft__text *text, weft_error **error);
 
 #endif

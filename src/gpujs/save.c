@@ -158,9 +158,7 @@ static void put_constant(weft__text *text, const constant *item, weft_error **er
     }
 }
 
-void weft__gpujs_save(weft_js_kernel *kernel, const char *call, weft__text *text, weft_error **error) {
-    if (weft__gpujs_kernel_enter(kernel, call, false, error)) return;
-    put_settings(text, kernel);
+void weft__gpujs_save_constants_and_unlock(weft_js_kernel *kernel, weft__text *text, weft_error **error) {
     uint32_t count = 0;
     constant *constants = weft__allocate(kernel->constants.count * sizeof *constants);
     for (uint32_t i = 0; constants && i < kernel->constants.count; i++) {
@@ -183,6 +181,12 @@ void weft__gpujs_save(weft_js_kernel *kernel, const char *call, weft__text *text
     if (text->size > WEFT__GPUJS_MAX_SAVED)
         weft__fail(error, WEFT_ERR_LIMIT, "a saved kernel can take at most %d MiB", WEFT__GPUJS_MAX_SAVED >> 20);
     weft__free(constants);
+}
+
+void weft__gpujs_save(weft_js_kernel *kernel, const char *call, weft__text *text, weft_error **error) {
+    if (weft__gpujs_kernel_enter(kernel, call, false, error)) return;
+    put_settings(text, kernel);
+    weft__gpujs_save_constants_and_unlock(kernel, text, error);
 }
 
 weft_blob *weft_js_kernel_to_json(weft_js_kernel *kernel, weft_error **error) {

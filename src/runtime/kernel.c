@@ -1,6 +1,7 @@
 // From a descriptor to a kernel's handle, or to the text that a back end would be given. variant.c makes the code.
 #include "base/blob.h"
 #include "base/number.h"
+#include "emit/web/web.h"
 #include "ir/resource.h"
 #include "runtime/runtime.h"
 
@@ -200,7 +201,7 @@ static const weft__backend *find_target(const char *target, weft__processor *pro
     weft__text known = {0};
     for (uint32_t i = 0; (backend = weft__backend_at(i)); i++)
         weft__text_format(&known, "%s%s", i ? ", " : "", backend->language);
-    weft__fail(error, WEFT_ERR_NOT_FOUND, "there is no target called '%s': this build has %s", target,
+    weft__fail(error, WEFT_ERR_NOT_FOUND, "there is no target called '%s': this build has %s, web", target,
                weft__text_string(&known));
     weft__text_free(&known);
     return NULL;
@@ -219,6 +220,12 @@ static void emit(const weft__backend *backend, const weft__processor *processor,
     weft__unit_free(&unit);
 }
 
+static void emit_web(const request *r, const char *grid, weft__text *text, weft_error **error) {
+    weft_error *cause = NULL;
+    if (weft__emit_web(text, r->module, r->signature, &r->options, grid, &cause))
+        weft__fail_while(error, cause, "cannot export kernel '%s' for the web", r->label);
+}
+
 weft_blob *weft_kernel_emit(const weft_kernel_desc *desc, const char *target, weft_error **error) {
     if (weft__pending(error)) return NULL;
     if (!target) {
@@ -226,14 +233,20 @@ weft_blob *weft_kernel_emit(const weft_kernel_desc *desc, const char *target, we
         return NULL;
     }
     weft__processor processor = {0};
-    const weft__backend *backend = find_target(target, &processor, error);
-    if (!backend) return NULL;
+    bool is_web = strcspn(target, ":") == 3 && !strncasecmp(target, "web", 3);
+    const weft__backend *backend = is_web ? NULL : find_target(target, &processor, error);
+    if (!backend && !is_web) return NULL;
 
     weft__float_mode mode = weft__float_mode_enter();
     request r = {0};
     weft__text text = {0};
     weft_error *cause = NULL;
-    if (!begin_request(&r, desc, false, &cause)) emit(backend, &processor, &r, &text, &cause);
+    if (!begin_request(&r, desc, false, &cause)) {
+        if (backend)
+            emit(backend, &processor, &r, &text, &cause);
+        else
+            emit_web(&r, target[3] ? target + 4 : NULL, &text, &cause);
+    }
     weft_blob *blob = weft__fail_with(error, cause) ? NULL : weft__blob_from_text(&text, error);
     weft__text_free(&text);
     weft_module_release(r.module);

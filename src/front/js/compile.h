@@ -8,6 +8,8 @@
 #ifndef WEFT_FRONT_JS_COMPILE_H
 #define WEFT_FRONT_JS_COMPILE_H
 
+#include "base/text.h"
+
 #include <stdbool.h>
 #include <weft/arguments.h>
 #include <weft/builder.h>
@@ -118,5 +120,9 @@ uint32_t weft__js_result_components(const weft__js_variant *variant, uint32_t re
 // that the variant chose. This fills the dispatch's arguments for a call that the variant covers.
 uint32_t weft__js_argument_count(const weft__js_variant *variant);
 void weft__js_arguments(const weft__js_variant *variant, const weft__js_call *call, weft_arg *arguments);
+
+// For a page, which must do the work of weft__js_covers() and of that call itself: the members `unknowns` and
+// `parameters` of a JSON object.
+void weft__js_put_variant(weft__text *text, const weft__js_variant *variant);
 
 #endif

@@ -1,5 +1,6 @@
 // Compiles a program for a call, and remembers which other calls the result serves and how to pass them.
 #include "base/number.h"
+#include "builder/module.h"
 #include "front/js/flow.h"
 
 #include <string.h>
@@ -185,4 +186,34 @@ static weft_arg argument_for(const weft__js_variant *variant, const js_parameter
 void weft__js_arguments(const weft__js_variant *variant, const weft__js_call *call, weft_arg *arguments) {
     for (uint32_t i = 0; i < variant->parameter_count; i++)
         arguments[i] = argument_for(variant, &variant->parameters[i], call);
+}
+
+static void put_unknown(weft__text *text, const js_unknown *unknown) {
+    static const char *const kinds[] = {"number", "boolean", "component", "extent", "output"};
+    weft__text_format(text, "{\"kind\": \"%s\", \"input\": %u, \"axis\": %u", kinds[unknown->kind], unknown->input,
+                      unknown->axis);
+    if (unknown->either)
+        weft__text_put(text, ", \"either\": true");
+    else if (unknown->whole)
+        weft__text_format(text, ", \"whole\": true, \"low\": %.0f, \"high\": %.0f", unknown->low, unknown->high);
+    weft__text_put(text, "}, ");
+}
+
+void weft__js_put_variant(weft__text *text, const weft__js_variant *variant) {
+    static const char *const kinds[] = {"result", "buffer", "unknown", "seed"};
+    const weft_signature *kernel = weft_module_find_kernel(variant->module, NULL, NULL);
+    weft__text_put(text, "\"unknowns\": [");
+    for (uint32_t i = 0; i < variant->unknown_count; i++) put_unknown(text, &variant->unknowns[i]);
+    weft__text_put(text, "],\n  \"parameters\": [");
+    for (uint32_t i = 0; i < variant->parameter_count; i++) {
+        const js_parameter *parameter = &variant->parameters[i];
+        weft__text_format(text, "{\"kind\": \"%s\", \"index\": %u, \"offset\": %u", kinds[parameter->kind],
+                          parameter->index, kernel->parameters[i].offset);
+        if (parameter->kind == PARAMETER_RESULT)
+            weft__text_format(text, ", \"components\": %u", variant->components[parameter->index]);
+        else if (parameter->kind != PARAMETER_BUFFER)
+            weft__text_format(text, ", \"scalar\": \"%s\"", weft_type_name(kernel->parameters[i].type));
+        weft__text_put(text, "}, ");
+    }
+    weft__text_put(text, "]");
 }
