@@ -106,7 +106,7 @@ void an_emulated_multiply_add_rounds_once(void **state) {
 }
 
 static double largest_error(const subject *s, const call *calls, size_t count) {
-    double worst = 0, bound = s->f->max_ulps ? s->f->max_ulps + 1 : 0;
+    double worst = 0, bound = s->f->max_ulps;
     evaluate(s, calls, count, results);
     for (size_t i = 0; i < count; i++) {
         long double truth = true_value(s->f, calls[i]);

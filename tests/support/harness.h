@@ -16,7 +16,7 @@
 // WEFT_TEST_DEVICES=cuda,cpu picks the back ends, and makes a missing one a failure instead of a skip.
 // WEFT_TEST_FILTER=PATTERN picks tests by name, with * and ?.
 // Vulkan runs under its validation layer, where that is installed, unless WEFT_VULKAN_LAYER is set and empty.
-// WEFT_TEST_PTX_DIR=FOLDER also writes there, as PTX, every kernel that the harness compiles.
+// WEFT_TEST_PTX_DIR=FOLDER also writes there, as PTX and as SPIR-V, every kernel that the harness compiles.
 //
 // The harness owns what it makes, and releases it when the test ends. Its calls fail the test on any error, so they
 // belong on the test's own thread.

@@ -30,24 +30,33 @@ static owned *own(void) {
     return object;
 }
 
-// Named by its contents, so that a kernel compiled for three devices is assembled once.
-static void write_ptx(const char *folder, const weft_kernel_desc *desc) {
+// Named by its contents, so that a kernel compiled for three devices is checked once. Yields whether it is new.
+static bool write_code(const char *folder, const char *extension, weft_blob *code) {
+    const unsigned char *bytes = weft_blob_data(code);
+    size_t size = weft_blob_size(code);
+    uint64_t hash = 0xCBF29CE484222325; // FNV-1a
+    for (size_t i = 0; i < size; i++) hash = (hash ^ bytes[i]) * 0x100000001B3;
+
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s-%016" PRIx64 ".%s", folder, program_invocation_short_name, hash, extension);
+    mkdir(folder, 0777);
+    FILE *file = fopen(path, "wbx");
+    bool written = file ? fwrite(bytes, 1, size, file) == size : errno == EEXIST;
+    if (file && fclose(file)) written = false;
+    weft_blob_release(code);
+    if (!written) fail_msg("cannot write %s", path);
+    return file != NULL;
+}
+
+static void write_for_checking(const char *folder, const weft_kernel_desc *desc) {
     weft_error *error = NULL;
     weft_blob *ptx = weft_kernel_emit(desc, "ptx", &error);
     TEST_OK(error);
-    const unsigned char *text = weft_blob_data(ptx);
-    size_t size = weft_blob_size(ptx);
-    uint64_t hash = 0xCBF29CE484222325; // FNV-1a
-    for (size_t i = 0; i < size; i++) hash = (hash ^ text[i]) * 0x100000001B3;
-
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s-%016" PRIx64 ".ptx", folder, program_invocation_short_name, hash);
-    mkdir(folder, 0777);
-    FILE *file = fopen(path, "wb");
-    bool written = file && fwrite(text, 1, size, file) == size;
-    if (file && fclose(file)) written = false;
-    weft_blob_release(ptx);
-    if (!written) fail_msg("cannot write %s", path);
+    if (!write_code(folder, "ptx", ptx)) return;
+    weft_blob *spirv = weft_kernel_emit(desc, "spirv", &error);
+    if (weft_error_status(error) != WEFT_ERR_LIMIT) TEST_OK(error); // it has limits that PTX has not
+    weft_error_release(error);
+    if (spirv) write_code(folder, "spv", spirv);
 }
 
 weft_kernel *test_compile_desc(weft_device *device, const weft_kernel_desc *desc) {
@@ -56,7 +65,7 @@ weft_kernel *test_compile_desc(weft_device *device, const weft_kernel_desc *desc
     object->kernel = weft_kernel_compile(device, desc, &error);
     TEST_OK(error);
     const char *folder = getenv("WEFT_TEST_PTX_DIR");
-    if (folder && *folder) write_ptx(folder, desc);
+    if (folder && *folder) write_for_checking(folder, desc);
     return object->kernel;
 }
 
