@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <strings.h>
+#include <unistd.h>
 
 static bool write_code(const weft_blob *code, output_file *file) {
     if (file && !output_open(file)) return false;
@@ -34,6 +35,8 @@ static bool generate(const options *given, weft_blob **code, weft_error **error)
 
 static bool emit(const options *given) {
     output_file *file = NULL;
+    if (!given->outs.count && !strncasecmp(given->target, "spirv", 5) && isatty(STDOUT_FILENO))
+        return FAIL_USAGE("SPIR-V is binary: give --out FILE, or a pipe");
     if (given->outs.count) {
         file = output_plan(given->outs.items[0]);
         if (!file) return false;
@@ -54,7 +57,7 @@ static bool emit(const options *given) {
 }
 
 bool command_emit(const options *given) {
-    if (!given->target) return FAIL_USAGE("'weft emit' needs --target: ir, llvm or ptx");
+    if (!given->target) return FAIL_USAGE("'weft emit' needs --target: ir, llvm, ptx, spirv, wgsl or glsl-es");
     if (given->outs.count > 1) return FAIL_USAGE("--out is given twice");
     return emit(given);
 }

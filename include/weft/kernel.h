@@ -56,7 +56,8 @@ WEFT_API weft_kernel *weft_kernel_compile(weft_device *device, const weft_kernel
 // Borrowed from the kernel.
 WEFT_API const weft_signature *weft_kernel_signature(const weft_kernel *kernel);
 
-// The code that a back end would be given, with no need of its device or libraries. `target` is "ir", "llvm" or "ptx".
+// The code that a back end would be given, with no need of its device or libraries. `target` is "ir", "llvm", "ptx",
+// "wgsl", "glsl-es" or "spirv", of which the last is binary.
 // A colon picks a processor: "llvm:sse4", "llvm:avx2" or "llvm:avx512" (else this machine's), and "ptx:sm_90".
 // "web" gives a JavaScript module for a browser (docs/web.md), and "web:640,360" one with that grid as its default.
 // Captures need not be bound. Unless `storages` names some, the code serves every storage.

@@ -83,9 +83,10 @@ static weft__ref write_corrected(weft__rewriter *r, weft__op op, const weft__ref
     weft__ref reciprocal = write_reciprocal(r, op, args), guess = weft__write2(w, OP_MUL, reciprocal, args[0]);
     weft__ref divisor = weft__write1(w, OP_NEG, op == OP_SQRT ? guess : args[1]);
     weft__ref remainder = weft__write3(w, OP_FMA, divisor, guess, args[0]), bounds[2], result;
+    weft__ref correction = weft__write2(w, OP_MUL, remainder, reciprocal);
     for (int i = 0; i < 2; i++) {
         weft__ref factor = weft__write_real(w, type, (op == OP_SQRT ? 0.5 : 1) * (i ? 1 + MARGIN : 1 - MARGIN));
-        bounds[i] = weft__write3(w, OP_FMA, remainder, weft__write2(w, OP_MUL, reciprocal, factor), guess);
+        bounds[i] = weft__write3(w, OP_FMA, correction, factor, guess);
     }
     weft__ref sure = weft__write2(w, OP_EQ, bounds[0], bounds[1]);
     sure = weft__write2(w, OP_AND, sure, write_is_safe(w, args[0]));

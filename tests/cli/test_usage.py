@@ -153,6 +153,14 @@ def test_emit(weft, target, phrase):
     assert Path("code.txt").read_text() == code
 
 
+def test_emit_spirv(weft):
+    Path("k.weft").write_text(SAXPY)
+    weft("emit", "k.weft", "--target", "spirv", "--out", "k.spv")
+    code = Path("k.spv").read_bytes()
+    assert code[:8] == bytes.fromhex("0302230700050100") and len(code) % 4 == 0  # the magic number, and version 1.5
+    assert code[-4:] == bytes.fromhex("38000100")  # OpFunctionEnd
+
+
 def test_emit_keeps_its_source(weft):
     Path("k.weft").write_text(SAXPY)
     assert "replace the source" in weft("emit", "k.weft", "--target", "ir", "--out", "./k.weft", status=1).stderr

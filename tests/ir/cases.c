@@ -1,7 +1,7 @@
 // Runs each file of tests/ir/cases. A file is IR text with these directives in its comments:
 //
 //     // passes: opt_fold opt_dce     what to run, in order
-//     // with: blocks unchecked       a launch model (rows, blocks) and options
+//     // with: blocks unchecked       a launch model (rows, blocks), `unfused`, and options
 //     // expect:                      the rest of the file is the result; with none, the input must not change
 //     // error: words                 parsing must fail with these words
 //
@@ -55,7 +55,10 @@ static void run_passes(weft__unit *unit, char *names, const char *with) {
                            .hide_latency = true,
                            .approximations = true,
                            .hoist_checks = true,
-                           .near_exits = true};
+                           .near_exits = true,
+.uniform_barriers = true,
+.regroups_floats = strstr(with, "unfused"),
+.fma = strstr(with, "unfused") ? FMA_SPLIT : FMA_NATIVE};
     weft__options options = {.unchecked = strstr(with, "unchecked"), .fast_math = strstr(with, "fast_math")};
     char *rest;
     for (char *name = strtok_r(names, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {

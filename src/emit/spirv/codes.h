@@ -65,6 +65,7 @@ enum {
     SpvScopeDevice = 1, SpvScopeWorkgroup = 2, SpvScopeSubgroup = 3, SpvMemorySemanticsAcquireReleaseMask = 8,
     SpvMemorySemanticsUniformMemoryMask = 64, SpvMemorySemanticsWorkgroupMemoryMask = 256,
     SpvMemoryAccessVolatileMask = 1, SpvMemoryAccessAlignedMask = 2, SpvLoopControlDontUnrollMask = 2,
+    SpvSelectionControlDontFlattenMask = 2,
 };
 // clang-format on
 

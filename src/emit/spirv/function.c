@@ -8,7 +8,11 @@
 
 #include <string.h>
 
-enum { MOST_PARAMS = 255, PHI_WORDS = 7 }; // the second is for a loop's PARAM
+enum {
+    MOST_PARAMS = 255,
+    PHI_WORDS = 7, // for a loop's PARAM
+    RARE_ODDS = 2000,
+};
 
 typedef struct arrival {
     weft__ref exit;
@@ -37,8 +41,11 @@ static void open_construct(weft__spirv_emitter *e, weft__ref ref) {
     c->other = weft__spirv_id(e);
     c->merge = weft__spirv_id(e);
     if (instr->op == OP_IF) {
-        STATEMENT(e, SpvOpSelectionMerge, c->merge, 0);
-        STATEMENT(e, SpvOpBranchConditional, weft__spirv_ref(e, instr->args[0]), body, c->other);
+        // A rare arm should be neither run by every thread nor laid out in their way.
+        bool is_rare = instr->flags & FLAG_RARE;
+        const uint32_t operands[] = {weft__spirv_ref(e, instr->args[0]), body, c->other, 1, RARE_ODDS};
+        STATEMENT(e, SpvOpSelectionMerge, c->merge, is_rare ? SpvSelectionControlDontFlattenMask : 0);
+        weft__spirv_put(e, e->section, SpvOpBranchConditional, operands, is_rare ? 5 : 3);
         weft__spirv_start_block(e, body);
         return;
     }
