@@ -16,7 +16,7 @@
 enum {
     // Debian 12's spirv-val is older than maximal reconvergence.
     EVERY_FEATURE = SPIRV_HAS_RECONVERGENCE - 1,
-    FEWEST_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_CAPS_LOOPS,
+    FEWEST_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_CAPS_LOOPS | SPIRV_FOLDS_ZEROS,
 };
 
 // Frees the code.
@@ -234,5 +234,5 @@ void limits_are_refused(void **state) {
     weft__text_put(&text, "kernel void k(int *x) { x[0] = f70(x[0]); }");
     emit_kernel(WEFT_KERNEL_DESC(.source = text.data), 0, NULL, &error);
     weft__text_free(&text);
-    TEST_ERROR(&error, WEFT_ERR_LIMIT, "inlines every call");
+    TEST_ERROR(&error, WEFT_ERR_UNSUPPORTED, "inlining its calls", "WEFT_CAP_CALLS");
 }

@@ -54,7 +54,9 @@ static void write_for_checking(const char *folder, const weft_kernel_desc *desc)
     TEST_OK(error);
     if (!write_code(folder, "ptx", ptx)) return;
     weft_blob *spirv = weft_kernel_emit(desc, "spirv", &error);
-    if (weft_error_status(error) != WEFT_ERR_LIMIT) TEST_OK(error); // it has limits that PTX has not
+    // It has limits that PTX has not.
+    if (error && weft_error_status(error) != WEFT_ERR_LIMIT && !strstr(weft_error_message(error), "WEFT_CAP_CALLS"))
+        TEST_OK(error);
     weft_error_release(error);
     if (spirv) write_code(folder, "spv", spirv);
 }

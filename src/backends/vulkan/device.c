@@ -101,6 +101,7 @@ static uint64_t query(const weft__device *base, weft_query key) {
     case WEFT_CAP_ATOMICS_64: return !!(features & SPIRV_HAS_ATOMICS_64);
     case WEFT_CAP_WARP_OPERATIONS: return !!(features & SPIRV_HAS_SUBGROUPS);
     case WEFT_CAP_SUBNORMALS: return !!(features & SPIRV_HAS_SUBNORMALS_32);
+    case WEFT_CAP_CALLS:
     case WEFT_CAP_SAME_BITS: return 0;
     case WEFT_CAP_WARP_SIZE: return device->lanes;
     case WEFT_CAP_COMPUTE_UNITS: return device->compute_units;

@@ -101,6 +101,7 @@ static uint64_t query(const weft__device *base, weft_query key) {
     const weft__webgpu_device *d = (const weft__webgpu_device *)base;
     switch (key) {
     case WEFT_CAP_F64:
+    case WEFT_CAP_CALLS:
     case WEFT_CAP_SAME_BITS:
     case WEFT_CAP_SUBNORMALS:
     case WEFT_CAP_FUSED_MULTIPLY_ADD:

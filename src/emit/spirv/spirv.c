@@ -1,4 +1,5 @@
 // A whole SPIR-V module: what it asks of the device, its entry point, and its sections in order.
+#include "base/capability.h"
 #include "emit/spirv/emitter.h"
 
 enum {
@@ -52,9 +53,8 @@ static void check_size(weft__spirv_emitter *e) {
                 weft__fail(&e->error, WEFT_ERR_LIMIT,
                            "its branches and loops nest more than %d deep, which is SPIR-V's limit", DEEPEST_NESTING);
             if (sizes[function] > written + MOST_INLINED)
-                weft__fail(&e->error, WEFT_ERR_LIMIT,
-                           "a Vulkan driver inlines every call, which would add more than %d instructions",
-                           MOST_INLINED);
+                weft__fail_lacking(&e->error, WEFT_CAP_CALLS, "inlining its calls would add more than %d instructions",
+                                   MOST_INLINED);
         }
     }
 }

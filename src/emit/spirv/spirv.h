@@ -35,6 +35,9 @@ enum {
     // In their place is the address of a uint32_t, which a thread that met the cap sets to 1.
     SPIRV_CAPS_LOOPS = 1 << 15,
 
+    // The driver takes x + 0 to be x and x * 0 to be 0, whatever it is told.
+    SPIRV_FOLDS_ZEROS = 1 << 16,
+
     // For `weft emit`: a desktop GPU with no extension.
     SPIRV_USUAL_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_HAS_NARROW_STORAGE |
                            SPIRV_HAS_LONG_PUSH | SPIRV_HAS_FUSED_FMA | SPIRV_HAS_SPECIALS_32 | SPIRV_HAS_SPECIALS_64,

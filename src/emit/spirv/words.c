@@ -1,6 +1,7 @@
 // Instructions as words, and the declarations that a module has once.
 #include "base/capability.h"
 #include "emit/spirv/emitter.h"
+#include "ir/launch.h"
 
 #include <string.h>
 
@@ -119,8 +120,22 @@ void weft__spirv_cannot_spell(weft__spirv_emitter *e, const char *what) {
     weft__fail(&e->error, WEFT_ERR_INTERNAL, "the SPIR-V emitter was given a `%s` that it cannot spell", what);
 }
 
+// From the width of the launch, which is at least 1. It goes in the function's first block.
+static weft__id hidden_zero(weft__spirv_emitter *e, weft__type type) {
+    weft__spirv_section section = e->section;
+    e->section = SECTION_FUNCTIONS;
+    weft__id width = weft__spirv_argument(e, TYPE_I32, offsetof(weft__launch, dispatch_size));
+    weft__id one = VALUE(e, SpvOpExtInst, TYPE_I32, e->glsl, GLSLstd450UMin, width, weft__spirv_word(e, 1));
+    weft__id zero = VALUE(e, SpvOpConvertUToF, type, weft__spirv_with(e, SpvOpISub, TYPE_I32, one, 1));
+    e->section = section;
+    return zero;
+}
+
 weft__id weft__spirv_ref(weft__spirv_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
+    if (!e->values[ref] && e->features & SPIRV_FOLDS_ZEROS && weft__is_float(instr->type) &&
+        weft__is_const_of(e->code, ref, 0))
+        e->values[ref] = hidden_zero(e, instr->type);
     if (!e->values[ref] && weft__op_is(instr->op, IS_LITERAL))
         e->values[ref] = weft__spirv_constant(e, instr->type, instr->op == OP_ROOT ? instr->link : instr->immediate);
     return e->values[ref];
