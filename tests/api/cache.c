@@ -323,5 +323,6 @@ int main(int argc, char **argv) {
     int failed = TEST_ON_EVERY_DEVICE("cache keys", each);
     failed |= TEST_ON_DEVICE("cpu", "the cache", compiled); // interp has no code to keep
     failed |= TEST_ON_DEVICE("cuda", "the cache", compiled);
+    failed |= TEST_ON_DEVICE("vulkan", "the cache", compiled);
     return failed | TEST_ON_DEVICE("cpu", "cached objects", cpu);
 }

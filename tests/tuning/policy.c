@@ -190,6 +190,6 @@ int main(void) {
         cmocka_unit_test(a_large_output_is_written_whole),
     };
     unsetenv("WEFT_TUNING");
-    return TEST_ON_DEVICE("cpu", "tuning", anywhere) | TEST_ON_DEVICE("cuda", "tuning", anywhere) |
+    return TEST_ON_DEVICE("cpu", "tuning", anywhere) | TEST_ON_DEVICE("cuda", "tuning", anywhere) | TEST_ON_DEVICE("vulkan", "tuning", anywhere) |
            TEST_ON_MOCK_GPU("tuning", anywhere) | TEST_ON_DEVICE("cpu", "when to tune", on_cpu);
 }
