@@ -131,7 +131,7 @@ static void emits_with_no_device(void **state) {
         weft_blob_release(code);
     }
     assert_null(weft_kernel_emit(desc, "dxil", &error));
-    TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "'dxil'", "ptx, llvm, ir");
+    TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "'dxil'", "ptx, spirv, llvm");
     assert_null(weft_kernel_emit(desc, "llvm:neon", &error));
     TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "'neon'", "avx2");
     assert_null(weft_kernel_emit(desc, NULL, &error));

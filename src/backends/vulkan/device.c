@@ -102,6 +102,7 @@ static uint64_t query(const weft__device *base, weft_query key) {
     case WEFT_CAP_WARP_OPERATIONS: return !!(features & SPIRV_HAS_SUBGROUPS);
     case WEFT_CAP_SUBNORMALS: return !!(features & SPIRV_HAS_SUBNORMALS_32);
     case WEFT_CAP_CALLS:
+    case WEFT_CAP_CONCURRENT_STREAMS: // a driver may run its queues in turn, and NVIDIA's does
     case WEFT_CAP_SAME_BITS: return 0;
     case WEFT_CAP_WARP_SIZE: return device->lanes;
     case WEFT_CAP_COMPUTE_UNITS: return device->compute_units;
@@ -109,7 +110,6 @@ static uint64_t query(const weft__device *base, weft_query key) {
     case WEFT_CAP_MEMORY_SIZE: return device->memory_size;
     case WEFT_CAP_MEMORY_GRANULARITY: return WEFT__ALLOCATION_ALIGNMENT;
     case WEFT_CAP_TIMESTAMPS: return device->timestamp_bits != 0;
-    case WEFT_CAP_CONCURRENT_STREAMS: return device->engine_count > 1;
     case WEFT_CAP_SHARED_MEMORY_SIZE: return shared < WEFT__MAX_SHARED_BYTES ? shared : WEFT__MAX_SHARED_BYTES;
     case WEFT_CAP_MAX_LOOP_TURNS: return weft__vulkan_caps_loops(device) ? WEFT__VULKAN_LOOP_CAP : UINT64_MAX;
     case WEFT_CAP_MAX_BUFFER_SIZE: // a block needs room to be aligned in
