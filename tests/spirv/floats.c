@@ -58,16 +58,21 @@ static double divided(bool single, double x, double y, double z) {
 static double rooted(bool single, double x, double y, double z) {
     return (void)y, (void)z, single ? sqrtf((float)x) : sqrt(x);
 }
+// The last operand is loaded from an address that depends on a quotient.
+static double chained(bool single, double x, double y, double z) {
+    double root = rooted(single, divided(single, x, y, 0), 0, 0);
+    return divided(single, divided(single, root, divided(single, z, x, 0), 0), root > 1 ? y : x, 0);
+}
 static double fused(bool single, double x, double y, double z) {
     return single ? fmaf((float)x, (float)y, (float)z) : fma(x, y, z);
 }
 
 static void check(weft_device *device, const char *expression, double (*truth)(bool, double, double, double)) {
     for (const format *type = &formats[FLOAT]; type < formats + FORMAT_COUNT; type++) {
-        char source[256];
+        char source[320];
         snprintf(source, sizeof source,
-                 "kernel void k(const double *in, double *out) { uint i = dispatch_x();"
-                 "%s x = in[i], y = in[i + %d], z = in[i + %d]; out[i] = %s; }",
+                 "typedef %s REAL; kernel void k(const double *in, double *out) { uint i = dispatch_x();"
+                 "REAL x = in[i], y = in[i + %d], z = in[i + %d]; out[i] = %s; }",
                  type->name, COUNT, 2 * COUNT, expression);
         weft_kernel *kernel = test_compile(device, source);
         uint64_t seed = 1;
@@ -97,6 +102,7 @@ void division_and_roots_are_correctly_rounded(void **state) {
         weft_device *device = open_lowered(targets[i]);
         check(device, "x / y", divided);
         check(device, "sqrt(x)", rooted);
+        check(device, "sqrt(x / y) / (z / x) / (REAL)in[i + (sqrt(x / y) > 1) * size(out)]", chained);
     }
 }
 

@@ -227,6 +227,7 @@ int main(int count, char **words) {
     // The blocks in threads' caches count as in use, and those take thousands of rounds to fill.
     if (count && !getenv("GLIBC_TUNABLES") && !setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", 1))
         execv("/proc/self/exe", words);
+    setenv("WEFT_VULKAN_LAYER", "", 1); // it remembers every query for good
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(released_buffers_last_until_their_work_is_done),
         cmocka_unit_test(allocating_goes_past_a_waiting_stream),

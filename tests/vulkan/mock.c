@@ -52,7 +52,7 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDevi
         if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES)
             ((VkPhysicalDeviceVulkan11Properties *)link)->maxMemoryAllocationSize = MOCK_MOST_ALLOCATION;
         if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES)
-            ((VkPhysicalDeviceVulkan12Properties *)link)->driverID = 0;
+            ((VkPhysicalDeviceVulkan12Properties *)link)->driverID = VK_DRIVER_ID_NVIDIA_PROPRIETARY;
     }
 }
 

@@ -109,6 +109,7 @@ void weft__spirv_extension(weft__spirv_emitter *e, uint32_t key, const char *nam
 void weft__spirv_require(weft__spirv_emitter *e, uint32_t feature, weft_query key, const char *what);
 void weft__spirv_cannot_spell(weft__spirv_emitter *e, const char *what);
 
+weft__id weft__spirv_hidden_zero(weft__spirv_emitter *e, weft__type type); // which the driver cannot see to be 0
 weft__id weft__spirv_ref(weft__spirv_emitter *e, weft__ref ref);
 void weft__spirv_start_block(weft__spirv_emitter *e, weft__id label);
 

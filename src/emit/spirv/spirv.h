@@ -38,6 +38,10 @@ enum {
     // The driver takes x + 0 to be x and x * 0 to be 0, whatever it is told.
     SPIRV_FOLDS_ZEROS = 1 << 16,
 
+    // NVIDIA's assembler miscounts the turns of a loop whose limit is negated, or is 2^31 or more away, and DontUnroll
+    // does not keep it from counting.
+    SPIRV_MISCOUNTS_LOOPS = 1 << 20,
+
     // For `weft emit`: a desktop GPU with no extension.
     SPIRV_USUAL_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_HAS_NARROW_STORAGE |
                            SPIRV_HAS_LONG_PUSH | SPIRV_HAS_FUSED_FMA | SPIRV_HAS_SPECIALS_32 | SPIRV_HAS_SPECIALS_64,

@@ -121,12 +121,13 @@ void weft__spirv_cannot_spell(weft__spirv_emitter *e, const char *what) {
 }
 
 // From the width of the launch, which is at least 1. It goes in the function's first block.
-static weft__id hidden_zero(weft__spirv_emitter *e, weft__type type) {
+weft__id weft__spirv_hidden_zero(weft__spirv_emitter *e, weft__type type) {
     weft__spirv_section section = e->section;
     e->section = SECTION_FUNCTIONS;
     weft__id width = weft__spirv_argument(e, TYPE_I32, offsetof(weft__launch, dispatch_size));
     weft__id one = VALUE(e, SpvOpExtInst, TYPE_I32, e->glsl, GLSLstd450UMin, width, weft__spirv_word(e, 1));
-    weft__id zero = VALUE(e, SpvOpConvertUToF, type, weft__spirv_with(e, SpvOpISub, TYPE_I32, one, 1));
+    weft__id zero = weft__spirv_with(e, SpvOpISub, TYPE_I32, one, 1);
+    if (type != TYPE_I32) zero = VALUE(e, type == TYPE_I64 ? SpvOpUConvert : SpvOpConvertUToF, type, zero);
     e->section = section;
     return zero;
 }
@@ -135,7 +136,7 @@ weft__id weft__spirv_ref(weft__spirv_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     if (!e->values[ref] && e->features & SPIRV_FOLDS_ZEROS && weft__is_float(instr->type) &&
         weft__is_const_of(e->code, ref, 0))
-        e->values[ref] = hidden_zero(e, instr->type);
+        e->values[ref] = weft__spirv_hidden_zero(e, instr->type);
     if (!e->values[ref] && weft__op_is(instr->op, IS_LITERAL))
         e->values[ref] = weft__spirv_constant(e, instr->type, instr->op == OP_ROOT ? instr->link : instr->immediate);
     return e->values[ref];
