@@ -57,7 +57,7 @@ static bool emit(const options *given) {
 }
 
 bool command_emit(const options *given) {
-    if (!given->target) return FAIL_USAGE("'weft emit' needs --target: ir, llvm, ptx, spirv, wgsl or glsl-es");
+    if (!given->target) return FAIL_USAGE("'weft emit' needs --target: ir, llvm, ptx, spirv, wgsl, glsl-es or web");
     if (given->outs.count > 1) return FAIL_USAGE("--out is given twice");
     return emit(given);
 }

@@ -47,7 +47,7 @@ static const flag flags[] = {
      "one that 'weft devices' lists (default: $WEFT_DEVICE, or the best)"},
     {"--repeat", "N", RUN | GRAPH, COUNT, FIELD(repeat), "run N times on the same buffers, and print the time"},
     {"--target", "TARGET", EMIT, WORD, FIELD(target),
-     "ir, llvm[:CPU], ptx[:sm_NN], spirv, wgsl, glsl-es; for .js c, json"},
+     "ir, llvm[:CPU], ptx[:sm_NN], spirv, wgsl, glsl-es, web; for .js c, json"},
     {"--validate", NULL, RUN | GRAPH | EMIT, SWITCH, FIELD(validate), "report an access out of range as an error"},
     {"--unchecked", NULL, RUN | GRAPH | EMIT, SWITCH, FIELD(unchecked), "drop the bounds checks"},
     {"--fast-math", NULL, RUN | GRAPH | EMIT, SWITCH, FIELD(fast_math),

@@ -1,6 +1,8 @@
 // Fails each allocation of a program in turn, and counts those on the device.
 #include "support/harness.h"
 
+#include <string.h>
+
 // Only this thread's: the device's workers have tests of their own.
 static _Thread_local long allocations_left = -1;
 
@@ -80,6 +82,35 @@ static void every_failed_allocation_is_reported_or_harmless(void **state) {
     assert_int_equal(weft_stream_synchronize(weft_device_stream(device), NULL), WEFT_OK);
 }
 
+// A module is whole or not made at all.
+static void a_failed_export_for_the_web_is_reported(void **state) {
+    (void)state;
+    weft_error *error = NULL;
+    weft_js *js = weft_js_create(WEFT_JS_DESC(.device = test_reference_device()), &error);
+    weft_js_kernel *kernel =
+        weft_js_kernel_create(js,
+                              WEFT_JS_KERNEL_DESC(.source = "k => this.constants.c[k]", .output = {1},
+                                                  .settings = "{\"constants\": {\"c\": [1]}}"),
+                              &error);
+    weft_blob *whole = weft_js_kernel_to_web(kernel, WEFT_JS_ARGS(0), &error);
+    TEST_OK(error);
+    assert_non_null(strstr(weft_blob_data(whole), "export default"));
+    for (long allowed = 0, has_failed = 1; has_failed; allowed += 1 + allowed / 100) {
+        allocations_left = allowed;
+        weft_blob *module = weft_js_kernel_to_web(kernel, WEFT_JS_ARGS(0), &error);
+        has_failed = allocations_left < 0;
+        allocations_left = -1;
+        if (module)
+            assert_string_equal(weft_blob_data(module), weft_blob_data(whole));
+        else
+            TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "memory");
+        weft_blob_release(module);
+    }
+    weft_blob_release(whole);
+    weft_js_kernel_release(kernel);
+    weft_js_release(js);
+}
+
 static void a_loop_of_calls_stops_allocating_on_the_device(void **state) {
     (void)state;
     weft_error *error = NULL;
@@ -106,6 +137,7 @@ static void a_loop_of_calls_stops_allocating_on_the_device(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_failed_allocation_is_reported_or_harmless),
+                                       cmocka_unit_test(a_failed_export_for_the_web_is_reported),
                                        cmocka_unit_test(a_loop_of_calls_stops_allocating_on_the_device)};
     return TEST_ONCE("gpujs_out_of_memory", tests);
 }

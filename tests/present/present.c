@@ -149,11 +149,32 @@ static void closed_window_is_an_error(void **state) {
 
 static void stopped_server_is_an_error(void **state) {
     stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC());
+    stage idle = open_stage(*state, WEFT_SWAPCHAIN_DESC()); // which learns nothing before its release
+    x_close_window(idle.window);
+    idle.window = 0;
     show(&s, WIDTH, HEIGHT, 1);
     x_stop();
+    close_stage(&idle);
     expect_loss(&s, "X server");
     s.window = 0;
     close_stage(&s);
+}
+
+// The window, or the whole server, goes while frames are on their way.
+static void losing_it_in_mid_flight_is_an_error(void **state) {
+    for (int round = 0; round < 10; round++) {
+        stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC(.no_vsync = true, .back_buffer_count = 8));
+        weft_image *image = picture(s.device, WIDTH, HEIGHT, 1);
+        weft_error *error = NULL;
+        for (int frame = 0; frame < 1000 && !weft_stream_present(s.stream, s.swapchain, image, &error); frame++) {
+            if (frame == 10 + round && round) x_close_window(s.window);
+            if (frame == 10 && !round) x_stop();
+        }
+        weft_stream_synchronize(s.stream, &error);
+        TEST_ERROR(&error, WEFT_ERR_WINDOW_LOST, "swapchain 'screen'");
+        s.window = 0;
+        close_stage(&s);
+    }
 }
 
 // More frames than back buffers wait for a signal that only this thread can give, and outlive their swapchain.
@@ -265,6 +286,7 @@ int main(void) {
         cmocka_unit_test(frames_may_wait_for_the_host),
         cmocka_unit_test(refuses_what_does_not_match),
         cmocka_unit_test(stopped_server_is_an_error),
+        cmocka_unit_test(losing_it_in_mid_flight_is_an_error),
         cmocka_unit_test(wayland_shows_until_the_compositor_goes),
         cmocka_unit_test(hidden_wayland_surface_does_not_hang),
     };
@@ -276,6 +298,7 @@ int main(void) {
     setenv("WAYLAND_DISPLAY", socket, 1);
     setenv("DISPLAY", NO_DISPLAY, 1);
     failed |= TEST_ON_EVERY_DEVICE("presenting", tests);
+    failed |= test_on_mock_gpu("presenting", tests, 3);
     x_stop();
     return failed;
 }

@@ -1,4 +1,4 @@
-"""One headless Chromium for all the tests. Its page asks a server on the loopback for scripts, and posts their results."""
+"""One headless Chromium for all the tests. Its page asks a server on the loopback for scripts, and posts results."""
 
 import itertools
 import json

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def words_for(browser, case):
 @cases_of("gpujs.jsonl", 9)
 def test_gpujs(case, browser, mode):
     module = browser.export(case["source"], *words_for(browser, case))
-    call = f"await kernel(...{json.dumps(list(case['args'].values()))})"
+    call = f"await kernel(...kernel.argumentNames.map(name => ({json.dumps(case['args'])})[name]))"
     if case.get("graphical"):
         want = from_nested(case["expect"], "uint8")
         got = want | {"values": browser.run(module, f"{call}; return kernel.getPixels();", mode)}
@@ -42,3 +43,30 @@ def test_gpujs(case, browser, mode):
         want = from_nested(case["expect"], "float32")
         got = from_nested(browser.run(module, f"return {call};", mode), "float32")
     compare(got, want, case["tolerance"])
+
+
+@cases_of("kernels.jsonl", 6)
+def test_kernel(case, browser, mode):
+    if (
+        "double" in case["source"]
+        and "lacks WEFT_CAP_F64" in browser.emit(browser.write(".weft", case["source"])).stderr
+    ):
+        pytest.skip("a page lacks WEFT_CAP_F64")
+    got = browser.run(
+        browser.export(case["source"], "--size", ",".join(map(str, case["size"]))),
+        f"""const classOf = type => globalThis[`${{type[0].toUpperCase()}}${{type.slice(1)}}Array`];
+        const args = Object.entries({json.dumps(case["args"])});
+        const given = Object.fromEntries(args.map(([key, x]) => [key, x.dtype ? classOf(x.dtype).from(x.values) : x]));
+        const call = kernel(...kernel.argumentNames.map(name => given[name]));
+        return await call.then(() => given, error => error.message);""",
+        mode,
+    )
+    if (
+        mode == "webgl2"
+        and isinstance(got, str)
+        and re.search("lacks WEFT_CAP_(SCATTER|ATOMICS|SHARED_MEMORY_SIZE)", got)
+    ):
+        pytest.skip(got)
+    assert isinstance(got, dict), got
+    for name, want in case["expect"].items():
+        compare(want | {"values": got[name]}, want, case["tolerance"])

@@ -23,7 +23,8 @@ def test_takes_other_numbers_and_sizes_than_at_export(browser, mode):
         """const results = await Promise.all([2, 0, -3, 0.5, 2 ** 40].map(k => kernel([1, 2, 3], k)));
         const long = await kernel.setOutput({ x: 300000 })(Float32Array.from(Array(299999).keys()), 3);
         const typed = await kernel.setOutput([2]).exec(Int16Array.of(-1, 7), true);
-        return [results, long.constructor.name, long.findIndex((x, i) => x !== 3 * i), long.at(-1), typed, kernel.mode];""",
+        const firstOdd = long.findIndex((x, i) => x !== 3 * i);
+        return [results, long.constructor.name, firstOdd, long.at(-1), typed, kernel.mode];""",
         mode,
     )
     assert got == [[[k, 2 * k, 3 * k] for k in (2, 0, -3, 0.5, 2**40)], "Float32Array", 299999, 0, [-1, 7], mode]
@@ -163,7 +164,8 @@ def test_prefers_webgpu_and_falls_back(browser, has_webgpu):
 
 # Each makes the device go at the moment that the next call reads its result.
 SABOTAGE = {
-    "webgl2": "[WebGL2RenderingContext.prototype, 'readPixels', gl => gl.getExtension('WEBGL_lose_context').loseContext()]",
+    "webgl2": """[WebGL2RenderingContext.prototype, 'readPixels',
+                  gl => gl.getExtension('WEBGL_lose_context').loseContext()]""",
     "webgpu": "[GPUDevice.prototype, 'popErrorScope', device => device.destroy()]",
 }
 

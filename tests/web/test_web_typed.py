@@ -9,7 +9,8 @@ SAXPY = "kernel void saxpy(float a, const float *x, float *y) { uint i = dispatc
 def test_changes_arrays_in_place_and_in_order(browser, mode):
     got = browser.run(
         browser.export(SAXPY, "--size", "3"),
-        """const all = Float32Array.of(1, 2, 3, 10, 20, 30, 40), x = all.subarray(0, 3), y = all.subarray(3), plain = [1, 1];
+        """const all = Float32Array.of(1, 2, 3, 10, 20, 30, 40), x = all.subarray(0, 3), y = all.subarray(3);
+        const plain = [1, 1];
         kernel(2, x, y);
         await kernel(0.5, x, y);
         await kernel(1, [5], plain);
@@ -99,7 +100,7 @@ def test_a_buffer_past_the_limit_is_refused(browser, mode):
     ("call", "message"),
     [
         ("kernel(1, x, x.subarray(1))", "argument 'y' of kernel 'saxpy': it overlaps 'x'"),
-        ("kernel(1, new Int32Array(3), x)", "must be a Float32Array, but is a Int32Array"),
+        ("kernel(1, new Int32Array(3), x)", "must be Float32Array, not Int32Array"),
         ("kernel(1, [], x)", "0 bytes"),
         ("kernel(1, new ArrayBuffer(6), x)", "6 bytes"),
         ("kernel([1], [1], x)", "argument 'a'"),

@@ -38,7 +38,8 @@ function allocate(count, scalar) {
 function readFlat({ dimensions, components, element }, { value, size: given }) {
   const size = readOutput(given, 0);
   while (size.length < dimensions) size.push(1);
-  if (size.slice(dimensions).some(extent => extent !== 1)) refuse(`of ${dimensions} dimensions`, size);
+  if (size.slice(dimensions).some(extent => extent !== 1))
+    throw new TypeError(`its size has ${size.length} dimensions, but the kernel was exported for ${dimensions}`);
   const count = product(size) * (components || 1);
   if (value.length !== count) throw new RangeError(`its size needs ${count} numbers, but it has ${value.length}`);
   const numbers = allocate(count, element);
@@ -129,7 +130,7 @@ function chooseVariant(title, inputs, grid) {
   const subject = unknown.kind === 'output' ? 'the output' : `${role} '${description.inputs[unknown.input].name}'`;
   const value = valueOf(unknown, inputs, grid);
   const fault = unknown.kind === 'number' ? `is ${value}` : `has ${value} along ${'xyz'[unknown.axis]}`;
-  throw new RangeError(`${subject} of ${title} ${fault}, which this module has no code for: export it with such a value`);
+  throw new RangeError(`${subject} of ${title} ${fault}, for which there is no code: export it with such a value`);
 }
 
 // ---- Calls ----
@@ -191,13 +192,16 @@ export default function createKernel(settings = {}) {
     return async run => {
       await run(launch);
       if (graphical) paint(bytesOf(results[0].numbers), grid);
-      const [result, ...parts] = results.map(({ numbers, shape }, i) => (graphical && !i ? undefined : nested(numbers, shape)));
+      const unpack = ({ numbers, shape }) => nested(numbers, shape);
+      const [result, parts] = [graphical ? undefined : unpack(results[0]), results.slice(1).map(unpack)];
       return keys.length ? Object.fromEntries([['result', result], ...keys.map((key, i) => [key, parts[i]])]) : result;
     };
   }
 
-  const front = { title, program: variants[0].program, output, count: argumentCount, leastExtent: 1, begin };
-  const kernel = makeKernel({ ...front, settings: ['constants', 'randomSeed', ...(graphical ? ['canvas'] : [])] }, settings);
+  const names = forms.slice(0, argumentCount).map(form => form.name);
+  const own = ['constants', 'randomSeed', ...(graphical ? ['canvas'] : [])];
+  const { program } = variants[0];
+  const kernel = makeKernel({ title, program, output, names, leastExtent: 1, settings: own, begin }, settings);
   kernel.canvas = canvas;
   kernel.getPixels = flip => {
     if (!picture) throw new Error(`${title} has no pixels: it ${graphical ? 'has not run yet' : 'is not graphical'}`);

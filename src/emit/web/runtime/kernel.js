@@ -1,5 +1,5 @@
 // ---- What every kernel has: its settings, its device, and calls that take turns ----
-// A launch is {program, grid, blockSize, block, buffers}. `block` is a DataView of the arguments, and `buffers` maps the
+// A launch is {program, grid, blockSize, block, buffers}. `block` is a DataView of the arguments. `buffers` maps the
 // offset of each buffer in there to its bytes, a Uint8Array in which a device leaves what the kernel wrote.
 
 const BLOCK_SIZE_OFFSET = 12;
@@ -61,7 +61,7 @@ async function openDevice(settings, program, dimensions) {
 
 // `front.begin(args, output)` checks a call at once, and gives a function that finishes it when its turn comes.
 function makeKernel(front, settings) {
-  const { title, program, leastExtent } = front;
+  const { title, program, names, leastExtent } = front;
   const known = ['mode', 'output', 'device', 'context', ...front.settings];
   for (const name of Object.keys(settings))
     if (!known.includes(name)) throw new TypeError(`${title} has no setting '${name}', only ${known.join(', ')}`);
@@ -98,12 +98,14 @@ function makeKernel(front, settings) {
   async function kernel(...args) {
     checkAlive();
     if (!kernel.output) throw new TypeError(`${title} has no output: give the setting, or call setOutput()`);
-    if (args.length !== front.count)
-      throw new TypeError(`${title} takes ${front.count} argument${front.count === 1 ? '' : 's'}, not ${args.length}`);
+    const count = names.length;
+    if (args.length !== count)
+      throw new TypeError(`${title} takes ${count} argument${count === 1 ? '' : 's'}, not ${args.length}`);
     const finish = front.begin(args, about(title, () => readOutput(kernel.output, leastExtent)));
     return inTurn(() => finish(launch => onDevice(opened => opened.run(launch))));
   }
 
+  kernel.argumentNames = names;
   kernel.mode = null;
   kernel.output = null;
   kernel.exec = kernel;

@@ -18,7 +18,8 @@ function putValue(block, offset, layout, value) {
 // This and the next give {memory, read(), write(bytes)}. The kernel works on a copy, so a failure changes nothing.
 function viewOf(data, size) {
   const memory = bytesOf(data);
-  return { memory, read: () => padded(memory.slice(), size), write: bytes => memory.set(bytes.subarray(0, memory.length)) };
+  const write = bytes => memory.set(bytes.subarray(0, memory.length));
+  return { memory, read: () => padded(memory.slice(), size), write };
 }
 
 function readBuffer({ scalar, stride }, value) {
@@ -38,7 +39,7 @@ function readBuffer({ scalar, stride }, value) {
   const kind = classOf(value).replace('Clamped', '');
   const suits = !scalar || kind === `${SCALARS[scalar]}Array` || (scalar === 'half' && kind === 'Uint16Array');
   if (!/ArrayBuffer$|^DataView$/.test(kind) && !(ArrayBuffer.isView(value) && suits))
-    throw new TypeError(`it must be a ${scalar ? `${SCALARS[scalar]}Array` : 'typed array'}, but is a ${kind}`);
+    throw new TypeError(`its class must be ${scalar ? `${SCALARS[scalar]}Array` : 'a typed array'}, not ${kind}`);
   checkSize(value.byteLength);
   return viewOf(value, 0);
 }
@@ -90,5 +91,6 @@ export default function createKernel(settings = {}) {
     };
   }
 
-  return makeKernel({ title, program, output, count: parameters.length, leastExtent: 0, settings: [], begin }, settings);
+  const names = parameters.map(parameter => parameter.name);
+  return makeKernel({ title, program, output, names, leastExtent: 0, settings: [], begin }, settings);
 }

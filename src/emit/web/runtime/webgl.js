@@ -152,7 +152,8 @@ function openWebGl(settings) {
       bindBuffers(launch, shader, uniform, createTexture);
       gl.activeTexture(gl.TEXTURE0 + shader.inputs.length);
       draw(launch, shader, uniform, (attachment, width, height) => {
-        gl.framebufferTexture2D(gl.FRAMEBUFFER, attachment, gl.TEXTURE_2D, createTexture(gl.RGBA32UI, width, height), 0);
+        const texture = createTexture(gl.RGBA32UI, width, height);
+        gl.framebufferTexture2D(gl.FRAMEBUFFER, attachment, gl.TEXTURE_2D, texture, 0);
         return attachment;
       });
     } catch (error) {

@@ -44,7 +44,7 @@ async function openWebGpu(settings) {
     const entries = [
       entry(ARGUMENTS_BINDING, 'uniform'),
       ...(shader.constants.length ? [entry(CONSTANTS_BINDING, 'read-only-storage')] : []),
-      ...bindingsOf(shader).map(({ binding, isWritten }) => entry(binding, isWritten ? 'storage' : 'read-only-storage')),
+      ...bindingsOf(shader).map(each => entry(each.binding, each.isWritten ? 'storage' : 'read-only-storage')),
     ];
     const module = device.createShaderModule({ code: head + shader.body });
     const fault = (await module.getCompilationInfo()).messages.find(message => message.type === 'error');
