@@ -70,12 +70,26 @@ static void refuse(const splitter *s, const char *what, weft_query key) {
                        what);
 }
 
+// In two steps, so what it yields may be torn while a carry is on its way. The counts of printed words can bear that.
+static weft__pair add_in_halves(weft__writer *w, weft__instr instr, weft__ref *args, weft__ref high) {
+    instr.access = instr.type = TYPE_I32;
+    weft__ref low = weft__write(w, instr), sum = weft__write2(w, OP_ADD, low, args[ACCESS_VALUE]);
+    weft__ref more = weft__write_with(w, OP_ADD, high, 1);
+    args[ACCESS_VALUE] = weft__write3(w, OP_SELECT, weft__write2(w, OP_ULT, sum, low), more, high);
+    instr.immediate += 4;
+    instr.alignment = 4;
+    return (weft__pair){low, weft__write(w, instr)};
+}
+
 static weft__pair split_access(splitter *s, weft__instr instr) {
     weft__ref args[5] = {0};
     for (uint32_t i = 0; i < instr.arg_count; i++) args[i] = mapped(s, instr.args[i]).low;
-    weft__ref high = instr.op == OP_STORE ? mapped(s, instr.args[ACCESS_VALUE]).high : 0;
+    const weft__memory *memory = &s->pass->unit->memories.items[weft__touched_memory(&s->old, &instr)];
+    weft__ref high = instr.op != OP_LOAD ? mapped(s, instr.args[ACCESS_VALUE]).high : 0;
     instr.args = args;
     if (!is_wide(instr.access)) return (weft__pair){weft__write(&s->w, instr), 0};
+    if (instr.op == OP_ATOMIC_ADD && memory->argument_offset == offsetof(weft__launch, print))
+        return add_in_halves(&s->w, instr, args, high);
     if (weft__op_is(instr.op, IS_ATOMIC)) {
         refuse(s, "atomics on 64 bits", WEFT_CAP_ATOMICS_64);
         return (weft__pair){0};

@@ -30,12 +30,16 @@ static bool link(weft__pass *pass, linker *l, const weft__instr *instr) {
     if (!l->tried[instr->op][instr->type]) {
         l->tried[instr->op][instr->type] = true;
         // In software, a double's function is thousands of instructions. JavaScript cannot do without these two.
-        if (pass->target->no_64_bits && instr->type == TYPE_F64 && instr->op != OP_FMOD && instr->op != OP_POW)
+        bool is_soft = pass->target->no_64_bits && instr->type == TYPE_F64;
+        if (is_soft && instr->op != OP_FMOD && instr->op != OP_POW)
             return !weft__fail_lacking(&pass->error, WEFT_CAP_F64, "it uses %s() on doubles",
                                        weft__op_info_of(instr->op)->text);
         char name[32];
-        snprintf(name, sizeof name, "%s%s_%s", l->fast ? "fast_" : "", weft__op_info_of(instr->op)->text,
-                 weft__type_text(instr->type));
+        snprintf(name, sizeof name, "%s%s_%s",
+                 l->fast                           ? "fast_"
+                 : is_soft && instr->op == OP_FMOD ? "soft_"
+                                                   : "",
+                 weft__op_info_of(instr->op)->text, weft__type_text(instr->type));
         if (!l->fast || weft__library_has(name)) *function = import(pass, name);
     }
     return *function != 0;

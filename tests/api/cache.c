@@ -95,7 +95,8 @@ static void any_change_of_behaviour_shows(void **state) {
         // 5 / 3 rounds down, but 5 times the rounded third rounds up.
         assert_true(apply(*state, WEFT_KERNEL_DESC(.source = third), 5) == 0x1.aaaaaap0F);
         assert_true(apply(*state, WEFT_KERNEL_DESC(.source = third, .fast_math = true), 5) == 0x1.aaaaacp0F);
-        assert_true(apply(*state, WEFT_KERNEL_DESC(.source = residue), 0x1.0008p0F) == 0x1.0004p-12F);
+        assert_true(apply(*state, WEFT_KERNEL_DESC(.source = residue), 0x1.0008p0F) ==
+                    (weft_device_query(*state, WEFT_CAP_FUSED_MULTIPLY_ADD) ? 0x1.0004p-12F : 0x1p-12F));
         assert_true(apply(*state, WEFT_KERNEL_DESC(.source = residue, .precise = true), 0x1.0008p0F) == 0x1p-12F);
     }
 }

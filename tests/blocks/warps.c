@@ -338,7 +338,8 @@ static void a_warp_runs_along_x_and_then_y_and_z(void **state) {
 
 static void any_value_can_be_read_from_another_lane(void **state) {
     float expected[64];
-    for (int i = 0; i < 64; i++) expected[i] = (float)((i ^ 3) * 101 + (i ^ 3) % 2 * 10000);
+    int flip = 3 % (int)weft_device_query(*state, WEFT_CAP_WARP_SIZE);
+    for (int i = 0; i < 64; i++) expected[i] = (float)((i ^ flip) * 101 + (i ^ flip) % 2 * 10000);
     FOR_EACH_WAY(w, *state, NULL, .source = WEFT_SOURCE(
         struct Mixed { bool is_odd; float2x2 m; long wide[2]; };
         kernel void k(float *out) {

@@ -115,7 +115,8 @@ static void multiply_add_is_fused_only_within_an_expression(void **state) {
     );
     const float x[] = {1 + 0x1p-12F, -1};
     for (int precise = 0; precise < 2; precise++) {
-        const float expected[] = {precise ? 0x1p-11F : 0x1p-11F + 0x1p-24F, 0x1p-11F};
+        bool fuses = !precise && weft_device_query(device, WEFT_CAP_FUSED_MULTIPLY_ADD);
+        const float expected[] = {!fuses ? 0x1p-11F : 0x1p-11F + 0x1p-24F, 0x1p-11F};
         weft_buffer *buffer = TEST_BUFFER(device, x);
         weft_kernel *kernel = compile_desc(device, WEFT_KERNEL_DESC(.source = text, .precise = precise));
         test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(buffer));

@@ -156,14 +156,30 @@ static const scalar *widest(const scalar *type) {
     return &scalars[type->is_float ? DOUBLE : type->is_signed ? LONG : ULONG];
 }
 
+static bool flushes, splits; // of the device being tried
+
 static weft_kernel *compile_precise(weft_device *device, const source *text) {
+    flushes = !weft_device_query(device, WEFT_CAP_SUBNORMALS);
+    splits = !weft_device_query(device, WEFT_CAP_FUSED_MULTIPLY_ADD);
     return compile_desc(device, WEFT_KERNEL_DESC(.source = text->text, .precise = true));
 }
 
 static int wrong_results;
 
+static bool is_subnormal_float(number x) { return x != 0 && fabsl(x) < 0x1p-126L && fabsl(x) >= 0x1p-149L; }
+
+// Where docs/devices.md lets a device differ.
+static bool is_excused(const scalar *type, const char *text, number a, number b, number c, number got,
+                       number expected) {
+    if (flushes &&
+        (is_subnormal_float(a) || is_subnormal_float(b) || is_subnormal_float(c) || is_subnormal_float(expected)))
+        return type->bits != 64 || (is_subnormal_float(expected) && got == 0);
+    return splits && type->bits < 64 && !strncmp(text, "fma", 3) &&
+           same_number(got, rounded(type, (float)(a * b) + (float)c));
+}
+
 static void check(const scalar *type, const char *text, number a, number b, number c, number got, number expected) {
-    if (same_number(got, expected) || wrong_results++ >= 20) return;
+    if (same_number(got, expected) || is_excused(type, text, a, b, c, got, expected) || wrong_results++ >= 20) return;
     print_error("%s at %s, with a = %.20Lg, b = %.20Lg, c = %.20Lg: got %.20Lg, expected %.20Lg\n", text, type->name, a,
                 b, c, got, expected);
 }

@@ -42,7 +42,16 @@ static void check(weft_device *device, const workload *w) {
     weft_kernel_desc desc = *WEFT_KERNEL_DESC(.path = "bench/workloads/six.weft", .name = w->name);
     weft_device *interp = test_reference_device();
     const float *reference = read_back(run(interp, test_compile_desc(interp, &desc), w));
-    TEST_EXPECT_N(run(device, compile_desc(device, &desc), w), reference, w->output_size);
+    weft_buffer *out = run(device, compile_desc(device, &desc), w);
+    if (!weft_device_query(device, WEFT_CAP_FUSED_MULTIPLY_ADD)) {
+        expect_close(read_back(out), w, w->precise_tolerance);
+    } else if (weft_device_query(device, WEFT_CAP_SUBNORMALS)) {
+        TEST_EXPECT_N(out, reference, w->output_size);
+    } else {
+        // A flushed subnormal shows only in a result that is not much larger.
+        const float *got = read_back(out);
+        for (size_t i = 0; i < w->output_size; i++) assert_true(fabsf(got[i] - reference[i]) < 0x1p-100F);
+    }
     if (w->fused_tolerance > 0) expect_close(reference, w, w->fused_tolerance);
     desc.precise = true;
     expect_close(read_back(run(device, compile_desc(device, &desc), w)), w, w->precise_tolerance);

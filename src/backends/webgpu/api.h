@@ -9,8 +9,6 @@ typedef struct wg_object *wg_handle; // of any kind
 
 enum {
     WG_SUCCESS = 1, // of every kind of status
-    WG_ADAPTER_DISCRETE = 1,
-    WG_ADAPTER_INTEGRATED = 2,
     WG_ADAPTER_CPU = 3,
     WG_BACKEND_VULKAN = 1,
     WG_BINDING_UNIFORM = 2,

@@ -11,7 +11,9 @@ enum { LARGEST_BUFFER = INT32_MAX - (WEFT__ALLOCATION_ALIGNMENT - 1) };
 
 static weft_status enumerate(const weft__search *search, weft__text *names, weft_error **error) {
     weft__webgpu_api api = {0};
+    weft__float_mode mode = weft__float_mode_enter();
     weft_status status = weft__webgpu_api_open(&api, search, error);
+    weft__float_mode_leave(mode);
     for (uint32_t i = 0; i < api.adapter_count; i++)
         weft__text_append(names, &api.adapters[i].name, sizeof(weft__device_name));
     weft__webgpu_api_close(&api);
@@ -31,7 +33,7 @@ static uint64_t lesser(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static weft_status connect_to(weft__webgpu_device *d, const struct weft__webgpu_adapter *adapter, weft_error **error) {
     d->base.name = adapter->name;
     d->base.is_software = adapter->type == WG_ADAPTER_CPU;
-    d->caps_loops = strstr(adapter->name.text, "llvmpipe") != NULL;
+    d->is_llvmpipe = strstr(adapter->name.text, "llvmpipe") != NULL;
     d->has_timestamps = d->api.adapter_has(adapter->handle, WG_FEATURE_TIMESTAMPS);
     weft__webgpu_find_processor(NULL, &d->base.processor, NULL);
     d->api.adapter_limits(adapter->handle, &d->limits);
@@ -87,12 +89,15 @@ static weft__device *open_device(const weft__device_options *options, weft_error
     }
     pthread_mutex_init(&d->lock, NULL);
     d->last_download = &d->downloads;
+    weft__float_mode mode = weft__float_mode_enter(); // which the driver's threads inherit
     weft_status status = weft__webgpu_api_open(&d->api, &options->search, error);
     uint32_t count = d->api.adapter_count;
     if (!status && options->index >= count)
         status = weft__fail(error, WEFT_ERR_NOT_FOUND, "there is no webgpu:%u: wgpu-native has %u adapter%s",
                             options->index, count, count == 1 ? "" : "s");
-    if (!status && !connect_to(d, &d->api.adapters[options->index], error)) return &d->base;
+    if (!status) status = connect_to(d, &d->api.adapters[options->index], error);
+    weft__float_mode_leave(mode);
+    if (!status) return &d->base;
     close_device(&d->base);
     return NULL;
 }
@@ -115,7 +120,7 @@ static uint64_t query(const weft__device *base, weft_query key) {
         return lesser(lesser(d->limits.block_threads, d->limits.block_size[0]), WEFT__MAX_BLOCK_THREADS);
     case WEFT_CAP_SHARED_MEMORY_SIZE: return lesser(d->limits.shared_bytes, WEFT__MAX_SHARED_BYTES);
     case WEFT_CAP_MAX_BUFFER_SIZE: return d->largest_buffer;
-    case WEFT_CAP_MAX_LOOP_TURNS: return d->caps_loops ? WEBGPU_LLVMPIPE_TURNS : UINT64_MAX;
+    case WEFT_CAP_MAX_LOOP_TURNS: return d->is_llvmpipe ? WEBGPU_LLVMPIPE_TURNS : UINT64_MAX;
     case WEFT_CAP_MEMORY_GRANULARITY: return WEFT__ALLOCATION_ALIGNMENT;
     // WebGPU tells neither.
     case WEFT_CAP_COMPUTE_UNITS: return base->is_software ? weft__core_count() : 1;

@@ -8,6 +8,7 @@
 #define WEFT_BACKENDS_WEBGPU_DEVICE_H
 
 #include "backends/webgpu/api.h"
+#include "base/number.h"
 #include "emit/wgsl/wgsl.h"
 
 #include <pthread.h>
@@ -33,12 +34,13 @@ typedef struct weft__webgpu_device {
     wg_handle handle, queue;
     wg_limits limits;
     uint64_t largest_buffer;
-    bool has_timestamps, caps_loops;
+    bool has_timestamps, is_llvmpipe;
 
-    pthread_mutex_t lock; // for all below
-    weft_error *trouble;  // the first since weft__webgpu_begin()
-    weft_error *loss;     // for good
-    wg_handle encoder;    // of the work that is not yet submitted, or NULL
+    pthread_mutex_t lock;       // for all below
+    weft__float_mode host_mode; // drivers compute in the caller's mode, and a host's may trap
+    weft_error *trouble;        // the first since weft__webgpu_begin()
+    weft_error *loss;           // for good
+    wg_handle encoder;          // of the work that is not yet submitted, or NULL
     uint64_t submitted, finished;
     weft__webgpu_download *downloads, **last_download; // oldest first
     wg_handle arguments;                               // the uniform buffer that every dispatch reads

@@ -197,7 +197,8 @@ static void unpack(weft__webgpu_device *d, const plan *l) {
 
 static void make_plan(weft__webgpu_device *d, weft__webgpu_queue *queue, const program *p, plan *l) {
     const weft__wgsl_layout *layout = &p->shader.layout;
-    l->choice.probes_loops = d->caps_loops && layout->has_loops;
+    l->choice.probes_loops = d->is_llvmpipe && layout->has_loops;
+    l->choice.hides_arguments = d->is_llvmpipe;
     if (p->constants) bind(l, WGSL_CONSTANTS_BINDING, false, p->constants);
     find_spans(l, layout);
     uint32_t room = d->limits.storage_bindings - l->binding_count - l->choice.probes_loops;

@@ -50,6 +50,7 @@ bool weft__webgpu_is_well(weft__webgpu_device *d) {
 weft__webgpu_device *weft__webgpu_begin(weft__device *device) {
     weft__webgpu_device *d = weft__webgpu_device_of(device);
     pthread_mutex_lock(&d->lock);
+    d->host_mode = weft__float_mode_enter();
     push_scopes(d);
     return d;
 }
@@ -63,6 +64,7 @@ weft_status weft__webgpu_end(weft__webgpu_device *d, weft__queue *queue, const c
     if (cause) status = weft__fail(error, status, "webgpu: cannot %s: %s", action, weft_error_message(cause));
     weft_error_release(d->trouble);
     d->trouble = NULL;
+    weft__float_mode_leave(d->host_mode);
     pthread_mutex_unlock(&d->lock);
     return status;
 }

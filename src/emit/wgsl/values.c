@@ -15,7 +15,7 @@ typedef struct spelling {
 
 static const spelling spellings[OP_COUNT] = {
     [OP_ADD] = {"$0 + $1", "$0 + $1", NULL},
-    [OP_SUB] = {"$0 - $1", "$0 - $1", NULL},
+    [OP_SUB] = {"$0 - $1", "special(bitcast<u32>($0)) - $1", NULL}, // or x - x would be 0 for an infinity
     [OP_MUL] = {"$0 * $1", "$0 * $1", NULL},
     [OP_DIV] = {"u32(#0 / #1)", "$0 / $1", NULL},
     [OP_UDIV] = {"$0 / $1", NULL, NULL},

@@ -64,6 +64,8 @@ typedef struct weft__wgsl_choice {
     // For a driver that silently ends a thread's loops after so many turns. One more binding follows the buffers', and
     // its word becomes 1 if that happened.
     uint32_t probes_loops;
+    // For lavapipe, which takes exponential time over code that depends on uniforms alone. A browser would refuse this.
+    uint32_t hides_arguments;
     uint8_t places[WGSL_MAX_BUFFERS];
 } weft__wgsl_choice;
 
