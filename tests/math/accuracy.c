@@ -26,13 +26,17 @@ static double check_calls(const subject *s, const subject *reference, size_t cou
     double bound = s->type == &formats[HALF] ? fmin(s->f->max_ulps, half_max_ulps) : s->f->max_ulps, worst = 0;
     evaluate(s, calls, count, results);
     evaluate(reference, calls, count, interpreted);
+    // Where the multiply-add is emulated, the library's doubles do without it.
+    bool same_bits = weft_device_query(s->device, WEFT_CAP_SAME_BITS) ||
+                     (weft_device_query(s->device, WEFT_CAP_FUSED_MULTIPLY_ADD) && s->type != &formats[DOUBLE]);
     for (size_t i = 0; i < count; i++) {
         long double truth = true_value(s->f, calls[i]);
+        if (may_flush(s, calls[i], truth)) continue;
         double error = error_in_ulps(s->type, results[i], truth);
         if (error > bound)
             fail_msg("%s %s(%a, %a) is %a, which is %g ULP from %La", s->type->name, s->f->name, calls[i].x, calls[i].y,
                      results[i], error, truth);
-        expect_same(s, calls[i], results[i], interpreted[i]);
+        if (same_bits) expect_same(s, calls[i], results[i], interpreted[i]);
         worst = fmax(worst, error);
     }
     return worst;
@@ -56,6 +60,7 @@ void results_are_within_bounds_and_match_interp(void **state) {
     printf("Largest error in ULP, over %zu samples each\n%-6s %7s %7s %7s\n", sample_count(), "", formats[HALF].name,
            formats[FLOAT].name, formats[DOUBLE].name);
     for (const function *f = functions; f < functions + FUNCTION_COUNT; f++) {
+        if (!is_tried(f)) continue;
         double worst[FORMAT_COUNT];
         for (size_t i = 0; i < FORMAT_COUNT; i++) worst[i] = largest_error(*state, f, &formats[i]);
         printf("%-6s %7.3f %7.3f %7.3f\n", f->name, worst[HALF], worst[FLOAT], worst[DOUBLE]);
@@ -81,6 +86,7 @@ void fast_math_is_close(void **state) {
     uint64_t seed = 1;
     printf("Largest error with fast math\n");
     for (const function *f = functions; f < functions + FUNCTION_COUNT; f++) {
+        if (!is_tried(f)) continue;
         for (size_t i = 0; i < COUNT; i++) {
             calls[i].x = round_to(type, random_between(&seed, f->low, f->high));
             calls[i].y = round_to(type, random_between(&seed, f->low, f->high));

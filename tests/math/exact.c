@@ -13,6 +13,7 @@ static bool is_special(double x) { return x == 0 || !isfinite(x); }
 // MPFR follows C's Annex F for these. A finite answer, such as pi, must be the nearest number.
 void special_values_follow_ieee(void **state) {
     for (const function *f = functions; f < functions + FUNCTION_COUNT; f++) {
+        if (!is_tried(f)) continue;
         for (const format *type = formats; type < formats + FORMAT_COUNT; type++) {
             subject s = compile_subject(*state, f, type, false);
             size_t count = edge_calls(f, type, calls);
@@ -34,9 +35,10 @@ static void add_case(const format *type, long double x, long double y, long doub
 }
 
 static void check_cases(weft_device *device, const format *type, const char *name) {
-    subject s = compile_subject(device, function_named(name), type, false);
     size_t count = call_count;
     call_count = 0;
+    if (!is_tried(function_named(name))) return;
+    subject s = compile_subject(device, function_named(name), type, false);
     evaluate(&s, calls, count, results);
     for (size_t i = 0; i < count; i++) expect_same(&s, calls[i], results[i], expected[i]);
 }
@@ -141,6 +143,7 @@ static void check_literal_and_uniform(weft_device *device, const function *f, co
 
 void literal_and_uniform_arguments_give_the_same_bits(void **state) {
     for (const function *f = functions; f < functions + FUNCTION_COUNT; f++) {
+        if (!is_tried(f)) continue;
         check_literal_and_uniform(*state, f, &formats[FLOAT]);
         check_literal_and_uniform(*state, f, &formats[DOUBLE]);
     }

@@ -90,7 +90,17 @@ void evaluate(const subject *s, const call *calls, size_t count, double *results
     }
 }
 
+bool is_tried(const function *f) { return !test_is_sampling() || (f - functions) % 9 == 4; }
+
+static bool is_subnormal_float(long double x) { return x != 0 && x > -0x1p-126L && x < 0x1p-126L; }
+
+bool may_flush(const subject *s, call arguments, long double result) {
+    return s->type == &formats[FLOAT] && !weft_device_query(s->device, WEFT_CAP_SUBNORMALS) &&
+           (is_subnormal_float(arguments.x) || (s->f->binary && is_subnormal_float(arguments.y)) ||
+            (is_subnormal_float(result) && round_to(s->type, result) != 0));
+}
+
 void expect_same(const subject *s, call arguments, double result, double expected) {
-    if (!same_number(result, expected))
+    if (!same_number(result, expected) && !may_flush(s, arguments, expected))
         fail_msg("%s %s(%a, %a) is %a, not %a", s->type->name, s->f->name, arguments.x, arguments.y, result, expected);
 }

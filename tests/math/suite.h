@@ -65,7 +65,13 @@ enum { MAX_CALLS = 1 << 14 };
 subject compile_subject(weft_device *device, const function *f, const format *type, bool fast_math);
 void evaluate(const subject *s, const call *calls, size_t count, double *results);
 
-// Fails the test unless `result` is the same number as `expected`.
+// A software driver, which is slow to compile for, gets a few of the functions.
+bool is_tried(const function *f);
+
+// Whether the call touches a subnormal float, on a device that may take those for zero.
+bool may_flush(const subject *s, call arguments, long double result);
+
+// Fails the test unless `result` is the same number as `expected`, or the call may flush.
 void expect_same(const subject *s, call arguments, double result, double expected);
 
 // ---- samples.c ----

@@ -16,7 +16,8 @@
 enum {
     // Debian 12's spirv-val is older than maximal reconvergence.
     EVERY_FEATURE = SPIRV_HAS_RECONVERGENCE - 1,
-    FEWEST_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_CAPS_LOOPS | SPIRV_FOLDS_ZEROS,
+    FEWEST_FEATURES =
+        SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_CAPS_LOOPS | SPIRV_FAULTY_FLOATS,
 };
 
 // Frees the code.
@@ -125,7 +126,10 @@ void every_op_is_spelled_at_every_type(void **state) {
     assert_true(count > 100);
     for (size_t i = 0; i < TEST_COUNT(approximations); i++)
         put_op(&text, approximations[i], TYPE_F32, (weft__type[]){TYPE_F32, TYPE_F32}, "approximate");
+    weft__text again = {0};
+    weft__text_put(&again, text.data);
     expect_valid_ir(&text, EVERY_FEATURE);
+    expect_valid_ir(&again, FEWEST_FEATURES);
 }
 
 // Four neighbours, which may become one access.

@@ -1,4 +1,4 @@
-// Division, roots and multiply-adds against the host's, and the library with no fused multiply-add against MPFR.
+// Division, roots and multiply-adds against the host's, and the math suite where floats promise less.
 #include "spirv/suite.h"
 
 #include <math.h>
@@ -111,47 +111,24 @@ void an_emulated_multiply_add_rounds_once(void **state) {
     check(open_lowered((weft__target){.fma = FMA_EMULATED}), "fma(x, y, z)", fused);
 }
 
-static double largest_error(const subject *s, const call *calls, size_t count) {
-    double worst = 0, bound = s->f->max_ulps;
-    evaluate(s, calls, count, results);
-    for (size_t i = 0; i < count; i++) {
-        long double truth = true_value(s->f, calls[i]);
-        if (!isfinite(results[i]) || !isfinite(truth) || truth == 0) {
-            expect_same(s, calls[i], results[i], round_to(s->type, truth));
-            continue;
-        }
-        double error = (double)(fabsl(results[i] - truth) / spacing(s->type, truth));
-        if (error > bound)
-            fail_msg("%s %s(%a, %a) is %a, which is %g ULP from %La", s->type->name, s->f->name, calls[i].x, calls[i].y,
-                     results[i], error, truth);
-        worst = fmax(worst, error);
-    }
-    return worst;
+static void check_library(weft_device *device) {
+    void *state = device;
+    results_are_within_bounds_and_match_interp(&state);
+    special_values_follow_ieee(&state);
+    representable_results_are_exact(&state);
 }
 
-void the_unfused_library_is_within_bounds(void **state) {
+void the_unfused_library_keeps_its_promises(void **state) {
     (void)state;
-    static call calls[MAX_CALLS];
-    weft_device *device = open_lowered((weft__target){.fma = FMA_SPLIT});
-    printf("Largest error in ULP with no fused multiply-add, over %zu samples each\n", sample_count());
-    for (const function *f = functions; f < functions + FUNCTION_COUNT; f++) {
-        double worst[FORMAT_COUNT];
-        for (int i = FLOAT; i <= DOUBLE; i++) {
-            subject s = compile_subject(device, f, &formats[i], false);
-            worst[i] = largest_error(&s, calls, edge_calls(f, s.type, calls));
-            uint64_t seed = 1;
-            for (size_t left = sample_count(), count; left > 0; left -= count) {
-                count = left < MAX_CALLS ? left : MAX_CALLS;
-                for (size_t k = 0; k < count; k++) calls[k] = random_call(&seed, f, s.type);
-                worst[i] = fmax(worst[i], largest_error(&s, calls, count));
-            }
-            test_release_all();
-        }
-        printf("%-6s %7.3f %7.3f\n", f->name, worst[FLOAT], worst[DOUBLE]);
-    }
+    check_library(open_lowered((weft__target){.fma = FMA_SPLIT}));
 }
 
-void the_unfused_library_keeps_its_exact_results(void **state) {
-    *state = open_lowered((weft__target){.fma = FMA_SPLIT});
-    representable_results_are_exact(state);
+void the_library_does_without_subnormals(void **state) {
+    (void)state;
+    for (weft__fma_model model = FMA_NATIVE; model <= FMA_SPLIT; model += FMA_SPLIT) {
+        weft_device *device =
+            open_lowered((weft__target){.inexact_division = true, .approximations = true, .fma = model});
+        flush_subnormals();
+        check_library(device);
+    }
 }

@@ -7,6 +7,7 @@
 
 static weft_device *device;
 static weft__backend backend;
+static bool flushes;
 
 static void check_exits(const weft__code *code, const weft__ref *parents) {
     for (weft__ref ref = 1; ref < code->count; ref++) {
@@ -64,6 +65,32 @@ static weft__ref spoil(weft__rewriter *r, weft__ref ref) {
         r, ref, weft__write2(w, OP_MUL, x, weft__write2(w, OP_ADD, weft__write_real(w, instr->type, 1), error)));
 }
 
+static weft__ref flushed(weft__writer *w, weft__ref x) {
+    if (weft__type_of(w, x) != TYPE_F32) return x;
+    weft__ref normal = weft__write_real(w, TYPE_F32, 0x1p-126), zero = weft__write_real(w, TYPE_F32, 0);
+    weft__ref is_tiny = weft__write2(w, OP_LT, weft__write1(w, OP_ABS, x), normal);
+    return weft__write3(w, OP_SELECT, is_tiny, weft__write2(w, OP_COPYSIGN, zero, x), x);
+}
+
+static weft__ref flush(weft__rewriter *r, weft__ref ref) {
+    weft__instr instr = r->old.instrs[ref];
+    weft__rule rule = weft__op_info_of(instr.op)->rule;
+    if (rule != RULE_SAME_NUMBER && rule != RULE_SAME_FLOAT && rule != RULE_COMPARE) return 0;
+    weft__ref *args = weft__mapped_args(r, ref);
+    for (uint32_t i = 0; i < instr.arg_count; i++) args[i] = flushed(r->w, args[i]);
+    instr.args = args;
+    return weft__replace(r, ref, flushed(r->w, weft__write(r->w, instr)));
+}
+
+static uint64_t query(const weft__device *native, weft_query key) {
+    switch (key) {
+    case WEFT_CAP_SAME_BITS: return false;
+    case WEFT_CAP_SUBNORMALS: return !flushes;
+    case WEFT_CAP_FUSED_MULTIPLY_ADD: return native->processor.target.fma != FMA_SPLIT;
+    default: return weft__interp_backend.query(native, key);
+    }
+}
+
 static weft__program *adopt(weft__device *native, weft__unit *unit, weft_error **error) {
     const weft__target *target = &native->processor.target;
     weft__pass pass = {.unit = unit, .target = target, .options = &(weft__options){0}};
@@ -75,6 +102,7 @@ static weft__program *adopt(weft__device *native, weft__unit *unit, weft_error *
         if (target->uniform_barriers)
             has_barrier[pass.function] = check_barriers(code, parents, has_barrier, &pass.scratch);
         weft__rewrite(&pass, spoil, NULL);
+        if (flushes) weft__rewrite(&pass, flush, NULL);
     }
     weft__arena_free(&pass.scratch);
     TEST_OK(pass.error);
@@ -88,11 +116,15 @@ weft_device *open_lowered(weft__target target) {
     TEST_OK(error);
     backend = weft__interp_backend;
     backend.adopt = adopt;
+    backend.query = query;
+    flushes = false;
     device->backend = &backend;
     target.lanes = device->native->processor.target.lanes;
     device->native->processor.target = target;
     return device;
 }
+
+void flush_subnormals(void) { flushes = true; }
 
 void close_lowered(void) {
     test_release_all();

@@ -5,8 +5,8 @@ int main(void) {
         cmocka_unit_test(lowered_control_flow_computes_the_same),
         cmocka_unit_test(division_and_roots_are_correctly_rounded),
         cmocka_unit_test(an_emulated_multiply_add_rounds_once),
-        cmocka_unit_test(the_unfused_library_is_within_bounds),
-        cmocka_unit_test(the_unfused_library_keeps_its_exact_results),
+        cmocka_unit_test(the_unfused_library_keeps_its_promises),
+        cmocka_unit_test(the_library_does_without_subnormals),
     };
     const struct CMUnitTest emitter[] = {
         cmocka_unit_test(every_op_is_spelled_at_every_type),

@@ -13,6 +13,9 @@
 weft_device *open_lowered(weft__target target);
 void close_lowered(void);
 
+// Has that device take subnormal floats for zero, as operands and as results.
+void flush_subnormals(void);
+
 // ---- emitter.c ----
 
 // Has spirv-val check the kernel as it is emitted for these features.
@@ -24,8 +27,8 @@ void lowered_control_flow_computes_the_same(void **state);
 void random_control_flow_computes_the_same(void **state);
 void division_and_roots_are_correctly_rounded(void **state);
 void an_emulated_multiply_add_rounds_once(void **state);
-void the_unfused_library_is_within_bounds(void **state);
-void the_unfused_library_keeps_its_exact_results(void **state);
+void the_unfused_library_keeps_its_promises(void **state);
+void the_library_does_without_subnormals(void **state);
 void every_op_is_spelled_at_every_type(void **state);
 void every_access_is_spelled_in_every_memory(void **state);
 void kernels_are_valid_with_all_features_and_none(void **state);

@@ -174,6 +174,25 @@ static weft__id copy_sign(weft__spirv_emitter *e, weft__type type, const weft__i
     return VALUE(e, SpvOpBitcast, type, VALUE(e, SpvOpBitwiseOr, bits, magnitude, sign));
 }
 
+static weft__id as_written(weft__spirv_emitter *e, weft__id result) {
+    PUT(e, SECTION_DECORATIONS, SpvOpDecorate, result, SpvDecorationNoContraction);
+    return result;
+}
+
+// For SPIRV_FAULTY_FLOATS. 0 for an op that needs no such care.
+static weft__id avoid_fault(weft__spirv_emitter *e, weft__op op, weft__type type, weft__id x) {
+    if (op != OP_ABS && !(type == TYPE_F64 && (op == OP_TRUNC || op == OP_RINT))) return 0;
+    weft__id size = copy_sign(e, type, (const weft__id[]){x, real(e, type, 1)});
+    if (op == OP_ABS) return size;
+    weft__id whole = write_code(e, GLSL(Floor), type, &size, 1);
+    if (op == OP_RINT) {
+        weft__id shift = real(e, type, 0x1p52F), shifted = as_written(e, VALUE(e, SpvOpFAdd, type, size, shift));
+        weft__id nearest = as_written(e, VALUE(e, SpvOpFSub, type, shifted, shift));
+        whole = VALUE(e, SpvOpSelect, type, VALUE(e, SpvOpFOrdLessThan, TYPE_BOOL, size, shift), nearest, whole);
+    }
+    return copy_sign(e, type, (const weft__id[]){whole, x});
+}
+
 // Of two zeros a driver may take either, as the minimum or the maximum.
 static weft__id order_zeros(weft__spirv_emitter *e, const weft__instr *instr, const weft__id *args, weft__id result) {
     for (int i = 0; i < 2; i++)
@@ -189,6 +208,9 @@ static weft__id order_zeros(weft__spirv_emitter *e, const weft__instr *instr, co
 
 weft__id weft__spirv_compute(weft__spirv_emitter *e, weft__op op, weft__type type, weft__type arg_type,
                              const weft__id *args) {
+    weft__id careful =
+        e->features & SPIRV_FAULTY_FLOATS && weft__is_float(type) ? avoid_fault(e, op, type, args[0]) : 0;
+    if (careful) return careful;
     switch (op) {
     case OP_ALL_LANES: return args[0];
     case OP_REM: return signed_remainder(e, type, args[0], args[1]);
@@ -229,6 +251,6 @@ weft__id weft__spirv_arithmetic(weft__spirv_emitter *e, const weft__instr *instr
     // Without this a driver may fuse and regroup. A division gets none, where it is only an estimate.
     bool exact_division = op == OP_DIV && !(instr->flags & FLAG_APPROXIMATE);
     if (op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_NEG || op == OP_FMA || exact_division)
-        PUT(e, SECTION_DECORATIONS, SpvOpDecorate, result, SpvDecorationNoContraction);
+        as_written(e, result);
     return op == OP_MIN || op == OP_MAX ? order_zeros(e, instr, args, result) : result;
 }

@@ -134,7 +134,7 @@ weft__id weft__spirv_hidden_zero(weft__spirv_emitter *e, weft__type type) {
 
 weft__id weft__spirv_ref(weft__spirv_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
-    if (!e->values[ref] && e->features & SPIRV_FOLDS_ZEROS && weft__is_float(instr->type) &&
+    if (!e->values[ref] && e->features & SPIRV_FAULTY_FLOATS && weft__is_float(instr->type) &&
         weft__is_const_of(e->code, ref, 0))
         e->values[ref] = weft__spirv_hidden_zero(e, instr->type);
     if (!e->values[ref] && weft__op_is(instr->op, IS_LITERAL))
