@@ -14,9 +14,19 @@
 // Above this, no remainder below can underflow.
 static double least_safe(weft__type type) { return type == TYPE_F32 ? 0x1p-76 : 0x1p-912; }
 
-typedef struct helpers {
-    uint32_t functions[OP_COUNT][TYPE_F64 + 1];
-} helpers;
+// One branch checks so many quick results. More would keep too many registers for the slow way.
+enum { MOST_GUESSES = 8 };
+
+typedef struct lowering {
+    uint32_t helpers[OP_COUNT][TYPE_F64 + 1];
+
+    // The old instructions that rest on a quick result which is not yet checked.
+    WEFT__LIST(weft__ref) unchecked;
+    bool *is_unchecked;
+    uint32_t guess_count;
+    weft__ref sure; // that all those results are right
+    weft__ref *last_uses;
+} lowering;
 
 static bool needs_helper(const weft__target *target, const weft__instr *instr) {
     if (instr->op == OP_FMA) return target->fma == FMA_EMULATED;
@@ -77,42 +87,99 @@ static weft__ref write_is_safe(weft__writer *w, weft__ref x) {
 // Corrects an estimate by its remainder twice, a little too little and a little too much. Rounding is monotonic, so if
 // the two agree that is the answer. They do for all but about one case in 2^17, and never for zeros, infinities or
 // NaNs.
-static weft__ref write_corrected(weft__rewriter *r, weft__op op, const weft__ref *args, uint32_t helper) {
+static weft__ref write_quickly(weft__rewriter *r, weft__op op, const weft__ref *args, weft__ref *sure) {
     weft__writer *w = r->w;
-    uint8_t type = weft__type_of(w, args[0]);
+    weft__type type = weft__type_of(w, args[0]);
     weft__ref reciprocal = write_reciprocal(r, op, args), guess = weft__write2(w, OP_MUL, reciprocal, args[0]);
     weft__ref divisor = weft__write1(w, OP_NEG, op == OP_SQRT ? guess : args[1]);
-    weft__ref remainder = weft__write3(w, OP_FMA, divisor, guess, args[0]), bounds[2], result;
+    weft__ref remainder = weft__write3(w, OP_FMA, divisor, guess, args[0]), bounds[2];
     weft__ref correction = weft__write2(w, OP_MUL, remainder, reciprocal);
     for (int i = 0; i < 2; i++) {
         weft__ref factor = weft__write_real(w, type, (op == OP_SQRT ? 0.5 : 1) * (i ? 1 + MARGIN : 1 - MARGIN));
         bounds[i] = weft__write3(w, OP_FMA, correction, factor, guess);
     }
-    weft__ref sure = weft__write2(w, OP_EQ, bounds[0], bounds[1]);
-    sure = weft__write2(w, OP_AND, sure, write_is_safe(w, args[0]));
-    if (op == OP_DIV) sure = weft__write2(w, OP_AND, sure, write_is_safe(w, guess));
-
-    weft__label label = weft__open_if(w, weft__write1(w, OP_NOT, sure), FLAG_RARE);
-    weft__write_call(w, helper, args, &result);
-    weft__write_exit(w, label, &result, 1);
-    weft__open_else(w);
-    weft__write_exit(w, label, bounds, 1);
-    weft__close(w, &type, 1, &result);
-    return result;
+    *sure = weft__write2(w, OP_AND, *sure, write_is_safe(w, args[0]));
+    if (op == OP_DIV) *sure = weft__write2(w, OP_AND, *sure, write_is_safe(w, guess));
+    *sure = weft__write2(w, OP_AND, *sure, weft__write2(w, OP_EQ, bounds[0], bounds[1]));
+    return bounds[0];
 }
 
-static weft__ref visit(weft__rewriter *r, weft__ref ref) {
+static void call_helper(weft__rewriter *r, weft__ref ref) {
     const weft__instr *instr = &r->old.instrs[ref];
-    const weft__target *target = r->pass->target;
-    bool splits = instr->op == OP_FMA && target->fma == FMA_SPLIT;
-    const weft__ref *args = splits || needs_helper(target, instr) ? weft__mapped_args(r, ref) : NULL;
+    const weft__ref *args = weft__mapped_args(r, ref);
+    if (args) weft__write_call(r->w, ((const lowering *)r->state)->helpers[instr->op][instr->type], args, &r->map[ref]);
+}
+
+// Before `next`. If any quick result is in doubt, all that rests on them is computed again the slow way. A branch for
+// each would keep a GPU from overlapping them.
+static void check_guesses(weft__rewriter *r, weft__ref next) {
+    lowering *l = r->state;
+    uint32_t count = 0;
+    weft__ref *wanted = WEFT__NEW(&r->pass->scratch, weft__ref, l->unchecked.count);
+    weft__ref *values = WEFT__NEW(&r->pass->scratch, weft__ref, l->unchecked.count);
+    uint8_t *types = WEFT__NEW(&r->pass->scratch, uint8_t, l->unchecked.count);
+    if (r->pass->scratch.failed) return;
+    for (uint32_t i = 0; i < l->unchecked.count; i++) {
+        weft__ref ref = l->unchecked.items[i];
+        l->is_unchecked[ref] = false;
+        if (l->last_uses[ref] < next) continue;
+        wanted[count] = ref;
+        values[count] = r->map[ref];
+        types[count++] = r->old.instrs[ref].type;
+    }
+    weft__ref *exact = WEFT__NEW(&r->pass->scratch, weft__ref, count);
+    if (!exact) return;
+
+    weft__label label = weft__open_if(r->w, weft__write1(r->w, OP_NOT, l->sure), FLAG_RARE);
+    for (uint32_t i = 0; i < l->unchecked.count; i++) {
+        weft__ref ref = l->unchecked.items[i];
+        (needs_helper(r->pass->target, &r->old.instrs[ref]) ? call_helper : weft__copy)(r, ref);
+    }
+    for (uint32_t i = 0; i < count; i++) exact[i] = r->map[wanted[i]];
+    weft__write_exit(r->w, label, exact, count);
+    weft__open_else(r->w);
+    weft__write_exit(r->w, label, values, count);
+    weft__close(r->w, types, count, values);
+    for (uint32_t i = 0; i < count; i++) r->map[wanted[i]] = values[i];
+    l->unchecked.count = l->guess_count = 0;
+}
+
+static weft__ref visit_fused(weft__rewriter *r, weft__ref ref) {
+    lowering *l = r->state;
+    const weft__instr *instr = &r->old.instrs[ref];
+    bool guesses = needs_helper(r->pass->target, instr), depends = false;
+    for (uint32_t i = 0; i < instr->arg_count; i++) depends |= l->is_unchecked[instr->args[i]];
+    bool can_wait = guesses ? l->guess_count < MOST_GUESSES
+                            : weft__op_is(instr->op, IS_PURE) || (weft__op_is(instr->op, IS_ACCESS) && !depends);
+    if (l->guess_count && !can_wait) check_guesses(r, ref);
+    if (guesses || (depends && can_wait)) l->is_unchecked[ref] = WEFT__PUSH(&r->pass->scratch, l->unchecked, ref);
+    const weft__ref *args = guesses ? weft__mapped_args(r, ref) : NULL;
     if (!args) return 0;
-    if (splits)
-        return weft__replace(r, ref, weft__write2(r->w, OP_ADD, weft__write2(r->w, OP_MUL, args[0], args[1]), args[2]));
-    uint32_t helper = ((const helpers *)r->state)->functions[instr->op][instr->type];
-    if (target->fma == FMA_NATIVE) return weft__replace(r, ref, write_corrected(r, instr->op, args, helper));
-    weft__write_call(r->w, helper, args, &r->map[ref]);
-    return ref + 1;
+    if (!l->guess_count++) l->sure = weft__write_const(r->w, TYPE_BOOL, 1);
+    return weft__replace(r, ref, write_quickly(r, instr->op, args, &l->sure));
+}
+
+static bool rewrite_fused(weft__pass *pass, lowering *l) {
+    const weft__code *code = weft__pass_code(pass);
+    l->is_unchecked = WEFT__NEW(&pass->scratch, bool, code->count);
+    l->last_uses = WEFT__NEW(&pass->scratch, weft__ref, code->count);
+    if (pass->scratch.failed) return false;
+    for (weft__ref ref = 1; ref < code->count; ref++)
+        for (uint32_t i = 0; i < code->instrs[ref].arg_count; i++) l->last_uses[code->instrs[ref].args[i]] = ref;
+    return weft__rewrite(pass, visit_fused, l);
+}
+
+// ---- With none ----
+
+static weft__ref visit_unfused(weft__rewriter *r, weft__ref ref) {
+    const weft__instr *instr = &r->old.instrs[ref];
+    if (needs_helper(r->pass->target, instr)) {
+        call_helper(r, ref);
+        return ref + 1;
+    }
+    const weft__ref *args = instr->op == OP_FMA ? weft__mapped_args(r, ref) : NULL;
+    if (!args) return 0;
+    return weft__replace(r, ref, weft__write2(r->w, OP_ADD, weft__write2(r->w, OP_MUL, args[0], args[1]), args[2]));
 }
 
 // ---- Keeping a compiler from regrouping ----
@@ -131,7 +198,7 @@ static weft__ref hide_result(weft__rewriter *r, weft__ref ref) {
 
 bool weft__lower_floats(weft__pass *pass) {
     const weft__target *target = pass->target;
-    helpers h = {0};
+    lowering l = {0};
     bool progress = false, hides = target->regroups_floats && !pass->options->fast_math;
     uint32_t count = pass->unit->functions.count;
     for (pass->function = 1; pass->function < pass->unit->functions.count && !pass->error; pass->function++) {
@@ -141,11 +208,12 @@ bool weft__lower_floats(weft__pass *pass) {
             const weft__instr *instr = &code.instrs[ref];
             any |= instr->op == OP_FMA && target->fma == FMA_SPLIT;
             if (!needs_helper(target, instr)) continue;
-            uint32_t *helper = &h.functions[instr->op][instr->type];
+            uint32_t *helper = &l.helpers[instr->op][instr->type];
             if (!*helper) *helper = import_helper(pass, instr);
             any = true;
         }
-        if (any && !pass->error) progress |= weft__rewrite(pass, visit, &h);
+        if (any && !pass->error)
+            progress |= target->fma == FMA_NATIVE ? rewrite_fused(pass, &l) : weft__rewrite(pass, visit_unfused, &l);
         if (hides && code.count && !pass->error) progress |= weft__rewrite(pass, hide_result, NULL);
     }
     return progress;

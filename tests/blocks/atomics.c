@@ -195,6 +195,7 @@ static void float_extremes_hold_for_any_signs_and_any_number_of_threads(void **s
         {{0.0F, -0.0F}, {-0.0F, 0.0F}, {0.0F, -0.0F}, 2},
         {{1, 2}, {1, 2}, {NAN, -NAN}, 2},
         {{NAN, NAN}, {3, 4}, {3, NAN, 4}, 3},
+        {{0, 0}, {-INFINITY, 1e-37F}, {1e-37F, -INFINITY}, 2},
         {{0, 0}, {-INFINITY, 1e-45F}, {1e-45F, -INFINITY}, 2},
     };
     FOR_EACH_WAY(w, *state, build_extremes, .source = WEFT_SOURCE(kernel void k(const float *x, float2 *range) block_size(16) {
@@ -202,6 +203,7 @@ static void float_extremes_hold_for_any_signs_and_any_number_of_threads(void **s
         atomic_fetch_max(&range[0].y, x[dispatch_x()]);
     })) {
         for (size_t i = 0; i < TEST_COUNT(cases); i++) {
+            if (fpclassify(cases[i].x[0]) == FP_SUBNORMAL && !weft_device_query(*state, WEFT_CAP_SUBNORMALS)) continue;
             weft_buffer *range = TEST_BUFFER(*state, cases[i].range);
             test_run(*state, w.kernel, WEFT_GRID(cases[i].count), WEFT_ARGS(TEST_BUFFER(*state, cases[i].x), range));
             TEST_EXPECT(range, cases[i].expected);

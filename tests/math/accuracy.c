@@ -32,6 +32,10 @@ static double check_calls(const subject *s, const subject *reference, size_t cou
     for (size_t i = 0; i < count; i++) {
         long double truth = true_value(s->f, calls[i]);
         if (may_flush(s, calls[i], truth)) continue;
+        // With no fused multiply-add, a last product that is subnormal may be lost too.
+        if (!same_bits && may_flush(s, calls[i], results[i] - truth) &&
+            error_in_ulps(s->type, results[i], truth) > bound)
+            continue;
         double error = error_in_ulps(s->type, results[i], truth);
         if (error > bound)
             fail_msg("%s %s(%a, %a) is %a, which is %g ULP from %La", s->type->name, s->f->name, calls[i].x, calls[i].y,

@@ -91,7 +91,9 @@ static void put_statements(generator *g, context c) {
         else if (kind == 7 && (int)callee < g->helper && (c.together || !has_barriers((int)callee)))
             PUT(g, "v ^= helper%u(v, n + 1, table, out);\n", callee);
         else
-            PUT(g, "v = v * 2654435761u + %u; b = !b; out[dispatch_x()] += v >> 28;\n", below(g, 1000));
+            PUT(g,
+                "v = v * 2654435761u + %u; w = sqrt(w + v %% 3) / (v %% 5 + 1); v += table[uint(w * 9) %% 8]; b = !b; out[dispatch_x()] += v >> 28;\n",
+                below(g, 1000));
     }
 }
 
@@ -145,7 +147,8 @@ static void compare(weft_device *device, unsigned long count, bool validates) {
 
 void lowered_control_flow_computes_the_same(void **state) {
     (void)state;
-    compare(open_lowered((weft__target){.near_exits = true, .uniform_barriers = true}), 60, true);
+    compare(open_lowered((weft__target){.near_exits = true, .uniform_barriers = true, .inexact_division = true}), 60,
+            true);
 }
 
-void random_control_flow_computes_the_same(void **state) { compare(*state, 6, false); }
+void random_control_flow_computes_the_same(void **state) { compare(*state, test_is_sampling() ? 2 : 10, false); }
