@@ -187,7 +187,8 @@ static void append_function(weft__text *bytes, const weft__function *function, b
 bool weft__unit_digest(const weft__unit *unit, bool with_positions, weft__digest *digest) {
     weft__text bytes = {0};
     APPEND_WORDS(&bytes, unit->kernel, unit->block_size[0], unit->block_size[1], unit->block_size[2],
-                 unit->argument_size, unit->tuned, unit->scalar, unit->memories.count, unit->functions.count);
+                 unit->argument_size, unit->cooperative, unit->tuned, unit->scalar, unit->memories.count,
+                 unit->functions.count);
     for (uint32_t i = 1; i < unit->memories.count; i++) {
         const weft__memory *memory = &unit->memories.items[i];
         APPEND_WORDS(&bytes, memory->space, memory->size, memory->alignment, memory->argument_offset,

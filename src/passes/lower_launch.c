@@ -158,7 +158,7 @@ static void rewrite_kernel(weft__pass *pass) {
 
 bool weft__lower_launch(weft__pass *pass) {
     weft__unit *unit = pass->unit;
-    unit->cooperative = weft__threads_cooperate(unit);
+    unit->cooperative |= weft__threads_cooperate(unit);
     if (pass->target->launch == LAUNCH_COMPLETE) return false;
     for (pass->function = 1; pass->function < unit->functions.count && !pass->error; pass->function++) {
         if (pass->function == unit->kernel && runs_blocks(pass))

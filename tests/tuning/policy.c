@@ -107,6 +107,28 @@ static void buffers_that_come_to_overlap_are_read_again(void **state) {
     TEST_EXPECT(x, same);
 }
 
+// A constant takes away the first kernel's barrier, and a range the second's warp operation.
+static void threads_that_could_cooperate_but_never_do(void **state) {
+    weft_device *device = *state;
+    const char *source = "kernel void barrier(int n, uint *x) {\n"
+                         "    for (int step = n; step > 0; step /= 2) sync_block();\n"
+                         "    x[dispatch_id().x] = dispatch_id().x;\n"
+                         "}\n"
+                         "kernel void warp(int n, uint *x) {\n"
+                         "    uint i = dispatch_id().x;\n"
+                         "    x[i] = i > 5000 ? warp_active_sum(i) : i;\n"
+                         "}";
+    uint32_t expected[1040] = {0};
+    for (uint32_t i = 0; i < 1000; i++) expected[i] = i;
+    for (int i = 0; i < 2; i++) {
+        weft_kernel *kernel = test_compile_desc(
+            device, WEFT_KERNEL_DESC(.source = source, .name = i ? "warp" : "barrier", .tuning = WEFT_TUNING_ALWAYS));
+        weft_buffer *x = test_buffer(device, NULL, sizeof expected);
+        test_run(device, kernel, WEFT_GRID(1000), WEFT_ARGS(0, x));
+        TEST_EXPECT(x, expected);
+    }
+}
+
 static void a_kernel_is_tuned_four_times_at_most(void **state) {
     weft_device *device = *state;
     const char *source = "kernel void k(int a, int b, int c, int d, int e, int f, uint *x) {\n"
@@ -180,6 +202,7 @@ int main(void) {
         cmocka_unit_test(an_argument_that_changes_stops_being_a_constant),
         cmocka_unit_test(a_shorter_buffer_gets_its_checks_back),
         cmocka_unit_test(buffers_that_come_to_overlap_are_read_again),
+        cmocka_unit_test(threads_that_could_cooperate_but_never_do),
         cmocka_unit_test(a_kernel_is_tuned_four_times_at_most),
         cmocka_unit_test(tuned_code_is_cached),
     };

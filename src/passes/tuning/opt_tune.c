@@ -252,7 +252,7 @@ bool weft__opt_tune(weft__pass *pass) {
     pass->function = unit->kernel;
     tuning->declined = weft__total_cost(kernel_code(&t)) > LARGEST_KERNEL;
     if (tuning->declined) return false;
-    unit->cooperative = weft__threads_cooperate(unit);
+    unit->cooperative = tuning->cooperative || weft__threads_cooperate(unit);
     tuning->probe = (weft__unit){.argument_size = unit->argument_size};
     memcpy(tuning->probe.block_size, unit->block_size, sizeof unit->block_size);
     tuning->probe.kernel = weft__unit_import(&tuning->probe, unit, unit->kernel, false);

@@ -150,6 +150,7 @@ bool weft__tuning_begin(weft__tuning *tuning, const weft__unit *survey, const we
     tuning->roles = WEFT__NEW(&tuning->arena, uint8_t, tuning->word_count);
     const uint8_t *uses = find_uses(code, &tuning->arena);
     if (tuning->arena.failed) return false;
+    tuning->cooperative = weft__threads_cooperate(survey);
     choose_roles(tuning, survey);
     for (weft__ref ref = 1; ref < code->count; ref++) {
         const weft__instr *instr = &code->instrs[ref];
@@ -229,5 +230,6 @@ void weft__tuning_adapt(const weft__tuning *tuning, const weft__target *target, 
         launch->dispatch_size[axis] = weft__tile_count(&tuning->tiling, size, axis);
     uint32_t outer = weft__outer_axis(size);
     uint64_t row = threads_in_row(&tuning->tiling, size, outer), edge = weft__edge_cells(&tuning->tiling, size);
-    if (row) launch->dispatch_size[outer] += (uint32_t)weft__align_up((edge + row - 1) / row, tuning->block_size[outer]);
+    if (row)
+        launch->dispatch_size[outer] += (uint32_t)weft__align_up((edge + row - 1) / row, tuning->block_size[outer]);
 }
