@@ -16,7 +16,7 @@ static bool reach(sweep *s, weft_array *array) {
 }
 
 static bool reach_all(sweep *s, uint32_t count, weft_array *const *roots) {
-    s->visit = weft__new_visit();
+    s->visit = weft__new_visit(roots[0]);
     for (uint32_t i = 0; i < count; i++)
         if (!reach(s, roots[i])) return false;
     for (uint32_t i = 0; i < s->reached.count; i++)
@@ -26,7 +26,7 @@ static bool reach_all(sweep *s, uint32_t count, weft_array *const *roots) {
 }
 
 static void destroy_unused(sweep *s, uint32_t count, weft_array *const *roots) {
-    uint64_t used = weft__new_visit();
+    uint64_t used = weft__new_visit(roots[0]);
     for (uint32_t i = 0; i < count; i++) weft__array_base(roots[i])->visit = used;
     // Decided for all first, since destroying one array changes what the views of it say.
     for (uint32_t i = 0; i < s->reached.count; i++) {
@@ -48,15 +48,15 @@ static void destroy_unused(sweep *s, uint32_t count, weft_array *const *roots) {
 static weft_status clean_evaluate(const char *call, weft_stream *stream, uint32_t count, weft_array *const *roots,
                                   bool may_wait, weft_error **error) {
     weft_status status = weft__evaluation_prepare(call, stream, count, roots, NULL, error);
-    if (status) return status;
+    if (status || !count) return status;
     sweep s = {0};
-    weft__arrays_lock();
+    weft__family *family = weft__arrays_lock(count, roots);
     // Before the evaluation, so that nothing can fail after it.
     status = reach_all(&s, count, roots) ? weft__evaluate_locked(stream, count, roots, NULL, may_wait, error)
                                          : weft__fail_memory(error);
     if (!status) destroy_unused(&s, count, roots);
     for (uint32_t i = 0; i < s.reached.count; i++) weft__array_let_go(s.reached.items[i], WEFT__HOLD_IDENTITY);
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     weft__arena_free(&s.arena);
     return status;
 }

@@ -18,7 +18,7 @@ static bool order(ordering *o, uint32_t count, weft_array *const *roots) {
         uint32_t next;
     } frame;
     WEFT__LIST(frame) stack = {0};
-    o->visit = weft__new_visit();
+    o->visit = count ? weft__new_visit(roots[0]) : 0;
     for (uint32_t root = 0; root < count || stack.count;) {
         frame *top = stack.count ? &stack.items[stack.count - 1] : NULL;
         if (top && top->next == operand_count(top->array)) {
@@ -59,7 +59,7 @@ weft_status weft__array_clone(uint32_t count, weft_array *const *arrays, weft_ar
     if (status) return status;
     weft__arena arena = {0};
     ordering o = {.arena = &arena};
-    weft__arrays_lock();
+    weft__family *family = weft__arrays_lock(count, arrays);
     WEFT__LIST(weft_array *) made = {0};
     bool is_whole = order(&o, count, arrays) && (made.items = WEFT__NEW(&arena, weft_array *, o.arrays.count));
     while (is_whole && made.count < o.arrays.count) {
@@ -70,7 +70,7 @@ weft_status weft__array_clone(uint32_t count, weft_array *const *arrays, weft_ar
     for (uint32_t i = 0; is_whole && i < count; i++)
         weft__array_hold(copies[i] = arrays[i]->scratch, WEFT__HOLD_HANDLE);
     for (uint32_t i = 0; i < made.count; i++) weft__array_let_go(made.items[i], WEFT__HOLD_HANDLE);
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     weft__arena_free(&arena);
     return is_whole ? WEFT_OK : weft__fail_memory(error);
 }
@@ -161,9 +161,9 @@ weft_status weft__array_list(weft__arena *arena, uint32_t count, weft_array *con
     weft_status status = check_all(count, arrays, error);
     if (status) return status;
     ordering o = {.arena = arena};
-    weft__arrays_lock();
+    weft__family *family = weft__arrays_lock(count, arrays);
     bool is_whole = order(&o, count, arrays) && list(&o, count, arrays, entries, entry_count);
     for (uint32_t i = 0; is_whole && i < count; i++) positions[i] = ((const listed *)arrays[i]->scratch)->entry;
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     return is_whole ? WEFT_OK : weft__fail_memory(error);
 }

@@ -63,7 +63,8 @@ static weft_status copy_apart(weft__arena *arena, weft_stream *stream, const wef
                        .size = shape->size,
                        .length = shape->length,
                        .rows = *from};
-    weft__pass pass = {.arena = arena, .stream = stream, .operand = &bits, .is_raw = true, .dtype = bits.dtype};
+    weft__pass pass = {
+        .arena = arena, .stream = stream, .visit = 1, .operand = &bits, .is_raw = true, .dtype = bits.dtype};
     uint64_t size = weft__step_row_bytes(shape) * shape->length;
     if (weft__step_span(shape, to) == size && weft__step_span(shape, from) == size) {
         weft_buffer *target = weft__pass_view(&pass, to, size, error),
@@ -102,7 +103,8 @@ static void write_check(weft_builder *b, weft__pass *pass, const void *variant) 
                 "segmentedMap: the starts must begin with 0, never decrease, and end at the length or below");
 }
 
-// The wait is for an event, since one for the stream would also be for callbacks, which may want the arrays' lock.
+// The wait is for an event, since one for the stream would also be for callbacks, which may want the lock of these
+// arrays.
 static weft_status read_and_check(weft__pass *pass, const weft__step *check, weft_error **error) {
     const weft__step *starts = pass->operand;
     uint64_t span = weft__step_span(starts, &starts->rows);

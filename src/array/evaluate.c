@@ -78,9 +78,9 @@ static void end_journal(weft__array_journal *journal, weft_stream *stream) {
 }
 
 void weft__array_journal_commit(weft__array_journal *journal, weft_stream *stream) {
-    weft__arrays_lock();
+    weft__family *family = journal->arrays.count ? weft__family_lock(journal->arrays.items[0]->family) : NULL;
     end_journal(journal, stream);
-    weft__arrays_unlock();
+    weft__family_unlock(family);
 }
 
 void weft__array_journal_undo(weft__array_journal *journal) { weft__array_journal_commit(journal, NULL); }
@@ -193,6 +193,7 @@ static void run_stored(evaluation *e, weft__step *step, weft__arena *arena) {
     bool reads_operand = is_check || weft__array_ops[step->op].class == WEFT__CLASS_REDUCTION;
     weft__pass pass = {.arena = arena,
                        .stream = e->plan.stream,
+                       .visit = ++e->plan.step_visits,
                        .operand = reads_operand ? step->operands[0] : step,
                        .computes_operand = !reads_operand,
                        .is_raw = !reads_operand || step->op == WEFT__ARRAY_EXTENT,
@@ -248,7 +249,7 @@ typedef void lowering(weft__plan *plan, weft_array *root);
 static weft_status plan_and_run(weft__array_journal *journal, lowering *lower, uint32_t count,
                                 weft_array *const *arrays, weft_stream *stream, bool may_wait, weft_error **error) {
     weft_error *cause = NULL;
-    evaluation e = {.plan = {.stream = stream, .visit = weft__new_visit(), .error = &cause},
+    evaluation e = {.plan = {.stream = stream, .visit = weft__new_visit(arrays[0]), .error = &cause},
                     .journal = journal,
                     .may_wait = may_wait && !weft_stream_is_recording(stream)};
     journal->stream = stream;
@@ -318,10 +319,12 @@ weft_status weft__evaluation_prepare(const char *call, weft_stream *stream, uint
 weft_status weft__array_evaluate(weft_stream *stream, uint32_t count, weft_array *const *arrays,
                                  weft__array_journal *journal, weft_error **error) {
     weft_status status = weft__evaluation_prepare("weft_array_evaluate", stream, count, arrays, &journal, error);
-    if (status) return status;
-    weft__arrays_lock();
+    if (status || !count) return status;
+    // A journal ends under one lock.
+    if (journal && journal->arrays.count) weft__family_join(journal->arrays.items[0]->family, arrays[0]->family);
+    weft__family *family = weft__arrays_lock(count, arrays);
     status = weft__evaluate_locked(stream, count, arrays, journal, true, error);
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     return status;
 }
 

@@ -128,14 +128,14 @@ static weft_array *from_buffer(layout *l, const weft_array_desc *desc) {
 
 static weft_array *from_source(layout *l, const weft_array_desc *desc) {
     weft_array *source = desc->source;
-    weft__arrays_lock();
+    weft__family *family = weft__family_lock(source->family);
     weft_array *base = weft__array_base(source);
     base->is_viewed = true;
     weft__rows rows = weft__array_rows(source);
     const weft__store *store = base->target ? base->target : rows.store;
     uint64_t start = rows.offset + (store ? store->buffer->offset : 0);
     if (base->target && !base->is_evaluated) start += base->offset;
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     uint64_t room = weft__span(source->length, rows.stride, weft__row_bytes(source));
     if (read_layout(l, desc, &room, start)) return NULL;
     l->shape.op = WEFT__ARRAY_VIEW;

@@ -15,40 +15,29 @@ const weft__array_op_info weft__array_ops[WEFT__ARRAY_OP_COUNT] = {
 #undef OP
 };
 
-static struct {
-    pthread_mutex_t lock;
-    uint64_t visits;
-    weft_array *changed; // those whose holds fell, and which are yet to be looked at
-    weft__store *freed;  // for after the lock is let go
-} arrays = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
 // What building gives when memory runs out. It is not counted, and its `error` only marks it as failed.
 static weft_array no_memory = {.error = (weft_error *)&no_memory};
 
-void weft__arrays_lock(void) { pthread_mutex_lock(&arrays.lock); }
-
-void weft__arrays_unlock(void) {
-    weft__store *store = arrays.freed;
-    arrays.freed = NULL;
-    pthread_mutex_unlock(&arrays.lock);
-    for (weft__store *next; store; store = next) {
-        next = store->next;
-        weft__store_free(store);
-    }
+weft__family *weft__arrays_lock(uint32_t count, weft_array *const *arrays) {
+    for (uint32_t i = 1; i < count; i++) weft__family_join(arrays[0]->family, arrays[i]->family);
+    return count ? weft__family_lock(arrays[0]->family) : NULL;
 }
 
-uint64_t weft__new_visit(void) { return ++arrays.visits; }
+static weft__family *head_of(const weft_array *array) { return weft__family_head(array->family); }
+
+uint64_t weft__new_visit(const weft_array *array) { return ++head_of(array)->visits; }
 
 // ---- Dropping state ----
 
-static void free_later(weft__store *store) {
+static void free_later(const weft_array *owner, weft__store *store) {
     if (!store) return;
-    store->next = arrays.freed;
-    arrays.freed = store;
+    weft__family *family = head_of(owner);
+    store->next = family->freed;
+    family->freed = store;
 }
 
 void weft__array_drop_result(weft_array *array) {
-    free_later(array->result.store);
+    free_later(array, array->result.store);
     array->result.store = NULL;
     array->result_journal = NULL;
     array->is_evaluated = false;
@@ -61,7 +50,7 @@ void weft__array_drop_inner(weft_array *array, const weft__inner_result *which) 
             continue;
         }
         *link = inner->next;
-        free_later(inner->store);
+        free_later(array, inner->store);
         weft__free(inner);
     }
 }
@@ -75,7 +64,7 @@ static void drop_everything(weft_array *array) {
     weft__array_drop_result(array);
     weft__array_drop_inner(array, NULL);
     weft__array_drop_host(array);
-    free_later(array->target);
+    free_later(array, array->target);
     array->target = NULL;
 }
 
@@ -90,8 +79,9 @@ static void weaken(weft_array *array, weft__hold from, weft__hold to) {
     for (weft__hold i = from; i < to; i++) fell |= !--array->holds[i];
     if (!fell || array->is_listed) return;
     array->is_listed = true;
-    array->next = arrays.changed;
-    arrays.changed = array;
+    weft__family *family = head_of(array);
+    array->next = family->changed;
+    family->changed = array;
 }
 
 static void loosen(weft_array *array, weft__hold level) {
@@ -100,10 +90,10 @@ static void loosen(weft_array *array, weft__hold level) {
     array->hold = level;
 }
 
-static void settle(void) {
-    while (arrays.changed) {
-        weft_array *array = arrays.changed;
-        arrays.changed = array->next;
+static void settle(weft__family *family) {
+    while (family->changed) {
+        weft_array *array = family->changed;
+        family->changed = array->next;
         array->is_listed = false;
         if (array->holds[WEFT__HOLD_RESULT]) continue;
         if (array->holds[WEFT__HOLD_RECIPE]) {
@@ -120,6 +110,7 @@ static void settle(void) {
         if (array->owns_operands) weft__free(array->operands);
         weft_row_function_release(array->function);
         weft_error_release(array->error);
+        weft__family_release(array->family);
         weft__free(array);
     }
 }
@@ -130,7 +121,7 @@ static void skip_dead_ancestors(weft_array *array) {
     weft__arena arena = {0};
     WEFT__LIST(weft_array *) dead = {0};
     WEFT__LIST(weft__link) live = {0};
-    uint64_t visit = weft__new_visit();
+    uint64_t visit = weft__new_visit(array);
     bool is_complete = WEFT__PUSH(&arena, dead, array);
     for (uint32_t i = 0; is_complete && i < dead.count; i++)
         for (uint32_t k = 0; is_complete && k < dead.items[i]->count; k++) {
@@ -159,25 +150,27 @@ static void skip_dead_ancestors(weft_array *array) {
 }
 
 void weft__array_let_go(weft_array *array, weft__hold level) {
+    weft__family *family = head_of(array);
     bool leaves_husk = level <= WEFT__HOLD_RECIPE && array->holds[WEFT__HOLD_RECIPE] == 1 &&
                        array->holds[WEFT__HOLD_IDENTITY] > 1 && array->count;
     if (leaves_husk) {
         weaken(array, level, WEFT__HOLD_IDENTITY);
-        settle();
+        settle(family);
         skip_dead_ancestors(array);
         level = WEFT__HOLD_IDENTITY;
     }
     weaken(array, level, WEFT__HOLD_NONE);
-    settle();
+    settle(family);
 }
 
 void weft__array_loosen(weft_array *array, weft__hold level) {
     if (array->hold >= level) return;
+    weft__family *family = head_of(array);
     loosen(array, level);
-    settle();
+    settle(family);
     if (level != WEFT__HOLD_IDENTITY || !array->count) return;
     skip_dead_ancestors(array);
-    settle();
+    settle(family);
 }
 
 void weft__array_destroy(weft_array *array) {
@@ -188,33 +181,39 @@ void weft__array_destroy(weft_array *array) {
 
 void weft_array_retain(weft_array *array) {
     if (!array || array == &no_memory) return;
-    weft__arrays_lock();
+    weft__family *family = weft__family_lock(array->family);
     weft__array_hold(array, WEFT__HOLD_HANDLE);
-    weft__arrays_unlock();
+    weft__family_unlock(family);
 }
 
 void weft_array_release(weft_array *array) {
     if (!array || array == &no_memory) return;
-    weft__arrays_lock();
+    weft__family *family = weft__family_lock(array->family);
     weft__array_let_go(array, WEFT__HOLD_HANDLE);
-    weft__arrays_unlock();
+    weft__family_unlock(family);
 }
 
 void weft_array_destroy(weft_array *array) {
     if (!array || array->error) return;
-    weft__arrays_lock();
+    weft__family *family = weft__family_lock(array->family);
     weft__array_destroy(array);
-    weft__arrays_unlock();
+    weft__family_unlock(family);
 }
 
 // ---- Building ----
 
-// The operands, the payload and the label follow the array.
-static weft_array *allocate(const weft_array *shape, uint32_t count) {
+// The operands, the payload and the label follow the array. With no `relative`, it starts a family.
+static weft_array *allocate(const weft_array *shape, uint32_t count, const weft_array *relative) {
     size_t label_size = shape->label ? strlen(shape->label) + 1 : 0;
     weft_array *array = weft__allocate(sizeof *array + count * sizeof(weft__link) + shape->payload_size + label_size);
     if (!array) return NULL;
     memcpy(array, shape, offsetof(weft_array, holds));
+    array->family = relative ? head_of(relative) : weft__family_create();
+    if (!array->family) {
+        weft__free(array);
+        return NULL;
+    }
+    if (relative) weft__retain(&array->family->references);
     array->count = count;
     array->operands = (weft__link *)(array + 1);
     array->payload = array->operands + count;
@@ -233,13 +232,13 @@ weft_array *weft__array_make(const weft_array *shape, uint64_t length, uint32_t 
         return weft__array_refuse(
             WEFT_ERR_LIMIT, "%s: %" PRIu64 " rows of %u lanes are past the limit of 2^31 - 1 elements: use chunks",
             weft__array_ops[shape->op].name, length, shape->size);
-    weft_array *array = allocate(shape, count);
+    weft_array *array = allocate(shape, count, count ? operands[0] : NULL);
     if (!array) return &no_memory;
     array->length = (uint32_t)length;
     if (!count) return array;
     bool is_arithmetic = weft__is_arithmetic(array->op);
     array->is_uniform = is_arithmetic;
-    weft__arrays_lock();
+    weft__family *family = weft__arrays_lock(count, operands);
     for (uint32_t i = 0; i < count; i++) {
         weft_array *operand = operands[i];
         bool is_inner = is_arithmetic && weft__is_arithmetic(operand->op) && !operand->is_sealed;
@@ -247,12 +246,12 @@ weft_array *weft__array_make(const weft_array *shape, uint64_t length, uint32_t 
         array->operands[i] = (weft__link){operand, is_inner};
         weft__array_hold(operand, WEFT__HOLD_RESULT);
     }
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     return array;
 }
 
 weft_array *weft__array_remake(const weft_array *original, weft_array *const *operands) {
-    weft_array *array = allocate(original, original->count);
+    weft_array *array = allocate(original, original->count, original);
     if (!array) return NULL;
     array->is_viewed = original->is_viewed;
     if (original->target) array->offset = 0;
@@ -266,7 +265,7 @@ weft_array *weft__array_remake(const weft_array *original, weft_array *const *op
 }
 
 weft_array *weft__array_failed(weft_error *cause) {
-    weft_array *array = cause ? allocate(&(weft_array){.error = cause}, 0) : NULL;
+    weft_array *array = cause ? allocate(&(weft_array){.error = cause}, 0, NULL) : NULL;
     if (!array) weft_error_release(cause);
     return array ? array : &no_memory;
 }
@@ -350,17 +349,17 @@ const char *weft_array_format(const weft_array *array) {
 }
 
 weft_bool weft_array_is_evaluated(const weft_array *array) {
-    if (!array) return false;
-    weft__arrays_lock();
+    if (!array || array->error) return false;
+    weft__family *family = weft__family_lock(array->family);
     bool is_evaluated = weft__array_base(array)->is_evaluated;
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     return is_evaluated;
 }
 
 weft_bool weft_array_is_destroyed(const weft_array *array) {
-    if (!array) return false;
-    weft__arrays_lock();
+    if (!array || array->error) return false;
+    weft__family *family = weft__family_lock(array->family);
     bool is_destroyed = array->is_destroyed;
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     return is_destroyed;
 }

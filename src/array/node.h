@@ -1,13 +1,13 @@
 // An array is a node in a graph of descriptions, with a cached result.
 //
-// Any two arrays can be joined by a third, before any device is known, so one lock guards every array's counts and
-// cached state. Type, size, length and payload never change, and are read without it.
+// The lock of its family guards its counts and cached state. Type, size, length and payload never change, and are read
+// without it.
 #ifndef WEFT_ARRAY_NODE_H
 #define WEFT_ARRAY_NODE_H
 
 #include "array/dtype.h"
 #include "array/engine.h"
-#include "array/store.h"
+#include "array/family.h"
 #include "base/error.h"
 #include "base/references.h"
 
@@ -93,6 +93,7 @@ struct weft_array {
     size_t payload_size;
 
     size_t holds[WEFT__HOLD_NONE]; // at each level or a firmer one
+    weft__family *family;          // a reference, which never changes
     weft__hold hold;               // its own on its operands. At the loosest they are just any live ancestors
     uint32_t count;
     weft__link *operands;
@@ -153,12 +154,8 @@ weft_array *weft__array_make_rowwise(weft_array *shape, uint32_t count, weft_arr
 
 // ---- With the lock held ----
 
-// Unlocking frees the memory that was let go of meanwhile, which may close a device.
-void weft__arrays_lock(void);
-void weft__arrays_unlock(void);
-
-// The number of a new walk, which no array has yet.
-uint64_t weft__new_visit(void);
+// The number of a new walk, which no array of this one's family has yet.
+uint64_t weft__new_visit(const weft_array *array);
 
 void weft__array_hold(weft_array *array, weft__hold level);
 void weft__array_let_go(weft_array *array, weft__hold level);
@@ -178,6 +175,9 @@ weft_array *weft__array_base(const weft_array *array);
 weft__rows weft__array_rows(const weft_array *array);
 
 // ---- Without it ----
+
+// Makes the arrays one family, and locks that. NULL if there are none.
+weft__family *weft__arrays_lock(uint32_t count, weft_array *const *arrays);
 
 // The first rule that segment starts break, in words, or NULL.
 const char *weft__check_starts(const unsigned char *rows, uint64_t stride, weft_dtype dtype, uint32_t count,

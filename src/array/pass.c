@@ -2,6 +2,7 @@
 // label in it, so a shape that was met before costs a walk over its steps and one look-up.
 #include "array/emit.h"
 #include "base/text.h"
+#include "runtime/runtime.h"
 
 #include <string.h>
 #include <weft/recording.h>
@@ -38,7 +39,7 @@ weft_status weft__pass_begin(weft__pass *pass, weft_error **error) {
                                    .length = operand->length,
                                    .size = operand->size,
                                    .is_flat = operand->size == 1 || !operand->is_constant};
-    if (!collect(pass, pass->operand, weft__new_visit())) return weft__fail_memory(error);
+    if (!collect(pass, pass->operand, pass->visit)) return weft__fail_memory(error);
     for (uint32_t i = 0; operand->size > 1 && i < pass->steps.count; i++)
         pass->info.is_flat &= is_flat(pass, pass->steps.items[i]);
     return WEFT_OK;
@@ -140,9 +141,14 @@ static weft_kernel *compile(weft__pass *pass, const weft__pass_kernel *kernel, w
     weft_kernel *compiled = weft_kernel_compile(
         pass->info.device, WEFT_KERNEL_DESC(.module = module, .debug_info = kernel->has_assertions), error);
     weft_module_release(module);
+    if (!compiled) return NULL;
+    compiled->tunes_once = true;
+    // A reduction's kernels serve many expressions and several levels of each, so their first launches say little.
+    compiled->tunes_early = pass->computes_operand;
     return compiled;
 }
 
+// A new reference.
 static weft_kernel *find_kernel(weft__pass *pass, const weft__pass_kernel *kernel, weft_error **error) {
     weft_device *device = pass->info.device;
     weft__text key = {0};
@@ -151,8 +157,10 @@ static weft_kernel *find_kernel(weft__pass *pass, const weft__pass_kernel *kerne
     if (key.failed)
         weft__fail_memory(error);
     else if (!found && (found = compile(pass, kernel, error)) &&
-             weft__keep_kernel(device, key.data, key.size, found, error))
+             weft__keep_kernel(device, key.data, key.size, found, error)) {
+        weft_kernel_release(found);
         found = NULL;
+    }
     weft__text_free(&key);
     return found;
 }
@@ -184,11 +192,12 @@ weft_status weft__pass_run(weft__pass *pass, const weft__pass_kernel *kernel, co
     if (!compiled) return weft__fail_with(error, cause);
     uint32_t total = weft_signature_parameter_count(weft_kernel_signature(compiled));
     weft_arg *all = WEFT__NEW(pass->arena, weft_arg, total + arg_count), *next = all;
-    if (!all) return weft__fail_memory(error);
-    for (uint32_t i = 0; kernel->reads_operand && i < pass->steps.count; i++)
+    if (!all) weft__fail_memory(&cause);
+    for (uint32_t i = 0; all && kernel->reads_operand && i < pass->steps.count; i++)
         next = bind(pass, pass->steps.items[i], next, &cause);
-    for (uint32_t i = 0; i < arg_count; i++) *next++ = args[i];
-    if (!weft_dispatch(pass->stream, compiled, grid, (uint32_t)(next - all), all, &cause))
+    for (uint32_t i = 0; all && i < arg_count; i++) *next++ = args[i];
+    if (all && !weft_dispatch(pass->stream, compiled, grid, (uint32_t)(next - all), all, &cause))
         weft__count_pass(pass->info.device);
+    weft_kernel_release(compiled);
     return weft__fail_with(error, cause);
 }

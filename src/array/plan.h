@@ -52,7 +52,8 @@ typedef struct weft__plan {
     weft__arena arena;
     WEFT__LIST(weft__step *) steps; // operands first
     weft_stream *stream;
-    uint64_t visit;
+    uint64_t visit;       // its walk over the arrays
+    uint64_t step_visits; // how many walks its steps have had
     weft_error **error;
 } weft__plan;
 
@@ -85,6 +86,7 @@ struct weft__pass {
     weft__pass_info info;
     weft__arena *arena;
     weft_stream *stream;
+    uint64_t visit; // one that no step has yet
     weft__step *operand;
     bool computes_operand;          // even if it is stored
     bool is_raw;                    // the operand is not decoded
@@ -138,6 +140,7 @@ bool weft__emitter_begin(weft__pass *pass, weft_builder *b);
 
 // ---- Evaluating, with the lock held ----
 
+// Of at least one array.
 weft_status weft__evaluate_locked(weft_stream *stream, uint32_t count, weft_array *const *arrays,
                                   weft__array_journal *journal, bool may_wait, weft_error **error);
 

@@ -81,12 +81,12 @@ static void measure(weft__step *step, uint64_t visit, weft__cost *sum) {
 }
 
 // A quick bound that counts shared steps twice, and the true cost only if that is too much.
-static weft__cost cost_of(weft__step *step) {
+static weft__cost cost_of(weft__plan *plan, weft__step *step) {
     weft__cost cost = own_cost(step);
     for (uint32_t i = 0; i < step->count; i++) add_cost(&cost, operand_cost(step->operands[i]));
     if (fits(cost)) return cost;
     cost = (weft__cost){0};
-    measure(step, weft__new_visit(), &cost);
+    measure(step, ++plan->step_visits, &cost);
     return cost;
 }
 
@@ -107,10 +107,10 @@ static bool would_repeat(const weft__step *step, uint32_t index) {
     return operand->loops && is_spread;
 }
 
-static void fit(weft__step *step) {
+static void fit(weft__plan *plan, weft__step *step) {
     for (uint32_t i = 0; i < step->count; i++)
         if (!is_leaf(step->operands[i]) && would_repeat(step, i)) store(step->operands[i]);
-    while (!fits(step->cost = cost_of(step))) {
+    while (!fits(step->cost = cost_of(plan, step))) {
         weft__step *heaviest = NULL;
         for (uint32_t i = 0; i < step->count; i++) {
             weft__step *operand = step->operands[i];
@@ -156,7 +156,7 @@ void weft__plan_split(weft__plan *plan) {
     for (uint32_t i = 0; i < plan->steps.count; i++) {
         weft__step *step = plan->steps.items[i];
         if (!step->count) continue;
-        fit(step);
+        fit(plan, step);
         inherit(step);
         stop_growth(step);
     }

@@ -26,7 +26,7 @@ typedef struct device_state {
     weft_device *device;
     _Atomic uint64_t passes, kernels_built, allocations, owned_bytes;
 
-    pthread_mutex_t lock;       // for the pool
+    pthread_mutex_t lock;       // for the pool and the kernels
     pooled pool[POOL_CAPACITY]; // oldest first
     uint32_t pool_count;
     uint64_t pooled_bytes;
@@ -38,7 +38,7 @@ typedef struct device_state {
 
 // ---- The pool ----
 
-// With the pool's lock held.
+// With the lock held.
 static weft_buffer *take_at(device_state *state, uint32_t index) {
     weft_buffer *buffer = state->pool[index].buffer;
     memmove(&state->pool[index], &state->pool[index + 1], (--state->pool_count - index) * sizeof(pooled));
@@ -120,15 +120,16 @@ static uint64_t query(weft__attachment *attachment, weft_query key) {
 
 static device_state *state_of(weft_device *device) { return (device_state *)atomic_load(&device->arrays); }
 
-// For the holder of the arrays' lock. NULL if memory ran out.
+// NULL if memory ran out.
 static device_state *attach(weft_device *device) {
     device_state *state = state_of(device);
     if (state || !(state = weft__allocate(sizeof *state))) return state;
     state->attachment = (weft__attachment){.query = query, .trim = trim, .close = close_state};
     state->device = device;
     pthread_mutex_init(&state->lock, NULL);
-    atomic_store(&device->arrays, &state->attachment);
-    return state;
+    weft__attachment *first = NULL;
+    if (!atomic_compare_exchange_strong(&device->arrays, &first, &state->attachment)) close_state(&state->attachment);
+    return state_of(device);
 }
 
 void weft_array_trim(weft_device *device) {
@@ -211,20 +212,27 @@ bool weft__rows_overlap(const weft__rows *x, uint64_t x_size, const weft__rows *
 
 weft_kernel *weft__kept_kernel(weft_device *device, const void *key, size_t size) {
     device_state *state = state_of(device);
-    return state ? weft__map_get(&state->kernels, key, size) : NULL;
+    if (!state) return NULL;
+    pthread_mutex_lock(&state->lock);
+    weft_kernel *kernel = weft__map_get(&state->kernels, key, size);
+    weft_kernel_retain(kernel);
+    pthread_mutex_unlock(&state->lock);
+    return kernel;
 }
 
 weft_status weft__keep_kernel(weft_device *device, const void *key, size_t size, weft_kernel *kernel,
                               weft_error **error) {
     device_state *state = attach(device);
-    if (state && (state->kernel_list.count == MOST_KERNELS || state->arena.failed)) forget_kernels(state);
-    void **slot = state ? weft__map_slot(&state->kernels, &state->arena, key, size) : NULL;
-    if (!slot || !WEFT__PUSH(&state->arena, state->kernel_list, kernel)) {
-        weft_kernel_release(kernel);
-        return weft__fail_memory(error);
+    if (!state) return weft__fail_memory(error);
+    pthread_mutex_lock(&state->lock);
+    if (state->kernel_list.count == MOST_KERNELS || state->arena.failed) forget_kernels(state);
+    void **slot = weft__map_slot(&state->kernels, &state->arena, key, size);
+    if (slot && !*slot && WEFT__PUSH(&state->arena, state->kernel_list, kernel)) {
+        weft_kernel_retain(*slot = kernel);
+        weft_device_release(device);
+        atomic_fetch_add_explicit(&state->kernels_built, 1, memory_order_relaxed);
     }
-    *slot = kernel;
-    weft_device_release(device);
-    atomic_fetch_add_explicit(&state->kernels_built, 1, memory_order_relaxed);
-    return WEFT_OK;
+    bool is_kept = slot && *slot;
+    pthread_mutex_unlock(&state->lock);
+    return is_kept ? WEFT_OK : weft__fail_memory(error);
 }

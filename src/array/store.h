@@ -41,12 +41,11 @@ weft_buffer *weft__rows_view(const weft__rows *rows, uint64_t size, weft_error *
 bool weft__rows_overlap(const weft__rows *x, uint64_t x_size, const weft__rows *y, uint64_t y_size);
 
 // ---- Kernels ----
-// For the holder of the arrays' lock.
 
-// Borrowed until the next one is kept. NULL if there is none.
+// A new reference, or NULL if there is none.
 weft_kernel *weft__kept_kernel(weft_device *device, const void *key, size_t size);
 
-// Takes over the reference, also on failure.
+// If another thread has kept one for this key meanwhile, that one stays.
 weft_status weft__keep_kernel(weft_device *device, const void *key, size_t size, weft_kernel *kernel,
                               weft_error **error);
 

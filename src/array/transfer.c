@@ -49,14 +49,14 @@ weft_status weft_array_read(weft_stream *stream, weft_array *array, uint64_t fir
 
     weft_error *cause = NULL;
     weft_buffer *view = NULL;
-    weft__arrays_lock();
+    weft__family *family = weft__family_lock(array->family);
     weft__evaluate_locked(stream, 1, &array, NULL, true, &cause);
     weft__rows rows = weft__array_rows(array);
     if (!cause && count && !weft__store_use(rows.store, stream, &cause)) {
         rows.offset += first_row * rows.stride;
         view = weft__rows_view(&rows, weft__span(count, rows.stride, row_bytes), &cause);
     }
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     if (view) download_rows(stream, view, count, rows.stride, row_bytes, data, &cause);
     weft_buffer_release(view);
     return weft__fail_with(error, cause);
@@ -65,7 +65,7 @@ weft_status weft_array_read(weft_stream *stream, weft_array *array, uint64_t fir
 weft_buffer *weft_array_buffer(weft_array *array, uint64_t *stride, weft_error **error) {
     if (weft_array_check(array, error)) return NULL;
     weft_buffer *view = NULL;
-    weft__arrays_lock();
+    weft__family *family = weft__family_lock(array->family);
     const weft_array *base = weft__array_base(array);
     weft__rows rows = weft__array_rows(array);
     if (!base->is_evaluated) {
@@ -75,7 +75,7 @@ weft_buffer *weft_array_buffer(weft_array *array, uint64_t *stride, weft_error *
         rows.store->is_shared = true;
         view = weft__rows_view(&rows, weft__span(array->length, rows.stride, weft__row_bytes(array)), error);
     }
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     if (stride) *stride = rows.stride;
     return view;
 }
@@ -131,7 +131,7 @@ weft_status weft_array_set_target(weft_array *array, weft_buffer *buffer, uint64
     if (status) return status;
     if (!stride) stride = weft__row_bytes(array);
     weft__store *target = weft__store_borrow(buffer, &cause);
-    weft__arrays_lock();
+    weft__family *family = weft__family_lock(array->family);
     const char *obstacle = target_obstacle(array, stride);
     if (obstacle) {
         weft__fail(&cause, INVALID, "%s cannot be given a target, since %s", weft__title_of(array).text, obstacle);
@@ -142,7 +142,7 @@ weft_status weft_array_set_target(weft_array *array, weft_buffer *buffer, uint64
         array->stride = stride;
         target = replaced;
     }
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     weft__store_free(target);
     return weft__fail_with(error, cause);
 }
@@ -157,12 +157,12 @@ weft_status weft_array_copy_to(weft_stream *stream, weft_array *array, weft_buff
     weft__arena arena = {0};
     weft__step shape = {.dtype = array->dtype, .size = array->size, .length = array->length};
     weft__rows to = {weft__store_borrow(buffer, &cause), offset, stride ? stride : weft__row_bytes(array)};
-    weft__arrays_lock();
+    weft__family *family = weft__family_lock(array->family);
     if (!cause && !weft__evaluate_locked(stream, 1, &array, journal, true, &cause)) {
         weft__rows from = weft__array_rows(array);
         if (!weft__store_use(from.store, stream, &cause)) weft__copy_rows(&arena, stream, &shape, &to, &from, &cause);
     }
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     weft__store_free(to.store);
     weft__arena_free(&arena);
     return weft__fail_with(error, cause);

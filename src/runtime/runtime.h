@@ -207,6 +207,10 @@ struct weft_kernel {
 
     weft_tuning tuning;
     bool stress; // $WEFT_TUNING asks for odd tiles, and for errors rather than warnings
+    // For the library's own kernels, which promise that a new length compiles nothing. Set before the first launch.
+    bool tunes_once;
+    bool tunes_early;          // and only by its second launch
+    _Atomic uint32_t launches; // up to a few, if `tunes_early`
     struct weft__tuner *tuners;
     pthread_mutex_t tuning_lock;
 

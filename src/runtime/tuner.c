@@ -10,7 +10,8 @@
 enum {
     LEAST_THREADS = 1024,
     LEAST_THREADS_AT_FIRST = 1 << 16,
-    MOST_TUNED = 4,  // codes for one kernel, however its launches vary
+    MOST_TUNED = 4, // codes for one kernel, however its launches vary
+    EARLY_LAUNCHES = 2,
     LOOK_AGAIN = 16, // launches, where one would be short unless its loops have grown
 };
 
@@ -45,6 +46,7 @@ typedef struct launch_in_hand {
     const weft__launch *launch;
     bool is_eager; // whatever its length
     bool repeats;
+    bool is_late; // too late to compile for
     weft_error *error;
 } launch_in_hand;
 
@@ -95,6 +97,11 @@ static double work_of(weft__tuner *t, const weft__launch *launch) {
     return t->thread_work * (double)weft__grid_cells(launch->dispatch_size);
 }
 
+static bool may_compile(const weft__tuner *t, const launch_in_hand *l) {
+    if (l->is_eager || l->repeats) return t->attempts < MOST_TUNED;
+    return !l->is_late && t->attempts < (l->kernel->tunes_once ? 1 : MOST_TUNED);
+}
+
 static bool begin_survey(weft__tuner *t, launch_in_hand *l) {
     if (weft__variant_survey(l->kernel, t->general, &t->survey, &l->error)) {
         weft__unit_free(&t->survey);
@@ -139,7 +146,7 @@ static const tuned *choose(weft__tuner *t, launch_in_hand *l) {
             remember(t, launch);
             return NULL;
         }
-        if (t->attempts >= MOST_TUNED || !begin_survey(t, l)) return NULL;
+        if (!may_compile(t, l) || !begin_survey(t, l)) return NULL;
     }
 
     double work = work_of(t, launch);
@@ -150,7 +157,7 @@ static const tuned *choose(weft__tuner *t, launch_in_hand *l) {
         t->changing[i] |= word_of(launch, i) != t->last[i];
     t->choice = is_long ? t->codes : NULL;
     while (t->choice && !weft__tuning_fits(&t->choice->tuning, l->target, launch)) t->choice = t->choice->next;
-    if (!t->choice && is_due && t->attempts < MOST_TUNED) t->choice = add_code(t, l);
+    if (!t->choice && is_due && may_compile(t, l)) t->choice = add_code(t, l);
     // A short launch between two long ones does not part them.
     if (!is_long && t->last_was_long) {
         t->is_settled = false;
@@ -165,13 +172,15 @@ static const tuned *choose(weft__tuner *t, launch_in_hand *l) {
 weft_status weft__tune(weft__packed *packed, bool repeats, weft_error **error) {
     weft_kernel *kernel = packed->kernel;
     bool is_eager = kernel->tuning == WEFT_TUNING_ALWAYS;
+    bool is_late = kernel->tunes_early && (kernel->launches >= EARLY_LAUNCHES || kernel->launches++ >= EARLY_LAUNCHES);
     if (kernel->tuning == WEFT_TUNING_NEVER ||
         weft__grid_cells(packed->launch.dispatch_size) < (is_eager ? 1 : LEAST_THREADS))
         return WEFT_OK;
     // While another thread compiles, the general code serves.
     if (is_eager ? pthread_mutex_lock(&kernel->tuning_lock) : pthread_mutex_trylock(&kernel->tuning_lock))
         return WEFT_OK;
-    launch_in_hand l = {kernel, &kernel->device->native->processor.target, &packed->launch, is_eager, repeats, NULL};
+    launch_in_hand l = {kernel, &kernel->device->native->processor.target, &packed->launch, is_eager, repeats, is_late,
+                        NULL};
     weft__tuner *t = tuner_for(kernel, packed->variant);
     const tuned *code = t && !t->arena.failed ? choose(t, &l) : NULL;
     pthread_mutex_unlock(&kernel->tuning_lock);

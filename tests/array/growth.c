@@ -39,6 +39,32 @@ static void a_changing_number_compiles_nothing(void **state) {
     assert_int_equal(STAT(ARRAY_KERNELS), kernels);
 }
 
+// Starts with two evaluations of `first` rows. Those of a million rows are long enough to be tuned.
+static void check_new_lengths(const char *text, uint32_t first, int32_t per_row, int32_t per_t) {
+    const uint32_t lengths[] = {first, first, 3 << 20, (3 << 20) + 1, (2 << 20) - 5, 2 << 20, 2 << 20, 5000};
+    uint64_t programs = 0;
+    for (int32_t turn = 0; turn < (int32_t)TEST_COUNT(lengths); turn++) {
+        int32_t t = turn < 2 ? 0 : turn, got = 0;
+        weft_array *a = weft_array_sequence(lengths[turn], 0, 1), *b = weft_array_sequence(lengths[turn], 0, 1);
+        evaluate(b);
+        if (turn == 2) programs = STAT(COMPILES) + STAT(CACHE_HITS);
+        update(&a, text, b, t);
+        assert_int_equal(weft_array_read(stream, a, weft_array_length(a) - 1, 1, &got, sizeof got, NULL), WEFT_OK);
+        assert_int_equal(got, per_row * ((int32_t)lengths[turn] - 1) + per_t * t);
+        weft_array_release(a);
+        weft_array_release(b);
+    }
+    assert_int_equal(STAT(COMPILES) + STAT(CACHE_HITS), programs);
+}
+
+static void nor_does_it_tune_again_at_any_length(void **state) {
+    start(state);
+    if (getenv("WEFT_TUNING")) skip();
+    check_new_lengths("x * 2 + y + t", 10, 3, 1);
+    check_new_lengths("gather(max(x - t, 0), y) * 2", 2 << 20, 2, -2);
+    check_new_lengths("extent(gather(max(x - t, 0), y)).y", 2 << 20, 1, -1);
+}
+
 static void a_long_chain_is_split_into_kernels_that_repeat(void **state) {
     start(state);
     weft_array *x = make_array("x", WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(0, 5)), *one = parse("1");
@@ -192,5 +218,7 @@ int main(void) {
         cmocka_unit_test(nor_does_any_other),
         cmocka_unit_test(an_old_total_is_still_computed_from_its_leaves),
     };
-    return finish(TEST_ON_EVERY_DEVICE("growth of arrays", everywhere) | TEST_ONCE("growth of plans", planning));
+    const struct CMUnitTest tuned[] = {cmocka_unit_test(nor_does_it_tune_again_at_any_length)};
+    return finish(TEST_ON_EVERY_DEVICE("growth of arrays", everywhere) | TEST_ON_DEVICE("cpu", "long arrays", tuned) |
+                  TEST_ONCE("growth of plans", planning));
 }

@@ -2,6 +2,9 @@
 #include "array/support.h"
 
 #include <pthread.h>
+#include <semaphore.h>
+#include <string.h>
+#include <time.h>
 
 static void another_stream_waits_for_a_result(void **state) {
     start(state);
@@ -78,7 +81,7 @@ enum { THREADS = 4, TURNS = 100 };
 
 typedef struct worker {
     pthread_t thread;
-    weft_array *shared;
+    weft_array *shared, **strangers;
     int index, wrong;
 } worker;
 
@@ -97,17 +100,87 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static void threads_share_arrays(void **state) {
-    start(state);
-    LET("a", SINT32, 1, 1, 2);
-    weft_array *shared = parse("a + 1");
+static void run_workers(void *(*body)(void *), worker first) {
     worker workers[THREADS];
     for (int i = 0; i < THREADS; i++) {
-        workers[i] = (worker){.shared = shared, .index = i};
-        assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+        workers[i] = first;
+        workers[i].index = i;
+        assert_int_equal(pthread_create(&workers[i].thread, NULL, body, &workers[i]), 0);
     }
     for (int i = 0; i < THREADS; i++) pthread_join(workers[i].thread, NULL);
     for (int i = 0; i < THREADS; i++) assert_int_equal(workers[i].wrong, 0);
+}
+
+static void threads_share_arrays(void **state) {
+    start(state);
+    LET("a", SINT32, 1, 1, 2);
+    run_workers(work, (worker){.shared = parse("a + 1")});
+}
+
+enum { STRANGERS = 64 };
+
+static void *introduce(void *argument) {
+    worker *w = argument;
+    for (int i = 0; i < STRANGERS; i++) {
+        int32_t got = 0, other = (i * (2 * w->index + 1) + w->index) % STRANGERS;
+        weft_array *sum = weft_array_add(w->strangers[i], w->strangers[other]);
+        w->wrong += weft_array_read(stream, sum, 0, 1, &got, sizeof got, NULL) || got != i + other;
+        weft_array_release(sum);
+    }
+    return NULL;
+}
+
+static void threads_bring_the_same_arrays_together(void **state) {
+    start(state);
+    weft_array *strangers[STRANGERS];
+    for (int i = 0; i < STRANGERS; i++) strangers[i] = weft_array_sequence(1, i, 1);
+    run_workers(introduce, (worker){.strangers = strangers});
+    for (int i = 0; i < STRANGERS; i++) weft_array_release(strangers[i]);
+}
+
+// A thread that stops in the middle of compiling, where it writes to the log.
+typedef struct stall {
+    pthread_t main_thread;
+    sem_t stopped, may_go_on;
+    weft_array *array;
+    bool gave_up;
+} stall;
+
+static void stop_in_log(weft_log_level level, const char *message, void *user) {
+    (void)level;
+    stall *s = user;
+    if (pthread_equal(pthread_self(), s->main_thread) || !strstr(message, "was compiled")) return;
+    sem_post(&s->stopped);
+    s->gave_up = sem_timedwait(&s->may_go_on, &(struct timespec){.tv_sec = time(NULL) + 30}) != 0;
+}
+
+static void *evaluate_stalled(void *argument) {
+    weft_array_evaluate(stream, 1, &((stall *)argument)->array, NULL);
+    return NULL;
+}
+
+// Both want the same kernel, so it is also kept twice.
+static void a_compile_does_not_hold_up_unrelated_arrays(void **state) {
+    start(state);
+    stall s = {.main_thread = pthread_self(), .array = own(weft_array_sequence(2, 5, 1))};
+    sem_init(&s.stopped, 0, 0);
+    sem_init(&s.may_go_on, 0, 0);
+    weft_context *context =
+        weft_context_create(WEFT_CONTEXT_DESC(.log = stop_in_log, .log_user = &s, .log_level = WEFT_LOG_VERBOSE), NULL);
+    weft_device *logged = weft_device_create(context, WEFT_DEVICE_DESC(.name = "interp"), NULL);
+    stream = weft_device_stream(logged);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, evaluate_stalled, &s), 0);
+    sem_wait(&s.stopped);
+    EXPECT("sequence(2, 8)", SINT32, 1, 8, 9);
+    sem_post(&s.may_go_on);
+    pthread_join(thread, NULL);
+    assert_false(s.gave_up);
+    EXPECT_ARRAY(s.array, SINT32, 1, 5, 6);
+    assert_int_equal(weft_device_query(logged, WEFT_STAT_ARRAY_KERNELS), 1);
+    start(state); // the arrays keep the device, and so its log, alive
+    weft_device_release(logged);
+    weft_context_release(context);
 }
 
 static void release_array(void *array) { weft_array_release(array); }
@@ -154,8 +227,10 @@ int main(void) {
         cmocka_unit_test(memory_in_use_on_another_stream_is_not_reused),
         cmocka_unit_test(a_recording_can_be_discarded_and_tried_again),
         cmocka_unit_test(threads_share_arrays),
+        cmocka_unit_test(threads_bring_the_same_arrays_together),
     };
     const struct CMUnitTest own_devices[] = {
+        cmocka_unit_test(a_compile_does_not_hold_up_unrelated_arrays),
         cmocka_unit_test(arrays_may_outlive_the_handle_of_their_device),
         cmocka_unit_test(fused_code_reads_nothing_out_of_range),
     };

@@ -93,7 +93,7 @@ weft_status weft__chunks_check_alike(const char *id, const char *name, const wef
 }
 
 weft__placement weft__placement_of(const weft_array *array) {
-    weft__arrays_lock();
+    weft__family *family = weft__family_lock(array->family);
     const weft_array *base = weft__array_base(array);
     weft__rows rows = weft__array_rows(array);
     if (base->target && !base->is_evaluated) {
@@ -114,6 +114,6 @@ weft__placement weft__placement_of(const weft_array *array) {
         placement.start = buffer->offset + rows.offset;
         placement.end = placement.start + weft__span(array->length, rows.stride, weft__row_bytes(array));
     }
-    weft__arrays_unlock();
+    weft__family_unlock(family);
     return placement;
 }
