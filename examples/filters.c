@@ -1,8 +1,7 @@
 // Sharpens a picture and darkens its corners, with the chain in examples/filters.weft. From the repository's root:
 //     build/examples/filters FROM.png TO.png
-#include <png.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "picture.h"
+
 #include <weft/weft.h>
 
 static void filter(uint32_t width, uint32_t height, void *pixels, weft_error **error) {
@@ -37,40 +36,4 @@ static void filter(uint32_t width, uint32_t height, void *pixels, weft_error **e
     weft_device_release(device);
 }
 
-// RGBA bytes, or NULL.
-static void *load(png_image *image, const char *path) {
-    void *pixels = NULL;
-    if (png_image_begin_read_from_file(image, path)) {
-        image->format = PNG_FORMAT_RGBA;
-        image->flags |= PNG_IMAGE_FLAG_16BIT_sRGB; // libpng would take 16-bit files for linear
-        pixels = malloc((size_t)image->width * image->height * 4);
-        if (pixels && png_image_finish_read(image, NULL, pixels, 0, NULL)) return pixels;
-    }
-    fprintf(stderr, "cannot read %s: %s\n", path, *image->message ? image->message : "out of memory");
-    png_image_free(image);
-    free(pixels);
-    return NULL;
-}
-
-int main(int count, char **arguments) {
-    if (count != 3) {
-        fputs("usage: filters FROM.png TO.png\n", stderr);
-        return 2;
-    }
-    png_image image = {.version = PNG_IMAGE_VERSION};
-    void *pixels = load(&image, arguments[1]);
-    if (!pixels) return 1;
-
-    weft_error *error = NULL;
-    filter(image.width, image.height, pixels, &error);
-    int saved = !error && png_image_write_to_file(&image, arguments[2], 0, pixels, 0, NULL);
-    if (saved)
-        printf("Wrote %s\n", arguments[2]);
-    else if (error)
-        fprintf(stderr, "%s\n", weft_error_message(error));
-    else
-        fprintf(stderr, "cannot write %s: %s\n", arguments[2], image.message);
-    weft_error_release(error);
-    free(pixels);
-    return !saved;
-}
+int main(int count, char **arguments) { return filter_picture(count, arguments, filter); }
