@@ -81,6 +81,7 @@ static const struct {
     {"",
      "vec4(unpackUnorm2x16(0xFFFF0000u), unpackSnorm2x16(0x8000u).x, packHalf2x16(vec2(1, 0)))",
      {0, 1, -1, 0x3C00}},
+    {"float x = 2.; vec4 v; { float x = x * 3., y = x; vec2 UP = UP.yx; v = vec4(x, y, UP); }", "v", {6, 6, 1, 0}},
     {"", "vec4(dot(2., 3.), length(-2.), normalize(-4.), distance(1., 4.))", {6, 2, -1, 3}},
     {"precision lowp float; float e = 2., highp = 3.; mediump int out = 4;", "vec4(e, highp, out, 0)", {2, 3, 4, 0}},
 };
@@ -115,6 +116,7 @@ static void refusals_name_the_cause(void **state) {
         bool is_plain;
     } refusals[] = {
         {"float seed = 1.; void f() { seed += 1.; }", "a global is constant", WEFT_ERR_COMPILE, false},
+        {"void f() { float x = x + 1.; }", "its own initialiser", WEFT_ERR_COMPILE, false},
         {"uniform float x;", "as a parameter", WEFT_ERR_UNSUPPORTED, false},
         {"vec4 f(sampler2D s) { return vec4(0); }", "pass their values", WEFT_ERR_UNSUPPORTED, false},
         {"float f() { return gl_FragCoord.x; }", "no fragment shader", WEFT_ERR_UNSUPPORTED, false},

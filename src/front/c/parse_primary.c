@@ -267,6 +267,13 @@ static c_node *parse_named_call(c_compiler *c) {
 static c_node *parse_variable(c_compiler *c) {
     const c_token *token = take(c);
     c_symbol *symbol = token->name->symbol;
+    // In GLSL a variable's scope begins after its initialiser.
+    if (is_glsl(c) && symbol->initializing) {
+        if (symbol->hidden && symbol->hidden->kind != SYMBOL_TYPE)
+            symbol = symbol->hidden;
+        else
+            FAIL(c, token->position, "'%s' is used in its own initialiser", token->name->text);
+    }
     if (symbol->kind == SYMBOL_MEMBER)
         return weft__c_member_node(c, token->position, own_object(c, token->position), token->name);
     if (symbol->kind == SYMBOL_FUNCTION)
