@@ -303,5 +303,71 @@ module.exports = [
     },
     reference: function () { return [10, 3, 3, Math.min(this.thread.x, 3)]; },
   },
+  {
+    name: 'rows are written before they are shared, and after the other name is done with',
+    source: function () {
+      const u = [1, this.thread.x], v = [5, 6];
+      u[0] += 2;
+      const m = [u, v], trace = m[0][0] + v[1];
+      m[1][0] += trace;
+      const last = m[1][0];
+      for (let i = 0; i < 2; i++) {
+        const row = [0, 0];
+        row[i] = last + m[i][1];
+        m[i] = row;
+      }
+      m[0][1]--;
+      const w = [1, 2];
+      let sum = 0;
+      for (let i = 0; i < 3; i++) {
+        w[0] += i;
+        sum += [w, [3, 4]][i & 1][0];
+      }
+      return [m[0][0], m[0][1], m[1][1], sum];
+    },
+  },
+  {
+    name: 'products in counted loops', output: [40],
+    source: function () {
+      let p = 3, q = -1, r = 1, s = this.thread.x;
+      for (let i = 0; i < 19; i++) p *= 3;
+      for (let i = 0; i < 21; i++) q = -3 * q;
+      for (let i = 0; i < this.thread.x && i < 31; i++) r *= 2;
+      for (let i = 0; i < 4; i++) s *= i - 40;
+      return [p % 1000, q % 1000, r, s];
+    },
+  },
+  {
+    name: 'counts in local arrays pass 32 bits', args: [100],
+    source: function (n) {
+      const small = [0, 5], large = [2e9, -2e9], fed = [1, 1];
+      for (let i = 0; i < n; i++) {
+        small[i & 1] -= this.thread.x;
+        for (let k = 0; k < 3; k++) large[k & 1] += k & 1 ? -9000001 : 9000001;
+        if (i < 40) fed[i & 1] += fed[~i & 1];
+      }
+      return [small[1], large[0] % 1000, large[1] % 1000, fed[1] % 1000];
+    },
+  },
+  {
+    name: 'rows are swapped and keep their names',
+    source: function () {
+      const x = this.thread.x, m = [[1, 2, 3], [4, x, 6], [7 - x, 8, 10]], first = m[0];
+      for (let i = 0; i < 2; i++) {
+        for (let k = i + 1; k < 3; k++) if (m[k][i] > m[i][i]) [m[i], m[k]] = [m[k], m[i]];
+        m[i][2] += 100 * (i + 1);
+      }
+      const held = m[x % 3];
+      m[x % 3] = m[2];
+      m[2][1] -= 50;
+      held[0] *= 3;
+      return [first[0] + first[2], m[0][1], m[1][1] + m[1][2], m[2][0]];
+    },
+  },
+  {
+    name: 'a moved array has no rows outside it', output: [4],
+    source: function () { const m = [[1, 2], [3, 4]]; m[0] = m[1]; return m[this.thread.x - 1][0]; },
+    reference: function () { return [0, 3, 3, 0][this.thread.x]; },
+  },
   { name: 'there is no cap by default', output: [2], args: [2500], source: function (n) { let i = 0; while (i < n) i++; return i; } },
 ];

@@ -35,6 +35,7 @@ static void indices_and_counters_are_ints(void **state) {
         " return h / 4294967296 }",
         "(m, a, n) => { let s = 0; for (let i = 2; i * i <= n; i++) s += a[n % i]; for (let k = 1; k < n; k *= 2) s += a[k]; return s }",
         "(m, a, n) => { let s = 0, i = n; while (i--) s += a[i]; for (let k = 0; k++ < n;) s += a[k]; return s }",
+        "(m, a, n) => { const h = [0, 0, 0, 0]; for (let i = 0; i < n; i++) h[a[i] > 0 ? 1 : i & 3]++; h[0] -= 2; return a[h[this.thread.x]] }",
     };
     weft__js_call call = {ARGUMENTS(ARRAY(NULL, 8192, 8192), ARRAY(NULL, 8192 * 8192), NUMBER(8192)),
                           .output = {8192, 8192}};
@@ -50,6 +51,8 @@ static void float_code_has_no_doubles_and_no_memory_of_its_own(void **state) {
         "(m, t) => { let v = [0, 0]; for (let i = 0; i < m.length; i++) { v = add(v, m[i]); v[i & 1] *= t } return v }",
         "(m, t) => { const k = [[1, 2, 1], [2, 4, 2], [1, 2, 1]]; let s = 0; for (let y = 0; y < 3; y++) for (let x = 0; x < 3; x++)"
         " s += k[y][x] * m[this.thread.y + y][this.thread.x + x]; return s / 16 }",
+        "(m, t) => { const c = [0, 0, 0]; for (let i = 0; i < m.length; i++) c[m[i][0] | 0] += m[i][1] * t; return c }",
+        "(m, t) => { let s = 0, f = 1; for (let i = 0; i < 6; i++) { s += Math.abs(1 - this.thread.x * t * f) / f; f *= 2 } return s }",
     };
     weft__js_call call = {ARGUMENTS(ARRAY(NULL, 512, 512), NUMBER(0.5)), .output = {512, 512}};
     for (size_t i = 0; i < TEST_COUNT(sources); i++)

@@ -252,12 +252,14 @@ void weft__js_expand(js_flow *f) {
         run(&x);
         weft__arena_free(&x.arena);
         if (x.stopped || !x.has_new_hint) break;
-        x = (js_expander){.f = f, .lasting = x.lasting, .hints = x.hints, .natives = x.natives};
+        x = (js_expander){
+            .f = f, .lasting = x.lasting, .hints = x.hints, .natives = x.natives, .moves_rows = x.moves_rows};
         weft_error_release(f->error);
         weft__arena_free(&f->arena);
         f->error = NULL;
         f->count = 0;
         memset(&f->unknowns, 0, sizeof f->unknowns);
+        memset(&f->shares, 0, sizeof f->shares);
     }
     weft__arena_free(&x.lasting);
 }

@@ -106,6 +106,7 @@ typedef struct js_expander {
     weft__arena lasting;
     weft__map hints, natives, checked;
     bool has_new_hint, stopped;
+    bool moves_rows; // a hint for every array of rows
 
     js_frame *frame;
     WEFT__LIST(js_cell *) cells; // those in scope that can change
@@ -180,9 +181,7 @@ const js_value *weft__js_array_literal(js_expander *x, const js_node *node);
 const js_value *weft__js_length(js_expander *x, const js_value *array);
 const js_value *weft__js_element(js_expander *x, const js_value *array, js_ref index, js_position at);
 
-// `start` is where the flow stood before `value` was evaluated.
-void weft__js_set_element(js_expander *x, const js_value *array, js_ref index, const js_value *value, js_ref start,
-                          js_position at);
+void weft__js_set_element(js_expander *x, const js_value *array, js_ref index, const js_value *value, js_position at);
 
 // The shape of an array or row. An input's is that of this call. False if it has no one shape, or is too long to copy.
 bool weft__js_shape_of(const js_expander *x, const js_value *array, js_array *shape);

@@ -3,9 +3,16 @@
 
 #include <string.h>
 
+static js_ref first_order(js_expander *x, uint32_t count) {
+    js_ref *places = weft__js_allocate(x, count, sizeof(js_ref));
+    for (uint32_t i = 0; places && i < count; i++) places[i] = weft__js_literal(x, i + 1);
+    return places ? weft__js_new_array(x, &(js_array){1, {count}, .length = count}, places)->ref : 0;
+}
+
 const js_value *weft__js_new_array(js_expander *x, const js_array *shape, const js_ref *elements) {
     js_array *array = weft__arena_copy(&x->f->arena, shape, sizeof *shape);
     if (!array) return weft__js_stop(x, WEFT_ERR_OUT_OF_MEMORY, x->at, NULL);
+    if (x->moves_rows && shape->rank == 2) array->order = first_order(x, shape->extents[0]);
     js_value value = {.shape = SHAPE_ARRAY, .rank = shape->rank};
     value.ref = weft__js_write(x, (js_instr){.op = FLOW_ARRAY, .array = array}, shape->length, elements);
     memcpy(value.extents, shape->extents, sizeof value.extents);
@@ -74,11 +81,25 @@ static js_ref write_access(js_expander *x, const js_value *row, js_ref index, js
     return weft__js_write(x, (js_instr){.op = value ? FLOW_STORE : FLOW_ELEMENT}, row->rank + 1 + (value != 0), refs);
 }
 
+static js_ref access_order(js_expander *x, js_ref order, js_ref index, js_ref place) {
+    return write_access(x, &(js_value){.shape = SHAPE_ARRAY, .ref = order, .rank = 1}, index, place);
+}
+
+// Where a local array's row is stored. Outside the array that is -1.
+static js_ref place_of_row(js_expander *x, const js_value *array, js_ref index) {
+    js_array *held = x->f->instrs[array->ref].array;
+    if (x->stopped) return index;
+    held->is_indexed = x->f->instrs[array->ref].op == FLOW_ARRAY_PHI;
+    return held->order ? weft__js_binary(x, '-', access_order(x, held->order, index, 0), weft__js_literal(x, 1))
+                       : index;
+}
+
 const js_value *weft__js_element(js_expander *x, const js_value *array, js_ref index, js_position at) {
     if (!js_is_array(array)) return weft__js_mismatch(x, array, at, "an array to index");
     index = weft__js_as_integer(x, index);
     if (array->shape == SHAPE_ARRAY && array->depth + 1 == array->rank)
         return weft__js_number(x, write_access(x, array, index, 0));
+    if (array->shape == SHAPE_ARRAY && array->rank == 2) index = place_of_row(x, array, index);
     js_value row = *array;
     row.indices[row.depth++] = index;
     bool is_element = row.shape == SHAPE_INPUT && row.depth == js_input_of(x->f->call, row.candidates[0])->dimensions;
@@ -123,17 +144,13 @@ void weft__js_expand_item(js_expander *x, js_values *list, const js_node *node) 
             weft__js_push_value(x, list, weft__js_element(x, array, weft__js_literal(x, i), node->at));
 }
 
-// Whether `row` was made after `start`, and nothing else can see it.
-static bool is_unshared(const js_expander *x, const js_value *row, js_ref start) {
-    if (row->shape != SHAPE_ARRAY || row->ref < start || x->f->instrs[row->ref].op != FLOW_ARRAY ||
-        x->f->instrs[row->ref].array->frozen)
-        return false;
-    for (uint32_t i = 0; i < x->cells.count; i++)
-        if (x->cells.items[i]->value->shape == SHAPE_ARRAY && x->cells.items[i]->value->ref >= start) return false;
-    return true;
+// Rows are copied in, so link.c must see to it that no write could tell.
+static void note_share(js_expander *x, const js_value *row, js_ref whole) {
+    js_share share = {row->shape == SHAPE_ARRAY ? row->ref : 0, whole, x->f->count - 1};
+    if (!WEFT__PUSH(&x->f->arena, x->f->shares, share)) weft__js_stop(x, WEFT_ERR_OUT_OF_MEMORY, x->at, NULL);
 }
 
-static void replace_row(js_expander *x, const js_value *row, const js_value *value, js_ref start, js_position at) {
+static void replace_row(js_expander *x, const js_value *row, const js_value *value, js_position at) {
     js_array shape, given;
     weft__js_shape_of(x, row, &shape);
     if (!js_is_array(value) || !weft__js_shape_of(x, value, &given) ||
@@ -141,8 +158,10 @@ static void replace_row(js_expander *x, const js_value *row, const js_value *val
         weft__js_mismatch(x, value, at, weft__js_describe(x, row));
         return;
     }
-    if (shape.rank > 1 || !is_unshared(x, value, start)) {
-        weft__js_fail(x, at, "a kernel can replace a row only by a new array of numbers: use slice() to copy one");
+    if (shape.rank > 1 || (value->shape == SHAPE_ARRAY && value->depth)) {
+        weft__js_fail(
+            x, at,
+            "a kernel can replace a row only by one of the same array, or by a plain array of numbers: use slice() to copy one");
         return;
     }
     const js_ref *numbers = weft__js_flatten(x, value, &given, at);
@@ -150,10 +169,24 @@ static void replace_row(js_expander *x, const js_value *row, const js_value *val
         js_ref store = write_access(x, row, weft__js_literal(x, i), numbers[i]);
         if (store) x->f->instrs[store].mode = JS_REPLACES_ROW;
     }
+    note_share(x, value, row->ref);
 }
 
-void weft__js_set_element(js_expander *x, const js_value *array, js_ref index, const js_value *value, js_ref start,
-                          js_position at) {
+// `m[i] = m[k]` changes only the order, so each row keeps its names.
+static bool move_row(js_expander *x, const js_value *array, js_ref index, const js_value *row) {
+    if (x->stopped || array->rank != 2 || row->shape != SHAPE_ARRAY || row->ref != array->ref || !row->depth ||
+        x->f->instrs[array->ref].op != FLOW_ARRAY)
+        return false;
+    js_array *held = x->f->instrs[array->ref].array;
+    x->has_new_hint |= !x->moves_rows;
+    x->moves_rows = held->moves_rows = true;
+    if (held->order)
+        access_order(x, held->order, weft__js_as_integer(x, index),
+                     weft__js_binary(x, '+', row->indices[0], weft__js_literal(x, 1)));
+    return true;
+}
+
+void weft__js_set_element(js_expander *x, const js_value *array, js_ref index, const js_value *value, js_position at) {
     const js_instr *known = &x->f->instrs[index];
     x->at = at;
     if (!js_is_array(array))
@@ -163,14 +196,13 @@ void weft__js_set_element(js_expander *x, const js_value *array, js_ref index, c
     else if (known->op == FLOW_CONSTANT && known->number >= array->extents[array->depth])
         weft__js_fail(x, at, "this array has %u elements, and a kernel's arrays cannot grow",
                       array->extents[array->depth]);
-    else if (array->depth + 1 < array->rank)
-        replace_row(x, weft__js_element(x, array, index, at), value, start, at);
-    else
+    else if (array->depth + 1 == array->rank)
         write_access(x, array, weft__js_as_integer(x, index), weft__js_to_number(x, value, at));
+    else if (!move_row(x, array, index, value))
+        replace_row(x, weft__js_element(x, array, index, at), value, at);
 }
 
-// Rows are copied in, so one that has another name must never change under either.
-static const js_value *array_of_rows(js_expander *x, const js_values *rows, js_ref start, js_position at) {
+static const js_value *array_of_rows(js_expander *x, const js_values *rows, js_position at) {
     js_array whole = {.length = 1}, first, shape;
     bool fits = weft__js_shape_of(x, rows->items[0], &first) && add_axis(&whole, rows->count);
     for (uint32_t axis = 0; axis < first.rank && fits; axis++) fits = add_axis(&whole, first.extents[axis]);
@@ -186,18 +218,15 @@ static const js_value *array_of_rows(js_expander *x, const js_values *rows, js_r
         if (memcmp(shape.extents, first.extents, sizeof shape.extents) != 0)
             return weft__js_fail(x, at, "the rows of an array must all have the same length");
         memcpy(elements + i * first.length, numbers, first.length * sizeof(js_ref));
-        bool is_repeated = false;
-        for (uint32_t k = 0; k < i; k++) is_repeated |= rows->items[k]->ref == row->ref;
-        if (!is_repeated && is_unshared(x, row, start)) continue;
-        whole.frozen = FROZEN_ROW;
-        if (row->shape == SHAPE_ARRAY) x->f->instrs[row->ref].array->frozen = FROZEN_ROW;
     }
-    return elements ? weft__js_new_array(x, &whole, elements) : &weft__js_failed;
+    x->at = at;
+    const js_value *array = elements ? weft__js_new_array(x, &whole, elements) : &weft__js_failed;
+    for (uint32_t i = 0; i < rows->count && !x->stopped; i++) note_share(x, rows->items[i], array->ref);
+    return array;
 }
 
 const js_value *weft__js_array_literal(js_expander *x, const js_node *node) {
     js_values items = {0};
-    js_ref start = x->f->count;
     for (uint32_t i = 0; i < node->list.count; i++) {
         if (!node->list.items[i]) return weft__js_fail(x, node->at, "a kernel's arrays cannot have holes");
         weft__js_expand_item(x, &items, node->list.items[i]);
@@ -205,7 +234,7 @@ const js_value *weft__js_array_literal(js_expander *x, const js_node *node) {
     if (!items.count)
         return weft__js_fail(x, node->at,
                              "a kernel's arrays cannot grow, so give this one its elements, or write Array(n).fill(0)");
-    if (js_is_array(items.items[0])) return array_of_rows(x, &items, start, node->at);
+    if (js_is_array(items.items[0])) return array_of_rows(x, &items, node->at);
     if (items.count > JS_LONGEST_ARRAY)
         return weft__js_fail(x, node->at, "a kernel's own array holds at most %d numbers: pass this one as a constant",
                              JS_LONGEST_ARRAY);

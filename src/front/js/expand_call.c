@@ -49,6 +49,11 @@ static void check_names(js_expander *x, const js_function *function) {
     *checked = x;
     for (uint32_t i = 0; i < function->unknown.count; i++) {
         const js_node *name = function->unknown.items[i];
+        if (name->kind == NODE_MEMBER) {
+            const js_value *object = weft__js_global(x, name->a->name);
+            if (object) weft__js_member(x, object, name);
+            continue;
+        }
         if (weft__js_global(x, name->name)) continue;
         weft__js_fail(
             x, name->at,

@@ -134,7 +134,7 @@ const js_value *weft__js_member(js_expander *x, const js_value *object, const js
 typedef struct place {
     const js_node *node;
     const js_value *array;
-    js_ref index, start;
+    js_ref index;
 } place;
 
 static place find_place(js_expander *x, const js_node *node) {
@@ -142,12 +142,12 @@ static place find_place(js_expander *x, const js_node *node) {
     const js_value *array = weft__js_expand_expression(x, node->a);
     if (node->kind == NODE_INDEX) {
         js_ref index = weft__js_expand_number(x, node->b);
-        return (place){node, array, index, x->f->count};
+        return (place){node, array, index};
     }
     int channel = letter_index(node->name, "rgba");
     if (channel < 0 || array->shape == SHAPE_BUILTIN)
         array = weft__js_fail(x, node->at, "a kernel cannot assign to '%s'", node->name->text);
-    return (place){node, array, weft__js_literal(x, channel), x->f->count};
+    return (place){node, array, weft__js_literal(x, channel)};
 }
 
 static const js_value *read_place(js_expander *x, place p) {
@@ -156,7 +156,7 @@ static const js_value *read_place(js_expander *x, place p) {
 
 static void write_place(js_expander *x, place p, const js_value *value, bool declares) {
     if (p.array) {
-        weft__js_set_element(x, p.array, p.index, value, p.start, p.node->at);
+        weft__js_set_element(x, p.array, p.index, value, p.node->at);
         return;
     }
     if (!p.node->symbol) {

@@ -126,7 +126,7 @@ typedef struct js_use {
 } js_use;
 
 // Why a local array must not be written.
-typedef enum js_frozen { FROZEN_NO, FROZEN_ARGUMENT, FROZEN_COPY, FROZEN_ROW } js_frozen;
+typedef enum js_frozen { FROZEN_NO, FROZEN_ARGUMENT, FROZEN_COPY } js_frozen;
 
 enum { JS_HIGHEST_RANK = 3, JS_LONGEST_ARRAY = 4096 };
 
@@ -138,7 +138,25 @@ typedef struct js_array {
     js_ref next;   // in its family
     js_ref reach;  // it is dead from here on
     bool written;  // of a family
+
+    js_ref order;    // if rows are ever moved: an array that says where each is stored, counted from 1
+    bool moves_rows; // that array is written
+    bool is_indexed; // of a phi, which has no such array: a row is taken from it
+
+    // Of a family that shares rows with others.
+    js_ref group; // leads to the first of them
+    js_ref next_in_group;
+    js_ref shared_from; // before here it shares nothing
+    js_ref last_use;    // of any member
+    bool repeats_row;   // of a group: a row of one of its arrays may be another row too, or an argument's
+    bool has_layers;    // of a group: it has an array of three dimensions
 } js_array;
+
+// The numbers of `row` were copied into a row of `whole`, where JavaScript would have put the array itself.
+typedef struct js_share {
+    js_ref row, whole; // `row` is 0 for an argument's
+    js_ref place;
+} js_share;
 
 typedef struct js_instr {
     js_op op;
@@ -194,8 +212,9 @@ typedef struct js_flow {
     js_instr *instrs; // from the heap
     uint32_t count, capacity;
     WEFT__LIST(js_unknown) unknowns; // the first three are the output's axes
-    uint32_t *first_extent;          // for each array input, its unknown for x; y and z follow
-    uint32_t *components;            // of each result; 0 until something sets it
+    WEFT__LIST(js_share) shares;
+    uint32_t *first_extent; // for each array input, its unknown for x; y and z follow
+    uint32_t *components;   // of each result; 0 until something sets it
 } js_flow;
 
 #define JS_SINGLE_LIMIT 0x1p24

@@ -119,7 +119,7 @@ static js_range rounded(const js_instr *instr) {
 // The range of `x | 0`, or of `x >>> 0`.
 static js_range as_bits(js_range r, bool is_signed) {
     double low = is_signed ? INT32_MIN : 0, high = is_signed ? INT32_MAX : UINT32_MAX;
-    if (r.nan) r = js_either(r, js_between(0, 0));
+    if (r.nan) r = js_either(r, JS_ZERO);
     if (js_is_empty(r)) return r;
     return r.low >= low && r.high <= high ? js_between(trunc(r.low), trunc(r.high)) : js_between(low, high);
 }
@@ -185,7 +185,7 @@ static js_range element(const js_flow *f, const js_instr *instr) {
     js_range r = js_family_of(f, instr->uses[0].ref)->range;
     for (uint32_t axis = 0; axis < array->rank; axis++) {
         js_range index = instr->uses[1 + axis].range;
-        if (index.nan || index.low < 0 || index.high >= array->extents[axis]) r = js_either(r, js_between(0, 0));
+        if (index.nan || index.low < 0 || index.high >= array->extents[axis]) r = js_either(r, JS_ZERO);
     }
     return r;
 }

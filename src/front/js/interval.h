@@ -6,6 +6,7 @@
 #include "front/js/flow.h"
 
 #define JS_NOTHING ((js_range){.low = INFINITY, .high = -INFINITY})
+#define JS_ZERO ((js_range){.low = 0, .high = 0})
 #define JS_ANYTHING ((js_range){-INFINITY, INFINITY, true, true, true})
 
 static inline js_range js_between(double low, double high) { return (js_range){low, high, .wide = true}; }
@@ -47,8 +48,8 @@ static inline bool js_is_top_of_loop(const js_flow *f, js_ref ref) {
 // The range of any value but a phi, from those of its operands.
 js_range weft__js_range_of(const js_flow *f, const js_instr *instr);
 
-// Bounds the phis at the tops of loops that only have things added to them, by the number of turns. `bounds` has a
-// range for each instruction. Yields whether any came out narrower than the phi's own.
+// Bounds the phis at the tops of loops, and the local arrays, that only grow by steps, by the number of turns. `bounds`
+// has a range for each instruction. Yields whether any came out narrower than the value's own.
 bool weft__js_bound_sums(js_flow *f, js_range *bounds, weft__arena *scratch);
 
 #endif

@@ -2,6 +2,9 @@
 //
 // Each array instruction has storage of its own, and a phi copies its operand's. Two names for one array still see the
 // same elements, because a store also goes to each live member of the family that has the same identity at run time.
+//
+// An array of arrays holds copies of its rows. Families that share rows form a group, and a store is refused if another
+// family of its group could see it.
 #include "front/js/flow.h"
 
 static void drop_plain_blocks(js_flow *f) {
@@ -33,6 +36,8 @@ static void use_at(js_flow *f, js_use *use, js_ref place) {
 }
 
 static void place_uses(js_flow *f) {
+    for (js_ref ref = 1; ref < f->count; ref++)
+        if (f->instrs[ref].array) f->instrs[ref].array->reach = 0;
     for (js_ref ref = 1; ref < f->count; ref++) {
         js_instr *instr = &f->instrs[ref];
         if (instr->op >= FLOW_EXIT && instr->op <= FLOW_REPEAT)
@@ -60,6 +65,8 @@ static void group_arrays(js_flow *f) {
         array->next = first->next;
         first->next = ref;
         first->has_named_row |= array->has_named_row;
+        first->moves_rows |= array->moves_rows;
+        first->is_indexed |= array->is_indexed;
         if (array->frozen > FROZEN_ARGUMENT) first->frozen = array->frozen;
     }
 }
@@ -79,13 +86,74 @@ static void spread_arguments(js_flow *f) {
     }
 }
 
+// ---- Shared rows ----
+
+static js_array *group_of(const js_flow *f, js_ref array) {
+    js_array *member = js_family_of(f, array)->array, *first = member;
+    while (first->group) first = f->instrs[first->group].array;
+    if (first != member) member->group = first->family;
+    return first;
+}
+
+// Notes that the array's family shares a row from `place` on, or from the top of a loop that it outlives. Yields
+// whether there is such a loop.
+static bool share_from(const js_flow *f, js_ref array, js_ref place) {
+    const js_instr *first = js_family_of(f, array);
+    js_ref from = place, born = first->op == FLOW_ARRAY_PHI ? first->link - 1 : first->array->family;
+    for (js_ref region = f->instrs[place].region; region > born; region = f->instrs[region].region)
+        if (f->instrs[region].op == FLOW_LOOP) from = region;
+    if (!first->array->shared_from || from < first->array->shared_from) first->array->shared_from = from;
+    return from != place;
+}
+
+static void group_families(js_flow *f) {
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        const js_array *array = f->instrs[ref].array;
+        js_array *family = array ? js_family_of(f, ref)->array : NULL;
+        if (family && array->reach > family->last_use) family->last_use = array->reach;
+    }
+    for (uint32_t i = 0; i < f->shares.count; i++) {
+        const js_share *share = &f->shares.items[i];
+        js_array *whole = group_of(f, share->whole), *row = share->row ? group_of(f, share->row) : whole;
+        bool whole_outlives = share_from(f, share->whole, share->place);
+        bool row_outlives = share->row && share_from(f, share->row, share->place);
+        const js_array *source = f->instrs[share->row].array;
+        whole->repeats_row |=
+            row == whole || row->repeats_row || source->frozen || js_family_of(f, share->row)->array->moves_rows ||
+            js_family_of(f, share->row)->array->frozen || (whole_outlives && (row_outlives || source->rank > 1));
+        if (row != whole) row->group = whole->family;
+    }
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        js_array *family = f->instrs[ref].array;
+        if (!family || family->family != ref) continue;
+        js_array *first = group_of(f, ref);
+        first->has_layers |= family->rank > 2;
+        if (first == family) continue;
+        family->next_in_group = first->next_in_group;
+        first->next_in_group = ref;
+    }
+}
+
+static bool is_seen_elsewhere(const js_flow *f, js_ref store) {
+    js_ref array = f->instrs[store].uses[0].ref;
+    const js_array *family = js_family_of(f, array)->array, *group = group_of(f, array);
+    if (!family->shared_from || store < family->shared_from) return false;
+    if (f->instrs[store].mode == JS_REPLACES_ROW && family->rank == 2 && !group->has_layers) return false;
+    if (family->rank > 1 && group->repeats_row) return true;
+    for (js_ref ref = group->family; ref; ref = f->instrs[ref].array->next_in_group) {
+        const js_array *other = f->instrs[ref].array;
+        bool is_live = other->last_use > store || other->frozen == FROZEN_COPY; // a copy's uses are not followed
+        if (other != family && other->shared_from < store && is_live) return true;
+    }
+    return false;
+}
+
 static void check_stores(js_flow *f) {
     static const char *const reasons[] = {
         [FROZEN_ARGUMENT] =
             "a kernel cannot write to an argument or constant array: write to a copy, made with slice()",
         [FROZEN_COPY] =
             "a kernel cannot write to an array that is a row of another on some paths only: use slice() to copy the row",
-        [FROZEN_ROW] = "a kernel cannot write to an array that shares a row with another: use slice() to copy the row",
     };
     for (js_ref ref = 1; ref < f->count; ref++) {
         const js_instr *store = &f->instrs[ref];
@@ -94,12 +162,34 @@ static void check_stores(js_flow *f) {
         js_frozen frozen =
             family->frozen > FROZEN_ARGUMENT ? family->frozen : f->instrs[store->uses[0].ref].array->frozen;
         if (frozen) weft__js_report(f->program, &f->error, WEFT_ERR_COMPILE, store->at, reasons[frozen]);
+        if (is_seen_elsewhere(f, ref))
+            weft__js_report(
+                f->program, &f->error, WEFT_ERR_COMPILE, store->at,
+                "a kernel cannot write to an array that shares a row with another: use slice() to copy the row");
         // In JavaScript that name would keep the old row.
         if (store->mode == JS_REPLACES_ROW && family->has_named_row)
             weft__js_report(
                 f->program, &f->error, WEFT_ERR_COMPILE, store->at,
                 "a kernel cannot replace a row of an array whose rows have names too: assign to its elements");
+        if (store->mode == JS_REPLACES_ROW && family->moves_rows)
+            weft__js_report(
+                f->program, &f->error, WEFT_ERR_COMPILE, store->at,
+                "a kernel cannot replace a row of an array whose rows it moves too: assign to its elements");
         family->written = true;
+    }
+}
+
+// Nothing else follows an array's order: not its phis, its copies, nor an array that it is a layer of.
+static void check_moves(js_flow *f) {
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        const js_array *array = f->instrs[ref].array;
+        if (!array || !array->moves_rows) continue;
+        const js_array *family = js_family_of(f, ref)->array;
+        if (family->is_indexed || family->frozen || group_of(f, ref)->has_layers)
+            weft__js_report(
+                f->program, &f->error, WEFT_ERR_COMPILE, f->instrs[ref].at,
+                "a kernel cannot move this array's rows, since it is also chosen among others, or part of another: "
+                "swap their elements");
     }
 }
 
@@ -132,7 +222,10 @@ void weft__js_link(js_flow *f) {
     drop_plain_blocks(f);
     group_arrays(f);
     spread_arguments(f);
+    place_uses(f); // before any read is forwarded
+    group_families(f);
     check_stores(f);
+    check_moves(f);
     forward_elements(f);
     place_uses(f);
 }

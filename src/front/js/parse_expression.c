@@ -267,6 +267,11 @@ static int precedence(js_token_kind op) {
 
 static js_node *parse_binary(js_parser *p, int lowest);
 
+static void check_coalesced(js_parser *p, const js_node *operand, js_position at) {
+    if (operand->kind == NODE_CHAIN && (operand->op == JS_AND || operand->op == JS_OR) && !operand->parenthesized)
+        weft__js_refuse(p, at, "JavaScript wants parentheses where '\?\?' meets '||' or '&&'");
+}
+
 // The operations of one level that follow `first`.
 static js_node *parse_chain(js_parser *p, js_node *first, int level) {
     js_node *chain = weft__js_node(p, NODE_CHAIN);
@@ -280,6 +285,10 @@ static js_node *parse_chain(js_parser *p, js_node *first, int level) {
         operation->op = p->token++->kind;
         operation->a = level == COMMA_LEVEL ? weft__js_parse_assignment(p)
                                             : parse_binary(p, level == POWER_LEVEL ? level : level + 1);
+        if (operation->op == JS_COALESCE) {
+            check_coalesced(p, first, operation->at);
+            check_coalesced(p, operation->a, operation->at);
+        }
         weft__js_append(p, &chain->list, operation);
     }
     p->depth--;

@@ -202,7 +202,7 @@ static void visit_value(sweeper *s, js_ref ref) {
         put_in_family(s, ref, all);
     } else if (instr->op == FLOW_ARRAY_PHI) {
         for (uint32_t i = 0; i < instr->count; i++)
-            if (!instr->uses[i].ref) put_in_family(s, ref, js_tidy(js_between(0, 0)));
+            if (!instr->uses[i].ref) put_in_family(s, ref, JS_ZERO);
     } else if (js_is_top_of_loop(s->f, ref)) {
         settle(s, ref, all);
     } else {

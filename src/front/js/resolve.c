@@ -132,6 +132,12 @@ static void resolve_name(resolver *r, js_node *node) {
         weft__fail_memory(&r->p->error);
 }
 
+static void resolve_member(resolver *r, js_node *node) {
+    resolve(r, node->a);
+    if (node->a->kind == NODE_NAME && !node->a->symbol && !WEFT__PUSH(&r->p->program->arena, r->top->unknown, node))
+        weft__fail_memory(&r->p->error);
+}
+
 static void resolve_loop(resolver *r, js_node *loop) {
     if (loop->a) declare_lexical(r, &loop->scope, loop->a);
     uint32_t parameter_reads = r->parameter_reads;
@@ -220,6 +226,7 @@ static void resolve(resolver *r, js_node *node) {
     if (!node || r->p->error) return;
     switch (node->kind) {
     case NODE_NAME: resolve_name(r, node); break;
+    case NODE_MEMBER: resolve_member(r, node); break;
     case NODE_FUNCTION: resolve_function(r, node->function); break;
     case NODE_JUMP: resolve_jump(r, node); break;
     case NODE_LOOP:

@@ -2,6 +2,7 @@
 //
 // A loop's phi is a sum if each turn only adds whole numbers to it. One that always moves the same way, and is bounded
 // by the loop's test, limits the turns. That in turn limits the others: `count++` in a loop over `i < n` stays below n.
+// It limits a phi that each turn multiplies, too, and the counts that a local array holds.
 #include "front/js/interval.h"
 
 enum { DEEPEST_SUM = 200 };
@@ -23,6 +24,9 @@ typedef struct summer {
         offset offset;
     } * found;
     offset *totals; // for the phis of the loops done so far: over all turns
+    double *turns;  // for those loops
+    offset
+        *starts; // for a family of arrays: what is put in it other than by adding to an element. `totals` has the rest
 } summer;
 
 static bool is_known(offset o) { return o.low <= o.high; }
@@ -81,6 +85,28 @@ static double turns_allowed(const js_instr *phi, offset step) {
     return js_higher(floor(span / (step.low > 0 ? step.low : -step.high)), 0);
 }
 
+// The range of a whole phi that each turn multiplies once, as `frequency *= 2` does.
+static offset product_range(const js_flow *f, js_ref ref, double turns) {
+    const js_instr *phi = &f->instrs[ref];
+    if (phi->op != FLOW_PHI) return unknown;
+    const js_instr *next = &f->instrs[phi->uses[1].ref];
+    if (next->op != FLOW_MULTIPLY || next->precision != PRECISION_EXACT || !js_is_whole(phi->kinds)) return unknown;
+    if (next->uses[0].ref != ref && next->uses[1].ref != ref) return unknown;
+    js_range first = phi->uses[0].range, factor = next->uses[next->uses[0].ref == ref].range;
+    // With room for the error of pow().
+    double most = floor(js_magnitude(first) * pow(js_higher(js_magnitude(factor), 1), turns) * (1 + 0x1p-40));
+    if (first.nan || factor.nan || !(most < LARGEST_SUM)) return unknown;
+    return (offset){first.low < 0 || factor.low < 0 ? -most : 0, most};
+}
+
+// Yields whether the range is narrower than the value's own.
+static bool set_bound(const summer *s, js_ref ref, offset range, js_range *bounds) {
+    if (!is_known(range)) return false;
+    bounds[ref].low = range.low;
+    bounds[ref].high = range.high;
+    return range.low > s->f->instrs[ref].range.low || range.high < s->f->instrs[ref].range.high;
+}
+
 static bool bound_loop(summer *s, js_ref loop, js_range *bounds) {
     const js_instr *instrs = s->f->instrs;
     double turns = INFINITY;
@@ -91,16 +117,15 @@ static bool bound_loop(summer *s, js_ref loop, js_range *bounds) {
         s->totals[end] = is_whole ? offset_of(s, instrs[end].uses[1].ref, DEEPEST_SUM) : unknown;
         turns = js_lower(turns, turns_allowed(&instrs[end], s->totals[end]));
     }
+    s->turns[loop] = turns;
     bool narrower = false;
     for (js_ref ref = loop + 1; ref < end; ref++) {
         offset step = s->totals[ref],
                total = {step.low < 0 ? step.low * turns : 0, step.high > 0 ? step.high * turns : 0};
         s->totals[ref] = is_known(step) ? plus(total, (offset){0, 0}) : unknown;
         offset range = plus(term(instrs[ref].uses[0].range, false), s->totals[ref]);
-        if (!is_known(range)) continue;
-        bounds[ref].low = range.low;
-        bounds[ref].high = range.high;
-        narrower |= range.low > instrs[ref].range.low || range.high < instrs[ref].range.high;
+        if (!is_known(range)) range = product_range(s->f, ref, turns);
+        narrower |= set_bound(s, ref, range, bounds);
     }
     // Another round also helps whatever only copies a counter, which now starts at its whole range.
     for (js_ref ref = loop + 1; ref < end && isfinite(turns); ref++)
@@ -108,13 +133,59 @@ static bool bound_loop(summer *s, js_ref loop, js_range *bounds) {
     return narrower;
 }
 
+// What all the runs of a store can add to its family's elements, if it is `counts[i]++` or the like.
+static offset growth_of(const summer *s, const js_instr *store) {
+    const js_flow *f = s->f;
+    const js_instr *value = &f->instrs[store->uses[store->count - 1].ref];
+    if ((value->op != FLOW_ADD && value->op != FLOW_SUBTRACT) || value->precision != PRECISION_EXACT) return unknown;
+    const js_instr *old = &f->instrs[value->uses[0].ref];
+    if (old->op != FLOW_ELEMENT || js_family_of(f, old->uses[0].ref) != js_family_of(f, store->uses[0].ref))
+        return unknown;
+    double runs = 1;
+    for (js_ref region = store->region; region; region = f->instrs[region].region)
+        if (f->instrs[region].op == FLOW_LOOP) runs *= s->turns[region] + 1;
+    offset step = term(value->uses[1].range, value->op == FLOW_SUBTRACT);
+    return is_known(step) && isfinite(runs) ? (offset){js_lower(step.low, 0) * runs, js_higher(step.high, 0) * runs}
+                                            : unknown;
+}
+
+static void add_start(summer *s, js_ref family, js_range range) {
+    if (range.nan) s->totals[family] = unknown;
+    s->starts[family].low = js_lower(s->starts[family].low, range.low);
+    s->starts[family].high = js_higher(s->starts[family].high, range.high);
+}
+
+static bool bound_arrays(summer *s, js_range *bounds) {
+    const js_flow *f = s->f;
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        const js_instr *instr = &f->instrs[ref];
+        for (uint32_t i = 0; instr->op == FLOW_ARRAY && i < instr->count; i++)
+            add_start(s, instr->array->family, instr->uses[i].range);
+        if (instr->op != FLOW_STORE) continue;
+        js_ref family = f->instrs[instr->uses[0].ref].array->family;
+        offset growth = growth_of(s, instr);
+        if (is_known(growth))
+            s->totals[family] = plus(s->totals[family], growth);
+        else
+            add_start(s, family, instr->uses[instr->count - 1].range);
+    }
+    bool narrower = false;
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        const js_instr *instr = &f->instrs[ref];
+        if (!instr->array || instr->array->family != ref || !js_is_whole(instr->kinds)) continue;
+        narrower |= set_bound(s, ref, plus(s->starts[ref], s->totals[ref]), bounds);
+    }
+    return narrower;
+}
+
 bool weft__js_bound_sums(js_flow *f, js_range *bounds, weft__arena *scratch) {
     summer s = {f, .found = weft__arena_allocate(scratch, f->count, sizeof *s.found),
+                WEFT__NEW(scratch, offset, f->count), WEFT__NEW(scratch, double, f->count),
                 WEFT__NEW(scratch, offset, f->count)};
-    if (!s.found || !s.totals) return false;
+    if (!s.found || !s.totals || !s.turns || !s.starts) return false;
     for (js_ref ref = 0; ref < f->count; ref++) bounds[ref] = JS_ANYTHING;
     bool narrower = false;
     for (js_ref ref = f->count; --ref;)
         if (f->instrs[ref].op == FLOW_LOOP) narrower |= bound_loop(&s, ref, bounds);
-    return narrower;
+    return bound_arrays(&s, bounds) || narrower;
 }

@@ -167,7 +167,8 @@ struct js_function {
     js_symbols scope; // parameters, `var`s and what the body declares
     uint32_t slot_count;
     bool is_expression; // so its name is seen only inside it
-    js_nodes unknown;   // of a top-level function: the names in it that the source does not declare
+    js_nodes unknown;   // of a top-level function: the names in it that the source does not declare,
+                        // and the members that it reads of those
 };
 
 struct weft__js_program {
