@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONG_LAUNCH = 1 << 21, SIDE = 256 };
+enum { LONG_LAUNCH = 1 << 21, SIDE = 256, LINE = 256 };
 
 static const char scale_source[] = "kernel void scale(float a, uint seed, float *x) {\n"
                                    "    x[dispatch_id().x] = a * x[dispatch_id().x] + (seed & 1);\n"
@@ -197,6 +197,37 @@ static void a_large_output_is_written_whole(void **state) {
     }
 }
 
+static void note_tiles(weft_log_level level, const char *message, void *line) {
+    (void)level;
+    if (strstr(message, "has tiles")) snprintf(line, LINE, "%s", message);
+}
+
+// A clamp that stayed would cost each load a test of its lanes.
+static void a_convolution_keeps_clear_of_its_clamps(void **state) {
+    (void)state;
+    enum { WIDTH = 1000 };
+    const char *source = "kernel void k(int n, int r, const float *in, const float *weights, float *out) {\n"
+                         "    int x = dispatch_id().x, y = dispatch_id().y;\n"
+                         "    float sum = 0;\n"
+                         "    for (int v = -r; v <= r; v++)\n"
+                         "        for (int u = -r; u <= r; u++)\n"
+                         "            sum += in[clamp(y + v, 0, n - 1) * n + clamp(x + u, 0, n - 1)] *\n"
+                         "                   weights[(v + r) * (2 * r + 1) + u + r];\n"
+                         "    out[y * n + x] = sum;\n"
+                         "}";
+    static char line[LINE];
+    weft_context *context = weft_context_create(
+        WEFT_CONTEXT_DESC(.log = note_tiles, .log_user = line, .log_level = WEFT_LOG_VERBOSE), NULL);
+    weft_device *device = weft_device_create(context, WEFT_DEVICE_DESC(.name = "cpu"), NULL);
+    weft_kernel *kernel = test_compile_desc(device, WEFT_KERNEL_DESC(.source = source, .tuning = WEFT_TUNING_ALWAYS));
+    weft_buffer *in = test_buffer(device, NULL, sizeof(float[WIDTH][WIDTH])),
+                *out = test_buffer(device, NULL, sizeof(float[WIDTH][WIDTH]));
+    test_run(device, kernel, WEFT_GRID(WIDTH, WIDTH), WEFT_ARGS(WIDTH, 3, in, in, out));
+    weft_device_release(device);
+    weft_context_release(context);
+    assert_non_null(strstr(line, " and 3, 3 and 3, 0 and 0"));
+}
+
 int main(void) {
     const struct CMUnitTest anywhere[] = {
         cmocka_unit_test(an_argument_that_changes_stops_being_a_constant),
@@ -211,6 +242,7 @@ int main(void) {
         cmocka_unit_test(the_second_long_launch_tunes_for_every_number_and_length),
         cmocka_unit_test(tuning_can_be_turned_off),
         cmocka_unit_test(a_large_output_is_written_whole),
+        cmocka_unit_test(a_convolution_keeps_clear_of_its_clamps),
     };
     unsetenv("WEFT_TUNING");
     return TEST_ON_DEVICE("cpu", "tuning", anywhere) | TEST_ON_DEVICE("cuda", "tuning", anywhere) |

@@ -12,6 +12,7 @@ enum {
     LOOK_BACK = 400,  // instructions, for a neighbouring access
     FAR = 1 << 20,    // a step that takes each lane to a line of its own
     SCATTERED = -FAR, // no step: the index comes from data
+    BEND = 4,         // for a gang to test that its lanes are still neighbours, and at the ends of a row to gather
     GPU_START = 24,   // what it costs a GPU to start a thread and find its place
 };
 
@@ -42,6 +43,23 @@ static int64_t step_of(const model *m, weft__ref ref, int depth) {
     return step < FAR ? step : FAR;
 }
 
+// Whether an index may be clamped or wrapped in some lanes and not in others.
+static bool may_bend(const model *m, weft__ref ref, int depth) {
+    const weft__instr *instr = &m->code->instrs[ref];
+    if (!m->lanes.varying[ref] || !depth || !weft__op_is(instr->op, IS_PURE)) return false;
+    switch (instr->op) {
+    case OP_DISPATCH_ID:
+    case OP_THREAD_ID: return false;
+    case OP_ADD:
+    case OP_SUB:
+    case OP_MUL: return may_bend(m, instr->args[0], depth - 1) || may_bend(m, instr->args[1], depth - 1);
+    case OP_SEXT:
+    case OP_ZEXT:
+    case OP_NARROW: return may_bend(m, instr->args[0], depth - 1);
+    default: return true;
+    }
+}
+
 // Whether an access a little earlier starts a span of `bytes` that holds this one too.
 static bool follows_neighbour(const model *m, weft__ref ref, uint32_t bytes, bool aligned) {
     const weft__instr *access = &m->code->instrs[ref];
@@ -68,7 +86,8 @@ static double gpu_access_time(const model *m, weft__ref ref, int64_t stride) {
 static double cpu_access_time(const model *m, weft__ref ref, int64_t stride) {
     const weft__instr *access = &m->code->instrs[ref];
     if (!stride) return 0.5;
-    if (stride == weft__type_bytes(access->access)) return ref < m->masked_until ? 3 : 1.25;
+    if (stride == weft__type_bytes(access->access))
+        return (ref < m->masked_until ? 3 : 1.25) + (may_bend(m, access->args[ACCESS_INDEX], DEEPEST_INDEX) ? BEND : 0);
     if (stride < 0) return m->gather_time;
     return stride < 64 || follows_neighbour(m, ref, 64, false) ? 12 : 48;
 }
