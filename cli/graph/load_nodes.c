@@ -259,21 +259,34 @@ static bool read_one(graph_file *file, const json *entry, const weft_graph_buffe
     return read_reference(&file->source, entry, &file->buffer_names, number);
 }
 
+// A descriptor takes 0 for the default, which is not what a file would mean by it.
+static bool read_positive(document *d, const json *entry, uint64_t most, uint64_t *result) {
+    return read_count(d, entry, most, result) &&
+           (!entry || *result || FAIL_AT(d, entry, "\"%s\" cannot be 0", entry->key));
+}
+
+static bool read_stream(document *d, const json *entry, uint32_t *result) {
+    uint64_t hint = 0;
+    bool done = read_positive(d, entry, UINT32_MAX, &hint);
+    *result = (uint32_t)hint;
+    return done;
+}
+
 // read_kind() has refused the keys of other kinds, so this reads them all alike.
 static bool read_fields(graph_file *file, const json *entry, weft_node_desc *desc) {
     static const char *const directions[] = {"device_to_device", "host_to_device", "device_to_host", "peer", NULL};
     document *d = &file->source;
     const directory *buffers = &file->buffer_names, *nodes = &file->node_names;
     return read_string(d, member_of(entry, "name"), &desc->name) &&
-           read_count(d, member_of(entry, "cost"), UINT32_MAX, &desc->cost) &&
-           read_word(d, member_of(entry, "stream"), &desc->stream) &&
+           read_positive(d, member_of(entry, "cost"), UINT32_MAX, &desc->cost) &&
+           read_stream(d, member_of(entry, "stream"), &desc->stream) &&
            read_references(d, member_of(entry, "inputs"), buffers, &desc->inputs, &desc->input_count) &&
            read_references(d, member_of(entry, "outputs"), buffers, &desc->outputs, &desc->output_count) &&
            read_one(file, member_of(entry, "from"), &desc->inputs, &desc->input_count) &&
            read_one(file, member_of(entry, "condition"), &desc->inputs, &desc->input_count) &&
            read_one(file, member_of(entry, "to"), &desc->outputs, &desc->output_count) &&
            read_one(file, member_of(entry, "buffer"), &desc->outputs, &desc->output_count) &&
-           read_count(d, member_of(entry, "bytes"), UINT64_MAX, &desc->size) &&
+           read_positive(d, member_of(entry, "bytes"), UINT64_MAX, &desc->size) &&
            read_choice(d, member_of(entry, "direction"), directions, &desc->direction) &&
            read_word(d, member_of(entry, "from_device"), &desc->from_device) &&
            read_word(d, member_of(entry, "to_device"), &desc->to_device) &&
