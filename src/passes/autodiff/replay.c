@@ -158,7 +158,8 @@ static void note_obstacle(weft__region_of_code *region, const weft__hazards *haz
         if (!hazards->rereads[space] || !changes_later[space]) continue;
         region->obstacle = hazards->rereads[space];
         region->why = space == SPACE_BUFFER
-                          ? "going backward would read it again, after a write to some buffer that may be the same"
+                          ? "going backward would read it again, after a write to some buffer that may be the same "
+                            "(move that write after backward(), or out of the block)"
                           : "going backward would read it again, after shared memory may have changed";
     }
     if (region->obstacle || !unrepeatable) return;
