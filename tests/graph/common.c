@@ -60,6 +60,14 @@ weft_node add_kernel(weft_graph *graph, weft_kernel *kernel, const weft_grid *gr
     return node;
 }
 
+weft_node_desc desc_of(const weft_graph *graph, weft_node node) {
+    weft_error *error = NULL;
+    weft_node_desc desc = {.struct_size = sizeof desc};
+    weft_graph_get_node(graph, node, &desc, &error);
+    TEST_OK(error);
+    return desc;
+}
+
 weft_plan *plan_of(const weft_graph *graph, const weft_plan_desc *desc) {
     weft_error *error = NULL;
     weft_plan *plan = weft_graph_plan(graph, desc, &error);

@@ -35,6 +35,7 @@ weft_node add_node(weft_graph *graph, const weft_node_desc *desc);
 #define KERNEL_NODE(graph, ...) NODE(graph, .kind = WEFT_NODE_KERNEL, __VA_ARGS__)
 weft_node add_kernel(weft_graph *graph, weft_kernel *kernel, const weft_grid *grid, uint32_t count,
                      const weft_arg *args);
+weft_node_desc desc_of(const weft_graph *graph, weft_node node);
 weft_plan *plan_of(const weft_graph *graph, const weft_plan_desc *desc);
 weft_plan_step step_of(const weft_plan *plan, uint32_t index);
 

@@ -3,13 +3,6 @@
 
 static weft_error *error;
 
-static weft_node_desc get(const weft_graph *graph, weft_node node) {
-    weft_node_desc desc = {.struct_size = sizeof desc};
-    weft_graph_get_node(graph, node, &desc, &error);
-    TEST_OK(error);
-    return desc;
-}
-
 static uint64_t set_of(const uint32_t *ids, uint32_t count) {
     uint64_t set = 0;
     for (uint32_t i = 0; i < count; i++) set |= bit(ids[i]);
@@ -29,7 +22,7 @@ static void reads_and_writes_come_from_the_code(void **state) {
                             }));
     weft_graph *graph = barriers(0);
     for (int i = 0; i < 7; i++) own_buffer(graph, 16);
-    weft_node_desc desc = get(graph, add_kernel(graph, kernel, WEFT_GRID(1), WEFT_ARGS(0, 1, 2, 3, 4, 5, 6, 1)));
+    weft_node_desc desc = desc_of(graph, add_kernel(graph, kernel, WEFT_GRID(1), WEFT_ARGS(0, 1, 2, 3, 4, 5, 6, 1)));
     assert_int_equal(set_of(desc.inputs, desc.input_count), bit(0) | bit(2));
     assert_int_equal(set_of(desc.outputs, desc.output_count), bit(1) | bit(2) | bit(4) | bit(5) | bit(6));
     assert_string_equal(desc.function_name, "k");
@@ -38,7 +31,7 @@ static void reads_and_writes_come_from_the_code(void **state) {
     desc.args = (const weft_arg[]){WEFT_ARG(3), WEFT_ARG(1), WEFT_ARG(1), WEFT_ARG(0),
                                    WEFT_ARG(1), WEFT_ARG(1), WEFT_ARG(1), WEFT_ARG(0)};
     weft_graph_set_node(graph, 0, &desc, &error);
-    desc = get(graph, 0);
+    desc = desc_of(graph, 0);
     assert_true(set_of(desc.inputs, desc.input_count) == (bit(1) | bit(3)) && desc.output_count == 1);
     weft_graph_release(graph);
 }

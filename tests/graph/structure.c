@@ -6,13 +6,6 @@
 
 static weft_error *error;
 
-static weft_node_desc get(const weft_graph *graph, weft_node node) {
-    weft_node_desc desc = {.struct_size = sizeof desc};
-    weft_graph_get_node(graph, node, &desc, &error);
-    TEST_OK(error);
-    return desc;
-}
-
 static void expect_text(weft_blob *blob, const char *text) {
     TEST_OK(error);
     assert_string_equal(weft_blob_data(blob), text);
@@ -101,13 +94,14 @@ static void nodes_can_be_read_and_edited(void **state) {
     (void)state;
     weft_graph *graph = one_of_each_kind();
     assert_int_equal(weft_graph_edge_count(graph), 0);
-    assert_true(get(graph, 0).cost == 1 && !get(graph, 0).name && !get(graph, 0).stream);
-    weft_node_desc desc = get(graph, 1);
+    assert_true(desc_of(graph, 0).cost == 1 && !desc_of(graph, 0).name && !desc_of(graph, 0).stream);
+    weft_node_desc desc = desc_of(graph, 1);
     assert_true(desc.grid->size[1] == 5 && desc.grid->size[2] == 1 && desc.block[0] == 2 && desc.shared_bytes == 64);
     assert_true(desc.cost == 7 && desc.stream == 3 && desc.inputs[0] == 0 && desc.outputs[0] == 1);
-    assert_true(get(graph, 2).to_device == 2 && get(graph, 3).value == 255 && get(graph, 5).event == 9);
-    assert_string_equal(get(graph, 6).label, "log");
-    assert_true(get(graph, 7).if_true[1] == 3 && get(graph, 7).false_count == 1 && get(graph, 9).size == 16);
+    assert_true(desc_of(graph, 2).to_device == 2 && desc_of(graph, 3).value == 255 && desc_of(graph, 5).event == 9);
+    assert_string_equal(desc_of(graph, 6).label, "log");
+    assert_true(desc_of(graph, 7).if_true[1] == 3 && desc_of(graph, 7).false_count == 1 &&
+                desc_of(graph, 9).size == 16);
     EXPECT_LIST(weft_graph_kernel_nodes(graph, listed, ROOM), 1, 8);
     EXPECT_LIST(weft_graph_fusible_nodes(graph, listed, ROOM), 1);
 
@@ -117,8 +111,9 @@ static void nodes_can_be_read_and_edited(void **state) {
     desc.unfusible = true;
     weft_graph_set_node(graph, 1, &desc, &error); // from its own borrowed fields
     add_edges(clone, IDS(2, 0));
-    assert_string_equal(get(graph, 1).function_name, "f");
-    assert_true(get(graph, 1).cost == 2 && get(clone, 1).cost == 7 && !weft_graph_fusible_nodes(graph, NULL, 0));
+    assert_string_equal(desc_of(graph, 1).function_name, "f");
+    assert_true(desc_of(graph, 1).cost == 2 && desc_of(clone, 1).cost == 7 &&
+                !weft_graph_fusible_nodes(graph, NULL, 0));
     EXPECT_EDGES(graph, 0, 1);
     weft_graph_release(graph);
     EXPECT_EDGES(clone, 0, 1, 2, 0);
@@ -161,7 +156,7 @@ static void bad_nodes_are_refused(void **state) {
         TEST_ERROR(&error, cases[i].status, cases[i].phrase);
         assert_int_equal(weft_graph_set_node(graph, 0, cases[i].desc, NULL), cases[i].status);
     }
-    assert_true(weft_graph_node_count(graph) == 1 && get(graph, 0).kind == WEFT_NODE_BARRIER);
+    assert_true(weft_graph_node_count(graph) == 1 && desc_of(graph, 0).kind == WEFT_NODE_BARRIER);
     NODE(graph, .kind = WEFT_NODE_COPY, READS(part), WRITES(a), .size = 4);
 
     weft_node_desc desc = {.struct_size = sizeof desc};
