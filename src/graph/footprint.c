@@ -1,7 +1,6 @@
 #include "graph/footprint.h"
 
 #include "base/number.h"
-#include "passes/affine.h"
 #include "runtime/dispatch.h"
 
 // Accesses are compared in pairs, so past this many a kernel is taken to touch all of each buffer.
@@ -39,6 +38,7 @@ static weft__access place_access(const weft__instr *instr, const weft__traced_ac
                            .span = whole,
                            .guard_holds = traced->guard_holds,
                            .is_sure = traced->is_sure,
+                           .corner = traced->corner,
                            .is_affine = traced->is_affine,
                            .width = weft__type_bytes(instr->access),
                            .start = (int64_t)whole.begin + traced->offset};

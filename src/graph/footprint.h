@@ -4,6 +4,7 @@
 
 #include "graph/graph.h"
 #include "graph/summary.h"
+#include "passes/affine.h"
 
 // A load, a store or an atomic; or, with no `ref`, everything that is done to an input out of sight.
 typedef struct weft__access {
@@ -11,6 +12,7 @@ typedef struct weft__access {
     uint32_t input, how;
     weft__span span;           // all that any thread may touch
     bool guard_holds, is_sure; // as in passes/affine.h
+    weft__corner corner;       // likewise
 
     // Then a thread touches `width` bytes at `start + steps[0] * x + steps[1] * y + steps[2] * z` in the span's space.
     bool is_affine;

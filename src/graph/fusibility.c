@@ -76,6 +76,12 @@ void weft__steps_in(const weft__footprint *member, const weft__access *access, c
         steps[axis] = size[axis] > 1 ? step : 0;
 }
 
+weft__corner weft__corner_in(const weft__footprint *member, const weft__access *access, const uint32_t size[3]) {
+    return access->is_affine && !memcmp(member->size, size, sizeof member->size)
+               ? access->corner
+               : (weft__corner){{size[0], size[1], size[2]}};
+}
+
 // ---- Limits ----
 
 static bool fits_limits(const weft__footprint *const *members, uint32_t count, weft__text *reason) {
@@ -108,7 +114,9 @@ static bool meet_across_threads(const weft__footprint *first, const weft__access
     weft__steps_in(first, a, size, steps);
     weft__steps_in(second, b, size, others);
     int64_t window = (a_end > b_end ? a_end : b_end) - (a->start < b->start ? a->start : b->start);
-    return memcmp(steps, others, sizeof steps) != 0 || !weft__threads_stay_apart(size, steps, (uint64_t)window, NULL);
+    weft__corner both = weft__corner_around(weft__corner_in(first, a, size), weft__corner_in(second, b, size));
+    return memcmp(steps, others, sizeof steps) != 0 ||
+           !weft__threads_stay_apart(both.ends, steps, (uint64_t)window, NULL);
 }
 
 static void put_access(const weft_graph *graph, const weft__footprint *member, const weft__access *access,
@@ -122,7 +130,10 @@ static void put_access(const weft_graph *graph, const weft__footprint *member, c
         weft__put_buffer(text, graph, (weft_graph_buffer)desc->args[access->input].as.unsigned_integer);
     else
         weft__text_format(text, "'%s'", desc->kernel->inputs[access->input].parameter->name);
-    if (!access->is_affine) weft__text_put(text, " at places that do not follow plainly from the thread's id");
+    if (!access->ref && member->summary->is_hidden[access->input] && weft__takes_buffer(desc->kernel, access->input))
+        weft__text_put(text, " in a call that is not inlined, or through a pointer that is chosen at run time");
+    else if (!access->is_affine)
+        weft__text_put(text, " at places that do not follow plainly from the thread's id");
 }
 
 static bool pair_suits(const weft_graph *graph, const weft__footprint *first, const weft__footprint *second,
@@ -166,7 +177,7 @@ static bool still_holds(const weft__fusion *fusion, const weft_graph *graph, wef
     const weft__fusion *now = weft__make_recipe(graph, members, fusion->member_count, fusion->eliminated.items,
                                                 fusion->eliminated.count, arena);
     if (!now) return refuse(reason, "host memory ran out");
-    return (!memcmp(&now->key, &fusion->key, sizeof now->key) && now->eliminated.count == fusion->eliminated.count) ||
+    return weft__recipe_serves(fusion, now, arena) ||
            refuse(reason, "the fused kernel was made for other relations between their sizes and buffers");
 }
 

@@ -22,6 +22,7 @@ typedef struct entry {
 typedef struct cluster {
     bool can_have_cell, is_eliminated, needs_cell;
     int64_t start, end, steps[3];
+    weft__corner corner;
     uint32_t widest, cell;
     uint64_t known; // bytes: first those that the cell has, then those that a later store replaces
 } cluster;
@@ -68,6 +69,7 @@ static void add_to_cluster(const cook *c, cluster *group, const entry *e, bool i
     }
     group->can_have_cell &= access->is_affine && access->how != (WEFT__READS | WEFT__WRITES) &&
                             access->start % access->width == 0 && !memcmp(steps, group->steps, sizeof steps);
+    group->corner = weft__corner_around(group->corner, weft__corner_in(c->members[e->member], access, c->size));
     if (access->start < group->start) group->start = access->start;
     if (access->start + access->width > group->end) group->end = access->start + access->width;
     if (access->width > group->widest) group->widest = access->width;
@@ -78,7 +80,8 @@ static void measure_clusters(cook *c) {
         add_to_cluster(c, &c->clusters[c->entries[i].cluster], &c->entries[i], c->entries[i].cluster == i);
     for (cluster *group = c->clusters; group < c->clusters + c->entry_count; group++) {
         if (!group->can_have_cell) continue;
-        bool apart = weft__threads_stay_apart(c->size, group->steps, (uint64_t)(group->end - group->start), NULL);
+        bool apart =
+            weft__threads_stay_apart(group->corner.ends, group->steps, (uint64_t)(group->end - group->start), NULL);
         group->start &= -(int64_t)group->widest; // so that each access is as aligned in the cell as its type needs
         group->can_have_cell = apart && group->end - group->start <= WEFT__LARGEST_CELL;
     }
@@ -153,9 +156,9 @@ static void list_redirects(cook *c) {
             group->cell = fusion->cell_sizes.count;
             (void)WEFT__PUSH(c->arena, fusion->cell_sizes, (uint32_t)(group->end - group->start));
         }
-        weft__redirect redirect = {e->member,      e->access->ref,
-                                   group->cell,    (uint32_t)(e->access->start - group->start),
-                                   e->uses_memory, e->access->guard_holds};
+        weft__redirect redirect = {
+            e->member,      e->access->ref,         group->cell,         (uint32_t)(e->access->start - group->start),
+            e->uses_memory, e->access->guard_holds, group->is_eliminated};
         if (e->uses_cell) (void)WEFT__PUSH(c->arena, fusion->redirects, redirect);
     }
 }
@@ -243,6 +246,56 @@ weft__fusion *weft__make_recipe(const weft_graph *graph, const weft__footprint *
     arena->failed = arena->failed || !find_key(fusion);
     return arena->failed ? NULL : fusion;
 }
+
+// ---- After a change ----
+
+static bool parameters_serve(const weft__fusion *made, const weft__fusion *now) {
+    for (uint32_t i = 0; i < made->member_count; i++) {
+        if (made->members[i].is_flat != now->members[i].is_flat) return false;
+        for (uint32_t input = 0; input < weft__input_count(made->members[i].kernel); input++) {
+            weft__fused_input source = made->inputs.items[made->members[i].fused_inputs[input]];
+            uint32_t wanted = now->members[i].fused_inputs[input];
+            if (wanted != now->members[source.member].fused_inputs[source.input] ||
+                source.is_size != now->inputs.items[wanted].is_size)
+                return false;
+        }
+    }
+    return true;
+}
+
+// Notes that `*partner` is `cell`, unless it is another already.
+static bool pair_with(uint32_t *partner, uint32_t cell) {
+    if (!*partner) *partner = cell + 1;
+    return *partner == cell + 1;
+}
+
+// Each cell must be used just as one of now is, but a cell of now that stands before memory may be left out whole.
+static bool cells_serve(const weft__fusion *made, const weft__fusion *now, weft__arena *arena) {
+    uint32_t *in_now = WEFT__NEW(arena, uint32_t, made->cell_sizes.count),
+             *in_made = WEFT__NEW(arena, uint32_t, now->cell_sizes.count), matched = 0;
+    if (arena->failed) return false;
+    for (uint32_t i = 0; i < now->redirects.count; i++) {
+        const weft__redirect *want = &now->redirects.items[i],
+                             *have = matched < made->redirects.count ? &made->redirects.items[matched] : NULL;
+        if (!have || have->member != want->member || have->ref != want->ref) {
+            if (want->is_eliminated || !pair_with(&in_made[want->cell], made->cell_sizes.count)) return false;
+            continue;
+        }
+        if (have->offset != want->offset || have->also_to_memory != want->also_to_memory ||
+            have->guard_holds > want->guard_holds || !pair_with(&in_now[have->cell], want->cell) ||
+            !pair_with(&in_made[want->cell], have->cell))
+            return false;
+        matched++;
+    }
+    return matched == made->redirects.count;
+}
+
+bool weft__recipe_serves(const weft__fusion *made, const weft__fusion *now, weft__arena *arena) {
+    return made->leader == now->leader && made->eliminated.count == now->eliminated.count &&
+           parameters_serve(made, now) && cells_serve(made, now, arena);
+}
+
+// ---- Launching ----
 
 const weft_grid *weft__fusion_grid(const weft__fusion *fusion, const weft_graph *graph) {
     return weft__node_desc(graph, fusion->members[fusion->leader].node)->grid;

@@ -23,6 +23,7 @@ typedef struct weft__redirect {
     uint32_t cell, offset;
     uint32_t also_to_memory; // for a store
     uint32_t guard_holds;
+    uint32_t is_eliminated; // its buffer has no memory
 } weft__redirect;
 
 typedef struct weft__member {
@@ -59,9 +60,16 @@ struct weft__fusion *weft__make_recipe(const weft_graph *graph, const weft__foot
                                        const weft_graph_buffer *private_roots, uint32_t private_count,
                                        weft__arena *arena);
 
+// Whether the kernel of `made` is right where `now` is the recipe of the same members. It may spare fewer accesses,
+// and have two parameters where one would do. False if memory ran out.
+bool weft__recipe_serves(const struct weft__fusion *made, const struct weft__fusion *now, weft__arena *arena);
+
 // The steps of an access when the kernel runs in a grid of `size`, which is its own unless its own is flat.
 void weft__steps_in(const weft__footprint *member, const weft__access *access, const uint32_t size[3],
                     int64_t steps[3]);
+
+// Likewise the threads that may make it.
+weft__corner weft__corner_in(const weft__footprint *member, const weft__access *access, const uint32_t size[3]);
 
 // The first member whose grid is not one row, or else the first.
 uint32_t weft__leader_of(const weft__footprint *const *members, uint32_t count);

@@ -4,6 +4,9 @@
 // that `i / n * n + i % n` comes out as `i`. An integer equals its form modulo its width, so sums and products need no
 // care, and an op that reads a sign first asks for a form that is exact. A float equals its form exactly, but for the
 // sign of zero. Whatever does not fit is simply not known.
+//
+// A test such as `x < width` keeps what it guards to a corner of the grid, in which `y * width + x` is different for
+// each thread however wide the grid is.
 #include "passes/affine.h"
 
 #include "base/number.h"
@@ -26,7 +29,8 @@ typedef struct form {
 typedef struct value {
     bool has_bits; // it is the same for every thread
     uint64_t bits;
-    const form *form; // or NULL
+    const form *form;          // or NULL
+    const weft__corner *cases; // for a bool: where it can be false, and where true; or NULL
 } value;
 
 typedef struct variable {
@@ -42,6 +46,7 @@ typedef struct construct {
     uint32_t outermost_exit; // the least depth that an exit from inside leads to
     weft__ref parent;
     reach entry, otherwise;
+    weft__corner else_corner, exit_corner;
     bool has_exit;
 } construct;
 
@@ -55,6 +60,7 @@ typedef struct tracer {
     construct *constructs; // by opener; that of ref 0 is the function
     weft__ref inside;
     reach here;
+    weft__corner corner; // that has all the threads here
     variable variables[VARIABLES];
     uint32_t variable_count;
 } tracer;
@@ -156,7 +162,9 @@ static form exact(const tracer *t, weft__ref ref, bool is_signed) {
     return wraps == (f.high - least) >> 32 ? combine(t, f, constant(wraps), -(INT64_C(1) << 32)) : unknown;
 }
 
-static value bits_value(weft__type type, uint64_t bits) { return (value){true, bits & weft__type_mask(type), NULL}; }
+static value bits_value(weft__type type, uint64_t bits) {
+    return (value){.has_bits = true, .bits = bits & weft__type_mask(type)};
+}
 
 static value form_value(tracer *t, weft__type type, form f) {
     int64_t most = INT64_C(1) << (type == TYPE_F32 ? 24 : 53);
@@ -174,6 +182,53 @@ static value either(value a, value b) {
 
 static value decided(bool always, bool never) { return always || never ? bits_value(TYPE_BOOL, always) : (value){0}; }
 
+// ---- Corners ----
+
+static const weft__corner everywhere = {{UINT32_MAX, UINT32_MAX, UINT32_MAX}}, nowhere = {{0}};
+
+static bool is_empty(weft__corner c) { return !c.ends[0] || !c.ends[1] || !c.ends[2]; }
+
+weft__corner weft__corner_around(weft__corner a, weft__corner b) {
+    if (is_empty(a) || is_empty(b)) return is_empty(a) ? b : a;
+    for (uint32_t axis = 0; axis < AXES; axis++)
+        if (b.ends[axis] > a.ends[axis]) a.ends[axis] = b.ends[axis];
+    return a;
+}
+
+// The part of `c` in which a bool can be `truth`.
+static weft__corner where(weft__corner c, value condition, bool truth) {
+    if (condition.has_bits) return (condition.bits != 0) == truth ? c : nowhere;
+    for (uint32_t axis = 0; condition.cases && axis < AXES; axis++)
+        if (condition.cases[truth].ends[axis] < c.ends[axis]) c.ends[axis] = condition.cases[truth].ends[axis];
+    return c;
+}
+
+static value cases_value(tracer *t, const weft__corner cases[2]) {
+    return (value){.cases = weft__arena_copy(&t->scratch, cases, 2 * sizeof *cases)};
+}
+
+static value bool_choice(tracer *t, value condition, value if_true, value if_false) {
+    weft__corner cases[2];
+    for (int truth = 0; truth < 2; truth++)
+        cases[truth] = weft__corner_around(where(where(everywhere, condition, true), if_true, truth),
+                                           where(where(everywhere, condition, false), if_false, truth));
+    return cases_value(t, cases);
+}
+
+static value is_negative(tracer *t, form f) {
+    if (!f.is_known) return (value){0};
+    if (f.high < 0 || f.low >= 0) return bits_value(TYPE_BOOL, f.high < 0);
+    uint32_t axis = 0, used = 0;
+    for (uint32_t i = 0; i < VARIABLES; i++)
+        if (f.factors[i]) axis = i, used++;
+    if (used != 1 || axis >= AXES) return (value){0};
+    // The sign changes once along the axis, and both signs occur.
+    int64_t factor = f.factors[axis];
+    weft__corner cases[2] = {everywhere, everywhere};
+    cases[factor > 0].ends[axis] = (uint32_t)((factor > 0 ? (-f.constant - 1) / factor : f.constant / -factor) + 1);
+    return cases_value(t, cases);
+}
+
 // ---- Ops ----
 
 static bool reads_sign(weft__op op) {
@@ -181,12 +236,30 @@ static bool reads_sign(weft__op op) {
            op != OP_ULT && op != OP_ULE && op != OP_ZEXT && op != OP_UTOF;
 }
 
-static value compare(const tracer *t, weft__op op, form a, form b) {
+static value compare(tracer *t, weft__op op, form a, form b) {
     form gap = combine(t, a, b, -1);
     if (!gap.is_known) return (value){0};
     bool equal = !gap.low && !gap.high, differ = gap.low > 0 || gap.high < 0;
     if (op == OP_EQ || op == OP_NE) return op == OP_EQ ? decided(equal, differ) : decided(differ, equal);
-    return op == OP_LT || op == OP_ULT ? decided(gap.high < 0, gap.low >= 0) : decided(gap.high <= 0, gap.low > 0);
+    return is_negative(t, op == OP_LT || op == OP_ULT ? gap : combine(t, gap, constant(1), -1));
+}
+
+static value logic(tracer *t, weft__op op, const value *args) {
+    value no = bits_value(TYPE_BOOL, 0), yes = bits_value(TYPE_BOOL, 1);
+    for (int i = 0; i < 2 && (op == OP_AND || op == OP_OR); i++)
+        if (args[i].has_bits && args[i].bits == (op == OP_OR)) return args[i];
+    switch (op) {
+    case OP_NOT: return bool_choice(t, args[0], no, yes);
+    case OP_AND: return bool_choice(t, args[0], args[1], no);
+    case OP_OR: return bool_choice(t, args[0], yes, args[1]);
+    default: return (value){0};
+    }
+}
+
+static value choice(tracer *t, weft__type type, const value *args) {
+    if (args[0].has_bits) return args[args[0].bits ? 1 : 2];
+    value both = either(args[1], args[2]);
+    return type == TYPE_BOOL && !both.has_bits ? bool_choice(t, args[0], args[1], args[2]) : both;
 }
 
 static form extreme(const tracer *t, bool is_min, form a, form b) {
@@ -261,7 +334,7 @@ static value evaluate(tracer *t, const weft__instr *instr) {
         args[i] = t->values[instr->args[i]];
         all_bits &= args[i].has_bits;
     }
-    if (op == OP_SELECT) return args[0].has_bits ? args[args[0].bits ? 1 : 2] : either(args[1], args[2]);
+    if (op == OP_SELECT) return choice(t, instr->type, args);
     if (t->fast_math && weft__is_float(instr->type)) return (value){0}; // the device's result may be another
     if (all_bits && weft__op_has_evaluator(op)) {
         uint64_t bits;
@@ -274,10 +347,7 @@ static value evaluate(tracer *t, const weft__instr *instr) {
     }
     if (rule == RULE_COMPARE || rule == RULE_COMPARE_INTEGER)
         return compare(t, op, exact(t, instr->args[0], reads_sign(op)), exact(t, instr->args[1], reads_sign(op)));
-    if (instr->type != TYPE_BOOL) return form_value(t, instr->type, arithmetic(t, instr));
-    for (int i = 0; i < 2 && (op == OP_AND || op == OP_OR); i++)
-        if (args[i].has_bits && args[i].bits == (op == OP_OR)) return args[i];
-    return (value){0};
+    return instr->type == TYPE_BOOL ? logic(t, op, args) : form_value(t, instr->type, arithmetic(t, instr));
 }
 
 // ---- The launch, and checks ----
@@ -340,6 +410,8 @@ static void open_construct(tracer *t, weft__ref ref) {
     const value *condition = &t->values[instr->args[0]];
     c->otherwise = !condition->has_bits ? at_most_some(t->here) : condition->bits ? NO_THREAD : t->here;
     t->here = !condition->has_bits ? at_most_some(t->here) : condition->bits ? t->here : NO_THREAD;
+    c->else_corner = where(t->corner, *condition, false);
+    t->corner = where(t->corner, *condition, true);
 }
 
 static void take_exit(tracer *t, const weft__instr *instr) {
@@ -348,6 +420,7 @@ static void take_exit(tracer *t, const weft__instr *instr) {
     for (uint32_t i = 0; i < instr->arg_count; i++)
         results[i] = target->has_exit ? either(results[i], t->values[instr->args[i]]) : t->values[instr->args[i]];
     target->has_exit = true;
+    target->exit_corner = weft__corner_around(target->exit_corner, t->corner);
     if (target->depth < inner->outermost_exit) inner->outermost_exit = target->depth;
 }
 
@@ -356,6 +429,7 @@ static void close_construct(tracer *t) {
     construct *parent = &t->constructs[c->parent];
     t->here = !c->has_exit ? NO_THREAD : c->outermost_exit < c->depth ? at_most_some(c->entry) : c->entry;
     if (c->outermost_exit < parent->outermost_exit) parent->outermost_exit = c->outermost_exit;
+    t->corner = c->exit_corner;
     t->inside = c->parent;
 }
 
@@ -365,6 +439,7 @@ static void step(tracer *t, weft__ref ref) {
         open_construct(t, ref);
     } else if (instr->op == OP_ELSE) {
         t->here = t->constructs[t->inside].otherwise;
+        t->corner = t->constructs[t->inside].else_corner;
     } else if (instr->op == OP_END) {
         close_construct(t);
     } else if (weft__op_is(instr->op, IS_TERMINATOR)) {
@@ -384,11 +459,13 @@ static weft__traced_access trace(const tracer *t, weft__ref ref) {
     weft__ref index = instr->args[ACCESS_INDEX];
     form start = combine(t, constant((int64_t)instr->immediate),
                          exact(t, index, t->code->instrs[index].type == TYPE_I64), instr->link);
-    bool holds = t->values[instr->args[ACCESS_GUARD]].has_bits;
+    value guard = t->values[instr->args[ACCESS_GUARD]];
+    bool holds = guard.has_bits;
     for (uint32_t i = AXES; i < VARIABLES; i++) start.is_known &= !start.factors[i];
     return (weft__traced_access){.ref = ref,
                                  .guard_holds = holds,
                                  .is_sure = holds && t->here == EVERY_THREAD,
+                                 .corner = where(t->corner, guard, true),
                                  .is_affine = start.is_known,
                                  .offset = start.constant,
                                  .steps = {start.factors[0], start.factors[1], start.factors[2]},
@@ -405,8 +482,8 @@ weft__traced_access *weft__trace_accesses(const weft__unit *unit, const void *ar
                 .fast_math = fast_math,
                 .here = EVERY_THREAD,
                 .variable_count = AXES};
-    for (uint32_t axis = 0; axis < AXES; axis++)
-        t.variables[axis].high = (int64_t)((const weft__launch *)arguments)->dispatch_size[axis] - 1;
+    memcpy(t.corner.ends, ((const weft__launch *)arguments)->dispatch_size, sizeof t.corner.ends);
+    for (uint32_t axis = 0; axis < AXES; axis++) t.variables[axis].high = (int64_t)t.corner.ends[axis] - 1;
     t.values = WEFT__NEW(&t.scratch, value, code->count + 1);
     t.constructs = WEFT__NEW(&t.scratch, construct, code->count);
     WEFT__LIST(weft__traced_access) found = {0};
@@ -416,7 +493,7 @@ weft__traced_access *weft__trace_accesses(const weft__unit *unit, const void *ar
         uint32_t memory = t.here && weft__op_is(instr->op, IS_ACCESS) ? weft__touched_memory(code, instr) : 0;
         if (!memory || unit->memories.items[memory].space != SPACE_BUFFER) continue;
         const value *guard = &t.values[instr->args[ACCESS_GUARD]];
-        if (!guard->has_bits || guard->bits) (void)WEFT__PUSH(&t.scratch, found, trace(&t, ref));
+        if (!is_empty(where(t.corner, *guard, true))) (void)WEFT__PUSH(&t.scratch, found, trace(&t, ref));
     }
     *count = found.count;
     weft__traced_access *accesses =

@@ -5,11 +5,20 @@
 
 #include "ir/ir.h"
 
+// The threads whose coordinates are all below these.
+typedef struct weft__corner {
+    uint32_t ends[3];
+} weft__corner;
+
+// The smallest that has both.
+weft__corner weft__corner_around(weft__corner a, weft__corner b);
+
 // An access in the kernel's own function that some thread may make.
 typedef struct weft__traced_access {
     weft__ref ref;
-    bool guard_holds; // for every thread that comes to it
-    bool is_sure;     // every thread comes to it once, and its guard holds
+    bool guard_holds;    // for every thread that comes to it
+    bool is_sure;        // every thread comes to it once, and its guard holds
+    weft__corner corner; // of the grid: no other thread makes it
 
     // Then it starts at byte `offset + steps[0] * x + steps[1] * y + steps[2] * z` of its root, which is from `low` to
     // `high`. The step is 0 on an axis of one thread. All are below 2^60 in magnitude.

@@ -1,4 +1,4 @@
-foreach(name structure inference analyses plans kernels random_indices random_cells)
+foreach(name structure inference analyses plans kernels random_indices random_cells random_guards)
     weft_add_test(graph_${name} weft ${name}.c common.c)
 endforeach()
 

@@ -167,6 +167,26 @@ static void rows_cells_and_lanes_find_the_same_element(void **state) {
     end();
 }
 
+static void guards_keep_a_wider_grid_to_its_data(void **state) {
+    begin(state);
+    const weft_grid *grid = WEFT_GRID(16, 8);
+    const uint32_t size[] = {WIDTH, HEIGHT};
+    weft_graph_buffer a = own_buffer(graph, BYTES);
+    ADD("place_inside", grid, in, a, WIDTH, HEIGHT);
+    ADD("double_inside", grid, a, out, WEFT_VALUE(size));
+    ADD("place_inside", grid, out, out, WIDTH, HEIGHT - 1);
+    FOR_EACH(i) {
+        int row = i / WIDTH;
+        expected[i] = (float)(2 * i + row * (row < HEIGHT - 1 ? 3000 : 2000));
+    }
+    EXPECT_RUN(1, 1);
+
+    ADD("place", grid, out, a, WIDTH);
+    expect_plan(2, 0);
+    expect_refusal(plan, 2, 3, "different threads");
+    end();
+}
+
 static void narrow_members_are_rounded_as_memory_would(void **state) {
     begin(state);
     weft_graph_buffer mixed = own_buffer(graph, N * 32);
@@ -265,7 +285,7 @@ static void each_obstacle_has_its_words(void **state) {
     APART("asks about its block", FIRST, ADD("with_block", ROW, a, b));
     APART("uses shared memory", FIRST, ADD("with_shared", ROW, a, b));
     APART("prints", FIRST, ADD("with_print", ROW, a, b));
-    APART("do not follow plainly", FIRST, ADD("through_call", ROW, a, b));
+    APART("in a call that is not inlined", FIRST, ADD("through_call", ROW, a, b));
     APART("do not follow plainly", FIRST, ADD("double_lane", ROW, a, b, 3, 4));
     APART("do not follow plainly", ADD("count", ROW, in, b), ADD("count", ROW, in, b));
     APART("different threads", FIRST, ADD("scale", ROW, later, b, 1.0F));
@@ -357,6 +377,7 @@ int main(void) {
         cmocka_unit_test(a_short_intermediate_reads_as_zero_past_its_end),
         cmocka_unit_test(early_returns_and_conditional_stores_keep_older_values),
         cmocka_unit_test(rows_cells_and_lanes_find_the_same_element),
+        cmocka_unit_test(guards_keep_a_wider_grid_to_its_data),
         cmocka_unit_test(narrow_members_are_rounded_as_memory_would),
         cmocka_unit_test(atomics_captures_and_images_ride_along),
         cmocka_unit_test(a_gradient_is_of_its_own_kernel),

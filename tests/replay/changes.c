@@ -73,6 +73,28 @@ static void a_value_that_makes_a_stencil_unfuses_until_it_is_changed_back(void *
     weft_replay_release(p.replay);
 }
 
+// Knowing the size, or that two buffers are one, would have made a better kernel. The one that was made is still right.
+static void a_change_that_leaves_the_kernel_right_keeps_it(void **state) {
+    weft_error *error = NULL;
+    pair p = make_pair(*state, true);
+    weft_replay_bind_buffer(p.replay, OUT, p.x, &error);
+    launch_as(&p, 1);
+    EXPECT_WORDS(p.x, mixed(mixed(counting(1), 1, 0), 2, 0));
+    weft_replay_release(p.replay);
+
+    weft_graph *graph = weft_graph_create(NULL, &error);
+    weft_graph_add_buffer(graph, WEFT_GRAPH_BUFFER_DESC(.external = true), &error);
+    for (int by = 1; by <= 2; by++)
+        weft_graph_add_kernel(graph, compile_mix(p.device), WEFT_GRID(N), WEFT_ARGS(by, 0, IN, IN), &error);
+    p.replay = compile_graph(graph, NULL, &error);
+    p.x = buffer_of(p.device, counting(1));
+    weft_replay_bind_buffer(p.replay, IN, p.x, &error);
+    TEST_OK(error);
+    launch_as(&p, 1);
+    EXPECT_WORDS(p.x, mixed(mixed(counting(1), 1, 0), 2, 0));
+    weft_replay_release(p.replay);
+}
+
 static void buffers_that_come_to_overlap_unfuse(void **state) {
     weft_error *error = NULL;
     pair p = make_pair(*state, true);
@@ -237,6 +259,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_and_buffers_change_with_no_compiling),
         cmocka_unit_test(a_value_that_makes_a_stencil_unfuses_until_it_is_changed_back),
+        cmocka_unit_test(a_change_that_leaves_the_kernel_right_keeps_it),
         cmocka_unit_test(buffers_that_come_to_overlap_unfuse),
         cmocka_unit_test(buffers_that_come_to_overlap_order_their_nodes),
         cmocka_unit_test(sizes_change),
