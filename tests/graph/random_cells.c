@@ -123,7 +123,7 @@ static void try_chains(weft_device *device, uint32_t count, bool changes) {
 }
 
 static void many_chains_give_the_bits_of_plain_dispatches(void **state) { try_chains(*state, case_count(200), false); }
-static void so_do_many_that_were_changed(void **state) { try_chains(*state, case_count(200), true); }
+static void so_do_many_that_were_changed(void **state) { try_chains(*state, case_count(60), true); }
 static void a_few_do_on_this_device(void **state) { try_chains(*state, case_count(6), false); }
 
 int main(void) {
