@@ -290,7 +290,7 @@ void weft__variants_free(weft_kernel *kernel) {
 static void note_stores(weft_kernel *kernel, const weft__unit *unit, const weft__code *code) {
     uint32_t count = kernel->signature->parameter_count + kernel->signature->capture_count;
     for (const weft__instr *instr = code->instrs; instr < code->instrs + code->count; instr++) {
-        if (instr->op != OP_STORE) continue;
+        if (instr->op != OP_STORE && !weft__op_is(instr->op, IS_ATOMIC)) continue; // a byte's store may be atomics
         const weft__memory *memory = &unit->memories.items[weft__touched_memory(code, instr)];
         for (uint32_t i = 0; i < count; i++)
             if (kernel->inputs[i].offset == memory->argument_offset) kernel->inputs[i].is_written = true;
