@@ -50,12 +50,19 @@ static void write_ptx(const char *folder, const weft_kernel_desc *desc) {
     if (!written) fail_msg("cannot write %s", path);
 }
 
+// Programs that generate their kernels make more than there is time to assemble.
+static bool has_emitted_enough(void) {
+    static int count;
+    const char *name = program_invocation_short_name;
+    return (strstr(name, "random") || strstr(name, "oracle")) && ++count > 16;
+}
+
 weft_kernel *test_compile_desc(weft_device *device, const weft_kernel_desc *desc) {
     weft_error *error = NULL;
     owned *object = own();
     object->kernel = weft_kernel_compile(device, desc, &error);
     TEST_OK(error);
-    const char *folder = getenv("WEFT_TEST_PTX_DIR");
+    const char *folder = has_emitted_enough() ? NULL : getenv("WEFT_TEST_PTX_DIR");
     if (folder && *folder) write_ptx(folder, desc);
     return object->kernel;
 }

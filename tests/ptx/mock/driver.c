@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "simulator.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -511,7 +512,10 @@ static void keep_for_assembler(const char *ptx) {
     snprintf(path, sizeof path, "%s/tuned_%016llx.ptx", folder, (unsigned long long)weft__hash(ptx, strlen(ptx)));
     FILE *file = fopen(path, "w");
     if (!file) return;
-    fprintf(file, ".version 6.3\n.target sm_75\n%s", strstr(ptx, ".address_size")); // which any later GPU takes
+    // As for the oldest GPU that is checked, which lacks the wait for an earlier kernel.
+    const char *start = strstr(ptx, ".address_size"), *wait = strstr(start, "griddepcontrol");
+    fprintf(file, ".version 6.3\n.target sm_75\n%.*s// %s", wait ? (int)(wait - start) : INT_MAX, start,
+            wait ? wait : "");
     fclose(file);
 }
 
