@@ -27,8 +27,8 @@ static const char source[] = "constant float weights[3] = {0.25f, 0.5f, 0.25f};\
                              "    out[i] = exp2(sum) + either[n] + fetch(x, i);\n"
                              "}\n";
 
-static void fail_each_allocation(const char *target, bool validate) {
-    weft_module *module = weft_module_parse(WEFT_SOURCE_DESC(.source = source), NULL);
+static void fail_each_allocation(const char *text, const char *target, bool validate) {
+    weft_module *module = weft_module_parse(WEFT_SOURCE_DESC(.source = text), NULL);
     const weft_kernel_desc *desc = WEFT_KERNEL_DESC(.module = module, .validate = validate);
     weft_blob *expected = weft_kernel_emit(desc, target, NULL);
     assert_non_null(expected);
@@ -56,17 +56,30 @@ static void fail_each_allocation(const char *target, bool validate) {
 
 static void on_the_way_to_llvm(void **state) {
     (void)state;
-    fail_each_allocation("llvm:avx2", false);
+    fail_each_allocation(source, "llvm:avx2", false);
 }
 
 static void on_the_way_to_ptx_with_validation(void **state) {
     (void)state;
-    fail_each_allocation("ptx", true);
+    fail_each_allocation(source, "ptx", true);
+}
+
+static void on_the_way_to_spirv(void **state) {
+    (void)state;
+    fail_each_allocation("noinline int wait(int i) { sync_block(); return i + 1; }\n"
+                         "kernel void k(float *x, int n) {\n"
+                         "    for (int i = 0; i < x[0]; i = wait(i))\n"
+                         "        for (int j = 0; j < n; j++)\n"
+                         "            if (x[j] < 0) return;\n"
+                         "    x[1] /= n;\n"
+                         "}\n",
+                         "spirv", false);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(on_the_way_to_llvm),
+        cmocka_unit_test(on_the_way_to_spirv),
         cmocka_unit_test(on_the_way_to_ptx_with_validation),
     };
     return cmocka_run_group_tests_name("out_of_memory", tests, NULL, NULL);

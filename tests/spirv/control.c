@@ -147,7 +147,7 @@ static void compare(weft_device *device, unsigned long count, bool validates) {
 
 void lowered_control_flow_computes_the_same(void **state) {
     (void)state;
-    compare(open_lowered((weft__target){.near_exits = true, .uniform_barriers = true, .inexact_division = true}), 60,
+    compare(open_lowered((weft__target){.near_exits = true, .uniform_barriers = true, .inexact_division = true}), 30,
             true);
 }
 

@@ -1,12 +1,17 @@
 #include "spirv/suite.h"
 
+#include <stdlib.h>
+
 int main(void) {
+    setenv("WEFT_MATH_SAMPLES", getenv("WEFT_TEST_FULL") ? "4000" : "500", 0);
     const struct CMUnitTest passes[] = {
         cmocka_unit_test(lowered_control_flow_computes_the_same),
         cmocka_unit_test(division_and_roots_are_correctly_rounded),
         cmocka_unit_test(an_emulated_multiply_add_rounds_once),
+#ifndef __SANITIZE_ADDRESS__ // they are slow there, and test only arithmetic
         cmocka_unit_test(the_unfused_library_keeps_its_promises),
         cmocka_unit_test(the_library_does_without_subnormals),
+#endif
     };
     const struct CMUnitTest emitter[] = {
         cmocka_unit_test(every_op_is_spelled_at_every_type),
