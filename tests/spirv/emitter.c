@@ -102,7 +102,8 @@ static void put_op(weft__text *text, weft__op op, weft__type type, const weft__t
     const weft__op_info *info = weft__op_info_of(op);
     weft__text_format(text, "%%v%zu = %s %s", text->size, info->text,
                       info->rule == RULE_TO_FLOAT || info->rule == RULE_TO_INTEGER ? weft__type_text(type) : "");
-    for (int i = 0; i < info->arity; i++) weft__text_format(text, "%s %%%s", i ? "," : "", weft__type_text(args[i]));
+    for (int i = 0; i < info->arity && i < 3; i++)
+        weft__text_format(text, "%s %%%s", i ? "," : "", weft__type_text(args[i]));
     weft__text_format(text, " %s\n", flags);
 }
 
@@ -125,7 +126,7 @@ void every_op_is_spelled_at_every_type(void **state) {
     }
     assert_true(count > 100);
     for (size_t i = 0; i < TEST_COUNT(approximations); i++)
-        put_op(&text, approximations[i], TYPE_F32, (weft__type[]){TYPE_F32, TYPE_F32}, "approximate");
+        put_op(&text, approximations[i], TYPE_F32, (weft__type[]){TYPE_F32, TYPE_F32, TYPE_F32}, "approximate");
     weft__text again = {0};
     weft__text_put(&again, text.data);
     expect_valid_ir(&text, EVERY_FEATURE);

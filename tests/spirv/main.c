@@ -20,9 +20,13 @@ int main(void) {
         cmocka_unit_test(what_a_device_lacks_is_named),
         cmocka_unit_test(limits_are_refused),
     };
-    const struct CMUnitTest running[] = {cmocka_unit_test(random_control_flow_computes_the_same)};
+    const struct CMUnitTest running[] = {
+        cmocka_unit_test(random_control_flow_computes_the_same),
+        cmocka_unit_test(shared_atomics_of_two_widths_meet_in_one_variable),
+        cmocka_unit_test(tables_of_any_size_are_read),
+    };
     int status = TEST_ONCE("shader passes", passes) | TEST_ONCE("spirv", emitter) |
-                 TEST_ON_EVERY_DEVICE("barriers in random control flow", running);
+                 TEST_ON_EVERY_DEVICE("barriers and cells", running);
     close_lowered();
     mpfr_free_cache();
     return status;

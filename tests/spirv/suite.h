@@ -34,5 +34,7 @@ void every_access_is_spelled_in_every_memory(void **state);
 void kernels_are_valid_with_all_features_and_none(void **state);
 void what_a_device_lacks_is_named(void **state);
 void limits_are_refused(void **state);
+void shared_atomics_of_two_widths_meet_in_one_variable(void **state);
+void tables_of_any_size_are_read(void **state);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef WEFT_EMIT_SPIRV_CODES_H
 #define WEFT_EMIT_SPIRV_CODES_H
 
+// NOLINTBEGIN(readability-identifier-naming)
 // clang-format off
 // Instructions.
 enum {
@@ -68,5 +69,6 @@ enum {
     SpvSelectionControlDontFlattenMask = 2,
 };
 // clang-format on
+// NOLINTEND(readability-identifier-naming)
 
 #endif

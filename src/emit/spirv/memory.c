@@ -30,7 +30,7 @@ static weft__type unsigned_type(uint32_t bytes) {
 
 // The value that holds so many bytes.
 static weft__type bits_type(uint32_t bytes) { return bytes == 8 ? TYPE_I64 : TYPE_I32; }
-static uint64_t low_bytes(uint32_t bytes) { return UINT64_MAX >> (64 - 8 * bytes); }
+static uint64_t low_bytes(uint32_t bytes) { return bytes < 8 ? (UINT64_C(1) << 8 * bytes) - 1 : UINT64_MAX; }
 
 // ---- Declarations ----
 
