@@ -8,7 +8,8 @@ enum {
     MOST_IDS = 0x3FFFFF,
     DEEPEST_NESTING = 1020, // SPIR-V allows 1023, and an access can add two
     MOST_INLINED = 1 << 20, // instructions
-    MAIN = 0x6E69616D,      // WEFT__SPIRV_ENTRY, as a word
+    MOST_SLOW_LOCAL_BYTES = 32 << 10,
+    MAIN = 0x6E69616D, // WEFT__SPIRV_ENTRY, as a word
 };
 
 weft__target weft__spirv_target(uint32_t features, uint32_t lanes) {
@@ -57,6 +58,17 @@ static void check_size(weft__spirv_emitter *e) {
                                    MOST_INLINED);
         }
     }
+}
+
+static void check_locals(weft__spirv_emitter *e) {
+    uint64_t total = 0;
+    for (uint32_t i = 1; i < e->unit->memories.count; i++)
+        if (e->unit->memories.items[i].space == SPACE_LOCAL) total += e->unit->memories.items[i].size;
+    if (e->features & SPIRV_SLOW_LOCALS && total > MOST_SLOW_LOCAL_BYTES)
+        weft__fail(
+            &e->error, WEFT_ERR_LIMIT,
+            "it needs %u bytes of local memory for each thread, and this driver takes minutes to compile more than %d",
+            (uint32_t)total, MOST_SLOW_LOCAL_BYTES);
 }
 
 static void write_float_modes(weft__spirv_emitter *e, weft__id entry) {
@@ -120,6 +132,7 @@ weft_status weft__emit_spirv(const weft__unit *unit, uint32_t features, const we
     e.functions = WEFT__NEW(&e.arena, weft__id, unit->functions.count);
     e.memories = WEFT__NEW(&e.arena, weft__spirv_memory, unit->memories.count);
     check_size(&e);
+    check_locals(&e);
     if (!e.arena.failed && !e.error) write_sections(&e, tables);
 
     const uint32_t header[] = {MAGIC, VERSION, 0, e.last_id + 1, 0};

@@ -43,6 +43,9 @@ enum {
     // does not keep it from counting.
     SPIRV_MISCOUNTS_LOOPS = 1 << 20,
 
+    // The driver's time to compile grows far faster than a thread's local memory, so a kernel with much is refused.
+    SPIRV_SLOW_LOCALS = 1 << 17,
+
     // For `weft emit`: a desktop GPU with no extension.
     SPIRV_USUAL_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_HAS_NARROW_STORAGE |
                            SPIRV_HAS_LONG_PUSH | SPIRV_HAS_FUSED_FMA | SPIRV_HAS_SPECIALS_32 | SPIRV_HAS_SPECIALS_64,
