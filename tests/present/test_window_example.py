@@ -75,7 +75,7 @@ def environment(**names):
 
 
 def test_ripples_move_and_follow_the_window(example, root, device, display, tmp_path):
-    names = environment(DISPLAY=display, WEFT_DEVICE=device, XDG_SESSION_TYPE="x11")
+    names = environment(DISPLAY=display, WEFT_DEVICE=device, XDG_SESSION_TYPE="x11", XDG_RUNTIME_DIR=str(tmp_path))
     with subprocess.Popen([example], cwd=root, env=names) as program:
         try:
             first = await_phase(program, tmp_path, 640, 360)
