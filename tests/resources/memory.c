@@ -133,6 +133,7 @@ static void what_is_replaced_outlives_work_on_other_streams(void **state) {
 }
 
 static void queued_work_keeps_all_that_is_released_under_it(void **state) {
+    TEST_NEED(*state, WEFT_CAP_BINDLESS);
     weft_device *device = open_watched(*state);
     weft_error *error = NULL;
     weft_stream *stream = weft_stream_create(device, NULL, &error);
