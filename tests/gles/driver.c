@@ -1,0 +1,220 @@
+// The gles back end beside the host program's own GL, and on a driver that is missing, small or failing.
+#include "gles.h"
+#include "support/harness.h"
+
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+#include <GLES3/gl3.h>
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char doubling[] = "kernel void k(int *x) { x[dispatch_x()] *= 2; }";
+
+static const char *faulty_library(void) {
+    static char path[PATH_MAX];
+    char program[PATH_MAX] = "";
+    assert_true(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
+    snprintf(path, sizeof path, "%s/libfaulty_egl.so", dirname(program));
+    return path;
+}
+
+static void set_fault(egl_fault fault) {
+    atomic_int *variable = dlsym(dlopen(faulty_library(), RTLD_NOW), "fault");
+    assert_non_null(variable);
+    atomic_store(variable, (int)fault);
+}
+
+static weft_device *open_with(const char *library, weft_error **error) {
+    setenv("WEFT_EGL_LIBRARY", library, 1);
+    weft_device *device = weft_device_open("gles", error);
+    unsetenv("WEFT_EGL_LIBRARY");
+    return device;
+}
+
+static weft_device *open_faulty(egl_fault fault) {
+    weft_error *error = NULL;
+    set_fault(fault);
+    weft_device *device = open_with(faulty_library(), &error);
+    TEST_OK(error);
+    return device;
+}
+
+static void expect_doubling(weft_device *device) {
+    const int x[] = {1, -2, 3}, twice[] = {2, -4, 6};
+    weft_buffer *xs = TEST_BUFFER(device, x);
+    test_run(device, test_compile(device, doubling), WEFT_GRID(3), WEFT_ARGS(xs));
+    TEST_EXPECT(xs, twice);
+}
+
+static void a_missing_driver_is_named(void **state) {
+    (void)state;
+    weft_error *error = NULL;
+    assert_null(open_with("libno_such_egl.so", &error));
+    TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "libno_such_egl.so", "WEFT_EGL_LIBRARY");
+    assert_null(open_with("libm.so.6", &error));
+    TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "eglGetProcAddress");
+    set_fault(NO_TEXTURE_STORAGE);
+    assert_null(open_with(faulty_library(), &error));
+    TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "lacks glTexStorage2D");
+    set_fault(NO_DEVICES);
+    assert_null(open_with(faulty_library(), &error));
+    TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "found 0 devices");
+    assert_null(weft_device_open("gles:99", &error));
+    TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "no device gles:99");
+}
+
+static void the_smallest_device_works_and_states_its_limits(void **state) {
+    (void)state;
+    weft_device *device = open_faulty(SMALLEST_DEVICE);
+    transfers_keep_the_bytes_round_them((void **)&device);
+
+    weft_error *error = NULL;
+    uint64_t most = UINT64_C(4) * SMALLEST_SIDE * SMALLEST_SIDE;
+    assert_int_equal(weft_device_query(device, WEFT_CAP_MAX_BUFFER_SIZE), most);
+    assert_null(weft_buffer_create(device, WEFT_BUFFER_DESC(.size = most + 1), &error));
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "WEFT_CAP_MAX_BUFFER_SIZE of 16777216");
+
+    char source[1024] = "kernel void k(int *y";
+    size_t size = sizeof "kernel void k(int *y" - 1;
+    for (int i = 0; i <= FEWEST_UNITS; i++) size += (size_t)snprintf(source + size, sizeof source - size, ", int *x%d", i);
+    size += (size_t)snprintf(source + size, sizeof source - size, ") { y[0] = 0");
+    for (int i = 0; i <= FEWEST_UNITS; i++) size += (size_t)snprintf(source + size, sizeof source - size, " + x%d[0]", i);
+    snprintf(source + size, sizeof source - size, "; }");
+    assert_null(weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = source), &error));
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "reads 17 buffers", "WEFT_CAP_MAX_KERNEL_BUFFERS of 16");
+    weft_device_release(device);
+}
+
+static void running_out_of_memory_leaves_the_device_usable(void **state) {
+    (void)state;
+    weft_device *device = open_faulty(NO_FAULT);
+    weft_error *error = NULL;
+    weft_buffer *xs = test_buffer(device, NULL, 16);
+    weft_kernel *kernel = test_compile(device, doubling);
+    set_fault(OUT_OF_MEMORY);
+    assert_null(weft_buffer_create(device, WEFT_BUFFER_DESC(.size = 64), &error));
+    TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "64 bytes");
+    weft_dispatch(weft_device_stream(device), kernel, WEFT_GRID(4), WEFT_ARGS(xs), &error);
+    weft_stream_synchronize(weft_device_stream(device), &error);
+    TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "the driver is out of memory");
+    set_fault(NO_FAULT);
+    expect_doubling(device);
+    weft_device_release(device);
+}
+
+static void a_lost_context_fails_every_wait(void **state) {
+    (void)state;
+    weft_device *device = open_faulty(LOST_AT_DRAW);
+    weft_stream *stream = weft_device_stream(device);
+    weft_error *error = NULL;
+    int x[4] = {0};
+    weft_buffer *xs = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof x), &error);
+    weft_event *event = weft_event_create(device, NULL, &error);
+    weft_kernel *kernel = test_compile(device, doubling);
+    for (int i = 0; i < 1000; i++) weft_dispatch(stream, kernel, WEFT_GRID(4), WEFT_ARGS(xs), NULL);
+    weft_stream_signal(stream, event, &error);
+    weft_event_synchronize(event, &error);
+    TEST_ERROR(&error, WEFT_ERR_DEVICE, "context was lost");
+    weft_stream_synchronize(stream, &error);
+    TEST_ERROR(&error, WEFT_ERR_DEVICE, "context was lost");
+    weft_buffer_read(xs, 0, x, sizeof x, &error);
+    TEST_ERROR(&error, WEFT_ERR_DEVICE, "context was lost");
+    assert_null(weft_buffer_create(device, WEFT_BUFFER_DESC(.size = 4), &error));
+    TEST_ERROR(&error, WEFT_ERR_DEVICE, "context was lost");
+    weft_event_release(event);
+    weft_buffer_release(xs);
+    weft_device_release(device);
+
+    device = open_faulty(NO_FAULT);
+    expect_doubling(device);
+    weft_device_release(device);
+}
+
+// The host has the very display that Weft uses.
+static void the_hosts_context_is_left_alone(void **state) {
+    (void)state;
+    EGLDeviceEXT found;
+    EGLint count;
+    assert_true(((PFNEGLQUERYDEVICESEXTPROC)eglGetProcAddress("eglQueryDevicesEXT"))(1, &found, &count));
+    EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_DEVICE_EXT, found, NULL);
+    assert_true(eglInitialize(display, NULL, NULL));
+    EGLContext context =
+        eglCreateContext(display, EGL_NO_CONFIG_KHR, NULL, (const EGLint[]){EGL_CONTEXT_CLIENT_VERSION, 3, EGL_NONE});
+    assert_true(eglMakeCurrent(display, NULL, NULL, context));
+    GLuint texture;
+    glGenTextures(1, &texture);
+    glBindTexture(GL_TEXTURE_2D, texture);
+    glViewport(1, 2, 3, 4);
+
+    weft_error *error = NULL;
+    weft_device *device = weft_device_open("gles", &error);
+    assert_true(weft_context_device_count(weft_device_context(device), "gles", &error) > 0);
+    expect_doubling(device);
+    test_release_all();
+    weft_device_release(device);
+
+    GLint bound, viewport[4];
+    assert_ptr_equal(eglGetCurrentContext(), context);
+    glGetIntegerv(GL_TEXTURE_BINDING_2D, &bound);
+    glGetIntegerv(GL_VIEWPORT, viewport);
+    assert_int_equal(bound, texture);
+    assert_memory_equal(viewport, ((GLint[]){1, 2, 3, 4}), sizeof viewport);
+    assert_int_equal(glGetError(), GL_NO_ERROR);
+    eglMakeCurrent(display, NULL, NULL, NULL);
+    assert_true(eglDestroyContext(display, context)); // which a terminated display would refuse
+    eglReleaseThread();
+}
+
+typedef struct user {
+    pthread_t thread;
+    weft_device *device;
+    weft_error *error;
+    int number;
+} user;
+
+static void *double_ten_times(void *argument) {
+    user *u = argument;
+    weft_kernel *kernel = weft_kernel_compile(u->device, WEFT_KERNEL_DESC(.source = doubling), &u->error);
+    weft_stream *stream = weft_stream_create(u->device, NULL, &u->error);
+    for (int i = 0; i < 10; i++) {
+        weft_buffer *x = weft_buffer_create(u->device, WEFT_BUFFER_DESC(.size = sizeof(int), .data = &u->number), &u->error);
+        weft_dispatch(stream, kernel, WEFT_GRID(1), WEFT_ARGS(x), &u->error);
+        weft_stream_download(stream, x, 0, &u->number, sizeof(int), &u->error);
+        weft_buffer_release(x);
+        weft_stream_synchronize(stream, &u->error);
+    }
+    weft_stream_release(stream);
+    weft_kernel_release(kernel);
+    return NULL;
+}
+
+static void any_thread_can_use_a_device(void **state) {
+    user users[4];
+    for (int i = 0; i < 4; i++) {
+        users[i] = (user){.device = *state, .number = i + 1};
+        assert_int_equal(pthread_create(&users[i].thread, NULL, double_ten_times, &users[i]), 0);
+    }
+    for (int i = 0; i < 4; i++) pthread_join(users[i].thread, NULL);
+    for (int i = 0; i < 4; i++) {
+        TEST_OK(users[i].error);
+        assert_int_equal(users[i].number, 1024 * (i + 1));
+    }
+}
+
+int run_driver_tests(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_missing_driver_is_named),
+        cmocka_unit_test(the_smallest_device_works_and_states_its_limits),
+        cmocka_unit_test(running_out_of_memory_leaves_the_device_usable),
+        cmocka_unit_test(a_lost_context_fails_every_wait),
+        cmocka_unit_test(the_hosts_context_is_left_alone),
+        cmocka_unit_test(any_thread_can_use_a_device),
+    };
+    return TEST_ON_DEVICE("gles", "the driver", tests);
+}

@@ -1,0 +1,67 @@
+// The machine's own EGL, with the faults that a driver cannot be made to have.
+#include "gles.h"
+
+#include <EGL/egl.h>
+#include <GLES3/gl32.h>
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+
+typedef void (*function)(void);
+
+atomic_int fault;
+static _Thread_local GLenum raised;
+
+static GLenum get_error(void) {
+    GLenum flag = raised ? raised : glGetError();
+    if (raised != GL_CONTEXT_LOST) raised = 0;
+    return flag;
+}
+
+static void get_integers(GLenum name, GLint *values) {
+    glGetIntegerv(name, values);
+    if (fault != SMALLEST_DEVICE) return;
+    if (name == GL_MAX_TEXTURE_SIZE) *values = SMALLEST_SIDE;
+    if (name == GL_MAX_TEXTURE_IMAGE_UNITS) *values = FEWEST_UNITS;
+    if (name == GL_IMPLEMENTATION_COLOR_READ_TYPE) *values = GL_UNSIGNED_INT;
+}
+
+static void store_2d(GLenum target, GLsizei levels, GLenum format, GLsizei width, GLsizei height) {
+    if (fault == OUT_OF_MEMORY)
+        raised = GL_OUT_OF_MEMORY;
+    else
+        glTexStorage2D(target, levels, format, width, height);
+}
+
+static void store_3d(GLenum target, GLsizei levels, GLenum format, GLsizei width, GLsizei height, GLsizei depth) {
+    if (fault == OUT_OF_MEMORY)
+        raised = GL_OUT_OF_MEMORY;
+    else
+        glTexStorage3D(target, levels, format, width, height, depth);
+}
+
+static void draw(GLenum mode, GLint first, GLsizei count) {
+    if (fault == LOST_AT_DRAW)
+        raised = GL_CONTEXT_LOST;
+    else
+        glDrawArrays(mode, first, count);
+}
+
+static EGLBoolean find_no_devices(EGLint room, void **devices, EGLint *count) {
+    (void)room, (void)devices;
+    *count = 0;
+    return EGL_TRUE;
+}
+
+function eglGetProcAddress(const char *procname) {
+    if (!strcmp(procname, "glGetError")) return (function)get_error;
+    if (!strcmp(procname, "glGetIntegerv")) return (function)get_integers;
+    if (!strcmp(procname, "glTexStorage2D")) return fault == NO_TEXTURE_STORAGE ? NULL : (function)store_2d;
+    if (!strcmp(procname, "glTexStorage3D")) return (function)store_3d;
+    if (!strcmp(procname, "glDrawArrays")) return (function)draw;
+    if (!strcmp(procname, "eglQueryDevicesEXT") && fault == NO_DEVICES) return (function)find_no_devices;
+    function (*real)(const char *);
+    *(void **)&real = dlsym(dlopen("libEGL.so.1", RTLD_NOW), "eglGetProcAddress");
+    return real(procname);
+}
