@@ -5,6 +5,9 @@
 // These keep compiling quick, and the arguments within what every back end takes.
 static const weft__cost budget = {.steps = 192, .weight = 2048, .buffers = 32, .numbers = 128};
 
+// The most that a pass has besides its operands, such as its result.
+enum { OWN_BUFFERS = 2 };
+
 // Recomputing is cheaper than storing, until it has happened this often.
 enum { RECOMPUTES_ALLOWED = 2 };
 
@@ -40,8 +43,8 @@ static void add_cost(weft__cost *sum, weft__cost part) {
     sum->numbers += part.numbers;
 }
 
-static bool fits(weft__cost cost) {
-    return cost.steps <= budget.steps && cost.weight <= budget.weight && cost.buffers <= budget.buffers &&
+static bool fits(weft__cost cost, uint32_t most_buffers) {
+    return cost.steps <= budget.steps && cost.weight <= budget.weight && cost.buffers <= most_buffers &&
            cost.numbers <= budget.numbers;
 }
 
@@ -81,10 +84,10 @@ static void measure(weft__step *step, uint64_t visit, weft__cost *sum) {
 }
 
 // A quick bound that counts shared steps twice, and the true cost only if that is too much.
-static weft__cost cost_of(weft__plan *plan, weft__step *step) {
+static weft__cost cost_of(weft__plan *plan, weft__step *step, uint32_t most_buffers) {
     weft__cost cost = own_cost(step);
     for (uint32_t i = 0; i < step->count; i++) add_cost(&cost, operand_cost(step->operands[i]));
-    if (fits(cost)) return cost;
+    if (fits(cost, most_buffers)) return cost;
     cost = (weft__cost){0};
     measure(step, ++plan->step_visits, &cost);
     return cost;
@@ -107,10 +110,10 @@ static bool would_repeat(const weft__step *step, uint32_t index) {
     return operand->loops && is_spread;
 }
 
-static void fit(weft__plan *plan, weft__step *step) {
+static void fit(weft__plan *plan, weft__step *step, uint32_t most_buffers) {
     for (uint32_t i = 0; i < step->count; i++)
         if (!is_leaf(step->operands[i]) && would_repeat(step, i)) store(step->operands[i]);
-    while (!fits(step->cost = cost_of(plan, step))) {
+    while (!fits(step->cost = cost_of(plan, step, most_buffers), most_buffers)) {
         weft__step *heaviest = NULL;
         for (uint32_t i = 0; i < step->count; i++) {
             weft__step *operand = step->operands[i];
@@ -153,10 +156,12 @@ static void stop_growth(weft__step *step) {
 }
 
 void weft__plan_split(weft__plan *plan) {
+    uint64_t room = weft_device_query(weft_stream_device(plan->stream), WEFT_CAP_MAX_KERNEL_BUFFERS) - OWN_BUFFERS;
+    uint32_t most_buffers = room < budget.buffers ? (uint32_t)room : budget.buffers;
     for (uint32_t i = 0; i < plan->steps.count; i++) {
         weft__step *step = plan->steps.items[i];
         if (!step->count) continue;
-        fit(plan, step);
+        fit(plan, step, most_buffers);
         inherit(step);
         stop_growth(step);
     }

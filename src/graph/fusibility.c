@@ -85,7 +85,9 @@ weft__corner weft__corner_in(const weft__footprint *member, const weft__access *
 // ---- Limits ----
 
 static bool fits_limits(const weft__footprint *const *members, uint32_t count, weft__text *reason) {
-    uint64_t cost = 0, locals = 0, accesses = 0, bytes = sizeof(weft__launch);
+    const weft_device *device = members[0]->desc->kernel->device;
+    uint64_t share = weft_device_query(device, WEFT_CAP_SCATTER) ? 1 : 4; // a fragment shader has less room
+    uint64_t cost = 0, locals = 0, accesses = 0, buffers = 0, bytes = sizeof(weft__launch);
     for (uint32_t i = 0; i < count; i++) {
         const weft_kernel *kernel = members[i]->desc->kernel;
         cost += members[i]->summary->cost;
@@ -94,13 +96,16 @@ static bool fits_limits(const weft__footprint *const *members, uint32_t count, w
         for (uint32_t k = 0; k < weft__input_count(kernel); k++) {
             const weft_type *type = kernel->inputs[k].parameter->type;
             bytes += weft_type_size(type) + weft_type_alignment(type) - 1;
+            buffers += members[i]->summary->how[k] != 0;
         }
     }
     if (bytes > WEFT__MAX_ARGUMENT_BYTES)
         return refuse(reason, "their arguments together would be past the limit for one kernel");
-    if (locals > WEFT__MAX_LOCAL_BYTES / 2)
+    if (buffers > weft_device_query(device, WEFT_CAP_MAX_KERNEL_BUFFERS))
+        return refuse(reason, "their buffers together could be past this device's limit for one kernel");
+    if (locals > WEFT__MAX_LOCAL_BYTES / 2 / share)
         return refuse(reason, "their local arrays together would be too large for one kernel");
-    return (cost <= LARGEST_COST && accesses <= MOST_ACCESSES) ||
+    return (cost <= LARGEST_COST && accesses <= MOST_ACCESSES / share) ||
            refuse(reason, "one kernel of them would be too long");
 }
 

@@ -192,7 +192,7 @@ typedef struct weft__unit {
     WEFT__LIST(weft__function) functions;
     WEFT__LIST(weft__memory) memories;
 
-    const struct weft_module *module; // that its positions belong to, if that is known; for errors in lower_autodiff
+    const struct weft_module *module; // that its positions belong to, if that is known; for errors
 
     // Set once the unit holds one kernel. That is a function with no params or results.
     uint32_t kernel;

@@ -4,7 +4,8 @@
 #include <string.h>
 
 bool weft__lower_unit(weft__pass *pass) {
-    weft__unit *unit = pass->unit, reached = {.argument_size = unit->argument_size,
+    weft__unit *unit = pass->unit, reached = {.module = unit->module,
+ .argument_size = unit->argument_size,
                                               .cooperative = unit->cooperative,
                                               .tuned = unit->tuned,
                                               .scalar = unit->scalar};

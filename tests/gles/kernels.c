@@ -165,7 +165,7 @@ static void a_refusal_names_the_capability(void **state) {
         const char *body, *phrase;
         weft_query key;
     } cases[] = {
-        {"for (int i = 0; i < n; i++) x[i] = i;", "in a loop at k.weft:2:34, but this device lacks WEFT_CAP_SCATTER", WEFT_CAP_SCATTER},
+        {"for (int i = 0; i < n; i++) x[i] = i;", "in a loop at k.weft:2:30, but this device lacks WEFT_CAP_SCATTER", WEFT_CAP_SCATTER},
         {"atomic_fetch_add(x, n);", "WEFT_CAP_ATOMICS", WEFT_CAP_ATOMICS},
         {"print(\"{}\", n);", "prints", WEFT_CAP_ATOMICS},
         {"shared int s[4]; s[n] = 1; sync_block(); x[0] = s[1];", "WEFT_CAP_SHARED_MEMORY_SIZE", WEFT_CAP_SHARED_MEMORY_SIZE},

@@ -7,6 +7,9 @@
 #include "emit/glsl/glsl.h"
 #include "ir/launch.h"
 
+// Each is a select that waits for the one before, and drivers take minutes over long chains of those.
+enum { GLSL_MOST_MEETINGS = 2048 };
+
 typedef struct glsl_emitter {
     const weft__unit *unit;
     weft__glsl_shader *shader;
@@ -18,6 +21,7 @@ typedef struct glsl_emitter {
     uint32_t *store_counts; // for each function, with its callees
     uint32_t fault_store;   // the first of those that stand for the words of the weft__fault
 
+    uint32_t meetings;          // of a load with an earlier store, which the shader tests for
     bool uses_op[OP_COUNT][2]; // on integers, and on floats
 
     // The function in hand.

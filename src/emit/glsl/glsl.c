@@ -1,4 +1,5 @@
 // Functions and their control flow, and the shader round them.
+#include "base/capability.h"
 #include "emit/glsl/emitter.h"
 
 weft__target weft__glsl_target(void) {
@@ -181,6 +182,9 @@ weft_status weft__emit_glsl(const weft__unit *unit, bool aliased, weft__glsl_sha
     glsl_emitter e = {.unit = unit, .shader = shader, .aliased = aliased};
     weft_status status = weft__glsl_survey(&e, error);
     for (uint32_t i = 1; i < unit->functions.count && !status; i++) status = write_function(&e, i, error);
+    if (!status && e.meetings > GLSL_MOST_MEETINGS)
+        status = weft__fail_lacking(error, WEFT_CAP_SCATTER, "its loads may meet its earlier stores in over %d ways",
+                                    GLSL_MOST_MEETINGS);
     if (!status) {
         write_declarations(&e, &shader->text);
         weft__text_append(&shader->text, weft__text_string(&e.body), e.body.size);

@@ -70,6 +70,7 @@ static void apply_stores(glsl_emitter *e, weft__ref ref, const weft__memory *mem
         } else if (in_kernel && store->ref && are_apart(e->code, &e->code->instrs[ref], &e->code->instrs[store->ref])) {
             continue;
         }
+        if (++e->meetings > GLSL_MOST_MEETINGS) return;
         weft__glsl_line(e, "w%u = (stores[%u].y ^ a%u) < 4u%s ? insert(w%u, stores[%u], 0x%Xu) : w%u;", ref, i, ref,
                         same_texture, ref, i, mask_of(store->width), ref);
     }

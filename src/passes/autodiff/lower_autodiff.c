@@ -23,11 +23,7 @@ static bool run(weft__pass *pass, bool (*step)(weft__pass *)) {
 }
 
 // Leaves only what is reached, with callees first.
-static void compact(weft__pass *pass) {
-    const struct weft_module *module = pass->unit->module;
-    run(pass, weft__lower_unit);
-    pass->unit->module = module;
-}
+static void compact(weft__pass *pass) { run(pass, weft__lower_unit); }
 
 static void tidy_function(weft__pass *pass) {
     pass->inline_growth = 0;
