@@ -17,7 +17,7 @@ typedef struct problem {
     uint8_t bytes[INPUTS];
 } problem;
 
-static problem make_problem(uint64_t seed) {
+static problem make_problem(uint64_t seed, bool has_subnormals) {
     static const int32_t odd_ints[] = {0, -1, INT32_MIN, INT32_MAX, 65536};
     static const float odd_reals[] = {0.0F, -0.0F, INFINITY, NAN, 1e-41F, 3e9F};
     problem p = {0};
@@ -28,6 +28,7 @@ static problem make_problem(uint64_t seed) {
         uint32_t r = random_below(&seed, 1 << 20);
         p.ints[i] = r % 8 ? (int32_t)(r % 61) - 9 : odd_ints[r / 8 % TEST_COUNT(odd_ints)];
         p.reals[i] = r % 9 ? (float)(r % 2001) / 64 - 9 : odd_reals[r / 9 % TEST_COUNT(odd_reals)];
+        if (!has_subnormals && fpclassify(p.reals[i]) == FP_SUBNORMAL) p.reals[i] = 0x1p-20F;
         p.bytes[i] = (uint8_t)(r >> 7);
         p.quads[i / 2][i % 2] = (float)(r % 37) / 3;
         p.quads[i / 2][2 + i % 2] = (float)(r % 11) - 5;
@@ -35,10 +36,10 @@ static problem make_problem(uint64_t seed) {
     return p;
 }
 
-static void run(weft_device *device, const weft_kernel_desc *desc, const problem *p, uint32_t results[2][RESULTS]) {
+static void run(weft_device *device, weft_kernel *kernel, const problem *p, uint32_t results[2][RESULTS]) {
     weft_buffer *rows = test_buffer(device, NULL, sizeof results[0]),
                 *columns = test_buffer(device, NULL, sizeof results[1]);
-    test_run(device, test_compile_desc(device, desc), WEFT_GRID(p->width, p->height),
+    test_run(device, kernel, WEFT_GRID(p->width, p->height),
              WEFT_ARGS(p->n, 1.75F, TEST_BUFFER(device, p->ints), TEST_BUFFER(device, p->reals),
                        TEST_BUFFER(device, p->bytes), TEST_BUFFER(device, p->quads), rows, columns));
     test_read(rows, results[0], sizeof results[0]);
@@ -52,13 +53,28 @@ static unsigned long setting(const char *name, unsigned long otherwise) {
 
 static void random_kernels_agree(void **state) {
     unsigned long first = setting("WEFT_TEST_SEED", 1), count = setting("WEFT_TEST_KERNELS", 40), mismatches = 0;
+    unsigned long compared = 0;
+    // The library fuses where it can, so a device that cannot has other bits for those functions.
+    static const char *const unfused[] = {"exp=ceil", "sin=trunc"};
+    bool fuses = weft_device_query(*state, WEFT_CAP_FUSED_MULTIPLY_ADD);
     for (unsigned long seed = first; seed < first + count; seed++) {
         char *source = generate_kernel(seed);
         assert_non_null(source);
-        problem p = make_problem(seed);
+        problem p = make_problem(seed, weft_device_query(*state, WEFT_CAP_SUBNORMALS));
+        weft_kernel_desc desc = *WEFT_KERNEL_DESC(.source = source, .defines = unfused, .define_count = fuses ? 0 : TEST_COUNT(unfused), .precise = !fuses, .no_cache = true);
+        weft_error *error = NULL;
+        weft_kernel *kernel = weft_kernel_compile(*state, &desc, &error);
+        if (test_is_lacking(&error)) {
+            free(source);
+            continue;
+        }
+        TEST_OK(error);
+        compared++;
         uint32_t expected[2][RESULTS], got[2][RESULTS];
-        run(test_reference_device(), WEFT_KERNEL_DESC(.source = source, .unoptimized = true), &p, expected);
-        run(*state, WEFT_KERNEL_DESC(.source = source, .no_cache = true), &p, got);
+        desc.unoptimized = true;
+        run(test_reference_device(), test_compile_desc(test_reference_device(), &desc), &p, expected);
+        run(*state, kernel, &p, got);
+        weft_kernel_release(kernel);
         if (memcmp(expected, got, sizeof got) != 0) {
             fprintf(stderr, "seed %lu differs on a grid of %u x %u with n = %d\n%s", seed, p.width, p.height, p.n,
                     count == 1 ? source : "");
@@ -68,6 +84,7 @@ static void random_kernels_agree(void **state) {
         test_release_all();
     }
     assert_int_equal(mismatches, 0);
+    assert_true(compared > 0);
 }
 
 int main(void) {

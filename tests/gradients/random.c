@@ -23,6 +23,7 @@ static double random_double(uint64_t *state) { return next_random(state) / (doub
 // Yields how many threads were judged.
 static int check_program(weft_device *device, uint64_t seed) {
     static program p;
+    TEST_NEED(device, WEFT_CAP_F64);
     generate_program(&p, seed);
     const char *text = print_program(&p);
     double inputs[THREADS][INPUTS], data[DATA], out[THREADS][OUTPUTS] = {0};

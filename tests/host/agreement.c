@@ -144,6 +144,8 @@ static void compare(weft_device *device, const suite *s) {
     size_t element = weft_type_size(weft_scalar_type(s->scalar));
     size_t column = weft_type_size(weft_vector_type(s->scalar, s->rows)), size = column * s->columns;
     assert_true(s->count <= MOST_EXPRESSIONS);
+    if (s->scalar == WEFT_SCALAR_FLOAT) TEST_NEED(device, WEFT_CAP_SUBNORMALS);
+    if (s->scalar == WEFT_SCALAR_DOUBLE) TEST_NEED(device, WEFT_CAP_F64);
     uint64_t seed = 1;
     for (size_t at = 0; at < THREADS * OPERANDS * size; at += element)
         fill(s->scalar, element, operands + at, at / (OPERANDS * size), &seed);

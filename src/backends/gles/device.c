@@ -86,6 +86,7 @@ static uint64_t query(const weft__device *base, weft_query key) {
     case WEFT_CAP_I64:
     case WEFT_CAP_IMAGES:
     case WEFT_CAP_REPORTS:
+    case WEFT_CAP_MEMORY_FENCE:
     case WEFT_CAP_TIMESTAMPS:
     case WEFT_CAP_WARP_SIZE:
     case WEFT_CAP_COMPUTE_UNITS: return 1;

@@ -98,8 +98,8 @@ static void survey_function(surveyor *s, uint32_t function) {
                    "its branches and loops nest %u deep, past a fragment shader's limit of %d", t->depth,
                    DEEPEST_NESTING);
     if (t->instructions > MOST_INSTRUCTIONS)
-        weft__fail(&s->error, WEFT_ERR_LIMIT,
-                   "with its calls inlined it is past a fragment shader's limit of %d instructions", MOST_INSTRUCTIONS);
+        weft__fail_lacking(&s->error, WEFT_CAP_CALLS, "with its calls inlined it has over %d instructions",
+                           MOST_INSTRUCTIONS);
 }
 
 static void check_arrays(surveyor *s) {
