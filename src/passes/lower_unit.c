@@ -5,7 +5,7 @@
 
 bool weft__lower_unit(weft__pass *pass) {
     weft__unit *unit = pass->unit, reached = {.module = unit->module,
- .argument_size = unit->argument_size,
+                                              .argument_size = unit->argument_size,
                                               .cooperative = unit->cooperative,
                                               .tuned = unit->tuned,
                                               .scalar = unit->scalar};

@@ -61,7 +61,9 @@ static void random_kernels_agree(void **state) {
         char *source = generate_kernel(seed);
         assert_non_null(source);
         problem p = make_problem(seed, weft_device_query(*state, WEFT_CAP_SUBNORMALS));
-        weft_kernel_desc desc = *WEFT_KERNEL_DESC(.source = source, .defines = unfused, .define_count = fuses ? 0 : TEST_COUNT(unfused), .precise = !fuses, .no_cache = true);
+        weft_kernel_desc desc =
+            *WEFT_KERNEL_DESC(.source = source, .defines = unfused, .define_count = fuses ? 0 : TEST_COUNT(unfused),
+                              .precise = !fuses, .no_cache = true);
         weft_error *error = NULL;
         weft_kernel *kernel = weft_kernel_compile(*state, &desc, &error);
         if (test_is_lacking(&error)) {

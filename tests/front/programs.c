@@ -66,6 +66,7 @@ DIALECT(vectors)
 
 static void the_precise_option_stops_fusing(void **state) {
     const char *source = "kernel void k(float *x) { x[0] = x[0] * x[0] - x[1]; }";
+    TEST_NEED(*state, WEFT_CAP_FUSED_MULTIPLY_ADD);
     for (weft_bool precise = 0; precise < 2; precise++) {
         float x[] = {0x1.001p0F, 0x1.002p0F}, expected[] = {precise ? 0 : 0x1p-24F, 0x1.002p0F};
         weft_buffer *xs = TEST_BUFFER(*state, x);

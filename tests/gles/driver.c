@@ -82,9 +82,11 @@ static void the_smallest_device_works_and_states_its_limits(void **state) {
 
     char source[1024] = "kernel void k(int *y";
     size_t size = sizeof "kernel void k(int *y" - 1;
-    for (int i = 0; i <= FEWEST_UNITS; i++) size += (size_t)snprintf(source + size, sizeof source - size, ", int *x%d", i);
+    for (int i = 0; i <= FEWEST_UNITS; i++)
+        size += (size_t)snprintf(source + size, sizeof source - size, ", int *x%d", i);
     size += (size_t)snprintf(source + size, sizeof source - size, ") { y[0] = 0");
-    for (int i = 0; i <= FEWEST_UNITS; i++) size += (size_t)snprintf(source + size, sizeof source - size, " + x%d[0]", i);
+    for (int i = 0; i <= FEWEST_UNITS; i++)
+        size += (size_t)snprintf(source + size, sizeof source - size, " + x%d[0]", i);
     snprintf(source + size, sizeof source - size, "; }");
     assert_null(weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = source), &error));
     TEST_ERROR(&error, WEFT_ERR_LIMIT, "reads 17 buffers", "WEFT_CAP_MAX_KERNEL_BUFFERS of 16");
@@ -183,7 +185,8 @@ static void *double_ten_times(void *argument) {
     weft_kernel *kernel = weft_kernel_compile(u->device, WEFT_KERNEL_DESC(.source = doubling), &u->error);
     weft_stream *stream = weft_stream_create(u->device, NULL, &u->error);
     for (int i = 0; i < 10; i++) {
-        weft_buffer *x = weft_buffer_create(u->device, WEFT_BUFFER_DESC(.size = sizeof(int), .data = &u->number), &u->error);
+        weft_buffer *x =
+            weft_buffer_create(u->device, WEFT_BUFFER_DESC(.size = sizeof(int), .data = &u->number), &u->error);
         weft_dispatch(stream, kernel, WEFT_GRID(1), WEFT_ARGS(x), &u->error);
         weft_stream_download(stream, x, 0, &u->number, sizeof(int), &u->error);
         weft_buffer_release(x);

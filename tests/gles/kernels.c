@@ -25,7 +25,8 @@ void transfers_keep_the_bytes_round_them(void **state) {
     for (uint32_t turn = 0, seed = 1; turn < 200; turn++) {
         uint32_t to = next_random(&seed) % 2, from = next_random(&seed) % 2;
         uint32_t size = 1 + next_random(&seed) % (turn % 2 ? 7 : sizes[to | from] / 2);
-        uint32_t at = next_random(&seed) % (sizes[to] - size + 1), source = next_random(&seed) % (sizes[from] - size + 1);
+        uint32_t at = next_random(&seed) % (sizes[to] - size + 1),
+                 source = next_random(&seed) % (sizes[from] - size + 1);
         weft_buffer *target = weft_buffer_view(buffers[to], at, size, &error);
         weft_buffer *origin = weft_buffer_view(buffers[from], source, size, &error);
         for (uint32_t i = 0; i < size; i++) data[i] = (uint8_t)next_random(&seed);
@@ -53,9 +54,9 @@ void transfers_keep_the_bytes_round_them(void **state) {
 // The steps make a store direct, gathered or scattered, and push some threads off each end of the buffer.
 static void stores_land_wherever_their_index_says(void **state) {
     enum { X = 7, Y = 5, Z = 3, COUNT = 900 };
-    static const int layouts[][4] = {{0, 1, X, X * Y},    {-9, 1, X, X * Y},     {850, 1, X, X * Y},
-                                     {2, 3, 3 * X, 3 * X * Y}, {1, 1, 10, 100},       {0, Y * Z, Z, 1},
-                                     {100, -1, -X, -X * Y},  {3, 20, 20 * X, 20 * X * Y}, {5000, 1, X, X * Y}};
+    static const int layouts[][4] = {
+        {0, 1, X, X * Y}, {-9, 1, X, X * Y},     {850, 1, X, X * Y},          {2, 3, 3 * X, 3 * X * Y}, {1, 1, 10, 100},
+        {0, Y * Z, Z, 1}, {100, -1, -X, -X * Y}, {3, 20, 20 * X, 20 * X * Y}, {5000, 1, X, X * Y}};
     static const char *const types[] = {"ubyte", "ushort", "uint"};
     for (size_t type = 0; type < TEST_COUNT(types); type++) {
         size_t width = (size_t)1 << type;
@@ -102,15 +103,18 @@ static void a_thread_sees_its_own_stores(void **state) {
     }
 }
 
-// 34 stores take five passes, and leave room for 65536 threads in a box. The buffer is far longer than a texture's side.
+// 34 stores take five passes, and leave room for 65536 threads in a box. The buffer is far longer than a texture's
+// side.
 static void a_large_grid_runs_box_by_box(void **state) {
     enum { STORES = 34, THREADS = 66000 };
     char source[2048];
-    size_t size = (size_t)snprintf(source, sizeof source,
-                                   "kernel void k(uint *out, uint salt) {\n"
-                                   "  uint i = (dispatch_z() * dispatch_size().y + dispatch_y()) * dispatch_size().x + dispatch_x();\n");
+    size_t size = (size_t)snprintf(
+        source, sizeof source,
+        "kernel void k(uint *out, uint salt) {\n"
+        "  uint i = (dispatch_z() * dispatch_size().y + dispatch_y()) * dispatch_size().x + dispatch_x();\n");
     for (int k = 0; k < STORES; k++)
-        size += (size_t)snprintf(source + size, sizeof source - size, "out[i * %d + %d] = i * %d + %d + salt;\n", STORES, k, STORES, k);
+        size += (size_t)snprintf(source + size, sizeof source - size, "out[i * %d + %d] = i * %d + %d + salt;\n",
+                                 STORES, k, STORES, k);
     snprintf(source + size, sizeof source - size, "}");
     weft_kernel *kernel = test_compile(*state, source);
     const weft_grid *grids[] = {WEFT_GRID(THREADS), WEFT_GRID(330, 200), WEFT_GRID(11, 100, 60)};
@@ -126,7 +130,8 @@ static void a_large_grid_runs_box_by_box(void **state) {
 static void floats_that_are_only_moved_keep_their_bits(void **state) {
     const uint32_t bits[] = {0x80000000, 1, 0x807FFFFF, 0x7F800001, 0xFFC12345, 0xFF800000};
     weft_buffer *out = test_buffer(*state, NULL, sizeof bits);
-    test_run(*state, test_compile(*state, "kernel void k(const float *x, float *y) { y[dispatch_x()] = x[dispatch_x()]; }"),
+    test_run(*state,
+             test_compile(*state, "kernel void k(const float *x, float *y) { y[dispatch_x()] = x[dispatch_x()]; }"),
              WEFT_GRID(TEST_COUNT(bits)), WEFT_ARGS(TEST_BUFFER(*state, bits), out));
     TEST_EXPECT(out, bits);
 }
@@ -135,11 +140,12 @@ static void floats_that_are_only_moved_keep_their_bits(void **state) {
 static void a_long_loop_is_right_or_an_error(void **state) {
     enum { THREADS = 5000, SLOW = 4321 };
     weft_device *device = *state;
-    weft_kernel *kernel = test_compile(device, "kernel void k(uint *out, int n) {\n"
-                                               "  uint x = 1;\n"
-                                               "  for (int i = 0; i < (dispatch_x() == 4321 ? n : 1); i++) x = x * 3 + 1;\n"
-                                               "  out[dispatch_x()] = x;\n"
-                                               "}");
+    weft_kernel *kernel =
+        test_compile(device, "kernel void k(uint *out, int n) {\n"
+                             "  uint x = 1;\n"
+                             "  for (int i = 0; i < (dispatch_x() == 4321 ? n : 1); i++) x = x * 3 + 1;\n"
+                             "  out[dispatch_x()] = x;\n"
+                             "}");
     static uint32_t found[THREADS];
     weft_buffer *out = TEST_BUFFER(device, found);
     const int counts[] = {65000, 65536, 200000, 10};
@@ -165,10 +171,12 @@ static void a_refusal_names_the_capability(void **state) {
         const char *body, *phrase;
         weft_query key;
     } cases[] = {
-        {"for (int i = 0; i < n; i++) x[i] = i;", "in a loop at k.weft:2:30, but this device lacks WEFT_CAP_SCATTER", WEFT_CAP_SCATTER},
+        {"for (int i = 0; i < n; i++) x[i] = i;", "in a loop at k.weft:2:30, but this device lacks WEFT_CAP_SCATTER",
+         WEFT_CAP_SCATTER},
         {"atomic_fetch_add(x, n);", "WEFT_CAP_ATOMICS", WEFT_CAP_ATOMICS},
         {"print(\"{}\", n);", "prints", WEFT_CAP_ATOMICS},
-        {"shared int s[4]; s[n] = 1; sync_block(); x[0] = s[1];", "WEFT_CAP_SHARED_MEMORY_SIZE", WEFT_CAP_SHARED_MEMORY_SIZE},
+        {"shared int s[4]; s[n] = 1; sync_block(); x[0] = s[1];", "WEFT_CAP_SHARED_MEMORY_SIZE",
+         WEFT_CAP_SHARED_MEMORY_SIZE},
     };
     for (size_t i = 0; i < TEST_COUNT(cases); i++) {
         char source[256];

@@ -21,7 +21,7 @@ typedef struct glsl_emitter {
     uint32_t *store_counts; // for each function, with its callees
     uint32_t fault_store;   // the first of those that stand for the words of the weft__fault
 
-    uint32_t meetings;          // of a load with an earlier store, which the shader tests for
+    uint32_t meetings;         // of a load with an earlier store, which the shader tests for
     bool uses_op[OP_COUNT][2]; // on integers, and on floats
 
     // The function in hand.

@@ -42,6 +42,18 @@ static void open_construct(glsl_emitter *e, weft__ref ref) {
     e->depth++;
 }
 
+// One param may be the next value of another, so all are read before any is written. Counters are hidden, since
+// NVIDIA's compiler miscounts the turns of some loops.
+static void write_repeat(glsl_emitter *e, const weft__instr *repeat) {
+    assign(e, repeat, 'n', repeat->link + 1, true);
+    for (uint32_t i = 0; i < repeat->arg_count; i++) {
+        const weft__instr *next = &e->code->instrs[repeat->args[i]];
+        bool counts = next->type == TYPE_I32 && (next->op == OP_ADD || next->op == OP_SUB);
+        weft__ref param = repeat->link + 1 + i;
+        weft__glsl_line(e, "v%u = n%u%s;", param, param, counts ? " ^ weft_zero" : "");
+    }
+}
+
 static void write_call(glsl_emitter *e, weft__ref ref) {
     const weft__instr *call = &e->code->instrs[ref];
     declare_results(e, ref);
@@ -79,12 +91,7 @@ static bool write_instr(glsl_emitter *e, weft__ref ref) {
         assign(e, instr, 'v', e->code->instrs[instr->link].link + 1, false);
         if (e->code->instrs[instr->link].op != OP_IF) weft__glsl_line(e, "break;");
         break;
-    case OP_REPEAT:
-        // One param may be the next value of another.
-        assign(e, instr, 'n', instr->link + 1, true);
-        for (uint32_t i = 1; i <= instr->arg_count; i++)
-            weft__glsl_line(e, "v%u = n%u;", instr->link + i, instr->link + i);
-        break;
+    case OP_REPEAT: write_repeat(e, instr); break;
     case OP_RETURN: assign(e, instr, 'r', 0, false); break;
     case OP_CALL: write_call(e, ref); break;
     case OP_DISPATCH_ID: weft__glsl_line(e, "uint v%u = thread.%c;", ref, "xyz"[instr->immediate]); break;
