@@ -97,7 +97,8 @@ static void default_math_is_not_approximate(void **state) {
             x[3] = x[3] * 0.5f;
         }
     ));
-    const float x[] = {100, NAN, 1e10F, 0x1p-140F}, expected[] = {1, 1, 0, 0x1p-141F};
+    const float tiny = weft_device_query(device, WEFT_CAP_SUBNORMALS) ? 0x1p-140F : 0x1p-125F;
+    const float x[] = {100, NAN, 1e10F, tiny}, expected[] = {1, 1, 0, tiny / 2};
     weft_buffer *buffer = TEST_BUFFER(device, x);
     test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(buffer));
     TEST_EXPECT(buffer, expected);

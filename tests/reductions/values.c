@@ -68,7 +68,7 @@ static void zeros_infinities_and_nans(void **state) {
             lanes[BOTH_ZEROS] = is_middle ? 0.0F : -0.0F;
             lanes[ALL_NANS] = NAN;
             lanes[OVERFLOWING] = FLT_MAX;
-            lanes[SUBNORMALS] = FLT_TRUE_MIN;
+            lanes[SUBNORMALS] = weft_device_query(*state, WEFT_CAP_SUBNORMALS) ? FLT_TRUE_MIN : FLT_MIN;
             if (is_middle) lanes[ONE_NAN] = NAN, lanes[ONE_INFINITY] = lanes[BOTH_INFINITIES] = INFINITY;
             if (!row) lanes[BOTH_INFINITIES] = -INFINITY;
         }

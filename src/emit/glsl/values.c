@@ -73,8 +73,9 @@ static const struct {
     [OP_COPYSIGN] = {.real = "($0 & 0x7FFFFFFFu) | ($1 & 0x80000000u)"},
     [OP_EQ] = {"$0 == $1", "F($0) == F($1)"},
     [OP_NE] = {"$0 != $1", "F($0) != F($1)"},
-    [OP_LT] = {"int($0) < int($1)", "F($0) < F($1)"},
-    [OP_LE] = {"int($0) <= int($1)", "F($0) <= F($1)"},
+    // Hidden, or a driver would take x < y ? x : y for a minimum, which treats a NaN differently.
+    [OP_LT] = {"int($0) < int($1)", "F($0 | weft_zero) < F($1)"},
+    [OP_LE] = {"int($0) <= int($1)", "F($0 | weft_zero) <= F($1)"},
     [OP_ULT] = {"$0 < $1"},
     [OP_ULE] = {"$0 <= $1"},
     [OP_SELECT] = {"$0 ? $1 : $2", "$0 ? $1 : $2", "$0 ? $1 : $2"},
