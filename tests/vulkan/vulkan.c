@@ -146,6 +146,20 @@ static void a_long_loop_is_right_or_an_error(void **state) {
     } else {
         expect_word(x, stepped(0, 5, LONG));
     }
+
+    // Whoever waits for such a kernel through an event hears of it too.
+    weft_stream *other = weft_stream_create(*state, NULL, &error);
+    weft_event *event = weft_event_create(*state, NULL, &error);
+    weft_dispatch(other, kernel, WEFT_GRID(1), WEFT_ARGS(LONG, x), &error);
+    weft_stream_signal(other, event, &error);
+    weft_stream_wait(stream, event, &error);
+    TEST_OK(error);
+    weft_status status = weft_stream_synchronize(other, NULL);
+    assert_int_equal(weft_event_synchronize(event, NULL), status);
+    assert_int_equal(weft_stream_synchronize(stream, NULL), status);
+    weft_event_release(event);
+    weft_stream_release(other);
+
     test_run(*state, kernel, WEFT_GRID(1), WEFT_ARGS(SHORT, x));
     expect_word(x, stepped(0, 5, SHORT));
 }

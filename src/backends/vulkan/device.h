@@ -111,6 +111,8 @@ void weft__vulkan_deallocate(weft__device *base, const weft__allocation *allocat
 // Fails the whole device for a negative result, and yields its first failure, if any.
 VkResult weft__vulkan_note(weft__vulkan_device *device, VkResult result);
 
+weft_status weft__vulkan_fail_overrun(weft_error **error);
+
 VkResult weft__vulkan_engines_open(weft__vulkan_device *device);
 void weft__vulkan_engines_close(weft__vulkan_device *device);
 
@@ -125,7 +127,8 @@ struct weft__fence {
     VkQueryPool timestamp; // or NULL
     weft__vulkan_engine *engine;
     uint64_t serial;
-    atomic_bool is_issued; // the pump has come to it, and set those two
+    bool follows_overrun;  // a kernel before it met the driver's cap on loops, so whoever waits must hear of that
+    atomic_bool is_issued; // the pump has come to it, and set those three
 };
 
 void weft__vulkan_fence_issue(weft__vulkan_device *device, weft__fence *fence, weft__vulkan_engine *engine,

@@ -17,6 +17,11 @@ VkResult weft__vulkan_note(weft__vulkan_device *device, VkResult result) {
     return device->failure;
 }
 
+weft_status weft__vulkan_fail_overrun(weft_error **error) {
+    return weft__fail_past(error, WEFT_CAP_MAX_LOOP_TURNS, WEFT__VULKAN_LOOP_CAP,
+                           "vulkan: a kernel's results are wrong, since the driver cut short loops that took many turns");
+}
+
 // ---- Engines ----
 
 VkResult weft__vulkan_engines_open(weft__vulkan_device *device) {
@@ -144,6 +149,7 @@ weft_status weft__vulkan_fence_wait(weft__device *base, weft__fence *fence, weft
     weft__vulkan_device *device = weft__vulkan_device_of(base);
     weft__vulkan_fence_wait_for_issue(device, fence);
     weft__vulkan_reached(device, fence->engine, fence->serial, true);
+    if (fence->follows_overrun) return weft__vulkan_fail_overrun(error);
     return weft__vulkan_check(device->failure, "finish the stream's work", error);
 }
 

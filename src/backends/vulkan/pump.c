@@ -30,7 +30,7 @@ static uint64_t submit_watching_loops(weft__vulkan_queue *queue) {
     pthread_mutex_lock(&device->overrun_lock);
     uint64_t serial = weft__vulkan_submit(device, queue->engine, queue->recorder.commands, queue->waits);
     wait_for(queue, serial);
-    if (*overrun) queue->has_overrun = true;
+    if (*overrun) queue->has_overrun = queue->owes_overrun = true;
     *overrun = 0;
     pthread_mutex_unlock(&device->overrun_lock);
     return serial;
@@ -206,6 +206,8 @@ static void place(weft__vulkan_queue *queue, weft__fence *fence) {
         vk->CmdWriteTimestamp(recorder->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, fence->timestamp, 0);
     }
     flush(queue);
+    bool is_mark = (uintptr_t)fence - (uintptr_t)queue->marks < sizeof queue->marks;
+    fence->follows_overrun = !is_mark && atomic_exchange(&queue->owes_overrun, false);
     weft__vulkan_fence_issue(queue->device, fence, queue->engine, queue->serial);
 }
 
@@ -213,6 +215,7 @@ static void place(weft__vulkan_queue *queue, weft__fence *fence) {
 static void await(weft__vulkan_queue *queue, weft__fence *fence) {
     flush(queue);
     weft__vulkan_fence_wait_for_issue(queue->device, fence);
+    if (fence->follows_overrun) queue->has_overrun = queue->owes_overrun = true;
     if (begin_command(queue, 0) && fence->engine != queue->engine)
         queue->waits[fence->engine - queue->device->engines] = fence->serial;
 }

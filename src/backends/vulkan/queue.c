@@ -242,7 +242,6 @@ weft_status weft__vulkan_synchronize(weft__queue *base, weft_error **error) {
     if (target) weft__vulkan_reached(queue->device, queue->engine, queue->serial, true);
     weft_status status = weft__vulkan_check(queue->device->failure, "finish the stream's work", error);
     if (status || !atomic_exchange(&queue->has_overrun, false)) return status;
-    return weft__fail_past(
-        error, WEFT_CAP_MAX_LOOP_TURNS, WEFT__VULKAN_LOOP_CAP,
-        "vulkan: a kernel's results are wrong, since the driver cut short loops that took many turns");
+    queue->owes_overrun = false;
+    return weft__vulkan_fail_overrun(error);
 }
