@@ -1,5 +1,6 @@
 """What the Python tests share. WEFT_TEST_BUILD names the build folder; tests/support/harness.h has the rest."""
 
+import itertools
 import os
 import subprocess
 from pathlib import Path
@@ -14,6 +15,20 @@ IS_SANITIZED = CMAKE_CACHE.exists() and "WEFT_SANITIZE:STRING=\n" not in CMAKE_C
 SHADER_BACKENDS = ["vulkan", "webgpu", "gles"]
 EVERY_BACKEND = ["interp", "cpu", "cuda", *([] if IS_SANITIZED else SHADER_BACKENDS)]
 VULKAN_LAYER = Path("/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json")
+SOFTWARE_SHARE = 3
+
+
+def pytest_collection_modifyitems(config, items):
+    """A software driver starts slowly, so each such back end gets its own share of the tests."""
+    if os.environ.get("WEFT_TEST_FULL") or config.option.keyword:
+        return
+    turns = {backend: itertools.count(start) for start, backend in enumerate(SHADER_BACKENDS)}
+
+    def is_kept(item):
+        backend = item.callspec.params.get("device") if hasattr(item, "callspec") else None
+        return backend not in turns or next(turns[backend]) % SOFTWARE_SHARE == 0
+
+    items[:] = filter(is_kept, items)
 
 
 @pytest.fixture(scope="session")
