@@ -5,6 +5,7 @@
 #include "memory.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct command {
@@ -62,6 +63,8 @@ static bool perform(char **arguments) {
 }
 
 int main(int count, char **arguments) {
+    // With no desktop, Mesa's layer that orders GPUs complains of it whenever wgpu-native starts.
+    if (!getenv("XDG_RUNTIME_DIR")) setenv("NODEVICE_SELECT", "1", 0);
     bool done = perform(arguments + (count > 0));
     if (done && (fflush(stdout) != 0 || ferror(stdout))) done = FAIL("cannot write the output: %s", strerror(errno));
     return done ? 0 : failure_status();

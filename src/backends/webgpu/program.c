@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { MOST_SLOW_LOCAL_BYTES = 32 << 10 };
+
 typedef struct variant {
     struct variant *next;
     weft__wgsl_choice choice;
@@ -63,7 +65,15 @@ weft_status weft__webgpu_emit(const weft__processor *processor, const weft__job 
 }
 
 weft_status weft__webgpu_compile(weft__device *device, const weft__job *job, weft__text *code, weft_error **error) {
-    (void)device;
+    uint64_t locals = 0;
+    for (uint32_t i = 1; i < job->unit->memories.count; i++)
+        if (job->unit->memories.items[i].space == SPACE_LOCAL) locals += job->unit->memories.items[i].size;
+    if (weft__webgpu_device_of(device)->is_llvmpipe && locals > MOST_SLOW_LOCAL_BYTES)
+        return weft__fail(error, WEFT_ERR_LIMIT,
+                          "it needs %" PRIu64
+                          " bytes of local memory for each thread, and this driver takes minutes to "
+                          "compile more than %d",
+                          locals, MOST_SLOW_LOCAL_BYTES);
     weft__wgsl shader = {0};
     weft_status status = weft__emit_wgsl(job->unit, &shader, error);
     weft__text_append(code, &(code_header){shader.layout, (uint32_t)shader.constants.size}, sizeof(code_header));
