@@ -15,7 +15,7 @@
 static double least_safe(weft__type type) { return type == TYPE_F32 ? 0x1p-76 : 0x1p-912; }
 
 // One branch checks so many quick results. More would keep too many registers for the slow way.
-enum { MOST_GUESSES = 8 };
+enum { MOST_GUESSES = 16 };
 
 typedef struct lowering {
     uint32_t helpers[OP_COUNT][TYPE_F64 + 1];

@@ -58,6 +58,7 @@ static size_t heap_in_use(void) {
 // Each buffer of any device has its part of the heap. A sanitizer hides the heap, but then looks for leaks itself.
 static void immutable_calls_with_delete_leave_memory_flat(void **state) {
     enum { CALLS = 10000, WARM = 500, CELLS = 256 };
+    enum { READS = 16 }; // a driver keeps its last few batches of commands, which these make small
     begin(*state);
     weft_js_kernel *k = KERNEL(add, .output = {CELLS}, .immutable = true);
     weft_js_texture *first = RUN(k, LIST(0), 1), *now = weft_js_texture_clone(first, &error);
@@ -69,10 +70,11 @@ static void immutable_calls_with_delete_leave_memory_flat(void **state) {
         weft_js_texture_release(now);
         now = next;
         if (call != WARM) continue;
-        weft_js_texture_read(now, cells, sizeof cells, &error);
+        for (int i = 0; i < READS; i++) weft_js_texture_read(now, cells, sizeof cells, &error);
         warm = heap_in_use();
     }
-    weft_js_texture_read(keep(now), cells, sizeof cells, &error);
+    keep(now);
+    for (int i = 0; i < READS; i++) weft_js_texture_read(now, cells, sizeof cells, &error);
     assert_true(heap_in_use() < warm + (CALLS - WARM) * (size_t)16); // less than any one allocation a call
     assert_true(cells[0] == CALLS + 1 && cells[CELLS - 1] == CALLS + 1);
     weft_js_texture_read(first, cells, sizeof cells, &error);

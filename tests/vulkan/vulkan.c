@@ -164,6 +164,20 @@ static void a_long_loop_is_right_or_an_error(void **state) {
     expect_word(x, stepped(0, 5, SHORT));
 }
 
+static void a_widened_integer_keeps_its_sign(void **state) {
+    const int32_t in[] = {-128, 7};
+    const uint32_t expected[] = {7, 4};
+    weft_buffer *out = test_buffer(*state, NULL, sizeof expected);
+    weft_kernel *kernel = test_compile(*state, WEFT_SOURCE(
+        kernel void k(const int *in, uint *out) {
+            long x = in[dispatch_x()];
+            out[dispatch_x()] = (x < 0) + 2 * (x < 5) + 4 * (x > -500) + 8 * (x >= 9);
+        }
+    ));
+    test_run(*state, kernel, WEFT_GRID(2), WEFT_ARGS(TEST_BUFFER(*state, in), out));
+    TEST_EXPECT(out, expected);
+}
+
 // ---- On the mock ----
 
 static weft_device *open_mock(void) {
@@ -353,6 +367,7 @@ int main(void) {
         cmocka_unit_test(streams_take_turns_through_events),
         cmocka_unit_test(buffers_that_come_and_go_never_overlap),
         cmocka_unit_test(a_long_loop_is_right_or_an_error),
+        cmocka_unit_test(a_widened_integer_keeps_its_sign),
     };
     const struct CMUnitTest mocked[] = {
         cmocka_unit_test(a_discrete_gpu_does_the_same),

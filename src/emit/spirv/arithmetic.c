@@ -211,6 +211,8 @@ weft__id weft__spirv_compute(weft__spirv_emitter *e, weft__op op, weft__type typ
     weft__id careful =
         e->features & SPIRV_FAULTY_FLOATS && weft__is_float(type) ? avoid_fault(e, op, type, args[0]) : 0;
     if (careful) return careful;
+    if (op == OP_SEXT && e->features & SPIRV_FAULTY_WIDENING)
+        return weft__spirv_join(e, args[0], weft__spirv_with(e, SpvOpShiftRightArithmetic, TYPE_I32, args[0], 31));
     switch (op) {
     case OP_ALL_LANES: return args[0];
     case OP_REM: return signed_remainder(e, type, args[0], args[1]);

@@ -64,14 +64,14 @@ static void open_construct(weft__spirv_emitter *e, weft__ref ref) {
     weft__spirv_start_block(e, body);
 }
 
-// Whether a loop's param is an integer that each turn only adds to or subtracts from.
+// Whether a loop's param is an integer that each turn only adds to or subtracts from, or may, in a call or a branch.
 static bool is_counter(const weft__code *code, weft__ref param, weft__ref next) {
     while (next > param && (code->instrs[next].op == OP_ADD || code->instrs[next].op == OP_SUB)) {
         const weft__ref *args = code->instrs[next].args;
         bool is_first_fixed = args[0] < code->instrs[param].link || weft__is_const(code, args[0]);
         next = args[0] == param ? param : args[is_first_fixed || args[1] == param];
     }
-    return next == param && weft__is_integer(code->instrs[param].type);
+    return (next == param || code->instrs[next].op == OP_RESULT) && weft__is_integer(code->instrs[param].type);
 }
 
 // Only now are the second values of the header's phis known.

@@ -247,6 +247,12 @@ static weft__id value_from_bits(weft__spirv_emitter *e, weft__type access, weft_
 
 static weft__id bits_from_value(weft__spirv_emitter *e, const weft__instr *store) {
     weft__id value = weft__spirv_ref(e, store->args[ACCESS_VALUE]);
+    // A loop's counter that is still a variable, as all are in unoptimised code.
+    weft__type type = e->code->instrs[store->args[ACCESS_VALUE]].type;
+    if (e->features & SPIRV_MISCOUNTS_LOOPS && weft__is_integer(type) &&
+        e->unit->memories.items[weft__touched_memory(e->code, store)].space == SPACE_LOCAL &&
+        !weft__is_const(e->code, store->args[ACCESS_VALUE]))
+        value = VALUE(e, SpvOpBitwiseXor, type, value, weft__spirv_hidden_zero(e, type));
     return weft__spirv_convert(e, bits_type(weft__type_bytes(store->access)), weft__loaded_type(store->access), value);
 }
 

@@ -43,6 +43,9 @@ enum {
     // does not keep it from counting.
     SPIRV_MISCOUNTS_LOOPS = 1 << 20,
 
+    // llvmpipe can be wrong in comparing the result of an OpSConvert with a constant.
+    SPIRV_FAULTY_WIDENING = 1 << 21,
+
     // The driver's time to compile grows far faster than a thread's local memory, so a kernel with much is refused.
     SPIRV_SLOW_LOCALS = 1 << 17,
 
