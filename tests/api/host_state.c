@@ -37,6 +37,7 @@ static const char *const float_source = WEFT_SOURCE(
 );
 
 static void results_ignore_the_hosts_float_mode(void **state) {
+    TEST_NEED(*state, WEFT_CAP_SUBNORMALS);
     static const float expected[RESULTS] = {0x1p-141F,      0x1.555556p-2F, 1,       0x1p-128F, 1,
                                             0x1.666666p-1F, 0x1.99999ap-4F, 16777216};
     static const int roundings[] = {FE_UPWARD, FE_TOWARDZERO};

@@ -93,6 +93,26 @@ static void the_smallest_device_works_and_states_its_limits(void **state) {
     weft_device_release(device);
 }
 
+static void arrays_fuse_within_the_smallest_device(void **state) {
+    (void)state;
+    weft_device *device = open_faulty(SMALLEST_DEVICE);
+    weft_array *sum = weft_array_from_numbers(2, (const double[]){0, 0}, 1);
+    for (int i = 1; i <= 20; i++) {
+        weft_array *term = weft_array_from_numbers(2, (const double[]){i, -2 * i}, 1),
+                   *next = weft_array_add(sum, term);
+        weft_array_release(sum);
+        weft_array_release(term);
+        sum = next;
+    }
+    weft_error *error = NULL;
+    float found[2];
+    weft_array_read(weft_device_stream(device), sum, 0, 2, found, sizeof found, &error);
+    assert_null(error);
+    assert_true(found[0] == 210 && found[1] == -420);
+    weft_array_release(sum);
+    weft_device_release(device);
+}
+
 static void running_out_of_memory_leaves_the_device_usable(void **state) {
     (void)state;
     weft_device *device = open_faulty(NO_FAULT);
@@ -214,6 +234,7 @@ int run_driver_tests(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_missing_driver_is_named),
         cmocka_unit_test(the_smallest_device_works_and_states_its_limits),
+        cmocka_unit_test(arrays_fuse_within_the_smallest_device),
         cmocka_unit_test(running_out_of_memory_leaves_the_device_usable),
         cmocka_unit_test(a_lost_context_fails_every_wait),
         cmocka_unit_test(the_hosts_context_is_left_alone),

@@ -304,6 +304,7 @@ static void each_obstacle_has_its_words(void **state) {
 }
 
 static void a_long_chain_becomes_a_few_kernels_compiled_once(void **state) {
+    test_need(*state, WEFT_CAP_MAX_KERNEL_BUFFERS, 128);
     begin(state);
     weft_kernel *shift = KERNEL("shift", .label = NULL);
     for (int i = 0; i < 192; i++) add_kernel(graph, shift, ROW, WEFT_ARGS(out, out, 1.0F, N));
