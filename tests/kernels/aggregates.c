@@ -198,6 +198,7 @@ static void check_matrices(weft_device *device, const char *type, int n) {
 static void matrices(void **state) {
     for (int n = 2; n <= 4; n++)
         if (in_sample(n)) check_matrices(*state, "float", n);
+    TEST_NEED(*state, WEFT_CAP_F64); // in software, a driver takes minutes to compile this
     if (in_sample(0)) check_matrices(*state, "double", 3);
 }
 

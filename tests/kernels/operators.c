@@ -174,6 +174,11 @@ static bool is_excused(const scalar *type, const char *text, number a, number b,
     if (flushes &&
         (is_subnormal_float(a) || is_subnormal_float(b) || is_subnormal_float(c) || is_subnormal_float(expected)))
         return type->bits != 64 || (is_subnormal_float(expected) && got == 0);
+    // In these two, a step on the way may be subnormal.
+    if (flushes && type->bits == 32 && !strncmp(text, "mod", 3) && is_subnormal_float(a / b)) return got == a;
+    if (flushes && type->bits == 32 && !strncmp(text, "smoothstep", 10) &&
+        is_subnormal_float(powl((c - a) / (b - a), 2)))
+        return got == 0 || same_number(got, expected);
     return splits && type->bits < 64 && !strncmp(text, "fma", 3) &&
            same_number(got, rounded(type, (float)(a * b) + (float)c));
 }

@@ -79,7 +79,7 @@ static void zeros_infinities_and_nans(void **state) {
         assert_true(signbit(sums[MINUS_ZEROS]) && !signbit(sums[BOTH_ZEROS]));
         assert_true(isnan(sums[ONE_NAN]) && isnan(sums[BOTH_INFINITIES]));
         assert_true(sums[ONE_INFINITY] == INFINITY && sums[OVERFLOWING] == INFINITY);
-        assert_true(sums[SUBNORMALS] == (float)t.length * FLT_TRUE_MIN);
+        assert_true(sums[SUBNORMALS] == (float)t.length * t.values[SUBNORMALS]);
         const float(*pairs)[2] = (const float(*)[2])extents;
         assert_true(signbit(pairs[BOTH_ZEROS][0]) && !signbit(pairs[BOTH_ZEROS][1]));
         assert_true(isfinite(pairs[ONE_NAN][0]) && isfinite(pairs[ONE_NAN][1]) && isnan(pairs[ALL_NANS][0]));
