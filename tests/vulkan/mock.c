@@ -19,6 +19,8 @@ static struct {
 
 typedef const VkAllocationCallbacks *allocator;
 
+// NOLINTBEGIN(readability-identifier-naming): the functions have Vulkan's names
+
 // ---- What the device seems to be ----
 
 static VkResult CreateInstance(const VkInstanceCreateInfo *info, allocator a, VkInstance *instance) {
@@ -220,3 +222,5 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name) 
     if (loader) *(void **)&real.GetInstanceProcAddr = dlsym(loader, "vkGetInstanceProcAddr");
     return real.GetInstanceProcAddr ? intercept(name, real.GetInstanceProcAddr(instance, name)) : NULL;
 }
+
+// NOLINTEND(readability-identifier-naming)

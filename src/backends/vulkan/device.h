@@ -98,7 +98,7 @@ bool weft__vulkan_caps_loops(const weft__vulkan_device *device);
 // ---- memory.c ----
 
 VkResult weft__vulkan_take(weft__vulkan_device *device, weft__vulkan_memory_kind kind, uint64_t size,
-                           weft__vulkan_range **range);
+                           weft__vulkan_range **taken);
 void weft__vulkan_give_back(weft__vulkan_device *device, weft__vulkan_range *range); // which may be NULL
 void weft__vulkan_trim(weft__vulkan_device *device);                                 // frees the blocks that are idle
 
@@ -160,7 +160,7 @@ typedef struct weft__vulkan_pipeline {
 } weft__vulkan_pipeline;
 
 // The first use of a shape compiles it. The program owns the result.
-const weft__vulkan_pipeline *weft__vulkan_pipeline_for(weft__vulkan_device *device, const weft__program *program,
+const weft__vulkan_pipeline *weft__vulkan_pipeline_for(weft__vulkan_device *device, const weft__program *base,
                                                        const uint32_t block_size[3], weft_error **error);
 
 // ---- record.c ----

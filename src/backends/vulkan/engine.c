@@ -18,8 +18,9 @@ VkResult weft__vulkan_note(weft__vulkan_device *device, VkResult result) {
 }
 
 weft_status weft__vulkan_fail_overrun(weft_error **error) {
-    return weft__fail_past(error, WEFT_CAP_MAX_LOOP_TURNS, WEFT__VULKAN_LOOP_CAP,
-                           "vulkan: a kernel's results are wrong, since the driver cut short loops that took many turns");
+    return weft__fail_past(
+        error, WEFT_CAP_MAX_LOOP_TURNS, WEFT__VULKAN_LOOP_CAP,
+        "vulkan: a kernel's results are wrong, since the driver cut short loops that took many turns");
 }
 
 // ---- Engines ----

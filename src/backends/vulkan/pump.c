@@ -8,6 +8,7 @@ enum {
     MOST_RECORDED = 256,   // in a batch, so that the device can start while more are recorded
     SCRATCH_UPLOAD = 4096, // up to this size an upload travels with its batch
     REGIONS_AT_ONCE = 128,
+    KEPT_LIST = 16 << 10, // bytes. A list that a burst made longer goes once it is all but unused
 };
 
 static uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
@@ -244,6 +245,7 @@ void weft__vulkan_pump(weft__vulkan_queue *queue) {
         }
     }
     flush(queue);
+    if (list.size && list.capacity > KEPT_LIST && list.size < list.capacity / 64) weft__text_free(&list);
     list.size = 0;
     queue->taken = list;
     weft__counter_raise(&queue->issued, count);

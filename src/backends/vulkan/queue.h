@@ -80,7 +80,7 @@ typedef struct weft__vulkan_queue {
     weft__counter queued, issued; // commands. An issued one is submitted, and has no more need of the host
     _Atomic uint64_t serial;      // of the last submission
     atomic_bool has_overrun;      // since the last wait, a kernel met the driver's cap on loops
-    atomic_bool owes_overrun; // and no fence has passed that on yet. Nobody waits for a side lane but through those
+    atomic_bool owes_overrun;     // and no fence has passed that on yet. Nobody waits for a side lane but through those
 
     pthread_mutex_t pump_lock; // for the rest
     weft__text taken;
