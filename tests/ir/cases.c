@@ -56,9 +56,9 @@ static void run_passes(weft__unit *unit, char *names, const char *with) {
                            .approximations = true,
                            .hoist_checks = true,
                            .near_exits = true,
-.uniform_barriers = true,
-.regroups_floats = strstr(with, "unfused"),
-.fma = strstr(with, "unfused") ? FMA_SPLIT : FMA_NATIVE};
+                           .uniform_barriers = true,
+                           .regroups_floats = strstr(with, "unfused"),
+                           .fma = strstr(with, "unfused") ? FMA_SPLIT : FMA_NATIVE};
     weft__options options = {.unchecked = strstr(with, "unchecked"), .fast_math = strstr(with, "fast_math")};
     char *rest;
     for (char *name = strtok_r(names, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {

@@ -120,7 +120,21 @@ static void check_library(weft_device *device) {
 
 void the_unfused_library_keeps_its_promises(void **state) {
     (void)state;
-    check_library(open_lowered((weft__target){.fma = FMA_SPLIT}));
+    weft_device *device = open_lowered((weft__target){.fma = FMA_SPLIT});
+    check_library(device);
+
+    // These are more than 2 ULP out if their last product is merely rounded.
+    static const struct {
+        const char *name;
+        int format;
+        call arguments;
+    } hard[] = {{"log2", DOUBLE, {0x1.6cc687d11db69p-1, 0}}, {"sin", FLOAT, {-0x1.0814fap+39, 0}}};
+    for (size_t i = 0; i < TEST_COUNT(hard); i++) {
+        subject s = compile_subject(device, function_named(hard[i].name), &formats[hard[i].format], false);
+        evaluate(&s, &hard[i].arguments, 1, results);
+        long double truth = true_value(s.f, hard[i].arguments);
+        assert_true(fabsl(results[0] - truth) <= s.f->max_ulps * spacing(s.type, truth));
+    }
 }
 
 void the_library_does_without_subnormals(void **state) {
