@@ -153,5 +153,6 @@ int main(void) {
     const struct CMUnitTest compiled[] = {cmocka_unit_test(the_longest_row_reaches_its_end)};
     int failed = TEST_ON_EVERY_DEVICE("grids", tests);
     failed |= TEST_ON_DEVICE("cpu", "the longest grid", compiled);
-    return failed | TEST_ON_DEVICE("cuda", "the longest grid", compiled) | TEST_ON_DEVICE("vulkan", "the longest grid", compiled);
+    return failed | TEST_ON_DEVICE("cuda", "the longest grid", compiled) |
+           TEST_ON_DEVICE("vulkan", "the longest grid", compiled);
 }

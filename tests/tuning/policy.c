@@ -245,6 +245,7 @@ int main(void) {
         cmocka_unit_test(a_convolution_keeps_clear_of_its_clamps),
     };
     unsetenv("WEFT_TUNING");
-    return TEST_ON_DEVICE("cpu", "tuning", anywhere) | TEST_ON_DEVICE("cuda", "tuning", anywhere) | TEST_ON_DEVICE("vulkan", "tuning", anywhere) |
-           TEST_ON_MOCK_GPU("tuning", anywhere) | TEST_ON_DEVICE("cpu", "when to tune", on_cpu);
+    return TEST_ON_DEVICE("cpu", "tuning", anywhere) | TEST_ON_DEVICE("cuda", "tuning", anywhere) |
+           TEST_ON_DEVICE("vulkan", "tuning", anywhere) | TEST_ON_MOCK_GPU("tuning", anywhere) |
+           TEST_ON_DEVICE("cpu", "when to tune", on_cpu);
 }

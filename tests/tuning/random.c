@@ -121,6 +121,6 @@ static void tuned_kernels_agree(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(tuned_kernels_agree)};
     setenv("WEFT_TUNING", "stress", 1);
-    return TEST_ON_DEVICE("cpu", "tuning", tests) | TEST_ON_DEVICE("cuda", "tuning", tests) | TEST_ON_DEVICE("vulkan", "tuning", tests) |
-           TEST_ON_MOCK_GPU("tuning", tests);
+    return TEST_ON_DEVICE("cpu", "tuning", tests) | TEST_ON_DEVICE("cuda", "tuning", tests) |
+           TEST_ON_DEVICE("vulkan", "tuning", tests) | TEST_ON_MOCK_GPU("tuning", tests);
 }
