@@ -65,8 +65,8 @@ void results_are_within_bounds_and_match_interp(void **state) {
            formats[FLOAT].name, formats[DOUBLE].name);
     for (const function *f = functions; f < functions + FUNCTION_COUNT; f++) {
         if (!is_tried(f)) continue;
-        double worst[FORMAT_COUNT];
-        for (size_t i = 0; i < FORMAT_COUNT; i++) worst[i] = largest_error(*state, f, &formats[i]);
+        double worst[FORMAT_COUNT] = {[DOUBLE] = NAN};
+        for (size_t i = 0; i < format_count(*state); i++) worst[i] = largest_error(*state, f, &formats[i]);
         printf("%-6s %7.3f %7.3f %7.3f\n", f->name, worst[HALF], worst[FLOAT], worst[DOUBLE]);
     }
 }

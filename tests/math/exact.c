@@ -14,7 +14,7 @@ static bool is_special(double x) { return x == 0 || !isfinite(x); }
 void special_values_follow_ieee(void **state) {
     for (const function *f = functions; f < functions + FUNCTION_COUNT; f++) {
         if (!is_tried(f)) continue;
-        for (const format *type = formats; type < formats + FORMAT_COUNT; type++) {
+        for (const format *type = formats; type < formats + format_count(*state); type++) {
             subject s = compile_subject(*state, f, type, false);
             size_t count = edge_calls(f, type, calls);
             evaluate(&s, calls, count, results);
@@ -104,7 +104,7 @@ static void check_landmarks(weft_device *device, const format *type) {
 }
 
 void representable_results_are_exact(void **state) {
-    for (const format *type = formats; type < formats + FORMAT_COUNT; type++) {
+    for (const format *type = formats; type < formats + format_count(*state); type++) {
         check_pow(*state, type);
         check_exponentials(*state, type);
         check_roots(*state, type);
@@ -145,6 +145,6 @@ void literal_and_uniform_arguments_give_the_same_bits(void **state) {
     for (const function *f = functions; f < functions + FUNCTION_COUNT; f++) {
         if (!is_tried(f)) continue;
         check_literal_and_uniform(*state, f, &formats[FLOAT]);
-        check_literal_and_uniform(*state, f, &formats[DOUBLE]);
+        if (format_count(*state) > DOUBLE) check_literal_and_uniform(*state, f, &formats[DOUBLE]);
     }
 }

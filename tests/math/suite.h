@@ -20,6 +20,11 @@ typedef struct format {
 enum { HALF, FLOAT, DOUBLE, FORMAT_COUNT };
 extern const format formats[FORMAT_COUNT];
 
+// A device with no doubles is still tried on the formats before them.
+static inline size_t format_count(weft_device *device) {
+    return weft_device_query(device, WEFT_CAP_F64) ? FORMAT_COUNT : DOUBLE;
+}
+
 // The spacing of the format's numbers around x, which is one ULP.
 long double spacing(const format *type, long double x);
 double round_to(const format *type, long double x);

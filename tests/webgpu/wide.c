@@ -50,23 +50,29 @@ static uint64_t high_product(uint64_t a, uint64_t b) {
 // The kernel's expression, and the host's. a and b are ulongs, i and j the same as longs, and x, y and z as doubles.
 #define SAME(expression) CASE(expression, expression)
 #define REAL(expression) CASE(bits_of(expression), bits_of(expression))
-#define INTEGERS                                                                                                       \
-    SAME(a + b)                                                                                                        \
-    SAME(a - b) SAME((a) * (b)) SAME(a << (b & 63)) SAME(a >> (b & 63)) SAME(i >> (b & 63))                            \
-        SAME((a < b) + 2 * (i <= j) + 4 * (a == b)) CASE(a / b, b ? a / b : a) CASE(i % j, j && j != -1 ? i % j : 0)   \
-            CASE(i / j, j == -1 ? 0 - a : (uint64_t)(j ? i / j : i)) CASE(mulhi(a, b), high_product(a, b))             \
-                CASE(mulhi(i, j), high_product(a, b) - (i < 0 ? b : 0) - (j < 0 ? a : 0))                              \
-                    CASE(clz(a) + 128 * ctz(a) + 16384 * popcount(a),                                                  \
-                         a ? __builtin_clzll(a) + 128 * __builtin_ctzll(a) + 16384 * __builtin_popcountll(a)           \
-                           : 64 + 128 * 64) REAL((double)(float)i) REAL((double)(float)a) REAL((double)i)              \
-                        REAL((double)a)
-#define REALS                                                                                                          \
-    REAL(x + y)                                                                                                        \
-    REAL((x) * (y)) REAL(x / y) REAL(fma(x, y, z)) REAL(sqrt(x)) REAL(fmod(x, y)) REAL(floor(x)) REAL(ceil(x))         \
-        REAL(trunc(x)) REAL(rint(x)) REAL((double)(float)x) SAME((x < y) + 2 * (x <= y) + 4 * (x == y) + 8 * (x != y)) \
-            CASE((long)x, to_long(x)) CASE((ulong)x, to_ulong(x))                                                      \
-                CASE((uint)x, to_ulong(fmin(x > 0 ? x : 0, UINT32_MAX))) CASE((long)(float)x, to_long((float)x))       \
-                    CASE((ulong)(float)x, to_ulong((float)x))
+// clang-format off
+#define INTEGERS \
+    SAME(a + b) SAME(a - b) SAME((a) * (b)) SAME(a << (b & 63)) SAME(a >> (b & 63)) SAME(i >> (b & 63)) \
+    SAME((a < b) + 2 * (i <= j) + 4 * (a == b)) \
+    CASE(a / b, b ? a / b : a) \
+    CASE(i % j, j && j != -1 ? i % j : 0) \
+    CASE(i / j, j == -1 ? 0 - a : (uint64_t)(j ? i / j : i)) \
+    CASE(mulhi(a, b), high_product(a, b)) \
+    CASE(mulhi(i, j), high_product(a, b) - (i < 0 ? b : 0) - (j < 0 ? a : 0)) \
+    CASE(clz(a), a ? __builtin_clzll(a) : 64) \
+    CASE(ctz(a), a ? __builtin_ctzll(a) : 64) \
+    CASE(popcount(a), __builtin_popcountll(a)) \
+    REAL((double)(float)i) REAL((double)(float)a) REAL((double)i) REAL((double)a)
+#define REALS \
+    REAL(x + y) REAL((x) * (y)) REAL(x / y) REAL(fma(x, y, z)) REAL(sqrt(x)) REAL(fmod(x, y)) \
+    REAL(floor(x)) REAL(ceil(x)) REAL(trunc(x)) REAL(rint(x)) REAL((double)(float)x) \
+    SAME((x < y) + 2 * (x <= y) + 4 * (x == y) + 8 * (x != y)) \
+    CASE((long)x, to_long(x)) \
+    CASE((ulong)x, to_ulong(x)) \
+    CASE((uint)x, to_ulong(fmin(x > 0 ? x : 0, UINT32_MAX))) \
+    CASE((long)(float)x, to_long((float)x)) \
+    CASE((ulong)(float)x, to_ulong((float)x))
+// clang-format on
 
 #define CASE(kernel, host) #kernel,
 static const char *const expressions[2][24] = {{INTEGERS}, {REALS}};

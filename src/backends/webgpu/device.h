@@ -139,9 +139,9 @@ weft_status weft__webgpu_emit(const weft__processor *processor, const weft__job 
                               weft_error **error);
 weft_status weft__webgpu_compile(weft__device *device, const weft__job *job, weft__text *code, weft_error **error);
 weft__program *weft__webgpu_load(weft__device *device, const void *code, size_t size, weft_error **error);
-void weft__webgpu_unload(weft__device *device, weft__program *program);
-weft_status weft__webgpu_dispatch(weft__queue *queue, const weft__program *program, weft__launch *arguments,
-                                  uint32_t size, weft_error **error);
+void weft__webgpu_unload(weft__device *device, weft__program *base);
+weft_status weft__webgpu_dispatch(weft__queue *queue, const weft__program *base, weft__launch *arguments, uint32_t size,
+                                  weft_error **error);
 
 weft__fence *weft__webgpu_fence_create(weft__device *device, bool timed, weft_error **error);
 void weft__webgpu_fence_destroy(weft__device *device, weft__fence *fence);

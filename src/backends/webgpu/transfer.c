@@ -234,12 +234,12 @@ void weft__webgpu_deliver(weft__webgpu_device *d) {
 weft_status weft__webgpu_copy_rows(weft__queue *queue, const weft__transfer *transfer, weft_error **error) {
     if (!transfer->from.allocation) await_downloads_into(weft__webgpu_device_of(queue->device), transfer);
     weft__webgpu_device *d = weft__webgpu_begin(queue->device);
-    if (!transfer->from.allocation)
-        upload(d, *transfer);
-    else if (!transfer->to.allocation)
-        weft__webgpu_read(d, transfer->from.allocation->handle, transfer);
-    else
+    if (transfer->from.allocation && transfer->to.allocation)
         copy_within(d, *transfer);
+    else if (transfer->from.allocation)
+        weft__webgpu_read(d, transfer->from.allocation->handle, transfer);
+    else if (transfer->to.allocation)
+        upload(d, *transfer);
     return weft__webgpu_end(d, queue, "copy", error);
 }
 
