@@ -199,7 +199,8 @@ static weft__ref hide_result(weft__rewriter *r, weft__ref ref) {
 bool weft__lower_floats(weft__pass *pass) {
     const weft__target *target = pass->target;
     lowering l = {0};
-    bool progress = false, hides = target->regroups_floats && !pass->options->fast_math;
+    // Also with fast math, where the library's reductions of range still depend on how sums round.
+    bool progress = false, hides = target->regroups_floats;
     uint32_t count = pass->unit->functions.count;
     for (pass->function = 1; pass->function < pass->unit->functions.count && !pass->error; pass->function++) {
         weft__code code = *weft__pass_code(pass);

@@ -1,5 +1,5 @@
-weft_add_test(webgpu weft_internal backend.c)
-weft_add_test(webgpu_wide weft wide.c)
+weft_add_test(webgpu weft_internal backend.c leaks.c)
+weft_add_test(webgpu_wide weft wide.c leaks.c)
 
 # scripts/setup installs wgpu-native with its headers. scripts/run-tests names the copy in WEFT_WGPU.
 set(wgpu_folder ${PROJECT_SOURCE_DIR}/build/wgpu/wgpu/resources)

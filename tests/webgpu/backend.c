@@ -105,6 +105,9 @@ static void grids_past_the_limit_of_groups(void **state) {
         "kernel void k(uint *out) block_size(1) {"
         "  uint3 id = dispatch_id(); atomic_fetch_add(&out[0], 1u); atomic_fetch_max(&out[1], id.x + id.y + id.z); }");
     const weft_grid *grids[] = {WEFT_GRID(65537, 2), WEFT_GRID(2, 65537), WEFT_GRID(1, 2, 65537)};
+#ifdef __SANITIZE_ADDRESS__
+    if (test_is_sampling()) skip(); // lavapipe allocates for each block, which then takes seconds
+#endif
     for (size_t i = 0; i < TEST_COUNT(grids); i++) {
         uint32_t expected[] = {2 * 65537, 65537};
         weft_buffer *out = test_buffer(*state, NULL, sizeof expected);

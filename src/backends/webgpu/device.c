@@ -63,11 +63,11 @@ static weft_status connect_to(weft__webgpu_device *d, const struct weft__webgpu_
 static void close_device(weft__device *base) {
     weft__webgpu_device *d = weft__webgpu_device_of(base);
     if (d->handle) weft__webgpu_reach(d, d->submitted, true);
-    if (d->handle && !d->loss) {
+    if (d->handle) {
         weft__webgpu_pipeline_destroy(d, &d->mover);
         weft__webgpu_drop(d, d->arguments);
         d->api.queue_release(d->queue);
-        d->api.device_release(d->handle);
+        if (!d->loss) d->api.device_release(d->handle);
     }
     for (weft__webgpu_download *p = d->downloads, *next; p; p = next) {
         next = p->next;
