@@ -19,14 +19,16 @@ SOFTWARE_SHARE = 3
 
 
 def pytest_collection_modifyitems(config, items):
-    """A software driver starts slowly, so each such back end gets its own share of the tests."""
+    """A software driver starts slowly, so each gets its own share of the tests, and none of the command's."""
     if os.environ.get("WEFT_TEST_FULL") or config.option.keyword:
         return
     turns = {backend: itertools.count(start) for start, backend in enumerate(SHADER_BACKENDS)}
 
     def is_kept(item):
         backend = item.callspec.params.get("device") if hasattr(item, "callspec") else None
-        return backend not in turns or next(turns[backend]) % SOFTWARE_SHARE == 0
+        if backend not in turns:
+            return True
+        return item.path.parent.name != "cli" and next(turns[backend]) % SOFTWARE_SHARE == 0
 
     items[:] = filter(is_kept, items)
 

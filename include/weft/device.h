@@ -67,6 +67,7 @@ enum {
     WEFT_CAP_MAX_LOOP_TURNS = 27,     // that one thread can take, in all its loops together
     WEFT_CAP_CALLS = 28,              // whether a call can stay a call. If not, a kernel must be small enough to inline
     WEFT_CAP_MEMORY_FENCE = 29,       // whether kernels can use memory_fence()
+    WEFT_CAP_LOCAL_MEMORY_SIZE = 30,  // in bytes, for a thread
 
     WEFT_STAT_COMPILES = 1000,   // kernels for which code was generated
     WEFT_STAT_CACHE_HITS = 1001, // kernels whose code came from the disk cache

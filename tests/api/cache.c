@@ -181,8 +181,10 @@ static child run_in(void **state, const path *data, const char *mode, const char
 static void serves_a_new_process_without_llvm(void **state) {
     path data = fresh_folder();
     bool cpu = !strcmp(weft_device_backend(*state), "cpu");
-    assert_string_equal(run_in(state, &data, "child", NULL).output, cpu ? "0 hits, with LLVM" : "0 hits, without LLVM");
-    assert_string_equal(run_in(state, &data, "child", NULL).output, "3 hits, without LLVM");
+    bool loads_mesa = !strcmp(weft_device_backend(*state), "vulkan"); // which has LLVM of its own
+    const char *first = loads_mesa ? "0 hits" : cpu ? "0 hits, with LLVM" : "0 hits, without LLVM";
+    assert_non_null(strstr(run_in(state, &data, "child", NULL).output, first));
+    assert_non_null(strstr(run_in(state, &data, "child", NULL).output, loads_mesa ? "3 hits" : "3 hits, without LLVM"));
     assert_non_null(strstr(run_in(state, &data, "child", "WEFT_CACHE=off").output, "0 hits"));
     assert_int_equal(access(join(data.text, "weft").text, F_OK), 0);
 }

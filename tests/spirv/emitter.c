@@ -234,7 +234,7 @@ void limits_are_refused(void **state) {
     TEST_ERROR(&error, WEFT_ERR_LIMIT, "nest more than 1020 deep");
 
     const char *large = "kernel void k(int *x) { int own[8193]; own[x[0]] = 1; x[1] = own[x[2]]; }";
-    emit_kernel(WEFT_KERNEL_DESC(.source = large), SPIRV_SLOW_LOCALS, NULL, &error);
+    emit_kernel(WEFT_KERNEL_DESC(.source = large), SPIRV_SMALL_LOCALS, NULL, &error);
     TEST_ERROR(&error, WEFT_ERR_LIMIT, "32772 bytes of local memory");
 
     weft__text_put(&text, "noinline int f0(int x) { return x * x + 1; }\n");

@@ -379,6 +379,7 @@ int main(void) {
         cmocka_unit_test(the_disk_cache_keeps_pipelines),
         cmocka_unit_test(a_missing_loader_is_named),
     };
+    dlopen("libvulkan_lvp.so", RTLD_NOW); // it loses a few bytes each time that it is unloaded
     int failed = TEST_ON_DEVICE("vulkan", "vulkan", real);
     if (getenv("WEFT_TEST_DEVICES")) return failed;
     load_mock();

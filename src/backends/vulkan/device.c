@@ -111,6 +111,8 @@ static uint64_t query(const weft__device *base, weft_query key) {
     case WEFT_CAP_MEMORY_GRANULARITY: return WEFT__ALLOCATION_ALIGNMENT;
     case WEFT_CAP_TIMESTAMPS: return device->timestamp_bits != 0;
     case WEFT_CAP_SHARED_MEMORY_SIZE: return shared < WEFT__MAX_SHARED_BYTES ? shared : WEFT__MAX_SHARED_BYTES;
+    case WEFT_CAP_LOCAL_MEMORY_SIZE:
+        return features & SPIRV_SMALL_LOCALS ? SPIRV_SMALL_LOCAL_BYTES : WEFT__MAX_LOCAL_BYTES;
     case WEFT_CAP_MAX_LOOP_TURNS: return weft__vulkan_caps_loops(device) ? WEFT__VULKAN_LOOP_CAP : UINT64_MAX;
     case WEFT_CAP_MAX_BUFFER_SIZE: // a block needs room to be aligned in
         if (device->max_allocation >= device->memory_size) return UINT64_MAX;

@@ -110,8 +110,8 @@ static uint32_t features_of(const survey *s, bool has_fixed_lanes) {
     if (vendor == VENDOR_AMD || vendor == VENDOR_NVIDIA || vendor == VENDOR_INTEL) features |= SPIRV_HAS_FUSED_FMA;
     if (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE)
         features |= SPIRV_HAS_EXACT_DIVISION | SPIRV_CAPS_LOOPS | SPIRV_FAULTY_WIDENING | SPIRV_FAULTY_FLOATS |
-                    SPIRV_SLOW_LOCALS;
-    if (floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) features |= SPIRV_MISCOUNTS_LOOPS;
+                    SPIRV_SMALL_LOCALS;
+    if (floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) features |= SPIRV_MISCOUNTS_LOOPS | SPIRV_SMALL_LOCALS;
     if (floats->shaderSignedZeroInfNanPreserveFloat32) features |= SPIRV_HAS_SPECIALS_32;
     if (floats->shaderSignedZeroInfNanPreserveFloat64) features |= SPIRV_HAS_SPECIALS_64;
     if (s->has_reconvergence.shaderMaximalReconvergence) features |= SPIRV_HAS_RECONVERGENCE;

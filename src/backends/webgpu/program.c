@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_SLOW_LOCAL_BYTES = 32 << 10 };
-
 typedef struct variant {
     struct variant *next;
     weft__wgsl_choice choice;
@@ -68,12 +66,10 @@ weft_status weft__webgpu_compile(weft__device *device, const weft__job *job, wef
     uint64_t locals = 0;
     for (uint32_t i = 1; i < job->unit->memories.count; i++)
         if (job->unit->memories.items[i].space == SPACE_LOCAL) locals += job->unit->memories.items[i].size;
-    if (weft__webgpu_device_of(device)->is_llvmpipe && locals > MOST_SLOW_LOCAL_BYTES)
-        return weft__fail(error, WEFT_ERR_LIMIT,
-                          "it needs %" PRIu64
-                          " bytes of local memory for each thread, and this driver takes minutes to "
-                          "compile more than %d",
-                          locals, MOST_SLOW_LOCAL_BYTES);
+    uint64_t most = weft__webgpu_backend.query(device, WEFT_CAP_LOCAL_MEMORY_SIZE);
+    if (locals > most)
+        return weft__fail_past(error, WEFT_CAP_LOCAL_MEMORY_SIZE, most,
+                               "it needs %" PRIu64 " bytes of local memory for each thread", locals);
     weft__wgsl shader = {0};
     weft_status status = weft__emit_wgsl(job->unit, &shader, error);
     weft__text_append(code, &(code_header){shader.layout, (uint32_t)shader.constants.size}, sizeof(code_header));

@@ -8,8 +8,7 @@ enum {
     MOST_IDS = 0x3FFFFF,
     DEEPEST_NESTING = 1020, // SPIR-V allows 1023, and an access can add two
     MOST_INLINED = 1 << 20, // instructions
-    MOST_SLOW_LOCAL_BYTES = 32 << 10,
-    MAIN = 0x6E69616D, // WEFT__SPIRV_ENTRY, as a word
+    MAIN = 0x6E69616D,      // WEFT__SPIRV_ENTRY, as a word
 };
 
 weft__target weft__spirv_target(uint32_t features, uint32_t lanes) {
@@ -64,11 +63,9 @@ static void check_locals(weft__spirv_emitter *e) {
     uint64_t total = 0;
     for (uint32_t i = 1; i < e->unit->memories.count; i++)
         if (e->unit->memories.items[i].space == SPACE_LOCAL) total += e->unit->memories.items[i].size;
-    if (e->features & SPIRV_SLOW_LOCALS && total > MOST_SLOW_LOCAL_BYTES)
-        weft__fail(
-            &e->error, WEFT_ERR_LIMIT,
-            "it needs %u bytes of local memory for each thread, and this driver takes minutes to compile more than %d",
-            (uint32_t)total, MOST_SLOW_LOCAL_BYTES);
+    if (e->features & SPIRV_SMALL_LOCALS && total > SPIRV_SMALL_LOCAL_BYTES)
+        weft__fail_past(&e->error, WEFT_CAP_LOCAL_MEMORY_SIZE, SPIRV_SMALL_LOCAL_BYTES,
+                        "it needs %u bytes of local memory for each thread", (uint32_t)total);
 }
 
 static void write_float_modes(weft__spirv_emitter *e, weft__id entry) {

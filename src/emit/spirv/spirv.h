@@ -46,13 +46,15 @@ enum {
     // llvmpipe can be wrong in comparing the result of an OpSConvert with a constant.
     SPIRV_FAULTY_WIDENING = 1 << 21,
 
-    // The driver's time to compile grows far faster than a thread's local memory, so a kernel with much is refused.
-    SPIRV_SLOW_LOCALS = 1 << 17,
+    // A kernel with much local memory is refused: llvmpipe takes minutes to compile one, and NVIDIA's driver fails.
+    SPIRV_SMALL_LOCALS = 1 << 17,
 
     // For `weft emit`: a desktop GPU with no extension.
     SPIRV_USUAL_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_HAS_NARROW_STORAGE |
                            SPIRV_HAS_LONG_PUSH | SPIRV_HAS_FUSED_FMA | SPIRV_HAS_SPECIALS_32 | SPIRV_HAS_SPECIALS_64,
 };
+
+enum { SPIRV_SMALL_LOCAL_BYTES = 32 << 10 };
 
 // `lanes` is the size of a subgroup.
 weft__target weft__spirv_target(uint32_t features, uint32_t lanes);
