@@ -53,7 +53,7 @@ bench:
 	@BUILD=$(BUILD) JOBS=$(JOBS) bench/run $(BENCH_FLAGS)
 
 lint:
-	@scripts/setup build test lint
+	@scripts/setup build test drivers lint
 	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_BENCH=ON)
 	@WEFT_BUILD=$(BUILD) JOBS=$(JOBS) scripts/lint
 
