@@ -87,17 +87,17 @@ bool weft__gles_check(weft__gles_device *device, weft_error **error);
 
 weft__fence *weft__gles_fence_create(weft__device *device, bool timed, weft_error **error);
 void weft__gles_fence_destroy(weft__device *device, weft__fence *fence);
-bool weft__gles_fence_passed(weft__device *device, weft__fence *fence);
-weft_status weft__gles_fence_wait(weft__device *device, weft__fence *fence, weft_error **error);
+bool weft__gles_fence_passed(weft__device *base, weft__fence *fence);
+weft_status weft__gles_fence_wait(weft__device *base, weft__fence *fence, weft_error **error);
 weft_status weft__gles_fence_elapsed(weft__device *device, weft__fence *start, weft__fence *end, double *milliseconds,
                                      weft_error **error);
 weft__queue *weft__gles_queue_create(weft__device *device, weft_error **error);
 void weft__gles_queue_destroy(weft__queue *queue);
 weft_status weft__gles_place(weft__queue *queue, weft__fence *fence, weft_error **error);
 weft_status weft__gles_await(weft__queue *queue, weft__fence *fence, weft_error **error);
-weft_status weft__gles_mark(weft__queue *queue, uint32_t slot, weft_error **error);
+weft_status weft__gles_mark(weft__queue *base, uint32_t slot, weft_error **error);
 bool weft__gles_passed(weft__queue *queue, uint32_t slot, bool wait);
-weft_status weft__gles_synchronize(weft__queue *queue, weft_error **error);
+weft_status weft__gles_synchronize(weft__queue *base, weft_error **error);
 
 // ---- memory.c ----
 
@@ -122,7 +122,7 @@ void weft__gles_aim_at(const weft__gles_driver *gl, gles_texture texture);
 // Draws change only these bytes of a texel from now on.
 void weft__gles_mask(const weft__gles_driver *gl, uint32_t first, uint32_t count);
 
-weft_status weft__gles_allocate(weft__device *device, uint64_t size, const void *data, weft__allocation *allocation,
+weft_status weft__gles_allocate(weft__device *base, uint64_t size, const void *data, weft__allocation *allocation,
                                 weft_error **error);
 void weft__gles_deallocate(weft__device *device, const weft__allocation *allocation);
 weft_status weft__gles_upload(weft__queue *queue, const weft__allocation *to, uint64_t offset, const void *data,
@@ -133,7 +133,7 @@ weft_status weft__gles_copy(weft__queue *queue, const weft__allocation *to, uint
                             const weft__allocation *from, uint64_t from_offset, uint64_t size, weft_error **error);
 weft_status weft__gles_fill(weft__queue *queue, const weft__allocation *to, uint64_t offset, uint64_t size,
                             uint8_t byte, weft_error **error);
-weft_status weft__gles_copy_rows(weft__queue *queue, const weft__transfer *transfer, weft_error **error);
+weft_status weft__gles_copy_rows(weft__queue *queue, const weft__transfer *rows, weft_error **error);
 
 // ---- program.c ----
 
@@ -143,7 +143,7 @@ const gles_shader *weft__gles_shader(weft__gles_device *device, gles_program *pr
                                      weft_error **error);
 
 weft_status weft__gles_compile(weft__device *device, const weft__job *job, weft__text *code, weft_error **error);
-weft__program *weft__gles_load(weft__device *device, const void *code, size_t size, weft_error **error);
+weft__program *weft__gles_load(weft__device *base, const void *code, size_t size, weft_error **error);
 void weft__gles_unload(weft__device *device, weft__program *program);
 
 // ---- dispatch.c ----

@@ -259,7 +259,7 @@ static void run_grid(runner *r) {
     while (room * r->layers > MOST_RECORD_TEXELS) room /= 4;
     for (axis = 0; axis < 3; axis++) {
         most[axis] = size[axis] < room ? size[axis] : room;
-        room /= most[axis];
+        if (most[axis] > 1) room /= most[axis];
     }
     do {
         for (axis = 0; axis < 3; axis++)

@@ -38,32 +38,34 @@ static const struct {
     const char *integer, *real, *boolean;
 } spellings[OP_COUNT] = {
     [OP_ALL_LANES] = {.boolean = "$0"},
-    [OP_ADD] = {"$0 + $1", "U(F($0) + F($1))"},
-    [OP_SUB] = {"$0 - $1", "U(F($0) - F($1))"},
-    [OP_MUL] = {"$0 * $1", "U(F($0) * F($1))"},
-    [OP_DIV] = {"quotient($0, $1)", "U(F($0) / F($1))"},
-    [OP_UDIV] = {"$0 / $1"},
-    [OP_REM] = {"remainder($0, $1)"},
-    [OP_UREM] = {"$0 % $1"},
-    [OP_MULHI] = {"high_product($0, $1) - (SIGNS($0) & $1) - (SIGNS($1) & $0)"},
-    [OP_UMULHI] = {"high_product($0, $1)"},
-    [OP_NEG] = {"0u - $0", "$0 ^ 0x80000000u"},
-    [OP_ABS] = {"MAGNITUDE($0)", "$0 & 0x7FFFFFFFu"},
-    [OP_MIN] = {"uint(min(int($0), int($1)))", "IS_NAN($1) || (!IS_NAN($0) && RANK($0) < RANK($1)) ? $0 : $1"},
-    [OP_MAX] = {"uint(max(int($0), int($1)))", "IS_NAN($1) || (!IS_NAN($0) && RANK($0) > RANK($1)) ? $0 : $1"},
-    [OP_UMIN] = {"min($0, $1)"},
-    [OP_UMAX] = {"max($0, $1)"},
-    [OP_AND] = {"$0 & $1", .boolean = "$0 && $1"},
-    [OP_OR] = {"$0 | $1", .boolean = "$0 || $1"},
-    [OP_XOR] = {"$0 ^ $1", .boolean = "$0 != $1"},
-    [OP_NOT] = {"~$0", .boolean = "!$0"},
-    [OP_SHL] = {"$0 << $1"},
-    [OP_SHR] = {"uint(int($0) >> $1)"},
-    [OP_USHR] = {"$0 >> $1"},
-    [OP_CLZ] = {"leading_zeros($0)"},
-    [OP_CTZ] = {"count_ones(~$0 & ($0 - 1u))"},
-    [OP_POPCOUNT] = {"count_ones($0)"},
-    [OP_REVERSE] = {"reverse_bits($0)"},
+    [OP_ADD] = {.integer = "$0 + $1", .real = "U(F($0) + F($1))"},
+    [OP_SUB] = {.integer = "$0 - $1", .real = "U(F($0) - F($1))"},
+    [OP_MUL] = {.integer = "$0 * $1", .real = "U(F($0) * F($1))"},
+    [OP_DIV] = {.integer = "quotient($0, $1)", .real = "U(F($0) / F($1))"},
+    [OP_UDIV] = {.integer = "$0 / $1"},
+    [OP_REM] = {.integer = "remainder($0, $1)"},
+    [OP_UREM] = {.integer = "$0 % $1"},
+    [OP_MULHI] = {.integer = "high_product($0, $1) - (SIGNS($0) & $1) - (SIGNS($1) & $0)"},
+    [OP_UMULHI] = {.integer = "high_product($0, $1)"},
+    [OP_NEG] = {.integer = "0u - $0", .real = "$0 ^ 0x80000000u"},
+    [OP_ABS] = {.integer = "MAGNITUDE($0)", .real = "$0 & 0x7FFFFFFFu"},
+    [OP_MIN] = {.integer = "uint(min(int($0), int($1)))",
+                .real = "IS_NAN($1) || (!IS_NAN($0) && RANK($0) < RANK($1)) ? $0 : $1"},
+    [OP_MAX] = {.integer = "uint(max(int($0), int($1)))",
+                .real = "IS_NAN($1) || (!IS_NAN($0) && RANK($0) > RANK($1)) ? $0 : $1"},
+    [OP_UMIN] = {.integer = "min($0, $1)"},
+    [OP_UMAX] = {.integer = "max($0, $1)"},
+    [OP_AND] = {.integer = "$0 & $1", .boolean = "$0 && $1"},
+    [OP_OR] = {.integer = "$0 | $1", .boolean = "$0 || $1"},
+    [OP_XOR] = {.integer = "$0 ^ $1", .boolean = "$0 != $1"},
+    [OP_NOT] = {.integer = "~$0", .boolean = "!$0"},
+    [OP_SHL] = {.integer = "$0 << $1"},
+    [OP_SHR] = {.integer = "uint(int($0) >> $1)"},
+    [OP_USHR] = {.integer = "$0 >> $1"},
+    [OP_CLZ] = {.integer = "leading_zeros($0)"},
+    [OP_CTZ] = {.integer = "count_ones(~$0 & ($0 - 1u))"},
+    [OP_POPCOUNT] = {.integer = "count_ones($0)"},
+    [OP_REVERSE] = {.integer = "reverse_bits($0)"},
     [OP_SQRT] = {.real = "U(sqrt(F($0)))"},
     // A driver may lose the sign of a zero.
     [OP_FLOOR] = {.real = "U(floor(F($0))) | ($0 & 0x80000000u)"},
@@ -71,20 +73,21 @@ static const struct {
     [OP_TRUNC] = {.real = "U(trunc(F($0))) | ($0 & 0x80000000u)"},
     [OP_RINT] = {.real = "U(roundEven(F($0))) | ($0 & 0x80000000u)"},
     [OP_COPYSIGN] = {.real = "($0 & 0x7FFFFFFFu) | ($1 & 0x80000000u)"},
-    [OP_EQ] = {"$0 == $1", "F($0) == F($1)"},
-    [OP_NE] = {"$0 != $1", "F($0) != F($1)"},
-    // Hidden, or a driver would take x < y ? x : y for a minimum, which treats a NaN differently.
-    [OP_LT] = {"int($0) < int($1)", "F($0 | weft_zero) < F($1)"},
-    [OP_LE] = {"int($0) <= int($1)", "F($0 | weft_zero) <= F($1)"},
-    [OP_ULT] = {"$0 < $1"},
-    [OP_ULE] = {"$0 <= $1"},
-    [OP_SELECT] = {"$0 ? $1 : $2", "$0 ? $1 : $2", "$0 ? $1 : $2"},
+    // GLSL promises nothing of a comparison with a NaN, so the bits decide that.
+    [OP_EQ] = {.integer = "$0 == $1", .real = "F($0) == F($1) && ORDERED($0, $1)"},
+    [OP_NE] = {.integer = "$0 != $1", .real = "F($0) != F($1) || !ORDERED($0, $1)"},
+    // Hidden, or a driver would take x < y ? x : y for a minimum, which treats zeros differently.
+    [OP_LT] = {.integer = "int($0) < int($1)", .real = "F($0 | weft_zero) < F($1) && ORDERED($0, $1)"},
+    [OP_LE] = {.integer = "int($0) <= int($1)", .real = "F($0 | weft_zero) <= F($1) && ORDERED($0, $1)"},
+    [OP_ULT] = {.integer = "$0 < $1"},
+    [OP_ULE] = {.integer = "$0 <= $1"},
+    [OP_SELECT] = {.integer = "$0 ? $1 : $2", .real = "$0 ? $1 : $2", .boolean = "$0 ? $1 : $2"},
     // Hidden, or a driver would drop a round trip, and with it the rounding.
-    [OP_ITOF] = {"U(float(int($0))) ^ weft_zero"},
-    [OP_UTOF] = {"U(float($0)) ^ weft_zero"},
+    [OP_ITOF] = {.integer = "U(float(int($0))) ^ weft_zero"},
+    [OP_UTOF] = {.integer = "U(float($0)) ^ weft_zero"},
     [OP_FTOI] = {.real = "to_int($0)"},
     [OP_FTOU] = {.real = "to_uint($0)"},
-    [OP_BITCAST] = {"$0", "$0"},
+    [OP_BITCAST] = {.integer = "$0", .real = "$0"},
     [OP_RSQRT] = {.real = "U(inversesqrt(F($0)))"},
     [OP_EXP2] = {.real = "U(exp2(F($0)))"},
     [OP_LOG2] = {.real = "U(log2(F($0)))"},
@@ -92,13 +95,10 @@ static const struct {
     [OP_COS] = {.real = "U(cos(F($0)))"},
 };
 
-// A driver takes a float to equal itself.
+// A driver takes x - x to be 0, and x / x to be 1.
 static const char *const with_itself[OP_COUNT] = {
     [OP_SUB] = "U(F($0) - F($0 ^ weft_zero))",
     [OP_DIV] = "U(F($0) / F($0 ^ weft_zero))",
-    [OP_EQ] = "!IS_NAN($0)",
-    [OP_NE] = "IS_NAN($0)",
-    [OP_LE] = "!IS_NAN($0)",
 };
 
 bool weft__glsl_arithmetic(glsl_emitter *e, weft__ref ref) {
@@ -188,6 +188,7 @@ void weft__glsl_helpers(const glsl_emitter *e, weft__text *text) {
                          "#define SIGNS(x) uint(int(x) >> 31)\n"
                          "#define MAGNITUDE(x) (((x) ^ SIGNS(x)) - SIGNS(x))\n"
                          "#define IS_NAN(x) (((x) & 0x7FFFFFFFu) > 0x7F800000u)\n"
+                         "#define ORDERED(x, y) (max((x) & 0x7FFFFFFFu, (y) & 0x7FFFFFFFu) <= 0x7F800000u)\n"
                          "#define RANK(x) int((x) ^ (SIGNS(x) >> 1))\n");
     for (size_t i = 0; i < WEFT__COUNT_OF(helpers); i++) {
         bool is_used = false;
