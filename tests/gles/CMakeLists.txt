@@ -5,7 +5,7 @@ add_library(faulty_egl MODULE faulty_egl.c)
 target_link_libraries(faulty_egl PRIVATE PkgConfig::gles)
 set_target_properties(faulty_egl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-weft_add_test(gles weft kernels.c driver.c declarations.c)
+weft_add_test(gles weft kernels.c driver.c declarations.c leaks.c)
 target_include_directories(test_gles PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_gles PRIVATE PkgConfig::gles Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(test_gles faulty_egl)
