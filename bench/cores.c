@@ -68,7 +68,17 @@ void measure_scaling(const options *chosen, weft_device *device, const peer *cud
     weft_device_release(single);
 }
 
-// The rest starts as the last kernel ends, so it includes the time for which threads spin before they sleep.
+static void measure_rest(const options *chosen, const char *when) {
+    double start = milliseconds(), used = processor_milliseconds();
+    nanosleep(&(struct timespec){.tv_sec = !chosen->quick, .tv_nsec = chosen->quick ? 50000000 : 0}, NULL);
+    used = processor_milliseconds() - used;
+    double rest = milliseconds() - start, percent = 100 * used / rest;
+    printf("  %s: %.2f ms of processor time in %.0f ms, or %.3f%% of a core", when, used, rest, percent);
+    record(when, "Use of one core, %", percent);
+    judge(chosen, percent, IDLE_TARGET_PERCENT, "%");
+}
+
+// The first rest starts as the last kernel ends, so it includes the time for which threads spin before they sleep.
 void measure_idleness(const options *chosen, weft_device *device, const peer *cuda) {
     (void)cuda;
     const workload *w = find_workload("mandelbrot");
@@ -76,14 +86,8 @@ void measure_idleness(const options *chosen, weft_device *device, const peer *cu
     contest_begin(&c, w, chosen->quick ? w->quick_size : w->cpu_size, device, NULL, 0);
     settle();
     contest_compile(&c, false);
-
-    double start = milliseconds(), used = processor_milliseconds();
-    nanosleep(&(struct timespec){.tv_sec = !chosen->quick, .tv_nsec = chosen->quick ? 50000000 : 0}, NULL);
-    used = processor_milliseconds() - used;
-    double rest = milliseconds() - start, percent = 100 * used / rest;
-    printf("\nAt rest after kernels on %s\n  the process used %.2f ms of processor time in %.0f ms: %.3f%% of a core",
-           weft_device_backend(device), used, rest, percent);
-    record("In the second after a kernel", "Use of one core, %", percent);
-    judge(chosen, percent, IDLE_TARGET_PERCENT, "%");
+    printf("\nAt rest on %s\n", weft_device_backend(device));
+    measure_rest(chosen, "In the second after a kernel");
+    measure_rest(chosen, "In the next second");
     contest_end(&c);
 }

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from check import Runner
+from check import Mismatch, Runner
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("kernels.jsonl").read_text("utf-8").splitlines()]
 
@@ -17,7 +17,12 @@ def named(cases):
 
 @named(CASES)
 def test_case(case, device, build, tmp_path):
-    Runner(str(build / "weft"), device, tmp_path).kernels(case)
+    try:
+        Runner(str(build / "weft"), device, tmp_path).kernels(case)
+    except Mismatch as mismatch:
+        if device in ("webgpu", "gles") and "this device lacks WEFT_CAP_" in str(mismatch):
+            pytest.skip(str(mismatch))
+        raise
 
 
 @named([case for case in CASES if "error_line" not in case])

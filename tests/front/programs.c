@@ -50,10 +50,15 @@ static void compare_pairs(weft_device *device, const char *path) {
 AS_C(declarations)
 AS_C(expressions)
 AS_C(literals)
-AS_C(math)
 AS_C(preprocessor)
 AS_C(statements)
 AS_C(unions)
+
+void run_math(case_log *out, int one);
+static void math(void **state) {
+    TEST_NEED(*state, WEFT_CAP_SUBNORMALS); // they are among its arguments and its results
+    compare_with_c(*state, "tests/front/as_c/math.weft", run_math);
+}
 
 #define DIALECT(name)                                                                                                  \
     static void name(void **state) { compare_pairs(*state, "tests/front/dialect/" #name ".weft"); }

@@ -17,9 +17,9 @@ enum {
     SHORT_TASK = 12000,     // nanoseconds of work that are done sooner than help arrives
     SHORT_CHUNK = 3000,     // nanoseconds of work below which claiming it is a large part of its cost
     CHUNKS_EACH = 32,       // at least, for each thread of a long task, so that uneven work is shared evenly
-    WAKE_AT_ONCE = 8,       // waking takes the waker's time, so each that wakes to find work wakes more
+    WAKE_AT_ONCE = 16,      // waking takes the waker's time, so each that wakes to find work wakes more
     MOST_PARTS = 32,        // past that, threads share them
-    MOST_PATIENCE = 500000, // nanoseconds
+    MOST_PATIENCE = 150000, // nanoseconds
     PICOSECONDS = 1000,     // in a nanosecond
 };
 

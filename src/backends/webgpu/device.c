@@ -120,8 +120,9 @@ static uint64_t query(const weft__device *base, weft_query key) {
         return lesser(lesser(d->limits.block_threads, d->limits.block_size[0]), WEFT__MAX_BLOCK_THREADS);
     case WEFT_CAP_SHARED_MEMORY_SIZE: return lesser(d->limits.shared_bytes, WEFT__MAX_SHARED_BYTES);
     case WEFT_CAP_MAX_BUFFER_SIZE: return d->largest_buffer;
-    case WEFT_CAP_LOCAL_MEMORY_SIZE: // llvmpipe takes minutes to compile more
-        return d->is_llvmpipe ? 32 << 10 : WEFT__MAX_LOCAL_BYTES;
+    case WEFT_CAP_LOCAL_MEMORY_SIZE: // with more, llvmpipe takes minutes to compile, and NVIDIA's driver loses the
+                                     // device
+        return 32 << 10;
     case WEFT_CAP_MAX_LOOP_TURNS: return d->is_llvmpipe ? WEBGPU_LLVMPIPE_TURNS : UINT64_MAX;
     case WEFT_CAP_MEMORY_GRANULARITY: return WEFT__ALLOCATION_ALIGNMENT;
     // WebGPU tells neither.

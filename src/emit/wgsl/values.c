@@ -47,10 +47,11 @@ static const spelling spellings[OP_COUNT] = {
     [OP_TRUNC] = {NULL, "trunc($0)", NULL},
     [OP_RINT] = {NULL, "round($0)", NULL},
     [OP_COPYSIGN] = {NULL, "bitcast<f32>((bitcast<u32>($0) & 0x7fffffffu) | (bitcast<u32>($1) & 0x80000000u))", NULL},
-    [OP_EQ] = {"$0 == $1", "$0 == $1", NULL},
-    [OP_NE] = {"$0 != $1", "!($0 == $1)", NULL}, // wgpu's `!=` is false for a NaN
-    [OP_LT] = {"#0 < #1", "$0 < $1", NULL},
-    [OP_LE] = {"#0 <= #1", "$0 <= $1", NULL},
+    // WGSL promises nothing of a comparison with a NaN, so the bits decide that.
+    [OP_EQ] = {"$0 == $1", "ordered($0, $1) & ($0 == $1)", NULL},
+    [OP_NE] = {"$0 != $1", "ordered($0, $1) == false || $0 != $1", NULL},
+    [OP_LT] = {"#0 < #1", "ordered($0, $1) & ($0 < $1)", NULL},
+    [OP_LE] = {"#0 <= #1", "ordered($0, $1) & ($0 <= $1)", NULL},
     [OP_ULT] = {"$0 < $1", NULL, NULL},
     [OP_ULE] = {"$0 <= $1", NULL, NULL},
     [OP_SELECT] = {NULL, NULL, "select($2, $1, $0)"},
@@ -71,6 +72,9 @@ static const struct {
                       "  let carry = ((middle & 0xffffu) + (x & 0xffffu) * (y >> 16u)) >> 16u;\n"
                       "  return (x >> 16u) * (y >> 16u) + (middle >> 16u) + carry;\n"
                       "}\n"},
+    {"ordered(", "fn ordered(x: f32, y: f32) -> bool {\n"
+                 "  return max(bitcast<u32>(x) & 0x7fffffffu, bitcast<u32>(y) & 0x7fffffffu) <= 0x7f800000u;\n"
+                 "}\n"},
     {"pick(", "fn pick(x: f32, y: f32, least: bool) -> f32 {\n"
               "  let a = bitcast<i32>(x);\n"
               "  let b = bitcast<i32>(y);\n"
