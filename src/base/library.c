@@ -5,6 +5,9 @@
 #include "base/text.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -145,4 +148,27 @@ weft_status weft__library_load(const char *file, const weft__symbol *symbols, si
     if (library) weft__library_bind(library, symbols, count, table, &cause);
     weft_dynamic_module_release(library);
     return weft__fail_with(error, cause);
+}
+
+typedef struct search {
+    const char *part;
+    uint32_t skipped;
+    char path[PATH_MAX];
+} search;
+
+static int find_loaded(struct dl_phdr_info *library, size_t size, void *data) {
+    (void)size;
+    search *s = data;
+    if (!strstr(library->dlpi_name, s->part) || s->skipped--) return 0;
+    snprintf(s->path, sizeof s->path, "%s", library->dlpi_name);
+    return 1;
+}
+
+// One at a time, since the walk holds a lock that dlopen() takes in the other order.
+void weft__library_keep(const char *part) {
+    search s = {.part = part};
+    for (uint32_t kept = 0; dl_iterate_phdr(find_loaded, &s); s.skipped = ++kept) {
+        void *handle = dlopen(s.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+        if (handle) dlclose(handle);
+    }
 }

@@ -10,6 +10,10 @@
 // Its code stays mapped after the last release, since drivers and LLVM leave threads and exit handlers behind.
 weft_dynamic_module *weft__library_open(const char *file, weft_error **error);
 
+// Keeps mapped each loaded library whose path has `part` in it, whoever loaded it. Mesa's Vulkan drivers hold memory in
+// globals, which would leak each time that the Vulkan loader unloaded them.
+void weft__library_keep(const char *part);
+
 // Where a function's address goes in a struct of function pointers.
 typedef struct weft__symbol {
     const char *name;

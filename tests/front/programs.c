@@ -63,11 +63,16 @@ static void math(void **state) {
 #define DIALECT(name)                                                                                                  \
     static void name(void **state) { compare_pairs(*state, "tests/front/dialect/" #name ".weft"); }
 DIALECT(functions)
-DIALECT(fusing)
+
 DIALECT(members)
 DIALECT(precision)
 DIALECT(templates)
 DIALECT(vectors)
+
+static void fusing(void **state) {
+    TEST_NEED(*state, WEFT_CAP_FUSED_MULTIPLY_ADD);
+    compare_pairs(*state, "tests/front/dialect/fusing.weft");
+}
 
 static void the_precise_option_stops_fusing(void **state) {
     const char *source = "kernel void k(float *x) { x[0] = x[0] * x[0] - x[1]; }";

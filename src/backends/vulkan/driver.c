@@ -196,6 +196,7 @@ weft_status weft__vulkan_driver_open(weft__vulkan_driver *driver, bool wants_sur
 }
 
 void weft__vulkan_driver_close(weft__vulkan_driver *driver) {
+    weft__library_keep("/libvulkan_");
     if (driver->DestroyInstance) driver->DestroyInstance(driver->instance, NULL);
     weft_dynamic_module_release(driver->library);
 }

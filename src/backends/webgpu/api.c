@@ -68,6 +68,7 @@ weft_status weft__webgpu_api_open(weft__webgpu_api *api, const weft__search *sea
 }
 
 void weft__webgpu_api_close(weft__webgpu_api *api) {
+    weft__library_keep("/libvulkan_");
     for (uint32_t i = 0; i < api->adapter_count; i++) api->adapter_release(api->adapters[i].handle);
     if (api->instance) api->instance_release(api->instance);
     weft_dynamic_module_release(api->library);
