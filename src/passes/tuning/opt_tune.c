@@ -13,7 +13,9 @@ enum {
     WIDEST_MARGIN = 64,
     BLOCK_THREADS = 256,
     MANY_REGISTERS = 48,
-    EDGE_CELL_TIME = 80, // to find its place, on a GPU
+    EDGE_CELL_TIME = 80,  // to find its place, on a GPU
+    EDGE_GANG_FACTOR = 6, // on SIMD: the ends of rows are cache misses that nothing has prefetched
+
 };
 
 // A candidate must take less than this share of the best time so far: the estimates are rough, and the simpler come
@@ -113,7 +115,8 @@ static double time_for_cell(const tuner *t, const weft__tiling *tiling, const we
     double edge = (double)weft__edge_cells(tiling, t->size) / (double)weft__grid_cells(t->size);
     double spilled = estimate->live > target->registers ? (double)estimate->live / target->registers : 1;
     double time = estimate->time / cells * (cells > 1 ? spilled : 1);
-    return (1 - edge) * time + edge * (t->is_gpu ? 2 * t->general_time + EDGE_CELL_TIME : 3 * t->general_time);
+    return (1 - edge) * time +
+           edge * (t->is_gpu ? 2 * t->general_time + EDGE_CELL_TIME : EDGE_GANG_FACTOR * t->general_time);
 }
 
 // For tests: any order of the candidates, but the same for the same launch.
