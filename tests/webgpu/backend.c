@@ -190,6 +190,10 @@ static void a_lost_device_fails_every_call(void **state) {
     TEST_ERROR(&error, WEFT_ERR_DEVICE, "lost");
     assert_null(weft_buffer_create(device, WEFT_BUFFER_DESC(.size = 4), &error));
     TEST_ERROR(&error, WEFT_ERR_DEVICE, "lost");
+
+    // A device that is really lost has stopped. This one still has the first dispatch, and lavapipe crashes if the
+    // process exits while it compiles.
+    d->api.device_poll(d->handle, true, NULL);
     weft_buffer_release(x);
     weft_kernel_release(kernel);
     weft_device_release(device);
