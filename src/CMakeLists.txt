@@ -5,7 +5,7 @@ file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.weft)
 file(GLOB scripts CONFIGURE_DEPENDS emit/web/runtime/*.js)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h *.def ${PROJECT_SOURCE_DIR}/include/*.h)
 
-function(embed output prefix folder suffix)
+function(weft_embed output prefix folder suffix)
     add_custom_command(
         OUTPUT ${output}
         COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/${folder} -DSUFFIX=${suffix} -DPREFIX=${prefix}
@@ -13,8 +13,8 @@ function(embed output prefix folder suffix)
         DEPENDS ${ARGN} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
         VERBATIM)
 endfunction()
-embed(embedded.c weft__embedded kernels .weft ${kernels})
-embed(embedded_web.c weft__web emit/web/runtime .js ${scripts})
+weft_embed(embedded.c weft__embedded kernels .weft ${kernels})
+weft_embed(embedded_web.c weft__web emit/web/runtime .js ${scripts})
 add_custom_command(
     OUTPUT build_id.c
     COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=build_id.c
@@ -31,10 +31,10 @@ if(WEFT_BUILD_TESTS AND WEFT_SANITIZE)
     target_compile_definitions(weft_objects PRIVATE WEFT_VALIDATE_PASSES)
 endif()
 
-add_library(weft SHARED)
-target_link_libraries(weft PRIVATE weft_objects)
-target_include_directories(weft PUBLIC ${PROJECT_SOURCE_DIR}/include)
-set_target_properties(weft PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+weft_add_libraries(weft ${PROJECT_SOURCE_DIR}/include)
+foreach(library weft weft_static)
+    target_link_libraries(${library} PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
 
 # For the tests that reach past the public API.
 add_library(weft_internal STATIC EXCLUDE_FROM_ALL)

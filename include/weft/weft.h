@@ -44,5 +44,6 @@
 #include <weft/stream.h>
 #include <weft/swapchain.h>
 #include <weft/type.h>
+#include <weft/version.h>
 
 #endif
