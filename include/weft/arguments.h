@@ -7,6 +7,7 @@
 #include <weft/buffer.h>
 #include <weft/image.h>
 
+typedef struct weft_accel weft_accel;
 typedef struct weft_indirect_buffer weft_indirect_buffer;
 
 // A size in threads, not blocks. Extents past `dimensions` count as 1, and an extent of 0 runs nothing. Unless the
@@ -27,6 +28,7 @@ enum {
     WEFT_ARG_IMAGE = 6,    // for an image or a volume
     WEFT_ARG_BINDLESS_ARRAY = 7,
     WEFT_ARG_INDIRECT_BUFFER = 8,
+    WEFT_ARG_ACCEL = 9,
 };
 
 typedef struct weft_arg {
@@ -41,6 +43,7 @@ typedef struct weft_arg {
         weft_image *image;
         weft_bindless_array *bindless_array;
         weft_indirect_buffer *indirect_buffer;
+        weft_accel *accel;
     } as;
 } weft_arg;
 
@@ -79,6 +82,7 @@ typedef struct weft_binding {
     weft_buffer *: weft__arg_buffer, weft_image *: weft__arg_image,                                \
     weft_bindless_array *: weft__arg_bindless_array,                                               \
     weft_indirect_buffer *: weft__arg_indirect_buffer,                                             \
+    weft_accel *: weft__arg_accel,                                                                 \
     weft_arg: weft__arg_itself)(x)
 // clang-format on
 
@@ -107,6 +111,7 @@ static inline weft_arg weft__arg_bindless_array(weft_bindless_array *x) {
 static inline weft_arg weft__arg_indirect_buffer(weft_indirect_buffer *x) {
     return (weft_arg){.kind = WEFT_ARG_INDIRECT_BUFFER, .as.indirect_buffer = x};
 }
+static inline weft_arg weft__arg_accel(weft_accel *x) { return (weft_arg){.kind = WEFT_ARG_ACCEL, .as.accel = x}; }
 static inline weft_arg weft__arg_itself(weft_arg x) { return x; }
 
 #define WEFT__JOIN(a, b) WEFT__JOIN_EXPANDED(a, b)

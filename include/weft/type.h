@@ -42,6 +42,7 @@ enum {
     WEFT_KIND_BYTE_BUFFER = 9,
     WEFT_KIND_BINDLESS_ARRAY = 10,
     WEFT_KIND_INDIRECT_BUFFER = 11,
+    WEFT_KIND_ACCEL = 12,
 };
 
 // What a pointer says of the memory behind it.
@@ -88,6 +89,7 @@ WEFT_API const weft_type *weft_volume_type(weft_scalar texel);
 WEFT_API const weft_type *weft_byte_buffer_type(void);
 WEFT_API const weft_type *weft_bindless_array_type(void);
 WEFT_API const weft_type *weft_indirect_buffer_type(void);
+WEFT_API const weft_type *weft_accel_type(void);
 
 WEFT_API weft_kind weft_type_kind(const weft_type *type);
 

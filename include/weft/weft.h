@@ -2,6 +2,7 @@
 #ifndef WEFT_H
 #define WEFT_H
 
+#include <weft/accel.h>
 #include <weft/arguments.h>
 #include <weft/array.h>
 #include <weft/array_math.h>
@@ -14,6 +15,7 @@
 #include <weft/builder_image.h>
 #include <weft/builder_javascript.h>
 #include <weft/builder_math.h>
+#include <weft/builder_ray.h>
 #include <weft/builder_resource.h>
 #include <weft/builder_source.h>
 #include <weft/clock.h>
@@ -38,6 +40,7 @@
 #include <weft/module.h>
 #include <weft/pixel.h>
 #include <weft/pool.h>
+#include <weft/ray.h>
 #include <weft/recording.h>
 #include <weft/replay.h>
 #include <weft/simple_graph.h>
