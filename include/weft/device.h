@@ -18,7 +18,8 @@ typedef struct weft_device_desc {
     weft_bool unlimited_queue;  // otherwise, submitting waits while much earlier work is unfinished
     uint32_t thread_count;      // of "cpu" and "interp". 0: $WEFT_THREADS, else every core that the process may use
     uint32_t max_block_threads; // a limit below the device's own, to try a program as a smaller device would run it
-    uint32_t reserved;          // 0
+    weft_bool portable_tracer;  // trace rays with Weft's own code, even where there is a faster tracer. So does
+                                // $WEFT_TRACER=portable
 } weft_device_desc;
 #define WEFT_DEVICE_DESC(...) (&(weft_device_desc){.struct_size = sizeof(weft_device_desc), __VA_ARGS__})
 
@@ -69,8 +70,18 @@ enum {
     WEFT_CAP_MEMORY_FENCE = 29,       // whether kernels can use memory_fence()
     WEFT_CAP_LOCAL_MEMORY_SIZE = 30,  // in bytes, for a thread
 
+    WEFT_CAP_RAY_TRACING = 31, // whether kernels can use accels. Some devices lack it
+    WEFT_CAP_RAY_TRACER = 32,  // the weft_tracer that they use, or 0 for none. Asking may load Embree
+
     WEFT_STAT_COMPILES = 1000,   // kernels for which code was generated
     WEFT_STAT_CACHE_HITS = 1001, // kernels whose code came from the disk cache
+};
+
+typedef uint32_t weft_tracer;
+enum {
+    WEFT_TRACER_PORTABLE = 1,    // Weft's own, in the kernel language
+    WEFT_TRACER_EMBREE = 2,      // on "cpu", where Embree 3 or 4 is installed
+    WEFT_TRACER_RAY_QUERIES = 3, // on "vulkan", where the device has VK_KHR_ray_query
 };
 
 // An unknown key answers 0.

@@ -45,6 +45,7 @@ typedef struct weft__device_options {
     uint32_t index;
     uint32_t thread_count; // 0: the default
     bool needs_hardware;   // the device is to be the default, so a software driver counts as none
+    bool portable_tracer;  // tracer() will not be called
 } weft__device_options;
 
 // Filled by open(), and constant afterwards.
@@ -153,6 +154,8 @@ typedef struct weft__job {
     bool transient;           // the code will be loaded once and not cached, so compile() may leave more to load()
 } weft__job;
 
+typedef struct weft__tracer weft__tracer; // tracer.h
+
 typedef struct weft__backend {
     const char *name; // in lower case
     bool gpu;
@@ -224,6 +227,10 @@ typedef struct weft__backend {
     // Optional. Without it, or if it fails, frames go through the host. The window outlives the presenter.
     weft__presenter *(*presenter_create)(weft__device *device, const weft__window *window,
                                          const weft_swapchain_desc *desc, weft_error **error);
+
+    // Optional. The device's own ray tracer, or NULL for the portable one. The first call may load a library, and all
+    // give the same answer.
+    const weft__tracer *(*tracer)(weft__device *device);
 
     weft__queue *(*queue_create)(weft__device *device, weft_error **error);
     void (*queue_destroy)(weft__queue *queue); // it is idle

@@ -70,6 +70,7 @@ typedef struct weft__options {
     bool unchecked, validate, fast_math, unoptimized;
     bool assertions;   // report a failed ASSERT, as validation also does
     uint32_t storages; // a bit for each weft_storage that the kernel's images may have: no code is made for others
+    uint32_t tracer;   // the weft_tracer of the kernel's accels; 0 is the portable one too
 } weft__options;
 
 // `unit` holds one kernel. On failure it can only be freed.

@@ -1,8 +1,10 @@
 #include "backends/host/system.h"
+#include "backends/tracer.h"
 #include "runtime/stream.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 // ---- Choosing a device ----
 
@@ -57,8 +59,21 @@ static weft_status open_best(weft_device *device, const weft__device_options *op
     return status;
 }
 
+static weft_status choose_tracer(weft_device *device, const weft_device_desc *desc, weft_error **error) {
+    const char *setting = secure_getenv("WEFT_TRACER");
+    bool is_set = setting && *setting && strcasecmp(setting, "native") != 0;
+    if (is_set && strcasecmp(setting, "portable") != 0)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "WEFT_TRACER is '%s', which is not portable or native",
+                          setting);
+    device->portable_tracer = desc->portable_tracer || is_set;
+    return WEFT_OK;
+}
+
 static weft_status open_native(weft_device *device, const weft_device_desc *desc, weft_error **error) {
-    weft__device_options options = {device->context->search, desc->device_index, desc->thread_count, false};
+    weft__device_options options = {.search = device->context->search,
+                                    .index = desc->device_index,
+                                    .thread_count = desc->thread_count,
+                                    .portable_tracer = device->portable_tracer};
     if (desc->name) return open_named(device, desc->name, options, error);
     const char *name = secure_getenv("WEFT_DEVICE");
     options.needs_hardware = !name || !*name;
@@ -81,7 +96,7 @@ static void init_locks(weft_device *device) {
 }
 
 static bool start(weft_device *device, const weft_device_desc *desc, weft_error **error) {
-    if (open_native(device, desc, error)) return false;
+    if (choose_tracer(device, desc, error) || open_native(device, desc, error)) return false;
     uint64_t most = device->backend->query(device->native, WEFT_CAP_MAX_BLOCK_THREADS);
     bool lowered = desc->max_block_threads && desc->max_block_threads < most;
     device->max_block_threads = lowered ? desc->max_block_threads : (uint32_t)most;
@@ -96,14 +111,10 @@ static bool start(weft_device *device, const weft_device_desc *desc, weft_error 
 
 weft_device *weft_device_create(weft_context *context, const weft_device_desc *desc, weft_error **error) {
     weft_device_desc local;
-    if (weft__pending(error) || weft__read_desc(&local, sizeof local, WEFT__SIZE_THROUGH(weft_device_desc, reserved),
-                                                desc, "weft_device_desc", error))
+    if (weft__pending(error) ||
+        weft__read_desc(&local, sizeof local, WEFT__SIZE_THROUGH(weft_device_desc, portable_tracer), desc,
+                        "weft_device_desc", error))
         return NULL;
-    if (local.reserved) {
-        weft__fail(error, WEFT_ERR_UNSUPPORTED,
-                   "weft_device_desc sets a field that this version of Weft does not know");
-        return NULL;
-    }
     weft_device *device = weft__allocate(sizeof *device);
     if (!device) {
         weft__fail_memory(error);
@@ -170,6 +181,16 @@ weft_context *weft_device_context(const weft_device *device) { return device ? d
 const char *weft_device_backend(const weft_device *device) { return device ? device->backend->name : NULL; }
 const char *weft_device_name(const weft_device *device) { return device ? device->native->name.text : NULL; }
 
+const weft__tracer *weft__device_tracer(const weft_device *device) {
+    return device->backend->tracer && !device->portable_tracer ? device->backend->tracer(device->native) : NULL;
+}
+
+static weft_tracer tracer_kind(const weft_device *device) {
+    if (!device->backend->query(device->native, WEFT_CAP_RAY_TRACING)) return 0;
+    const weft__tracer *tracer = weft__device_tracer(device);
+    return tracer ? tracer->kind : WEFT_TRACER_PORTABLE;
+}
+
 uint64_t weft_device_query(const weft_device *device, weft_query key) {
     if (!device) return 0;
     weft__attachment *arrays = key > WEFT_STAT_CACHE_HITS ? atomic_load(&device->arrays) : NULL;
@@ -179,6 +200,7 @@ uint64_t weft_device_query(const weft_device *device, weft_query key) {
     case WEFT_CAP_GPU: return device->backend->gpu && !device->native->is_software;
     case WEFT_CAP_CALLER_SUBMISSION: return true; // recordings need nothing of a back end
     case WEFT_CAP_MAX_BLOCK_THREADS: return device->max_block_threads;
+    case WEFT_CAP_RAY_TRACER: return tracer_kind(device);
     case WEFT_STAT_COMPILES: return atomic_load(&device->compiles);
     case WEFT_STAT_CACHE_HITS: return atomic_load(&device->cache_hits);
     default: return device->backend->query(device->native, key);

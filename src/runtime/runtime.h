@@ -71,7 +71,7 @@ struct weft_device {
     weft_stream *stream;
     uint32_t max_block_threads;
     uint64_t memory_size;
-    bool validate, unlimited_queue;
+    bool validate, unlimited_queue, portable_tracer;
     _Atomic uint64_t compiles, cache_hits;
     _Atomic uint64_t released_bytes;    // of storage that only queued commands still hold
     _Atomic(weft__attachment *) arrays; // once lazy arrays have used it
@@ -85,6 +85,9 @@ struct weft_device {
         struct weft__backlog *backlogs; // those that are not empty
     } schedule;                         // schedule.h
 };
+
+// NULL if the device's rays take the portable tracer. The answer never changes.
+const weft__tracer *weft__device_tracer(const weft_device *device);
 
 // What a queued command holds.
 typedef struct weft__resource {
