@@ -47,6 +47,11 @@ int test_again_on_every_device(const char *suite, const struct CMUnitTest *tests
 int test_on_device(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ON_DEVICE(backend, suite, tests) test_on_device(backend, suite, tests, TEST_COUNT(tests))
 
+// Runs on every device, and then on each ray tracer that those left out: "cpu-portable/name" where cpu uses Embree, and
+// "vulkan-portable/name" or "vulkan-ray-queries/name". The last takes the software driver that scripts/setup fetches.
+int test_on_every_tracer(const char *suite, const struct CMUnitTest *tests, size_t count);
+#define TEST_ON_EVERY_TRACER(suite, tests) test_on_every_tracer(suite, tests, TEST_COUNT(tests))
+
 // The same on "cuda" with the mock driver, as "mock/name", unless WEFT_TEST_DEVICES is set. The program depends on the
 // target mock_cuda.
 int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t count);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <ftw.h>
+#include <glob.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -150,9 +151,9 @@ static int run_suite(const char *prefix, const char *suite, const struct CMUnitT
     return failures != 0;
 }
 
-static int run_on(const char *backend, bool required, const char *suite, const struct CMUnitTest *tests, size_t count) {
-    test_directory();
-    weft_device *device = weft_device_open(backend, &absence);
+// Releases the device. Without one, `absence` says why.
+static int run_opened(const char *backend, weft_device *device, bool required, const char *suite,
+                      const struct CMUnitTest *tests, size_t count) {
     CMUnitTestFunction stand_in = NULL;
     if (device) {
         printf("%s on %s: %s\n", suite, backend, weft_device_name(device));
@@ -167,6 +168,11 @@ static int run_on(const char *backend, bool required, const char *suite, const s
     weft_error_release(absence);
     absence = NULL;
     return failed;
+}
+
+static int run_on(const char *backend, bool required, const char *suite, const struct CMUnitTest *tests, size_t count) {
+    test_directory();
+    return run_opened(backend, weft_device_open(backend, &absence), required, suite, tests, count);
 }
 
 // Runs on those that WEFT_TEST_DEVICES names, or with `only` on that one among them.
@@ -213,6 +219,37 @@ int test_again_on_every_device(const char *suite, const struct CMUnitTest *tests
 int test_on_device(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count) {
     return devices_are_chosen() ? run_on_chosen(backend, suite, tests, count)
                                 : run_on(backend, false, suite, tests, count);
+}
+
+static bool is_wanted(const char *backend) {
+    return devices_are_chosen() ? strstr(getenv("WEFT_TEST_DEVICES"), backend) != NULL
+                                : !sanitized || strcmp(backend, "cpu") == 0;
+}
+
+// 0 if there is no such device.
+static weft_tracer usual_tracer(const char *backend) {
+    weft_device *device = weft_device_open(backend, NULL);
+    weft_tracer tracer = (weft_tracer)weft_device_query(device, WEFT_CAP_RAY_TRACER);
+    weft_device_release(device);
+    return tracer;
+}
+
+static int run_portably(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count) {
+    char label[NAME_SIZE];
+    snprintf(label, sizeof label, "%s-portable", backend);
+    weft_device *device =
+        weft_device_create(NULL, WEFT_DEVICE_DESC(.name = backend, .portable_tracer = true), &absence);
+    return run_opened(label, device, true, suite, tests, count);
+}
+
+int test_on_every_tracer(const char *suite, const struct CMUnitTest *tests, size_t count) {
+    int failed = test_on_every_device(suite, tests, count);
+    if (getenv("WEFT_TRACER")) return failed;
+    if (is_wanted("cpu") && usual_tracer("cpu") == WEFT_TRACER_EMBREE)
+        failed |= run_portably("cpu", suite, tests, count);
+    weft_tracer tracer = is_wanted("vulkan") ? usual_tracer("vulkan") : 0;
+    if (tracer == WEFT_TRACER_RAY_QUERIES) failed |= run_portably("vulkan", suite, tests, count);
+    return failed;
 }
 
 int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t count) {
