@@ -73,6 +73,10 @@ enum {
     WEFT_CAP_RAY_TRACING = 31, // whether kernels can use accels. Some devices lack it
     WEFT_CAP_RAY_TRACER = 32,  // the weft_tracer that they use, or 0 for none. Asking may load Embree
 
+    // A device has at most one of these. It can then wrap such memory, and give pointers to its own.
+    WEFT_CAP_HOST_MEMORY = 40, // whether its memory is the host's
+    WEFT_CAP_CUDA_MEMORY = 41, // whether it is CUDA's, as its streams are
+
     WEFT_STAT_COMPILES = 1000,   // kernels for which code was generated
     WEFT_STAT_CACHE_HITS = 1001, // kernels whose code came from the disk cache
 };

@@ -6,6 +6,7 @@
 #include <weft/arguments.h>
 #include <weft/array.h>
 #include <weft/array_math.h>
+#include <weft/arrow.h>
 #include <weft/bindless.h>
 #include <weft/blob.h>
 #include <weft/buffer.h>
@@ -21,9 +22,11 @@
 #include <weft/clock.h>
 #include <weft/context.h>
 #include <weft/device.h>
+#include <weft/dlpack.h>
 #include <weft/dynamic_module.h>
 #include <weft/error.h>
 #include <weft/event.h>
+#include <weft/exchange.h>
 #include <weft/expression.h>
 #include <weft/graph.h>
 #include <weft/graph_analysis.h>

@@ -15,6 +15,7 @@
 #include "passes/pipeline.h"
 
 #include <weft/device.h>
+#include <weft/exchange.h>
 #include <weft/module.h>
 #include <weft/pixel.h>
 
@@ -53,16 +54,22 @@ typedef struct weft__device {
     weft__device_name name;
     weft__processor processor;
     bool is_software; // a GPU's interface, run by the host's cores
+
+    struct weft__traced_device *traced; // set by the front, under $WEFT_TRACE
 } weft__device;
 
+// For memory that the user lent, the front makes one itself: it starts at the multiple below the user's pointer, and
+// its `handle` is that address. The bytes before the pointer, like those past the size, must not be touched.
 typedef struct weft__allocation {
-    uint64_t address; // as a kernel sees it; a multiple of WEFT__ALLOCATION_ALIGNMENT
-    uint64_t size;    // as asked for
-    void *handle;     // the back end's own
+    uint64_t address;  // as a kernel sees it; a multiple of WEFT__ALLOCATION_ALIGNMENT
+    uint64_t size;     // as asked for
+    void *handle;      // the back end's own
+    const char *title; // set by the front, for traces. It may be NULL
 } weft__allocation;
 
 typedef struct weft__queue {
     weft__device *device;
+    struct weft__track *track; // set by the front, under $WEFT_TRACE
 } weft__queue;
 
 // A place in a queue's work. Each back end has its own struct behind this name.
@@ -95,6 +102,7 @@ typedef struct weft__texture_desc {
 
 typedef struct weft__program {
     uint32_t max_block_threads; // which may be below the device's, for a kernel that needs many registers
+    const char *label;          // set by the front, for traces. It may be NULL
 
     // Set by the front for a tuned program of a LAUNCH_ROWS target, where the back end runs the edge with `general`.
     const struct weft__program *general;
@@ -159,6 +167,7 @@ typedef struct weft__tracer weft__tracer; // tracer.h
 typedef struct weft__backend {
     const char *name; // in lower case
     bool gpu;
+    weft_query memory; // WEFT_CAP_HOST_MEMORY or WEFT_CAP_CUDA_MEMORY, if its addresses are pointers; otherwise 0
 
     // ---- With no device. Any thread. ----
 
@@ -235,6 +244,14 @@ typedef struct weft__backend {
     weft__queue *(*queue_create)(weft__device *device, weft_error **error);
     void (*queue_destroy)(weft__queue *queue); // it is idle
 
+    // Optional. False for a key that it does not have. `queue` and `allocation` are NULL unless the key is theirs.
+    bool (*native)(weft__device *device, weft__queue *queue, const weft__allocation *allocation, weft_native key,
+                   uint64_t *handle);
+
+    // These come with WEFT_CAP_CUDA_MEMORY. Destroying a wrapped queue leaves its stream alone.
+    bool (*can_reach)(weft__device *device, uint64_t address);
+    weft__queue *(*queue_wrap)(weft__device *device, void *cuda_stream, weft_error **error);
+
     // ---- On a queue. Any thread, but one call at a time. A call that fails queues nothing. ----
     // All that is queued can finish with no help from the host: the front itself keeps back whatever could not.
 
@@ -262,6 +279,11 @@ typedef struct weft__backend {
                             weft_error **error);
 
     weft_status (*graph_launch)(weft__queue *queue, weft__native_graph *graph, weft_error **error);
+
+    // These too come with WEFT_CAP_CUDA_MEMORY. The first puts into the native stream whatever the queue has held back.
+    // The second has the queue wait for what is in `cuda_stream`, or with `leads`, the reverse.
+    weft_status (*flush)(weft__queue *queue, weft_error **error);
+    weft_status (*order)(weft__queue *queue, void *cuda_stream, bool leads, weft_error **error);
 
     // Marks tell the front which commands have finished. It places one every few dozen commands, in a slot below
     // WEFT__MARK_COUNT, in place of the slot's last. passed() says whether all before a placed mark is done, at once

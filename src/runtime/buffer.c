@@ -13,7 +13,15 @@ static const weft__element untyped = {.size = 1, .alignment = 1};
 
 weft__element weft__element_of(const weft_type *type) {
     if (!type) return untyped;
-    return (weft__element){weft_type_size(type), weft__type_fingerprint(type), weft_type_alignment(type), true};
+    weft__element element = {.size = weft_type_size(type),
+                             .fingerprint = weft__type_fingerprint(type),
+                             .alignment = weft_type_alignment(type),
+                             .typed = true};
+    if (!weft_type_is_basic(type)) return element;
+    element.scalar = (uint8_t)weft_type_scalar(type);
+    element.rows = (uint8_t)weft_type_count(type);
+    element.columns = weft_type_is_matrix(type, 0) ? element.rows : 1;
+    return element;
 }
 
 // ---- Storage ----

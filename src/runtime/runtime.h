@@ -113,6 +113,8 @@ typedef struct weft__storage {
     weft_device *device;
     weft__allocation allocation;
     struct weft__texture_handles *textures; // for an image that texture units can read; otherwise NULL
+    bool is_wrapped, is_read_only;          // the memory is the user's
+    struct weft__loan *loan;                // to return then, or NULL
     char title[];                           // for messages: "buffer 'x'", or "an unnamed buffer"
 } weft__storage;
 
@@ -126,6 +128,7 @@ typedef struct weft__element {
     uint64_t size, fingerprint;
     uint32_t alignment;
     bool typed;
+    uint8_t scalar, rows, columns; // of a scalar, vector or matrix; otherwise 0
 } weft__element;
 
 // NULL gives untyped bytes.
@@ -138,6 +141,33 @@ struct weft_buffer {
     weft__element element;
     char element_name[];
 };
+
+// Wrapped memory may overlap any other, so whether bytes meet is not told by their storages. Two bytes are the same if
+// they have one space and one place in it. A space is a multiple of 4.
+static inline uintptr_t weft__memory_space(const weft__storage *storage) {
+    return storage->device->backend->memory ? (uintptr_t)storage->device : (uintptr_t)storage;
+}
+
+static inline uint64_t weft__storage_place(const weft__storage *storage, uint64_t offset) {
+    return storage->device->backend->memory ? storage->allocation.address + offset : offset;
+}
+
+static inline uint64_t weft__buffer_place(const weft_buffer *buffer) {
+    return weft__storage_place(buffer->storage, buffer->offset);
+}
+
+static inline bool weft__buffers_overlap(const weft_buffer *x, const weft_buffer *y) {
+    return weft__memory_space(x->storage) == weft__memory_space(y->storage) &&
+           weft__buffer_place(x) < weft__buffer_place(y) + y->size &&
+           weft__buffer_place(y) < weft__buffer_place(x) + x->size;
+}
+
+// For whatever would write to a storage.
+static inline weft_status weft__check_writable(const weft__storage *storage, weft_error **error) {
+    return storage->is_read_only
+               ? weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "cannot write to %s, which is read-only", storage->title)
+               : WEFT_OK;
+}
 
 // A new handle to untyped bytes of any storage.
 weft_buffer *weft__buffer_over(weft__storage *storage, uint64_t offset, uint64_t size, weft_error **error);
@@ -162,7 +192,7 @@ typedef struct weft__input {
     weft_scalar scalar;    // for a scalar; otherwise none
     weft__element element; // the value, or what a pointer or a byte buffer is made of
     const weft__parameter *parameter;
-    bool is_written; // for an image, once the kernel `knows_writes`
+    bool is_written; // once the kernel `knows_writes`
 } weft__input;
 
 // A resource that was given for an input.

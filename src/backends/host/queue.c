@@ -251,7 +251,7 @@ weft__queue *weft__host_queue_create(weft__device *device, weft_error **error) {
     page *first = new_page();
     if (queue && first) {
         *queue = (host_queue){
-            .base = {device}, .pool = host->pool, .patience = host->patience, .writing = first, .reading = first};
+            .base.device = device, .pool = host->pool, .patience = host->patience, .writing = first, .reading = first};
         if (!weft__thread_start(&queue->thread, "weft stream", serve, queue, error)) return &queue->base;
     } else {
         weft__fail_memory(error);
