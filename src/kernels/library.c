@@ -5,6 +5,7 @@
 #include "builder/module.h"
 #include "builder/resources.h"
 #include "front/c/compile.h"
+#include "ir/accel.h"
 
 #include <string.h>
 
@@ -37,7 +38,8 @@ uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__li
     }
     // Through an #include, so that `#pragma once` knows this file too.
     weft__text source = {0};
-    weft__text_format(&source, "#define STORAGES %uu\n#define TEXTURE_UNITS %d\n", settings->storages,
+    weft__text_format(&source, "#define STORAGES %uu\n#define SHAPES %uu\n#define TEXTURE_UNITS %d\n",
+                      settings->storages & ~(uint32_t)WEFT__EVERY_SHAPE, settings->storages & WEFT__EVERY_SHAPE,
                       settings->texture_units);
     weft__text_format(&source, "#define UNFUSED32 %d\n#define UNFUSED64 %d\n#include \"%s\"\n", settings->unfused32,
                       settings->unfused64, weft__embedded_names[file]);

@@ -7,7 +7,7 @@
 // A function is found by its definition, which must start a line with a one-word result type and then the name.
 bool weft__library_has(const char *name);
 
-// What the library's source is compiled for. It sees these as the macros STORAGES, TEXTURE_UNITS, UNFUSED32 and
+// What the library's source is compiled for. It sees these as the macros STORAGES, SHAPES, TEXTURE_UNITS, UNFUSED32 and
 // UNFUSED64 (1 or 0).
 typedef struct weft__library_settings {
     uint32_t storages;
