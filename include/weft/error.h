@@ -63,6 +63,10 @@ WEFT_API const char *weft_error_file(const weft_error *error);
 WEFT_API uint32_t weft_error_line(const weft_error *error);
 WEFT_API uint32_t weft_error_column(const weft_error *error);
 
+// For code that follows these conventions itself: puts an error with a copy of `message` in `*error`, unless that holds
+// one already, and returns the status of what it holds. With WEFT_OK it adds none.
+WEFT_API weft_status weft_error_raise(weft_status status, const char *message, weft_error **error);
+
 WEFT_API void weft_error_retain(weft_error *error);
 WEFT_API void weft_error_release(weft_error *error);
 

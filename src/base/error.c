@@ -74,6 +74,10 @@ weft_status weft__fail(weft_error **error, weft_status status, const char *forma
     return raise(error, status, &message, (weft__place){0});
 }
 
+weft_status weft_error_raise(weft_status status, const char *message, weft_error **error) {
+    return status ? weft__fail(error, status, "%s", message ? message : "") : weft__pending(error);
+}
+
 static bool continues_character(char byte) { return ((unsigned char)byte & 0xC0) == 0x80; }
 
 // Lines end in LF, CRLF or CR. NULL if the text has no such line.
