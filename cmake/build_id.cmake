@@ -1,6 +1,8 @@
-# Writes a digest of every source under FOLDER to OUTPUT, so that no build reads another's cached kernels.
+# Writes a digest of every source under FOLDER, and of the public headers, to OUTPUT, so that no build reads another's
+# cached kernels.
 file(GLOB_RECURSE files ${FOLDER}/*.c ${FOLDER}/*.h ${FOLDER}/*.def ${FOLDER}/*.weft)
-foreach(name IN LISTS files)
+file(GLOB_RECURSE headers ${FOLDER}/../include/*.h)
+foreach(name IN LISTS files headers)
     file(SHA256 ${name} digest)
     string(APPEND digests ${digest})
 endforeach()
