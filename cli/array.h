@@ -51,6 +51,11 @@ typedef struct array {
 
     // Numbers and objects that are still text, because how a number rounds depends on the type that it goes to.
     const struct json **cells;
+    const char **texts;        // likewise, the numbers of a table
+    const struct table *table; // and where they came from
+    const char *doubt;         // a message, if each row could as well be one number with a comma in it
+
+    const struct layout *element; // of data to write, if it had a type
 
     uint32_t pixel_bits; // 8 or 16 for a picture, whose axes are height, width and, unless it is grey, channel
 } array;

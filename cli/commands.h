@@ -4,6 +4,13 @@
 
 #include "options.h"
 
+typedef struct command {
+    command_id id;
+    const char *name, *operand;
+    const char *synopsis, *summary, *example; // the first and last go on from "weft NAME"
+    bool (*perform)(const options *given);
+} command;
+
 bool command_devices(const options *given);
 bool command_run(const options *given);
 bool command_eval(const options *given);

@@ -73,7 +73,7 @@ static bool read_argument(job *j, const char *word) {
     binding->name = name;
     report_about(format_text("argument '%s'", name));
     source given;
-    if (!source_read(text, source_is_zeros(text), &given)) return false;
+    if (!source_read(text, source_is_zeros(text), NULL, &given)) return false;
     if (given.is_zeros || given.data.axes.rank || !given.data.cells) return read_array(&given, binding, row_axes);
     value number;
     if (!value_convert(&given, WEFT_DOUBLE, &number)) return false;
@@ -94,9 +94,8 @@ static shape row_axes_of_result(const job *j) {
 static bool plan_output(job *j) {
     if (!j->given->outs.count) return true;
     const char *path = j->given->outs.items[0];
-    j->kind = format_of(path);
-    if (!j->kind || !j->kind->write)
-        return FAIL("'%s' is not a kind of file that can be written (%s)", path, format_extensions(true));
+    j->kind = format_for_output(path);
+    if (!j->kind) return false;
     if (j->kind->is_picture && (row_axes_of_result(j).rank != 2 || weft_array_size(j->result) > 4))
         return FAIL("'%s' is a picture, which needs 1 to 4 lanes, and a row for each pixel of an argument that has a "
                     "height and a width",

@@ -12,11 +12,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool read_stream(FILE *stream, contents *result) {
+static bool too_large(const char *path, uint64_t limit) {
+    return FAIL("%s is larger than the limit of %u MiB for its kind: save large data as .npy", path,
+                (unsigned)(limit >> 20));
+}
+
+static bool read_stream(FILE *stream, uint64_t limit, contents *result) {
     struct stat status;
     if (fstat(fileno(stream), &status) != 0) return FAIL("cannot read %s: %s", result->path, strerror(errno));
     if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
         return FAIL("cannot read %s: it is %s", result->path, S_ISDIR(status.st_mode) ? "a folder" : "not a file");
+    if ((uint64_t)status.st_size > limit) return too_large(result->path, limit);
 
     // A pipe has no size, so read on until there is room to spare.
     for (uint64_t capacity = (uint64_t)status.st_size + 4096;; capacity *= 2) {
@@ -25,16 +31,17 @@ static bool read_stream(FILE *stream, contents *result) {
         discard(result->bytes);
         result->bytes = larger;
         result->size += fread(larger + result->size, 1, capacity - result->size, stream);
+        if (result->size > limit) return too_large(result->path, limit);
         if (result->size < capacity) break;
     }
     return !ferror(stream) || FAIL("cannot read %s: %s", result->path, strerror(errno));
 }
 
-bool file_read(const char *path, contents *result) {
+bool file_read(const char *path, uint64_t limit, contents *result) {
     *result = (contents){.path = path};
     FILE *stream = fopen(path, "rb");
     if (!stream) return FAIL("cannot read %s: %s", path, strerror(errno));
-    bool done = read_stream(stream, result);
+    bool done = read_stream(stream, limit ? limit : UINT64_MAX, result);
     fclose(stream);
     return done;
 }

@@ -12,7 +12,8 @@ typedef struct contents {
     uint64_t size;
 } contents;
 
-bool file_read(const char *path, contents *result);
+// `limit` is on its size, in whole MiB, or 0.
+bool file_read(const char *path, uint64_t limit, contents *result);
 
 // `extension` includes the dot. Case is ignored.
 bool file_has_extension(const char *path, const char *extension);

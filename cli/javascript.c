@@ -62,7 +62,7 @@ static const weft_type *element_for(const array *data) {
 
 static bool read_value(const char *text, weft_js_value *result) {
     source given;
-    if (!source_read(text, source_is_zeros(text), &given)) return false;
+    if (!source_read(text, source_is_zeros(text), NULL, &given)) return false;
     if (!given.data.axes.rank) return read_scalar(&given, result);
     value data;
     if (!value_convert(&given, element_for(&given.data), &data)) return false;
@@ -148,7 +148,7 @@ static bool read_settings(const char *given, const char **text) {
     if (!given || !file_has_extension(given, ".json")) return true;
     contents file;
     json root; // only so that a fault is reported with the file's name
-    if (!file_read(given, &file) || !json_parse(&file, &root)) return false;
+    if (!file_read(given, MAX_JSON_BYTES, &file) || !json_parse(&file, &root)) return false;
     *text = (const char *)file.bytes;
     return true;
 }
@@ -208,9 +208,8 @@ static bool plan_outputs(job *j) {
         out->key = split_name(j->given->outs.items[index], &path);
         if (out->key && !j->given->settings)
             return FAIL_USAGE("a .js kernel has one result, so --out takes just a file: write --out %s", path);
-        out->kind = format_of(path);
-        if (!out->kind || !out->kind->write)
-            return FAIL("'%s' is not a kind of file that can be written (%s)", path, format_extensions(true));
+        out->kind = format_for_output(path);
+        if (!out->kind) return false;
         if (out->kind->is_picture && (!result.size[1] || result.size[2]))
             return FAIL("a picture needs an output of two dimensions: give --size WIDTH,HEIGHT, or save a .npy file");
         out->file = output_plan(path);

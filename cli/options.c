@@ -4,7 +4,6 @@
 #include "number.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 typedef enum flag_kind { SWITCH, WORD, WORDS, NAMED_WORDS, GRID, COUNT } flag_kind;
@@ -33,7 +32,8 @@ static const flag flags[] = {
     {"--const", "NAME=VALUE", RUN | EMIT, NAMED_WORDS, FIELD(constants), "this.constants.NAME of a .js kernel"},
     {"--loop-max", "N", RUN | EMIT, COUNT, FIELD(loop_max), "end each loop of a .js kernel after N passes"},
     {"--settings", "JSON", RUN | EMIT, WORD, FIELD(settings), "any other gpu.js settings: an object, or a .json file"},
-    {"--out", "[NAME=]FILE", RUN | EMIT, WORDS, FIELD(outs), "save buffer NAME, or the code, and print nothing"},
+    {"--out", "[NAME=]FILE", RUN, WORDS, FIELD(outs), "save buffer NAME, or the only result, and print nothing"},
+    {"--out", "FILE", EMIT, WORDS, FIELD(outs), "save the code, and print nothing"},
     {"--arg", "NAME=VALUE", EVAL, NAMED_WORDS, FIELD(args), "what NAME stands for in the expression"},
     {"--out", "FILE", EVAL, WORDS, FIELD(outs), "save the expression's result, and print nothing"},
     {"--stats", NULL, GRAPH, SWITCH, FIELD(stats), "print the graph's order, degrees and width as JSON"},
@@ -56,13 +56,13 @@ static const flag flags[] = {
     {"--no-cache", NULL, RUN | GRAPH | EMIT, SWITCH, FIELD(no_cache), "neither read nor write the disk cache"},
     {"-D", "NAME[=VALUE]", RUN | GRAPH | EMIT, WORDS, FIELD(defines), "define a macro"},
     {"-I", "FOLDER", RUN | GRAPH | EMIT, WORDS, FIELD(includes), "also look here for #include"},
-    {"--help", NULL, ALL, SWITCH, FIELD(help), "print this text"},
+    {"--help", NULL, ALL, SWITCH, FIELD(help), "print the command's options"},
 };
 
-void options_print_help(unsigned commands) {
+void options_describe(command_id command, void (*item)(const char *term, const char *meaning)) {
     for (const flag *f = flags; f < flags + COUNT_OF(flags); f++)
-        if (f->commands & commands)
-            printf("  %-19s %s\n", format_text("%s %s", f->name, f->placeholder ? f->placeholder : ""), f->help);
+        if (f->commands & command)
+            item(f->placeholder ? format_text("%s %s", f->name, f->placeholder) : f->name, f->help);
 }
 
 const char *split_name(const char *text, const char **rest) {

@@ -31,8 +31,8 @@ typedef struct options {
 // `operand` names the word that the command needs, or is NULL.
 bool options_parse(command_id command, const char *name, const char *operand, char **arguments, options *result);
 
-// Lists the options that any of `commands` takes.
-void options_print_help(unsigned commands);
+// Calls `item` for each option of the command.
+void options_describe(command_id command, void (*item)(const char *term, const char *meaning));
 
 // Splits "NAME=REST". Returns NULL, and leaves `rest` the whole text, if it does not start with a name and '='.
 const char *split_name(const char *text, const char **rest);

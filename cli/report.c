@@ -12,8 +12,8 @@ const char *report_about(const char *subject) {
     return before;
 }
 
-static void report(const char *format, va_list arguments) {
-    fputs("weft: error: ", stderr);
+static void report(const char *severity, const char *format, va_list arguments) {
+    fprintf(stderr, "weft: %s: ", severity);
     if (current_subject) fprintf(stderr, "%s: ", current_subject);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
@@ -22,14 +22,21 @@ static void report(const char *format, va_list arguments) {
 void report_error(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    report(format, arguments);
+    report("error", format, arguments);
+    va_end(arguments);
+}
+
+void report_warning(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report("warning", format, arguments);
     va_end(arguments);
 }
 
 void report_usage(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    report(format, arguments);
+    report("error", format, arguments);
     va_end(arguments);
     fputs("Run 'weft --help' for the commands and their options.\n", stderr);
     status = EXIT_USAGE;

@@ -14,6 +14,7 @@ enum { EXIT_ERROR = 1, EXIT_USAGE = 2 };
 const char *report_about(const char *subject);
 
 void report_error(const char *format, ...) PRINTF_LIKE(1);
+void report_warning(const char *format, ...) PRINTF_LIKE(1);
 void report_usage(const char *format, ...) PRINTF_LIKE(1);
 
 // Both yield false. They are macros so that the analyzer sees as much.

@@ -105,11 +105,18 @@ static bool match_arguments(job *j) {
            FAIL("kernel '%s' needs --arg NAME=VALUE for %s", weft_signature_name(j->loaded.signature), missing);
 }
 
+// With a thread for each line, "1,5" is as likely one number as two.
+static bool check_doubt(const job *j, const value *data) {
+    const uint64_t *size = j->given->grid.size;
+    return !data->doubt || data->axes.rank != 2 || size[0] != data->axes.extents[0] || size[1] * size[2] != 1 ||
+           FAIL("--size has one thread for each of its lines, so say which is meant");
+}
+
 static bool read_arguments(job *j) {
     for (parameter *p = j->parameters; p < j->parameters + j->count; p++) {
         report_about(format_text("argument %s", p->title));
         if (!(type_has_texels(p->type) ? texels_parse(p->text, p->type, &p->data, &p->storage)
-                                       : value_parse(p->text, p->type, &p->data)))
+                                       : value_parse(p->text, p->type, &p->data) && check_doubt(j, &p->data)))
             return false;
     }
     report_about(NULL);
@@ -135,9 +142,8 @@ static bool plan_output(job *j, const char *word, output *out) {
     report_about(format_text("output %s", out->source->title));
     if (!is_resource(out->source)) return FAIL("only a buffer, an image or a volume can be saved");
     out->source->is_wanted = true;
-    out->kind = format_of(path);
-    if (!out->kind || !out->kind->write)
-        return FAIL("'%s' is not a kind of file that can be written (%s)", path, format_extensions(true));
+    out->kind = format_for_output(path);
+    if (!out->kind) return false;
     if (out->kind->is_picture && is_of_kind(out->source, WEFT_KIND_VOLUME))
         return FAIL("a picture has no depth: save a volume as a .npy file");
     if (out->kind->is_picture && !value_picture_axes(&out->source->data, &j->given->grid, &out->picture_axes))

@@ -40,7 +40,7 @@ bool texels_parse(const char *text, const weft_type *type, value *result, weft_s
     uint32_t dimensions = dimensions_of(type);
     weft_scalar scalar = weft_type_scalar(weft_type_element(type));
     source given;
-    if (!source_read(text, true, &given)) return false;
+    if (!source_read(text, true, NULL, &given)) return false;
     const array *data = &given.data;
     if (data->pixel_bits && dimensions == 3) return FAIL("a picture has no depth: give a volume as a .npy file");
     uint64_t channels = given.is_zeros ? CHANNELS : 1;

@@ -14,6 +14,7 @@ typedef struct value {
     bool came_as_numbers;
     shape number_axes;   // if it did
     uint32_t pixel_bits; // if it came as a picture
+    const char *doubt;   // the array's, if the type does not settle it
 } value;
 
 static inline uint64_t value_size(const value *data) { return shape_count(&data->axes) * data->element.size; }
@@ -25,7 +26,9 @@ typedef struct source {
 } source;
 
 bool source_is_zeros(const char *text);
-bool source_read(const char *text, bool for_many, source *result);
+
+// `element` is the type that it will be converted to, if that is known already.
+bool source_read(const char *text, bool for_many, const weft_type *element, source *result);
 
 // Into any number of elements. It takes over the source's bytes.
 bool value_convert(source *given, const weft_type *element, value *result);

@@ -5,6 +5,7 @@
 #include "formats/json.h"
 #include "memory.h"
 #include "number.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -66,6 +67,10 @@ static bool from_numbers(array *data, value *result) {
     for (unsigned char *to = result->bytes; count-- > 0; to += element->size)
         for (const leaf *l = element->numbers.items; l < element->numbers.items + element->numbers.count;
              l++, index++) {
+            if (data->texts) {
+                if (number_store(l->scalar, number_parse(l->scalar, data->texts[index]), to + l->offset)) continue;
+                return does_not_fit(text_excerpt(data->texts[index]), csv_place(data, index), l->scalar);
+            }
             if (data->cells) {
                 if (store_cell(data->cells[index], l->scalar, to + l->offset)) continue;
                 return does_not_fit(cell_text(data->cells[index]), shape_subscripts(&data->axes, index), l->scalar);
@@ -237,6 +242,10 @@ static bool from_records(array *data, value *result) {
 
 static bool from_array(array *data, value *result) {
     if (shape_count(&data->axes) == 0) return FAIL("the data is empty: its shape is %s", shape_text(&data->axes));
+    if (data->doubt && result->element.numbers.count == 1 && scalar_is_float(result->element.scalar)) {
+        result->doubt = data->doubt;
+        report_warning("%s", data->doubt);
+    }
     if (data->pixel_bits) return from_picture(data, result);
     if (data->fields.count) return from_records(data, result);
     if (data->cells && data->cells[0]->kind == JSON_OBJECT) return from_objects(data, result);
@@ -256,13 +265,11 @@ static bool from_zeros(const shape *given, value *result) {
 
 static const char zeros[] = "zeros:";
 
-bool source_is_zeros(const char *text) { return !format_of(text) && strncmp(text, zeros, strlen(zeros)) == 0; }
+bool source_is_zeros(const char *text) { return !format_is_file(text) && strncmp(text, zeros, strlen(zeros)) == 0; }
 
-bool source_read(const char *text, bool for_many, source *result) {
+bool source_read(const char *text, bool for_many, const weft_type *element, source *result) {
     *result = (source){.is_zeros = source_is_zeros(text)};
-    contents file;
-    const format *kind = format_of(text);
-    if (kind) return file_read(text, &file) && kind->read(&file, &result->data);
+    if (format_is_file(text)) return format_read(text, element, &result->data);
     if (result->is_zeros) {
         if (!for_many) return FAIL("zeros:N is a buffer, and this is not one");
         shape *axes = &result->data.axes;
@@ -277,8 +284,8 @@ bool source_read(const char *text, bool for_many, source *result) {
     if (!is_number && *start != '[' && *start != '{')
         return FAIL("'%.200s' is not a number, true, false, a JSON list, zeros:N, or a file of a known kind (%s)", text,
                     format_extensions(false));
-    file = (contents){"value", (unsigned char *)format_text("%s", text), strlen(text)};
-    return json_read(&file, &result->data);
+    contents file = {"value", (unsigned char *)format_text("%s", text), strlen(text)};
+    return json_read(&file, NULL, &result->data);
 }
 
 bool value_convert(source *given, const weft_type *element, value *result) {
@@ -290,8 +297,11 @@ bool value_convert(source *given, const weft_type *element, value *result) {
 bool value_parse(const char *text, const weft_type *type, value *result) {
     weft_kind kind = weft_type_kind(type);
     source given;
-    if (!source_read(text, kind == WEFT_KIND_POINTER || kind == WEFT_KIND_BYTE_BUFFER, &given)) return false;
-    if (kind == WEFT_KIND_POINTER) return value_convert(&given, weft_type_element(type), result);
+    const weft_type *element = kind == WEFT_KIND_POINTER       ? weft_type_element(type)
+                               : kind == WEFT_KIND_BYTE_BUFFER ? NULL
+                                                               : type;
+    if (!source_read(text, element != type, element, &given)) return false;
+    if (kind == WEFT_KIND_POINTER) return value_convert(&given, element, result);
     if (kind == WEFT_KIND_BYTE_BUFFER)
         return value_convert(&given, given.data.scalar ? weft_scalar_type(given.data.scalar) : WEFT_UBYTE, result);
     if (!value_convert(&given, type, result)) return false;

@@ -29,7 +29,7 @@ static unsigned char *without_padding(const value *data, uint64_t *element_size)
 bool value_to_array(const value *data, array *result) {
     const layout *element = &data->element;
     uint64_t element_size;
-    *result = (array){.axes = data->axes, .bytes = without_padding(data, &element_size)};
+    *result = (array){.axes = data->axes, .bytes = without_padding(data, &element_size), .element = element};
     const weft_type *inner = element->type;
     if (data->came_as_numbers && element->scalar)
         result->axes = data->number_axes;
@@ -40,7 +40,8 @@ bool value_to_array(const value *data, array *result) {
         result->record = inner;
     else
         result->scalar = element->scalar;
-    result->item_size = element_size * shape_count(&data->axes) / shape_count(&result->axes);
+    if (shape_count(&result->axes))
+        result->item_size = element_size * shape_count(&data->axes) / shape_count(&result->axes);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "formats/format.h"
 #include "memory.h"
 #include "number.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,19 +22,38 @@ static void *enlarge(void *user, void *old, size_t old_size, size_t size) {
     return larger;
 }
 
-bool json_parse(const contents *file, json *root) {
+// What people write that JSON does not allow.
+static const char *likely_cause(const char *text, const char *at) {
+    const char *before = at;
+    while (before > text && strchr(" \t\r\n", before[-1])) before--;
+    if (!*at) return before == text ? ": it is empty" : "";
+    if (*at == '/' || *at == '#') return ": JSON has no comments, so remove this one";
+    if (*at == '`') return ": remove the code fence";
+    if (*at == '\'' || strncmp(at, "\xE2\x80\x9C", 3) == 0) return ": JSON's quotes are straight and double";
+    if ((*at == ']' || *at == '}') && before > text && before[-1] == ',')
+        return ": remove the comma after the last item";
+    if ((*at == '[' || *at == '{') && before > text && strchr("]}", before[-1]))
+        return ": several values need commas between them, and one list around them";
+    return format_text(", at '%s'", text_excerpt(format_text("%.*s", (int)strcspn(at, "\r\n"), at)));
+}
+
+bool json_parse(contents *file, json *root) {
+    if (!text_decode(file)) return false;
+    // Lines are counted by LF.
+    for (char *end = (char *)file->bytes; (end = strchr(end, '\r')); end++)
+        if (end[1] != '\n') *end = '\n';
     weft__json_reader reader = {
         .text = (const char *)file->bytes, .size = file->size, .enlarge = enlarge, .number_length = number_length};
-    if (memchr(reader.text, 0, file->size))
-        return FAIL("%s is not UTF-8 text: it holds zero bytes, as UTF-16 does", file->path);
-    return weft__json_parse(&reader, root) || fail_at(file, reader.failed_at, reader.failure);
+    return weft__json_parse(&reader, root) ||
+           fail_at(file, reader.failed_at,
+                   format_text("%s%s", reader.failure, likely_cause(reader.text, reader.failed_at)));
 }
 
 const char *json_describe(const json *value) {
     switch (value->kind) {
     case JSON_NULL: return "null";
     case JSON_NUMBER: return "a number";
-    case JSON_STRING: return "a string";
+    case JSON_STRING: return format_text("a string (\"%s\")", text_excerpt(value->string));
     case JSON_LIST: return format_text("a list of %" PRIu64, value->count);
     default: return "an object";
     }
@@ -42,7 +62,11 @@ const char *json_describe(const json *value) {
 // Every item must be like the first one at its depth, which is `model`.
 static bool collect_cells(const contents *file, const json *value, const json *model, array *result, uint64_t *count) {
     if (value->kind == JSON_NULL || value->kind == JSON_STRING)
-        return fail_at(file, value->text, format_text("expected a number, not %s", json_describe(value)));
+        return fail_at(file, value->text,
+                       format_text("expected a number, not %s: %s", json_describe(value),
+                                   value->string && *value->string && !value->string[number_length(value->string)]
+                                       ? "remove its quotes"
+                                       : "write one, or NaN"));
     if (value->kind != model->kind || (value->kind == JSON_LIST && value->count != model->count))
         return fail_at(file, value->text,
                        format_text("this is %s, but the first item at its depth is %s", json_describe(value),
@@ -64,7 +88,8 @@ bool json_to_array(const contents *file, const json *root, array *result) {
     return collect_cells(file, root, root, result, &count);
 }
 
-bool json_read(contents *file, array *result) {
+bool json_read(contents *file, const read_request *request, array *result) {
+    (void)request;
     json *root = NEW(json, 1);
     return json_parse(file, root) && json_to_array(file, root, result);
 }

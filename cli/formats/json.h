@@ -6,8 +6,8 @@
 #include "array.h"
 #include "file.h"
 
-// The tree points into `file`.
-bool json_parse(const contents *file, json *root);
+// The tree points into `file`, which becomes plain UTF-8.
+bool json_parse(contents *file, json *root);
 
 // "a list of 3", "an object", for a message.
 const char *json_describe(const json *value);

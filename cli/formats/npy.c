@@ -99,13 +99,17 @@ static bool parse_code(header *h, item_type *type, bool in_record) {
 
 static bool parse_type(header *h, item_type *type, int depth);
 
-// field = "(" name "," type ("," tuple)? ")"
+// field = "(" (name | "(" title "," name ")") "," type ("," tuple)? ")"
 static bool parse_field(header *h, item_type *record, int depth) {
     const char *name;
     item_type inner = {0};
     shape axes = {0};
     if (!accept(h, "(")) return damaged(h);
+    bool has_title = accept(h, "(");
+    if (has_title && !parse_string(h, &name)) return false;
+    if (has_title && !accept(h, ",")) return damaged(h);
     if (!parse_string(h, &name)) return false;
+    if (has_title && !accept(h, ")")) return damaged(h);
     if (!accept(h, ",")) return damaged(h);
     if (!parse_type(h, &inner, depth + 1)) return false;
     if (accept(h, ",") && !parse_shape(h, &axes)) return false;
@@ -218,7 +222,8 @@ static bool find_header(const contents *file, header *h, uint64_t *start) {
     return true;
 }
 
-bool npy_read(contents *file, array *result) {
+bool npy_read(contents *file, const read_request *request, array *result) {
+    (void)request;
     header h = {.path = file->path};
     uint64_t start, size;
     if (!find_header(file, &h, &start) || !parse_header(&h)) return false;

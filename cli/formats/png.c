@@ -1,6 +1,7 @@
 // PNG through libpng. Samples are taken as they are stored: gamma and colour profiles are not applied.
 #include "formats/format.h"
 
+#include "formats/picture.h"
 #include "memory.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@ typedef struct session {
     const char *path;
     const unsigned char *at, *end;
     const char *failure;
+    unsigned orientation;
 } session;
 
 static void on_error(png_structp png, png_const_charp message) {
@@ -56,9 +58,15 @@ static void decode(png_structp png, png_infop info, array *result) {
     uint64_t width = png_get_image_width(png, info), height = png_get_image_height(png, info);
 
     // Deflate shrinks data 1032 times at most, so a header that promises more is refused before memory is taken.
-    const session *s = png_get_io_ptr(png);
+    session *s = png_get_io_ptr(png);
     if ((double)height * (double)png_get_rowbytes(png, info) > 1032.0 * (double)(s->end - s->at))
         png_error(png, "it is cut short");
+    if (width * height > MAX_PIXELS) png_error(png, format_text("it has more than the limit of %d pixels", MAX_PIXELS));
+#ifdef PNG_eXIf_SUPPORTED
+    png_bytep exif;
+    png_uint_32 exif_size;
+    if (png_get_eXIf_1(png, info, &exif_size, &exif)) s->orientation = exif_orientation(exif, exif_size);
+#endif
 
     // Optimisers give grey pictures a palette. They must still bind as one channel.
     bool grey_palette = palette_is_grey(png, info);
@@ -88,15 +96,14 @@ static bool try_decode(png_structp png, png_infop info, array *result) {
     return true;
 }
 
-bool picture_png_read(contents *file, array *result) {
-    if (file->size < 8 || png_sig_cmp(file->bytes, 0, 8) != 0) return FAIL("%s is not a PNG file", file->path);
-    session s = {file->path, file->bytes, file->bytes + file->size, "out of memory"};
+bool picture_png_read(const contents *file, array *result, unsigned *orientation) {
+    session s = {file->path, file->bytes, file->bytes + file->size, "out of memory", 0};
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &s, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     png_set_read_fn(png, &s, read_bytes);
     bool done = info && try_decode(png, info, result);
     png_destroy_read_struct(&png, &info, NULL);
-    discard(file->bytes);
+    *orientation = s.orientation;
     return done || FAIL("cannot read %s: %s", s.path, s.failure);
 }
 

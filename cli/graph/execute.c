@@ -18,9 +18,8 @@ static bool plan_output(graph_file *file, const char *word, const output *first,
     out->source = graph_file_buffer(file, "--out", word, &path);
     if (!out->source) return false;
     report_about(format_text("output '%s'", out->source->name));
-    out->kind = format_of(path);
-    if (!out->kind || !out->kind->write)
-        return FAIL("'%s' is not a kind of file that can be written (%s)", path, format_extensions(true));
+    out->kind = format_for_output(path);
+    if (!out->kind) return false;
     if (out->kind->is_picture && !value_picture_axes(&out->source->data, &(weft_grid){0}, &out->picture_axes))
         return false;
     out->file = output_plan(path);

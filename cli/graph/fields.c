@@ -2,6 +2,7 @@
 
 #include "memory.h"
 #include "number.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -13,7 +14,6 @@
 // A file of many kernels asks for many places, so they are found from a table and not by counting.
 const char *place_of(document *d, const json *value) {
     const char *text = (const char *)d->file.bytes;
-    if (!strncmp(text, "\xEF\xBB\xBF", 3)) text += 3; // a byte order mark
     for (const char *line = d->lines ? NULL : text; line;) {
         d->lines = grow((void *)d->lines, d->line_count, sizeof *d->lines);
         d->lines[d->line_count++] = line;
@@ -65,7 +65,8 @@ bool check_object(document *d, const json *value, const char *what, const char *
     for (uint64_t i = 0; i < value->count; i++) {
         const json *item = &value->items[i];
         if (!is_among(item->key, keys))
-            return FAIL_AT(d, item, "%s has no \"%.80s\": it takes %s", what, item->key, *keys ? keys : "none");
+            return FAIL_AT(d, item, "%s has no \"%s\": it takes %s", what, text_excerpt(item->key),
+                           *keys ? keys : "none");
         for (uint64_t earlier = 0; earlier < i; earlier++)
             if (!strcmp(value->items[earlier].key, item->key))
                 return FAIL_AT(d, item, "\"%s\" is given twice", item->key);
@@ -124,7 +125,7 @@ bool read_choice(document *d, const json *value, const char *const *choices, uin
     for (*result = 0; choices[*result]; ++*result)
         if (!strcmp(choices[*result], text)) return true;
     for (; *choices; choices++) known = list_with(known, *choices);
-    return FAIL_AT(d, value, "\"%s\" cannot be \"%.80s\": it is one of %s", value->key, text, known);
+    return FAIL_AT(d, value, "\"%s\" cannot be \"%s\": it is one of %s", value->key, text_excerpt(text), known);
 }
 
 // ---- References ----
@@ -159,8 +160,8 @@ uint32_t find_name(const directory *items, const char *name, uint32_t *result) {
 bool read_reference(document *d, const json *value, const directory *items, uint32_t *result) {
     if (value->kind == JSON_STRING) {
         uint32_t count = find_name(items, value->string, result);
-        return count == 1 || FAIL_AT(d, value, "%s %s is called \"%.80s\"", count ? "more than one" : "no", items->noun,
-                                     value->string);
+        return count == 1 || FAIL_AT(d, value, "%s %s is called \"%s\"", count ? "more than one" : "no", items->noun,
+                                     text_excerpt(value->string));
     }
     uint64_t number;
     if (value->kind != JSON_NUMBER || is_flag(value) ||

@@ -19,10 +19,10 @@ const char *graph_file_path(const graph_file *file, const char *path) {
     return *path == '/' || !slash ? path : format_text("%.*s/%s", (int)(slash - own), own, path);
 }
 
-bool read_value(graph_file *file, const json *entry, bool for_many, source *result) {
+bool read_value(graph_file *file, const json *entry, bool for_many, const weft_type *element, source *result) {
     if (entry->kind == JSON_STRING)
-        return source_read(format_of(entry->string) ? graph_file_path(file, entry->string) : entry->string, for_many,
-                           result);
+        return source_read(format_is_file(entry->string) ? graph_file_path(file, entry->string) : entry->string,
+                           for_many, element, result);
     *result = (source){0};
     const char *subject = report_about(NULL); // its errors have places of their own
     bool done = json_to_array(&file->source.file, entry, &result->data);
@@ -82,7 +82,7 @@ bool graph_file_load(const options *given, graph_file *result) {
     *result = (graph_file){.given = given};
     document *d = &result->source;
     weft_inference inference = WEFT_INFER_NODE_ORDER;
-    if (!file_read(given->operand, &d->file) || !json_parse(&d->file, &d->root) || !check_version(d) ||
+    if (!file_read(given->operand, MAX_JSON_BYTES, &d->file) || !json_parse(&d->file, &d->root) || !check_version(d) ||
         !check_object(d, &d->root, "a graph file", "version, comment, inference, buffers, nodes, edges") ||
         !read_choice(d, member_of(&d->root, "inference"), inferences, &inference) ||
         !read_list(d, member_of(&d->root, "buffers"), &result->buffer_list) ||

@@ -52,7 +52,7 @@ file_buffer *graph_file_buffer(graph_file *file, const char *flag, const char *w
 const char *graph_file_path(const graph_file *file, const char *path);
 
 // Anything that --arg takes, in a string, or plain JSON.
-bool read_value(graph_file *file, const json *entry, bool for_many, source *result);
+bool read_value(graph_file *file, const json *entry, bool for_many, const weft_type *element, source *result);
 
 // Reads the kernels' sources, and gives each buffer that has no type that of its first parameter.
 bool find_buffer_types(graph_file *file);

@@ -94,7 +94,8 @@ static bool read_contents(graph_file *file, file_buffer *buffer) {
     if (!buffer->given && !data) return true;
     buffer->is_external = true;
     report_about(buffer->given ? format_text("buffer '%s'", buffer->name) : place_of(&file->source, data));
-    bool done = buffer->given ? source_read(buffer->given, true, &given) : read_value(file, data, true, &given);
+    bool done = buffer->given ? source_read(buffer->given, true, buffer->type, &given)
+                              : read_value(file, data, true, buffer->type, &given);
     // Contents that no kernel has a type for keep their own.
     if (done && !buffer->type) buffer->type = given.data.scalar ? weft_scalar_type(given.data.scalar) : WEFT_FLOAT;
     done = done && value_convert(&given, buffer->type, &buffer->data);

@@ -182,7 +182,7 @@ static bool read_argument(graph_file *file, const json *entry, const weft_type *
     source given;
     value data;
     report_about(format_text("%s: '%s' (%s)", place_of(d, entry), entry->key, weft_type_name(type)));
-    bool done = read_value(file, entry, false, &given) && value_convert(&given, type, &data) &&
+    bool done = read_value(file, entry, false, type, &given) && value_convert(&given, type, &data) &&
                 (shape_count(&data.axes) == 1 || FAIL("it takes one %s, not several", weft_type_name(type)));
     report_about(NULL);
     if (done) *result = (weft_arg){WEFT_ARG_BYTES, (uint32_t)data.element.size, {.bytes = data.bytes}};

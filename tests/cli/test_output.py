@@ -16,9 +16,9 @@ TWO = "kernel void k(int *x, int *y) { x[0] = 1; y[0] = 300; }"
     [
         (["x=absent/x.npy"], 1, "No such file"),
         (["x=folder.npy"], 1, "it is a folder"),
-        (["x=x.txt"], 1, "(.npy, .png)"),
-        (["x=x.json"], 1, "(.npy, .png)"),
-        (["x="], 1, "(.npy, .png)"),
+        (["x=x.txt"], 1, "(.npy, .csv, .tsv, .png)"),
+        (["x=x.json"], 1, "(.npy, .csv, .tsv, .png)"),
+        (["x="], 1, "(.npy, .csv, .tsv, .png)"),
         (["x=x.png"], 1, "no width and height"),
         (["n=n.npy"], 1, "'n' (int): only a buffer"),
         (["z=z.npy"], 1, "no parameter 'z'"),

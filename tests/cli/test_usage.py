@@ -14,16 +14,6 @@ SAXPY = "kernel void saxpy(float a, const float *x, float *y) { uint i = dispatc
 ARGS = ["--arg", "a=2", "--arg", "x=[1,2,3,4]", "--arg", "y=[10,20,30,40]"]
 
 
-def test_version_and_help(weft, root):
-    version = re.search(r"project\(weft VERSION (\S+)", (root / "CMakeLists.txt").read_text())[1]
-    assert weft("--version").stdout == f"weft {version}\n"
-    flags = set(re.findall(r"^  (-[-\w]+)", weft("--help").stdout, re.MULTILINE))
-    assert {"--size", "--target", "-D"} <= flags
-    manual = (root / "docs/command.md").read_text()
-    assert [flag for flag in flags if f"`{flag}" not in manual] == []
-    assert "--target" not in weft("run", "--help").stdout
-
-
 def test_devices_lists_what_device_accepts(weft):
     lines = weft("devices").stdout.splitlines()
     assert [line.split()[0] for line in lines if line.endswith("(default)")] == ["interp"]

@@ -138,7 +138,7 @@ def test_lists_keep_their_shape(weft):
         ("zeros:1000000000000000", "out of memory"),
         ("zeros:4294967296,4294967296", "out of memory"),
         ("absent.npy", "cannot read absent.npy: No such file"),
-        ("table.csv", ".npy, .json, .png"),
+        ("table.xlsx", ".npy, .csv, .tsv, .txt, .json, .png, .jpg, .jpeg"),
     ],
     ids=lambda text: text[:20],
 )
@@ -147,7 +147,7 @@ def test_wrong_buffer(weft, text, phrase):
 
 
 def test_files_that_are_not_json(weft):
-    Path("wide.json").write_text("[1]", "utf-16")
+    Path("wide.json").write_text("[1]", "utf-16-le")
     weft.refuses("int", "wide.json", "UTF-16")
     Path("folder.json").mkdir()
     weft.refuses("int", "folder.json", "it is a folder")

@@ -1,0 +1,266 @@
+"""CSV and TSV as people save them, and as the command writes them."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROWS = [[1.5, 2, 1200], [-3.25, 4, 15000], [5, 1234.5, 7]]
+BODY = "1.5,2,1200\n-3.25,4,15000\n5,1234.5,7\n"
+CLEAN = "x,y,mass\n" + BODY
+GERMAN = "x;y;mass\n1,5;2;1.200\n-3,25;4;15.000\n5;1.234,5;7\n"
+BODIES = "struct Body { float2 position; int mass; };"
+
+
+def numbered(text, start):
+    return "".join(f"{start + index},{line}\n" for index, line in enumerate(text.splitlines()))
+
+
+def save(name, text):
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+def read_all(weft, cases, element="double", declare=""):
+    """Each case is a file's contents, or that and what follows the dot in its argument. One run reads them all."""
+    words = []
+    for index, case in enumerate(cases):
+        text, ending = case if isinstance(case, tuple) else (case, "csv")
+        save(f"{index}.{ending.partition(':')[0]}", text)
+        words += [f"--arg=p{index}={index}.{ending}", f"--out=p{index}={index}.npy"]
+    parameters = ", ".join(f"{element} *p{index}" for index in range(len(cases)))
+    done = weft.run(f"{declare} kernel void k({parameters}) {{}}", *words)
+    return [np.load(f"{index}.npy") for index in range(len(cases))], done.stderr
+
+
+def check_all(weft, cases, wanted, **options):
+    results, warnings = read_all(weft, cases, **options)
+    assert [case for case, result in zip(cases, results, strict=True) if result.tolist() != wanted] == []
+    assert warnings == ""
+
+
+def test_encodings_line_ends_and_separators(weft):
+    encodings = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+    cases = [("\ufeff" + text).encode(code) for code in encodings for text in ("Größe 😀\n" + CLEAN, BODY)]
+    cases += [CLEAN.replace("mass", "Größe").encode("cp1252"), CLEAN.rstrip(), CLEAN + "\n\n  \n,,\n,,\n"]
+    cases += [text.replace("\n", end) for text in (CLEAN, BODY) for end in ("\r\n", "\r", "\r\r\n", "\n\n", ",\n")]
+    cases += [text.replace(",", mark) for text in (CLEAN, BODY) for mark in (";", "\t", "|", " ", "  \t", ", ", " ; ")]
+    cases += [(CLEAN.replace(",", "\t").encode("utf-16"), ending) for ending in ("tsv", "TXT", "CSV")]
+    cases += ["sep=:\n" + CLEAN.replace(",", ":"), '"sep=,"\r\n' + BODY]
+    check_all(weft, cases, ROWS)
+
+
+def test_what_stands_around_the_numbers(weft):
+    check_all(
+        weft,
+        [
+            "Report 2024\n\n" + CLEAN,
+            f"```csv\n{CLEAN}```\n",
+            "Report; final\n" + BODY,
+            "Report,,\n,,\n" + CLEAN,
+            "Report, 2024\n\n" + GERMAN,
+            "Exported,2024-01-02\nRows,3\n" + CLEAN,
+            "Rows,3\n\n" + BODY,
+            "where,,what\nx,y,mass\nm,-,kg\n" + BODY,
+            '"x, ""a""","y\n(m)",mass\n"1.5", "2" ,1200\n-3.25,4,15000\n5,1234.5,7\n',
+            '# made by "hand\n# x,y,mass\n1.5,2,1200\n# 1,2,3\n-3.25,4,15000\n5,1234.5,7\n',
+            "".join(f",{line}\n" for line in CLEAN.splitlines()),
+            ",x,y,mass\n" + numbered(BODY, 0),
+            '"","x","y","mass"\n' + numbered(BODY, 1),
+            ",0,1,2\n" + numbered(BODY, 0),
+        ],
+        ROWS,
+    )
+
+
+def test_spellings_of_numbers(weft):
+    check_all(
+        weft,
+        [
+            GERMAN,
+            GERMAN.replace(".", "\u00a0"),
+            GERMAN.replace(".", " ").replace(";", "\t"),
+            '"1,5",2,1200\n"-3,25",4,15000\n5,"1234,5",7\n',
+            '1.5,2,"1,200"\n\u22123.25,+4,"15,000"\n5.,"1,234.5",0x7\n',
+            "15e-1;2.0;1'200\n-325E-2;4;1.5e+4\n05;1\u2019234.5;7\u00a0\n",
+        ],
+        ROWS,
+    )
+    (special,), _ = read_all(weft, ["NaN,-Infinity,inf,TRUE,false,.5,-0"])
+    assert special.tobytes() == np.array([np.nan, -np.inf, np.inf, 1, 0, 0.5, -0.0]).tobytes()
+    check_all(weft, ["9007199254740993\n-9223372036854775808\n3.0\n"], [2**53 + 1, -(2**63), 3], element="long")
+
+
+def test_one_column_or_one_row_is_a_list(weft):
+    column = "1.5\n-2\n1234.5\n"
+    cases = [column, "PM2.5\n" + column, "Report 2024\n\nheight\n(m)\n" + column, "1.5,-2,1234.5", "1,5;-2;1234,5"]
+    cases += ['"1,5"\n-2\n"1234,5"\n', "1,5;\n-2;\n1234,5;\n", ("x\n1,5\n-2\n1234,5\n", "csv:decimal=comma")]
+    cases += [("1.5\n-2\n1,234.5\n", "csv:separator=none"), "Rows,3\n\n" + column, 'Title\n""\nx\n' + column]
+    check_all(weft, cases, [1.5, -2, 1234.5])
+
+
+def test_columns_go_to_members_by_name(weft):
+    cases = [
+        "position[0],position[1],mass\n1.5,2,3\n4,5,6\n",
+        "Mass (kg),note,POSITION.Y,position_x,age\n3,a,2,1.5,9\n6,,5,4,n/a\n",
+        "1.5,2,3\n4,5,6\n",
+        "x,y,mass\n1.5,2,3\n4,5,6\n",
+        ("m,b,a\n3,2,1.5\n6,5,4\n", "csv:columns=a,B,1"),
+    ]
+    for result in read_all(weft, cases, "Body", BODIES)[0]:
+        assert (result["position"].tolist(), result["mass"].tolist()) == ([[1.5, 2], [4, 5]], [3, 6])
+    cases = ["1,2,3", "Z,x,y\n3,1,2", "blue,green,red\n3,2,1", "c,b,a\n1,2,3"]
+    check_all(weft, cases, [[1, 2, 3]], element="float3")
+    save("t.csv", "mass,x,y\n3,1.5,2\n")
+    weft.refuses("Body", "t.csv", "t.csv:1: no column is called 'position[0]'", ":columns=", declare=BODIES)
+
+
+AMBIGUOUS = [
+    ('"1,234"\n"5,678"\n', "1: '1,234' in column 1", {"decimal=point": [1234, 5678], "decimal=comma": [1.234, 5.678]}),
+    ("a;b\n7;1.234\n", "2: '1.234' in column 2 ('b')", {"decimal=comma": [[7, 1234]], "decimal=point": [[7, 1.234]]}),
+    ("x\n1,5\n2,5\n", "2: '1,5' could be", {"separator=none": [1.5, 2.5], "separator=comma": [[1, 5], [2, 5]]}),
+    ("1,5\n2\n", "1: '1,5' could be one number", {"separator=none": [1.5, 2]}),
+    ("1,5\n2,05\n", "1: '1,5' could be one number", {"separator=none": [1.5, 2.05]}),
+    ("0,1\n0.5,2.0\n", "1: '0,1' could be a header", {"lines=2-": [[0.5, 2]], "lines=1-": [[0, 1], [0.5, 2]]}),
+    ("2023,2024\n5,6\n", "1: '2023,2024' could be a header", {"lines=2-": [[5, 6]]}),
+    ("0\n0.5\n2.0\n", "1: '0' could be a header", {"lines=2-": [0.5, 2]}),
+    ("id,400,500\n1,2,3\n", "1: 'id' in column 1 is not a number", {"lines=2-": [[1, 2, 3]]}),
+    ("about 1.5\n2\n", "1: 'about 1.5' is not a number", {"lines=2-": [2]}),
+    ("a,b\n1,\n3,4\n", "2: column 2 ('b') is empty", {"missing=0": [[1, 0], [3, 4]]}),
+    ("a,b\n1,2\n3\n", "3: '3' has 1 cell, but line 2 has 2", {"missing=NUMBER": None}),
+    ("a\nn/a\n3\n", "2: 'n/a' in column 1 ('a') is a missing value", {"missing=0": [0, 3]}),
+    ("a,b\n-,-\n1,2\n", "2: '-' in column 1 ('a') is a missing value", {"lines=3-": [[1, 2]]}),
+    ('1\n""\n3\n', "2: column 1 is empty", {"missing=0": [1, 0, 3]}),
+    ("#DIV/0!,1\n2,3\n", "1: '#DIV/0!' in column 1 is a missing value", {"missing=0": [[0, 1], [2, 3]]}),
+    ("a,b\n1,2\nTotal,2\n", "3: 'Total' in column 1 ('a') is not a number", {"lines=-2": [[1, 2]]}),
+    ("n,b\nu,2\nv,3\nTotal:,5\n", "4: 'Total:,5' is labelled", {"lines=-3": [2, 3], "lines=-4": [2, 3, 5]}),
+    ("1,.5\n2,1\n4,1\n7,2.5\n", "4: '7,2.5' is the sum", {"lines=-3": [[1, 0.5], [2, 1], [4, 1]]}),
+    ("1,2.5\nSource: us\n", "2: 'Source: us' in column 1", {"lines=-1": [1, 2.5]}),
+    ("1.5,oak\n2,elm\n", "1: 'oak' in column 2", {"columns=A,B": None}),
+    ("Sales, by year\n1,2,3\n", "2: '1,2,3' has 3 cells, but line 1 has 2 names", {"lines=2-": [1, 2, 3]}),
+]
+
+
+@pytest.mark.parametrize(("text", "phrase", "fixes"), AMBIGUOUS, ids=lambda value: str(value)[:12])
+def test_ambiguous_tables_name_the_line_the_value_and_the_fix(weft, text, phrase, fixes):
+    save("t.csv", text)
+    weft.refuses("double", "t.csv", f"t.csv:{phrase}", *(f":{setting}" for setting in fixes))
+
+
+def test_each_fix_settles_its_table(weft):
+    cases = [(text, f"csv:{fix}", wanted) for text, _, fixes in AMBIGUOUS for fix, wanted in fixes.items() if wanted]
+    cases += [("a,b\n1,2\n3\n", "csv:missing=-1", [[1, 2], [3, -1]]), ("1\n\n3\n\n", "csv:missing=0", [1, 0, 3])]
+    cases += [("1.5,oak\n2,elm\n", "csv:columns=1", [1.5, 2]), ("a;b\n1,5;2\n", "csv:columns=a,1-", [[1.5, 1.5, 2]])]
+    cases += [("id,2023,2024\n1,2,3\n4,5,6\n", "csv:lines=2-2:columns=2024", [3])]
+    results, _ = read_all(weft, [case[:2] for case in cases])
+    assert [case for case, result in zip(cases, results, strict=True) if result.tolist() != case[2]] == []
+
+
+def test_the_likelier_reading_comes_with_a_warning(weft):
+    cases = [
+        ("1,2\n3,4\n", [[1, 2], [3, 4]], "1: '1,2' could be one number or 2"),
+        ("day,n\n2024-01-01,1\n2024-01-02,2\n", [1, 2], "1: left out as labels: column 1 ('day')"),
+        (",n\n7,1\n3,2\n", [1, 2], "1: left out as labels: column 1"),
+        ("Sensor 1\n5\n", [5], "1: 'Sensor 1' is taken for the column's name"),
+        ("x\noops\n5\n", [5], "2: 'oops' is taken for the column's name"),
+        ("1\n\n3\n", [1, 3], "2: this empty row is left out"),
+        ("1\n2\n4\n7\n", [1, 2, 4, 7], "4: read as data, but '7' is the sum"),
+        ("0\n0.5\n", [0, 0.5], "1: read as data, but '0' could be a header"),
+    ]
+    results, warnings = read_all(weft, [case[0] for case in cases])
+    assert [result.tolist() for result in results] == [case[1] for case in cases]
+    for index, (line, case) in enumerate(zip(warnings.splitlines(), cases, strict=True)):
+        assert line.startswith("weft: warning: ") and f"{index}.csv:{case[2]}" in line
+    check_all(weft, ["1,2\n3,4\n"], [[1, 2], [3, 4]], element="float2")
+    check_all(weft, ["0,1,2\n3,4,5\n"], [[0, 1, 2], [3, 4, 5]])
+    weft.refuses("float", "0.csv:lines=3-", "no rows of numbers")
+    save("t.csv", "1,5\n2,5\n")
+    weft.refuses("float", "t.csv", "t.csv:1: '1,5'", "one thread for each of its lines", size=2)
+
+
+@pytest.mark.parametrize(
+    ("element", "text", "settings", "phrase"),
+    [
+        ("float", "", "", "t.csv is empty"),
+        ("float", "x,y\n", "", "no rows of numbers: its last is line 1, 'x,y'"),
+        ("float", 'x\n"1\n2\n', "", "t.csv:2: the quote that opens cell 1 is never closed"),
+        ("float", '"a\r\nb",c\r\n1,2\r\n$3,4\r\n', "", "t.csv:4: '$3' in column 1 ('a\\x0D\\x0Ab') is not a number"),
+        ("float", "a,b\n5%,1\n6%,2\n", "", "t.csv:2: '5%' in column 1 ('a') is not a number"),
+        ("float", "x\n\uff11.\uff15\n2\n", "", "t.csv:2: '\uff11.\uff15' in column 1"),
+        ("float", "x\nabout 1.5\n2\n", "", "t.csv:2: 'about 1.5' is not a number"),
+        ("float", "1.5;2\n3;4,5\n", "", "t.csv:2: '4,5' in column 2 has a decimal comma, but on line 1 '1.5'"),
+        ("float", "1.5,2\n3,4,5\n", "", "t.csv:2: '3,4,5' has 3 cells, but line 1 has 2"),
+        ("float", "1.5\n", ":decimal=comma", "'1.5' in column 1 is not a number with a decimal comma"),
+        ("int", "a,b\n1,2\n3,4.5\n", "", "4.5 at t.csv:3, column 2 ('b') does not fit int"),
+        ("float3", "a,b\n1,2\n3,4\n5,6\n", "", "t.csv:2: '1,2' has 2 numbers, but one float3 has 3"),
+        ("float", CLEAN, ":columns=z", "no column is called 'z': the header is 'x,y,mass'"),
+        ("float", CLEAN, ":columns=4", "has columns 1 to 3, so not 4"),
+        ("float", CLEAN, ":lines=3-2", "lines= takes"),
+        ("float", CLEAN, ":decimal=dot", "point, comma"),
+        ("float", CLEAN, ":header=1", "'header=1' is not a table's setting"),
+        ("float", b"PK\3\4", "", "save the sheet as CSV"),
+        ("float", "1,2".encode("utf-16-le"), "", "UTF-16 with no byte order mark"),
+        ("float", "1,2".encode("utf-16")[:-1], "", "UTF-16 that is damaged"),
+        ("float", "1," * 2**20, "", "at most 1048576 cells"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_wrong_tables(weft, element, text, settings, phrase):
+    save("t.csv", text)
+    weft.refuses(element, "t.csv" + settings, phrase)
+
+
+@pytest.mark.parametrize(("name", "mebibytes"), [("big.csv", 1024), ("big.json", 256)])
+def test_text_has_a_limit(weft, name, mebibytes):
+    Path(name).touch()
+    os.truncate(name, mebibytes * 2**20 + 1)
+    weft.refuses("float", name, f"limit of {mebibytes} MiB")
+
+
+def test_written_numbers_read_back_exactly(weft):
+    random = np.random.default_rng(1)
+    codes = {"half": "f2", "float": "f4", "double": "f8", "long": "i8", "ulong": "u8", "byte": "i1"}
+    data = {element: np.frombuffer(random.bytes(12000), code).copy().reshape(-1, 3) for element, code in codes.items()}
+    for element in ("half", "float", "double"):
+        data[element][np.isnan(data[element])] = np.nan
+        data[element][:2] = [[0.1, -0.0, 2], [np.inf, -np.inf, np.nan]]
+    data["float"][2, 0] = np.array(0x15AE43FD, "u4").view("f4")  # its shortest text rounds wrongly through a double
+    for element, numbers in data.items():
+        np.save(f"{element}.npy", numbers)
+    source = "kernel void k(" + ", ".join(f"{element} *{codes[element]}" for element in codes) + ") {}"
+    for before, after in (".npy", ".csv"), (".csv", "-back.npy"):
+        weft.run(source, *(w for e, c in codes.items() for w in (f"--arg={c}={e}{before}", f"--out={c}={e}{after}")))
+    for element, numbers in data.items():
+        assert np.loadtxt(f"{element}.csv", numbers.dtype, delimiter=",").tobytes() == numbers.tobytes()
+        assert np.load(f"{element}-back.npy").tobytes() == numbers.tobytes()
+        assert numbers.dtype.kind != "f" or Path(f"{element}.csv").read_text().startswith(
+            "0.1,-0.0,2.0\ninf,-inf,nan\n"
+        )
+
+
+def test_rows_of_a_written_table(weft):
+    cases = [
+        ("bool", "[true,false]", "a.csv", "1\n0\n"),
+        ("int", "[[[1,2]],[[3,4]]]", "b.TSV", "1\t2\n3\t4\n"),
+        ("int2", "[1,2,3,4]", "c.csv", "1,2\n3,4\n"),
+        ("float2x2", "[[[1,2],[3,4]]]", "d.csv", "1.0,2.0,3.0,4.0\n"),
+        ("Body", '[{"position": [1,2], "mass": 3}]', "e.csv", "position[0],position[1],mass\n1.0,2.0,3\n"),
+    ]
+    source = BODIES + "kernel void k(" + ", ".join(f"{case[0]} *{case[2][0]}" for case in cases) + ") {}"
+    weft.run(source, *(w for _, value, f, _ in cases for w in (f"--arg={f[0]}={value}", f"--out={f[0]}={f}")))
+    assert [Path(case[2]).read_text() for case in cases] == [case[3] for case in cases]
+
+
+def test_every_command_reads_and_writes_tables(weft):
+    os.mkdir("a:b")
+    save("a:b/t.csv", GERMAN)
+    weft("eval", "a * 2", "--arg", "a=a:b/t.csv:columns=y,x", "--out", "out.csv")
+    assert Path("out.csv").read_text() == "4.0,3.0\n8.0,-6.5\n2469.0,10.0\n"
+    save("k.js", "function (a) { return a[this.thread.x][2]; }")
+    weft("run", "k.js", "--size", 3, "--arg", "a=a:b/t.csv", "--out", "out.csv")
+    assert Path("out.csv").read_text() == "1200.0\n15000.0\n7.0\n"
+    buffers = [{"name": "x", "type": "int", "data": "t.csv:columns=mass"}]
+    save("a:b/g.json", json.dumps({"version": 1, "buffers": buffers, "nodes": [{"kind": "barrier"}]}))
+    weft("graph", "a:b/g.json", "--run", "--out", "x=out.csv")
+    assert Path("out.csv").read_text() == "1200\n15000\n7\n"
