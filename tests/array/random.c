@@ -165,10 +165,7 @@ static void check_graph(void **state, uint32_t number, way how) {
         if (arrays[i]) compare(own(arrays[i]), &graph[i], number, names[how]);
 }
 
-static uint32_t graph_count(uint32_t usual) {
-    const char *text = getenv("WEFT_TEST_ARRAY_GRAPHS");
-    return text ? (uint32_t)strtoul(text, NULL, 10) : usual;
-}
+static uint32_t graph_count(uint32_t usual) { return (uint32_t)test_setting("WEFT_TEST_ARRAY_GRAPHS", usual); }
 
 static void fused_graphs_match_the_model(void **state) {
     for (uint32_t number = 0; number < graph_count(10); number++) check_graph(state, number, FUSED);

@@ -46,13 +46,9 @@ static void run(weft_device *device, weft_kernel *kernel, const problem *p, uint
     test_read(columns, results[1], sizeof results[1]);
 }
 
-static unsigned long setting(const char *name, unsigned long otherwise) {
-    const char *text = getenv(name);
-    return text ? strtoul(text, NULL, 10) : otherwise;
-}
-
 static void random_kernels_agree(void **state) {
-    unsigned long first = setting("WEFT_TEST_SEED", 1), count = setting("WEFT_TEST_KERNELS", 40), mismatches = 0;
+    unsigned long first = test_setting("WEFT_TEST_SEED", 1), count = test_setting("WEFT_TEST_KERNELS", 40),
+                  mismatches = 0;
     unsigned long compared = 0;
     // The library fuses where it can, so a device that cannot has other bits for those functions.
     static const char *const unfused[] = {"exp=ceil", "sin=trunc"};

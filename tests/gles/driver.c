@@ -6,8 +6,6 @@
 #include <EGL/eglext.h>
 #include <GLES3/gl3.h>
 #include <dlfcn.h>
-#include <libgen.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -16,13 +14,7 @@
 
 static const char doubling[] = "kernel void k(int *x) { x[dispatch_x()] *= 2; }";
 
-static const char *faulty_library(void) {
-    static char path[PATH_MAX];
-    char program[PATH_MAX] = "";
-    assert_true(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
-    snprintf(path, sizeof path, "%s/libfaulty_egl.so", dirname(program));
-    return path;
-}
+static const char *faulty_library(void) { return test_beside_program("libfaulty_egl.so"); }
 
 static void set_fault(egl_fault fault) {
     atomic_int *variable = dlsym(dlopen(faulty_library(), RTLD_NOW), "fault");

@@ -13,11 +13,6 @@ enum { THREADS = 19 };
 // A thread is not judged if rounding could decide a branch, or could be amplified past the tolerance.
 static const double narrowest_margin = 1e-7, largest_magnitude = 1e4, tolerance = 1e-9;
 
-static uint64_t setting(const char *name, uint64_t usual) {
-    const char *text = getenv(name);
-    return text && *text ? strtoull(text, NULL, 10) : usual;
-}
-
 static double random_double(uint64_t *state) { return next_random(state) / (double)UINT32_MAX * 3 - 1.5; }
 
 // Yields how many threads were judged.
@@ -64,8 +59,8 @@ static int check_program(weft_device *device, uint64_t seed) {
 
 static void gradients_match_forward_mode(void **state) {
     bool compiles_quickly = !strcmp(weft_device_backend(*state), "interp");
-    uint64_t count = setting("WEFT_TEST_PROGRAMS", compiles_quickly ? 40 : 3), judged = 0;
-    uint64_t first = setting("WEFT_TEST_FIRST_SEED", 0);
+    uint64_t count = test_setting("WEFT_TEST_PROGRAMS", compiles_quickly ? 40 : 3), judged = 0;
+    uint64_t first = test_setting("WEFT_TEST_FIRST_SEED", 0);
     for (uint64_t seed = first; seed < first + count; seed++) judged += (uint64_t)check_program(*state, seed);
     print_message("%" PRIu64 " programs: %" PRIu64 " of %" PRIu64 " threads judged\n", count, judged, count * THREADS);
     assert_true(count < 20 || judged * 3 > count * THREADS * 2);

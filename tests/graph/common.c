@@ -120,10 +120,7 @@ void shuffle(uint32_t *items, uint32_t count) {
     }
 }
 
-uint32_t case_count(uint32_t usual) {
-    const char *scale = getenv("WEFT_TEST_GRAPH_SCALE");
-    return scale ? usual * (uint32_t)strtoul(scale, NULL, 10) : usual;
-}
+uint32_t case_count(uint32_t usual) { return usual * (uint32_t)test_setting("WEFT_TEST_GRAPH_SCALE", 1); }
 
 uint64_t model_reach(const model *m, uint64_t starts, uint64_t barred) {
     uint64_t reached = starts & ~barred;

@@ -190,26 +190,18 @@ static void a_blob_disposes_exactly_once(void **state) {
 
 // ---- Dynamic modules ----
 
-static const char *beside_program(const char *file) {
-    static char path[4096];
-    memset(path, 0, sizeof path);
-    assert_true(readlink("/proc/self/exe", path, sizeof path / 2) > 0);
-    snprintf(strrchr(path, '/'), sizeof path / 2, "%s", file);
-    return path;
-}
-
 static void a_module_is_found_called_and_unloaded(void **state) {
     (void)state;
     weft_error *error = NULL;
     char alias[4096]; // where the system would never look
     snprintf(alias, sizeof alias, "%s/libalias.so", test_directory());
-    assert_int_equal(symlink(beside_program("/libplugin.so"), alias), 0);
+    assert_int_equal(symlink(test_beside_program("libplugin.so"), alias), 0);
     const char *names[] = {"alias", "libalias.so", NULL};
     for (size_t i = 0; i < TEST_COUNT(names); i++) {
         weft_dynamic_module *module =
-            names[i]
-                ? weft_dynamic_module_load(names[i], 2, (const char *[]){beside_program(""), test_directory()}, &error)
-                : weft_dynamic_module_load(beside_program("/libplugin.so"), 0, NULL, &error);
+            names[i] ? weft_dynamic_module_load(names[i], 2,
+                                                (const char *[]){test_beside_program(""), test_directory()}, &error)
+                     : weft_dynamic_module_load(test_beside_program("libplugin.so"), 0, NULL, &error);
         int (*triple)(int) = (int (*)(int))weft_dynamic_module_function(module, "triple", &error);
         const int *calls = weft_dynamic_module_address(module, "calls", &error);
         TEST_OK(error);
@@ -229,7 +221,7 @@ static void a_module_is_found_called_and_unloaded(void **state) {
 static void what_is_missing_is_an_error(void **state) {
     (void)state;
     weft_error *error = NULL;
-    const char *directory = beside_program("");
+    const char *directory = test_beside_program("");
     assert_null(weft_dynamic_module_load("no.such", 1, &directory, &error));
     TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "'no.such'", "libno.such.so", directory);
     assert_null(weft_dynamic_module_load("broken_plugin", 1, &directory, &error));

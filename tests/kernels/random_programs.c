@@ -290,8 +290,7 @@ static void check_program(weft_device *device, uint64_t seed) {
 }
 
 static void random_programs(void **state) {
-    const char *wanted = getenv("WEFT_TEST_PROGRAMS");
-    uint64_t count = wanted ? strtoull(wanted, NULL, 10) : PROGRAMS;
+    uint64_t count = test_setting("WEFT_TEST_PROGRAMS", PROGRAMS);
     for (uint64_t seed = 0; seed < count; seed++)
         if (in_sample(seed)) check_program(*state, seed);
 }

@@ -84,11 +84,7 @@ void assemble(const char *name, const weft__text *ptx) {
 // ---- Back ends ----
 
 const char *choose_driver(const char *file) {
-    static char path[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", path, sizeof path - 1);
-    path[length > 0 ? length : 0] = '\0';
-    char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    snprintf(name, sizeof path - (size_t)(name - path), "%s", file);
+    const char *path = test_beside_program(file);
     setenv("WEFT_CUDA_DRIVER", path, 1);
     return path;
 }

@@ -3,16 +3,13 @@
 #include "ptx/mock/driver.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static mock_state *mock;
 
 static weft_device *open_mock(int architecture) {
-    char program[PATH_MAX] = "", path[PATH_MAX + 32];
-    assert_true(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
-    snprintf(path, sizeof path, "%.*s/libmock_cuda.so", (int)(strrchr(program, '/') - program), program);
+    const char *path = test_beside_program("libmock_cuda.so");
     setenv("WEFT_CUDA_DRIVER", path, 1);
     void *library = dlopen(path, RTLD_NOW | RTLD_NODELETE);
     assert_non_null(library);

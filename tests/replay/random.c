@@ -310,11 +310,6 @@ static void check_program(runner *runners, uint32_t number, tally *t) {
     }
 }
 
-static uint32_t setting(const char *name, uint32_t otherwise) {
-    const char *text = getenv(name);
-    return text ? (uint32_t)strtoul(text, NULL, 10) : otherwise;
-}
-
 static void every_way_gives_the_same_bits(void **state) {
     weft_device *device = *state;
     weft_kernel *kernels[OP_FILL];
@@ -332,8 +327,8 @@ static void every_way_gives_the_same_bits(void **state) {
             runners[w].storages[s] = test_buffer(device, NULL, STORAGE_WORDS * sizeof(uint32_t));
     }
     tally t = {0};
-    uint32_t first = setting("WEFT_TEST_SEED", 1);
-    uint32_t count = setting("WEFT_TEST_GRAPHS", strcmp(weft_device_backend(device), "interp") ? 12 : 48);
+    uint32_t first = test_setting("WEFT_TEST_SEED", 1);
+    uint32_t count = test_setting("WEFT_TEST_GRAPHS", strcmp(weft_device_backend(device), "interp") ? 12 : 48);
     for (uint32_t number = first; number < first + count; number++) check_program(runners, number, &t);
     for (way w = 0; w < WAYS; w++) weft_replay_release(runners[w].replay);
 

@@ -127,8 +127,7 @@ static void run(weft_device *device, const weft_kernel_desc *desc, uint32_t resu
 }
 
 static void compare(weft_device *device, unsigned long count, bool validates) {
-    const char *setting = getenv("WEFT_TEST_KERNELS");
-    if (setting) count = strtoul(setting, NULL, 10);
+    count = test_setting("WEFT_TEST_KERNELS", count);
     for (unsigned long seed = 1; seed <= count; seed++) {
         weft__text source = generate(seed);
         const weft_kernel_desc *desc = WEFT_KERNEL_DESC(.source = source.data, .unoptimized = seed % 4 == 0);

@@ -1,5 +1,5 @@
 # weft_add_test() links this into every test.
-add_library(weft_test_support STATIC errors.c objects.c suites.c)
+add_library(weft_test_support STATIC errors.c objects.c suites.c surroundings.c)
 target_include_directories(weft_test_support PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(weft_test_support PRIVATE _GNU_SOURCE)
 target_link_libraries(weft_test_support PUBLIC PkgConfig::cmocka)

@@ -84,6 +84,12 @@ weft_device *test_reference_device(void);
 // A folder that is removed at exit. From the first suite on, the default cache is in there and never the user's.
 const char *test_directory(void);
 
+// The path of a file in the test program's folder. It lasts until the next call.
+const char *test_beside_program(const char *name);
+
+// The number in an environment variable, by which a random test is scaled or seeded.
+uint64_t test_setting(const char *variable, uint64_t usual);
+
 // ---- Kernels ----
 
 weft_kernel *test_compile(weft_device *device, const char *source);

@@ -7,7 +7,6 @@
 #include <fnmatch.h>
 #include <ftw.h>
 #include <glob.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -255,10 +254,7 @@ int test_on_every_tracer(const char *suite, const struct CMUnitTest *tests, size
 int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t count) {
     if (devices_are_chosen()) return 0;
     test_directory();
-    char program[PATH_MAX] = "", driver[PATH_MAX];
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) abort();
-    snprintf(driver, sizeof driver, "%s/libmock_cuda.so", dirname(program));
-    setenv("WEFT_CUDA_DRIVER", driver, 1);
+    setenv("WEFT_CUDA_DRIVER", test_beside_program("libmock_cuda.so"), 1);
     weft_device *device = weft_device_open("cuda", &absence);
     int failed = run_suite("mock", suite, tests, count, device, device ? NULL : fail_for_absence);
     unsetenv("WEFT_CUDA_DRIVER");

@@ -77,11 +77,6 @@ static void run(weft_device *device, weft_kernel *kernel, const launch *l, resul
     for (int i = 0; i < BUFFERS; i++) weft_buffer_release(views[i]);
 }
 
-static unsigned long setting(const char *name, unsigned long otherwise) {
-    const char *text = getenv(name);
-    return text ? strtoul(text, NULL, 10) : otherwise;
-}
-
 static bool agrees(weft_device *device, unsigned long number, bool shows_source) {
     static results expected, got;
     char *source = generate_grid_kernel(number);
@@ -106,7 +101,8 @@ static bool agrees(weft_device *device, unsigned long number, bool shows_source)
 }
 
 static void tuned_kernels_agree(void **state) {
-    unsigned long first = setting("WEFT_TEST_SEED", 1), count = setting("WEFT_TEST_KERNELS", 24), mismatches = 0;
+    unsigned long first = test_setting("WEFT_TEST_SEED", 1), count = test_setting("WEFT_TEST_KERNELS", 24),
+                  mismatches = 0;
     uint64_t compiles = weft_device_query(*state, WEFT_STAT_COMPILES);
     for (unsigned long number = first; number < first + count; number++) {
         mismatches += !agrees(*state, number, count == 1);

@@ -3,8 +3,6 @@
 #include "streams/common.h"
 
 #include <dlfcn.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -350,9 +348,7 @@ static void the_disk_cache_keeps_pipelines(void **state) {
 }
 
 static void load_mock(void) {
-    char program[PATH_MAX] = "", path[PATH_MAX];
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) abort();
-    snprintf(path, sizeof path, "%s/libmock_vulkan.so", dirname(program));
+    const char *path = test_beside_program("libmock_vulkan.so");
     setenv("WEFT_VULKAN_LOADER", path, 1);
     void *library = dlopen(path, RTLD_NOW);
     if (!library) abort();
