@@ -1,5 +1,7 @@
 #include "array/family.h"
 
+#include "runtime/loan.h"
+
 weft__family *weft__family_create(void) {
     weft__family *family = weft__allocate(sizeof *family);
     if (!family) return NULL;
@@ -48,6 +50,7 @@ void weft__family_join(weft__family *x, weft__family *y) {
 }
 
 weft__family *weft__family_lock(weft__family *family) {
+    weft__loans_postpone();
     for (;;) {
         family = weft__family_head(family);
         pthread_mutex_lock(&family->lock);
@@ -68,4 +71,5 @@ void weft__family_unlock(weft__family *head) {
         next = store->next;
         weft__store_free(store);
     }
+    weft__loans_resume();
 }

@@ -72,7 +72,8 @@ static weft_buffer *take(device_state *state, const weft_stream *stream, uint64_
 // False if the caller is left to release the buffer.
 static bool give(device_state *state, weft_buffer *buffer, const weft_stream *stream) {
     uint64_t room = state->device->memory_size / POOL_SHARE;
-    if (buffer->size > room || atomic_load(&buffer->storage->handles) > 1) return false;
+    if (buffer->size > room || atomic_load(&buffer->storage->handles) > 1 || buffer->storage->was_exported)
+        return false;
     pthread_mutex_lock(&state->lock);
     while (state->pool_count == POOL_CAPACITY || state->pooled_bytes + buffer->size > room)
         weft_buffer_release(take_at(state, 0));
@@ -203,8 +204,11 @@ weft_buffer *weft__rows_view(const weft__rows *rows, uint64_t size, weft_error *
 }
 
 bool weft__rows_overlap(const weft__rows *x, uint64_t x_size, const weft__rows *y, uint64_t y_size) {
-    if (!x->store || !y->store || x->store->buffer->storage != y->store->buffer->storage) return false;
-    uint64_t x_start = x->store->buffer->offset + x->offset, y_start = y->store->buffer->offset + y->offset;
+    if (!x->store || !y->store ||
+        weft__memory_space(x->store->buffer->storage) != weft__memory_space(y->store->buffer->storage))
+        return false;
+    uint64_t x_start = weft__buffer_place(x->store->buffer) + x->offset;
+    uint64_t y_start = weft__buffer_place(y->store->buffer) + y->offset;
     return x_start < y_start + y_size && y_start < x_start + x_size;
 }
 

@@ -94,6 +94,9 @@ weft_status weft__array_check_target(const weft_array *array, const weft_device 
     if (device && storage->device != device)
         return weft__fail(error, INVALID, "the target of %s is %s, which belongs to another device (%s)",
                           weft__title_of(array).text, storage->title, weft_device_backend(storage->device));
+    if (storage->is_read_only)
+        return weft__fail(error, INVALID, "the target of %s is %s, which is read-only", weft__title_of(array).text,
+                          storage->title);
     if (stride < row_bytes)
         return weft__fail(error, INVALID,
                           "the target of %s has a stride of %" PRIu64 " bytes, but a row takes %" PRIu64,

@@ -250,6 +250,7 @@ typedef struct weft__backend {
 
     // These come with WEFT_CAP_CUDA_MEMORY. Destroying a wrapped queue leaves its stream alone.
     bool (*can_reach)(weft__device *device, uint64_t address);
+    void (*wait_for_all)(weft__device *device); // the work of other libraries too
     weft__queue *(*queue_wrap)(weft__device *device, void *cuda_stream, weft_error **error);
 
     // ---- On a queue. Any thread, but one call at a time. A call that fails queues nothing. ----

@@ -67,14 +67,16 @@ static void find_neighbours(const finder *f, weft__ref leader, weft__ref neighbo
     }
 }
 
-// Three loads of four also make a run. The gap shares an aligned 16 bytes with bytes that are in range, and all memory
-// is allocated in such units, so reading it is harmless.
-static bool is_run(const weft__code *code, const weft__ref *members, uint32_t count) {
-    const weft__instr *lowest = &code->instrs[members[0]];
-    if (!members[0] || lowest->alignment < count * weft__type_bytes(lowest->access)) return false;
-    uint32_t present = 0;
+// Three loads of four also make a run, if the gap is sure to be in range. Weft pads other memory to 16 bytes, but a
+// buffer may be the user's, and end with any element.
+static bool is_run(const finder *f, const weft__ref *members, uint32_t count) {
+    const weft__instr *lowest = &f->code->instrs[members[0]];
+    uint32_t bytes = members[0] ? count * weft__type_bytes(lowest->access) : 0, present = 0;
+    if (!bytes || lowest->alignment < bytes) return false;
     for (uint32_t i = 0; i < count; i++) present += members[i] != 0;
-    return present == count || (present == 3 && lowest->op == OP_LOAD);
+    if (present != 3 || lowest->op != OP_LOAD) return present == count;
+    const weft__memory *memory = &f->unit->memories.items[weft__touched_memory(f->code, lowest)];
+    return members[3] || memory->space != SPACE_BUFFER || (memory->alignment >= bytes && memory->size % bytes == 0);
 }
 
 static void add_run(finder *f, weft__ref leader, const weft__ref *members, uint32_t count) {
@@ -95,7 +97,7 @@ static void try_run(finder *f, weft__ref leader) {
     find_neighbours(f, leader, neighbours);
     for (uint32_t count = 4; count >= 2; count /= 2) {
         for (uint32_t start = REACH + 1 - count; start <= REACH; start++) {
-            if (!is_run(f->code, &neighbours[start], count)) continue;
+            if (!is_run(f, &neighbours[start], count)) continue;
             add_run(f, leader, &neighbours[start], count);
             return;
         }

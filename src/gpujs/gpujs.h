@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "front/js/compile.h"
+#include "runtime/loan.h"
 #include "runtime/runtime.h"
 
 #include <weft/js_combine.h>
@@ -73,8 +74,15 @@ struct weft_js {
 
 // The start of a public call: it checks `error` and the handle, and on success holds the lock.
 weft_status weft__gpujs_enter(weft_js *js, const char *call, weft_error **error);
-static inline void weft__gpujs_lock(weft_js *js) { pthread_mutex_lock(&js->lock); }
-static inline void weft__gpujs_unlock(weft_js *js) { pthread_mutex_unlock(&js->lock); }
+static inline void weft__gpujs_lock(weft_js *js) {
+    weft__loans_postpone();
+    pthread_mutex_lock(&js->lock);
+}
+
+static inline void weft__gpujs_unlock(weft_js *js) {
+    pthread_mutex_unlock(&js->lock);
+    weft__loans_resume();
+}
 
 // Unlocks and hands over `cause`, which may be NULL.
 static inline weft_status weft__gpujs_leave(weft_js *js, weft_error *cause, weft_error **error) {

@@ -11,7 +11,8 @@ static bool is_own_output(const weft_js_kernel *kernel, const weft_js_value *val
         if (!output || !output->storage) continue;
         if (value->kind == WEFT_JS_KIND_TEXTURE && value->as.texture == output) return true;
         if (value->kind == WEFT_JS_KIND_BUFFER && output->storage->holders == 1 && !output->storage->is_borrowed &&
-            value->as.buffer->storage == output->storage->buffer->storage)
+            (value->as.buffer->storage == output->storage->buffer->storage ||
+             weft__buffers_overlap(value->as.buffer, output->storage->buffer)))
             return true;
     }
     return false;

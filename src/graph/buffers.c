@@ -11,10 +11,10 @@ static const uint64_t largest_buffer = UINT64_C(1) << 48;
 weft__span weft__span_of(const weft_graph *graph, weft_graph_buffer id) {
     const weft__graph_buffer *part = &graph->buffers[id], *root = &graph->buffers[part->root];
     if (root->buffer) {
-        uint64_t begin = root->buffer->offset + part->offset;
-        return (weft__span){(uintptr_t)root->buffer->storage, begin, begin + part->size};
+        uint64_t begin = weft__buffer_place(root->buffer) + part->offset;
+        return (weft__span){weft__memory_space(root->buffer->storage), begin, begin + part->size};
     }
-    // No storage lies at an address that is not a multiple of 4.
+    // The spaces of memory are multiples of 4.
     uintptr_t space = WEFT__FIRST_FREE_SPACE + (uintptr_t)part->root * 4 + (root->external ? 2 : 1);
     // A buffer that has no size yet still orders the nodes that use it.
     return part->size ? (weft__span){space, part->offset, part->offset + part->size} : weft__whole_space(space);

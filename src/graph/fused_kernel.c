@@ -255,7 +255,7 @@ static const weft_binding *rebind_captures(fuser *f) {
             if (!handle) continue;
             weft__span span = weft__span_of_use(kernel, use);
             *handle = (weft_buffer){.storage = use->storage,
-                                    .offset = span.begin,
+                                    .offset = span.begin - weft__storage_place(use->storage, 0),
                                     .size = span.end - span.begin,
                                     .element = weft__element_of(NULL)};
             value = weft__arg_buffer(handle);

@@ -6,8 +6,8 @@
 
 #include <weft/graph.h>
 
-// Bytes in one space: a weft__storage, one of those below, or a graph's buffer that has no storage yet. Spaces that a
-// bindless array could reach are even numbers.
+// Bytes in one space: a weft__memory_space(), one of those below, or a graph's buffer that has no storage yet. Spaces
+// that a bindless array could reach are even numbers.
 typedef struct weft__span {
     uintptr_t space;
     uint64_t begin, end;

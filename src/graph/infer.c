@@ -100,6 +100,11 @@ static void add_touches(inferrer *in, weft_node node, uint32_t turn, bool for_da
         weft__touch touch = operation->touches[i];
         touch.node = turn;
         if (!for_data_flow || touch.span.space != WEFT__HOST_SPACE) (void)WEFT__PUSH(&in->arena, in->touches, touch);
+        // A buffer may wrap the memory that a copy names as the host's.
+        const weft_device *device = in->graph->device;
+        if (for_data_flow || !desc->host || !device || !device->backend->memory) continue;
+        touch.span.space = weft__address_space(device);
+        (void)WEFT__PUSH(&in->arena, in->touches, touch);
     }
 }
 

@@ -28,11 +28,14 @@ uint32_t weft__input_at(const weft_kernel *kernel, uint64_t offset) {
 }
 
 weft__span weft__span_of_use(const weft_kernel *kernel, const weft__use *use) {
-    weft__span span = weft__whole_space(use->array ? WEFT__BINDLESS_SPACE : (uintptr_t)use->storage);
+    if (use->array) return weft__whole_space(WEFT__BINDLESS_SPACE);
+    const weft__storage *storage = use->storage;
+    weft__span span = {weft__memory_space(storage), weft__storage_place(storage, 0),
+                       weft__storage_place(storage, storage->allocation.size)};
     if (!weft__takes_buffer(kernel, (uint32_t)(use->input - kernel->inputs))) return span;
     weft__buffer_argument captured;
     memcpy(&captured, kernel->captures->block + use->input->offset, sizeof captured);
-    span.begin = captured.address - use->storage->allocation.address;
+    span.begin += captured.address - storage->allocation.address;
     span.end = span.begin + captured.size;
     return span;
 }

@@ -2,7 +2,6 @@
 #include "runtime/stream.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 // Queued commands may hold one part in this many of the device's memory after its buffers were released. Past that,
@@ -26,19 +25,27 @@ weft__element weft__element_of(const weft_type *type) {
 
 // ---- Storage ----
 
-static void destroy_storage(weft__resource *resource) {
-    weft__storage *storage = (weft__storage *)resource;
+static void deallocate(weft__storage *storage) {
     weft_device *device = storage->device;
     if (storage->textures) weft__free_handles(storage);
+    if (storage->was_exported && device->backend->wait_for_all) device->backend->wait_for_all(device->native);
     if (storage->allocation.size) device->backend->deallocate(device->native, &storage->allocation);
     atomic_fetch_sub_explicit(&device->released_bytes, storage->allocation.size, memory_order_relaxed);
+}
+
+static void destroy_storage(weft__resource *resource) {
+    weft__storage *storage = (weft__storage *)resource;
+    weft__loan *loan = storage->loan;
+    if (!storage->is_wrapped) deallocate(storage);
     weft__free(storage);
+    weft__loan_return(loan);
 }
 
 void weft__storage_release(weft__storage *storage) {
     if (!weft__release(&storage->handles)) return;
     weft_device *device = storage->device;
-    atomic_fetch_add_explicit(&device->released_bytes, storage->allocation.size, memory_order_relaxed);
+    if (!storage->is_wrapped)
+        atomic_fetch_add_explicit(&device->released_bytes, storage->allocation.size, memory_order_relaxed);
     weft__resource_release(&storage->resource);
     weft_device_release(device);
 }
@@ -50,10 +57,11 @@ weft__storage *weft__storage_create(weft_device *device, const char *noun, const
         weft__fail_memory(error);
         return NULL;
     }
+    // Not snprintf(), which would take longer than all the rest of wrapping a pointer.
     if (label)
-        snprintf(storage->title, size, "%s '%s'", noun, label);
+        stpcpy(stpcpy(stpcpy(stpcpy(storage->title, noun), " '"), label), "'");
     else
-        snprintf(storage->title, size, "an unnamed %s", noun);
+        stpcpy(stpcpy(storage->title, "an unnamed "), noun);
     weft__resource_init(&storage->resource, destroy_storage);
     weft__references_init(&storage->handles);
     weft_device_retain(device);
@@ -79,6 +87,7 @@ weft_status weft__storage_allocate(weft__storage *storage, uint64_t size, const 
         weft__drain_streams(device);
         status = device->backend->allocate(device->native, size, data, &storage->allocation, &cause);
     }
+    storage->allocation.title = storage->title;
     if (!status) return WEFT_OK;
     storage->allocation = (weft__allocation){0};
     return weft__fail_while(error, cause, "cannot allocate %" PRIu64 " bytes for %s on %s", size, storage->title,
@@ -185,6 +194,90 @@ weft_buffer *weft_byte_buffer_create(weft_device *device, const weft_buffer_desc
     return create(__func__, device, desc, true, error);
 }
 
+// ---- The user's memory ----
+
+// `what` and `title` make the subject of the message.
+static weft_status check_memory(const weft_device *device, weft_memory memory, const char *what, const char *title,
+                                weft_error **error) {
+    if (memory > WEFT_MEMORY_CUDA)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s%s has the unknown kind of memory %u", what, title,
+                          memory);
+    weft_query key = memory == WEFT_MEMORY_HOST ? WEFT_CAP_HOST_MEMORY : WEFT_CAP_CUDA_MEMORY;
+    if (device->backend->memory == key) return WEFT_OK;
+    return weft__fail_lacking(error, key, "%s%s is to be in %s memory on %s", what, title,
+                              memory == WEFT_MEMORY_HOST ? "host" : "CUDA", device->backend->name);
+}
+
+static weft_status check_pointer(const weft__storage *storage, const weft_buffer_wrap_desc *desc, uint64_t size,
+                                 uint32_t alignment, weft_error **error) {
+    const weft_status invalid = WEFT_ERR_INVALID_ARGUMENT;
+    const weft_device *device = storage->device;
+    uint64_t address = (uintptr_t)desc->pointer;
+    if (!address) return weft__fail(error, invalid, "%s wraps a NULL pointer", storage->title);
+    if (address & (alignment - 1))
+        return weft__fail(error, invalid, "%s wraps the pointer %p, which is not aligned to %u, as type '%s' must be",
+                          storage->title, desc->pointer, alignment, weft_type_name(desc->element));
+    if (address > INT64_MAX || size > INT64_MAX - address)
+        return weft__fail(error, invalid, "%s wraps %" PRIu64 " bytes at %p, which is past the end of all memory",
+                          storage->title, size, desc->pointer);
+    bool (*can_reach)(weft__device *, uint64_t) = device->validate ? device->backend->can_reach : NULL;
+    if (can_reach && !(can_reach(device->native, address) && can_reach(device->native, address + size - 1)))
+        return weft__fail(error, invalid, "%s wraps %" PRIu64 " bytes at %p, not all of which this GPU can reach",
+                          storage->title, size, desc->pointer);
+    return WEFT_OK;
+}
+
+// The buffer is a view of an allocation that starts a little before the pointer, as aligned as Weft's own. So whatever
+// judges a view's alignment by its offset is right here too.
+static weft_buffer *wrap(weft__storage *storage, const weft_buffer_wrap_desc *desc, weft_error **error) {
+    const weft_buffer_desc extent = {.size = desc->size, .count = desc->count, .element = desc->element};
+    weft__element element = weft__element_of(desc->element);
+    uint64_t size = 0;
+    if (check_memory(storage->device, desc->memory, "", storage->title, error) ||
+        find_size(&extent, storage->title, &size, error) ||
+        check_pointer(storage, desc, size, element.alignment, error))
+        return NULL;
+    uint64_t offset = (uintptr_t)desc->pointer % WEFT__ALLOCATION_ALIGNMENT, start = (uintptr_t)desc->pointer - offset;
+    storage->allocation = (weft__allocation){start, offset + size, (void *)(uintptr_t)start, storage->title};
+    storage->is_read_only = desc->read_only;
+    return new_handle(storage, offset, size, element, weft_type_name(desc->element), error);
+}
+
+weft_buffer *weft_buffer_wrap(weft_device *device, const weft_buffer_wrap_desc *desc, weft_error **error) {
+    weft_buffer_wrap_desc local = {0};
+    weft_error *cause = NULL;
+    const size_t first_size = WEFT__SIZE_THROUGH(weft_buffer_wrap_desc, user);
+    weft__read_desc(&local, sizeof local, first_size, desc, "weft_buffer_wrap_desc", &cause);
+    if (!device) weft__fail_null(&cause, __func__, "device");
+    weft__storage *storage =
+        cause || weft__pending(error) ? NULL : weft__storage_create(device, "buffer", local.label, &cause);
+    weft_buffer *buffer = NULL;
+    if (storage) {
+        storage->is_wrapped = true;
+        if (!local.release || (storage->loan = weft__loan_create(local.release, local.user)))
+            buffer = wrap(storage, &local, &cause);
+        else
+            weft__fail_memory(&cause);
+    }
+    bool is_lent = storage && storage->loan;
+    if (storage) weft__storage_release(storage);
+    if (!is_lent && desc && desc->struct_size >= first_size && desc->release) desc->release(desc->user);
+    weft__fail_with(error, cause);
+    return buffer;
+}
+
+void *weft_buffer_pointer(const weft_buffer *buffer, weft_memory memory, weft_error **error) {
+    if (weft__pending(error)) return NULL;
+    if (!buffer) {
+        weft__fail_null(error, __func__, "buffer");
+        return NULL;
+    }
+    if (check_memory(buffer->storage->device, memory, "a pointer to ", buffer->storage->title, error)) return NULL;
+    return (void *)(uintptr_t)weft__buffer_argument_of(buffer).address;
+}
+
+// ---- Views ----
+
 weft_buffer *weft_buffer_view(weft_buffer *buffer, uint64_t first, uint64_t count, weft_error **error) {
     if (weft__pending(error)) return NULL;
     uint64_t total = weft_buffer_count(buffer);
@@ -215,6 +308,10 @@ weft_buffer *weft_buffer_retype(weft_buffer *buffer, const weft_type *element, w
         weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                    "%s has %" PRIu64 " bytes, which is not whole elements of type '%s' (%" PRIu64 " bytes)", title,
                    buffer->size, name, wanted.size);
+    else if (buffer->offset % wanted.alignment && buffer->storage->is_wrapped)
+        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                   "%s starts at address 0x%" PRIx64 ", which is not aligned to %u, as type '%s' must be", title,
+                   weft__buffer_place(buffer), wanted.alignment, name);
     else if (buffer->offset % wanted.alignment)
         weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                    "a view at byte %" PRIu64 " of %s is not aligned to %u, as type '%s' must be", buffer->offset, title,
@@ -226,6 +323,8 @@ weft_buffer *weft_buffer_retype(weft_buffer *buffer, const weft_type *element, w
 
 uint64_t weft_buffer_size(const weft_buffer *buffer) { return buffer ? buffer->size : 0; }
 uint64_t weft_buffer_count(const weft_buffer *buffer) { return buffer ? buffer->size / buffer->element.size : 0; }
+weft_bool weft_buffer_is_read_only(const weft_buffer *buffer) { return buffer && buffer->storage->is_read_only; }
+weft_device *weft_buffer_device(const weft_buffer *buffer) { return buffer ? buffer->storage->device : NULL; }
 
 void weft_buffer_retain(weft_buffer *buffer) {
     if (buffer) weft__retain(&buffer->references);

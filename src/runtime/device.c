@@ -201,6 +201,8 @@ uint64_t weft_device_query(const weft_device *device, weft_query key) {
     case WEFT_CAP_CALLER_SUBMISSION: return true; // recordings need nothing of a back end
     case WEFT_CAP_MAX_BLOCK_THREADS: return device->max_block_threads;
     case WEFT_CAP_RAY_TRACER: return tracer_kind(device);
+    case WEFT_CAP_HOST_MEMORY:
+    case WEFT_CAP_CUDA_MEMORY: return device->backend->memory == key;
     case WEFT_STAT_COMPILES: return atomic_load(&device->compiles);
     case WEFT_STAT_CACHE_HITS: return atomic_load(&device->cache_hits);
     default: return device->backend->query(device->native, key);

@@ -117,6 +117,23 @@ static inline weft_status use_resource(const binding *b, weft_arg_kind kind) {
     return WEFT_OK;
 }
 
+COLD static weft_status refuse_alignment(const binding *b, const weft_buffer *buffer) {
+    const char *title = buffer->storage->title;
+    uint32_t alignment = b->input->element.alignment;
+    if (buffer->storage->is_wrapped)
+        return refuse(b, WEFT_ERR_INVALID_ARGUMENT, "is %s, whose address 0x%" PRIx64 " is not aligned to %u", title,
+                      weft__buffer_place(buffer), alignment);
+    return refuse(b, WEFT_ERR_INVALID_ARGUMENT, "is a view at byte %" PRIu64 " of %s, which is not aligned to %u",
+                  buffer->offset, title, alignment);
+}
+
+static weft_status check_unwritten(const binding *b, const weft__storage *storage) {
+    weft_status status = weft__find_writes(b->packed->kernel, b->error);
+    if (status || !b->input->is_written) return status;
+    return refuse(b, WEFT_ERR_INVALID_ARGUMENT, "is %s, which is read-only, and the kernel writes to it",
+                  storage->title);
+}
+
 static weft_status bind_buffer(const binding *b) {
     weft_status status = use_resource(b, WEFT_ARG_BUFFER);
     if (status) return status;
@@ -130,15 +147,13 @@ static weft_status bind_buffer(const binding *b) {
     if (buffer->size % wanted->size)
         return refuse(b, invalid, "is %s, whose %" PRIu64 " bytes are not whole elements of %" PRIu64 " bytes",
                       storage->title, buffer->size, wanted->size);
-    if (buffer->offset & (wanted->alignment - 1))
-        return refuse(b, invalid, "is a view at byte %" PRIu64 " of %s, which is not aligned to %u", buffer->offset,
-                      storage->title, wanted->alignment);
+    if (buffer->offset & (wanted->alignment - 1)) return refuse_alignment(b, buffer);
     if (buffer->size > UINT32_MAX && buffer->size / wanted->size > UINT32_MAX)
         return refuse(b, WEFT_ERR_LIMIT, "is %s, whose %" PRIu64 " elements are past the limit of %u: pass a view",
                       storage->title, buffer->size / wanted->size, UINT32_MAX);
     weft__buffer_argument argument = weft__buffer_argument_of(buffer);
     memcpy(b->to, &argument, sizeof argument);
-    return WEFT_OK;
+    return storage->is_read_only ? check_unwritten(b, storage) : WEFT_OK;
 }
 
 static weft_status bind_image(const binding *b) {

@@ -115,6 +115,7 @@ typedef struct weft__storage {
     struct weft__texture_handles *textures; // for an image that texture units can read; otherwise NULL
     bool is_wrapped, is_read_only;          // the memory is the user's
     struct weft__loan *loan;                // to return then, or NULL
+    atomic_bool was_exported;               // so another library's queued work may still use it
     char title[];                           // for messages: "buffer 'x'", or "an unnamed buffer"
 } weft__storage;
 
@@ -144,8 +145,10 @@ struct weft_buffer {
 
 // Wrapped memory may overlap any other, so whether bytes meet is not told by their storages. Two bytes are the same if
 // they have one space and one place in it. A space is a multiple of 4.
+static inline uintptr_t weft__address_space(const weft_device *device) { return (uintptr_t)device; }
+
 static inline uintptr_t weft__memory_space(const weft__storage *storage) {
-    return storage->device->backend->memory ? (uintptr_t)storage->device : (uintptr_t)storage;
+    return storage->device->backend->memory ? weft__address_space(storage->device) : (uintptr_t)storage;
 }
 
 static inline uint64_t weft__storage_place(const weft__storage *storage, uint64_t offset) {

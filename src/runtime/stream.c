@@ -29,9 +29,11 @@ static bool finish_commands(weft_stream *stream, weft__patience patience) {
     if (failure) weft__fail_while(&cause, failure, "work on %s failed", stream->title);
     weft__stream_fail(stream, cause);
 
+    weft__loans_postpone();
     pthread_mutex_lock(&stream->lock);
     weft__stream_release_until(stream, held);
     pthread_mutex_unlock(&stream->lock);
+    weft__loans_resume();
     return is_whole;
 }
 
@@ -51,9 +53,11 @@ weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
 }
 
 void weft__drain_streams(weft_device *device) {
+    weft__loans_postpone();
     pthread_mutex_lock(&device->lock);
     for (weft_stream *stream = device->streams; stream; stream = stream->next) finish_commands(stream, FOR_DEVICE);
     pthread_mutex_unlock(&device->lock);
+    weft__loans_resume();
 }
 
 // ---- Closing ----
@@ -105,6 +109,7 @@ void weft__stream_close(weft_stream *stream) {
     pthread_cond_destroy(&stream->callbacks.wake);
     pthread_cond_destroy(&stream->batch.ended);
     pthread_mutex_destroy(&stream->lock);
+    weft__loan_return(stream->loan);
     weft__free(stream->held);
     weft__free(stream->title);
     weft__free(stream);
@@ -145,10 +150,14 @@ bool weft__finish_streams(weft_device *device) {
 
 // ---- Handles ----
 
-weft_stream *weft__stream_open(weft_device *device, char *title, const weft_stream_desc *desc, weft_error **error) {
+// It has a queue of its own, unless it is given one that is `wrapped`.
+static weft_stream *open_stream(weft_device *device, char *title, const weft_stream_desc *desc,
+                                const weft_stream_wrap_desc *wrapped, weft_error **error) {
     weft_stream *stream = title ? weft__allocate(sizeof *stream) : NULL;
     if (!stream) weft__fail_memory(error);
-    weft__queue *queue = stream ? device->backend->queue_create(device->native, error) : NULL;
+    weft__queue *queue = !stream   ? NULL
+                         : wrapped ? device->backend->queue_wrap(device->native, wrapped->cuda_stream, error)
+                                   : device->backend->queue_create(device->native, error);
     if (!queue) {
         weft__free(stream);
         weft__free(title);
@@ -172,6 +181,10 @@ weft_stream *weft__stream_open(weft_device *device, char *title, const weft_stre
     return stream;
 }
 
+weft_stream *weft__stream_open(weft_device *device, char *title, const weft_stream_desc *desc, weft_error **error) {
+    return open_stream(device, title, desc, NULL, error);
+}
+
 weft_stream *weft_device_stream(weft_device *device) { return device ? device->stream : NULL; }
 
 char *weft__read_stream_desc(const char *call, const weft_device *device, const char *noun,
@@ -192,14 +205,42 @@ char *weft__read_stream_desc(const char *call, const weft_device *device, const 
     return NULL;
 }
 
-weft_stream *weft_stream_create(weft_device *device, const weft_stream_desc *desc, weft_error **error) {
+static weft_stream *create(const char *call, weft_device *device, const weft_stream_desc *desc,
+                           const weft_stream_wrap_desc *wrapped, weft_error **error) {
     weft_stream_desc local;
-    char *title = weft__read_stream_desc(__func__, device, "stream", desc, &local, error);
+    char *title = weft__read_stream_desc(call, device, "stream", desc, &local, error);
     if (!title) return NULL;
+    if (wrapped && !device->backend->queue_wrap) {
+        weft__fail_lacking(error, WEFT_CAP_CUDA_MEMORY, "%s is to wrap a CUDA stream", title);
+        weft__free(title);
+        return NULL;
+    }
     if (!weft__is_in_callback()) close_abandoned(device, false);
-    weft_stream *stream = weft__stream_open(device, title, &local, error);
+    weft_stream *stream = open_stream(device, title, &local, wrapped, error);
     if (stream) weft_device_retain(device);
     return stream;
+}
+
+weft_stream *weft_stream_create(weft_device *device, const weft_stream_desc *desc, weft_error **error) {
+    return create(__func__, device, desc, NULL, error);
+}
+
+weft_stream *weft_stream_wrap(weft_device *device, const weft_stream_wrap_desc *desc, weft_error **error) {
+    weft_stream_wrap_desc local;
+    weft_stream *stream = NULL;
+    const size_t first_size = WEFT__SIZE_THROUGH(weft_stream_wrap_desc, user);
+    if (!weft__pending(error) &&
+        !weft__read_desc(&local, sizeof local, first_size, desc, "weft_stream_wrap_desc", error))
+        stream = create(
+            __func__, device,
+            WEFT_STREAM_DESC(.label = local.label, .tag = local.tag, .print_buffer_size = local.print_buffer_size),
+            &local, error);
+    if (!desc || desc->struct_size < first_size || !desc->release) return stream;
+    if (stream && (stream->loan = weft__loan_create(desc->release, desc->user))) return stream;
+    if (stream) weft__fail_memory(error);
+    weft_stream_release(stream);
+    desc->release(desc->user);
+    return NULL;
 }
 
 weft_stream_tag weft_stream_get_tag(const weft_stream *stream) { return stream ? stream->tag : WEFT_STREAM_COMPUTE; }

@@ -2,6 +2,7 @@
 #ifndef WEFT_RUNTIME_STREAM_H
 #define WEFT_RUNTIME_STREAM_H
 
+#include "runtime/loan.h"
 #include "runtime/recording.h"
 #include "runtime/reports.h"
 #include "runtime/schedule.h"
@@ -14,6 +15,7 @@ struct weft_stream {
     weft_device *device;
     char *title; // for messages
     weft_stream_tag tag;
+    weft__loan *loan;           // of a wrapped stream, or NULL
     weft__recording *recording; // unless NULL, there is no queue, and of the rest only `lock` and `batch` are used
 
     // Guarded by the device's lock.
@@ -127,7 +129,7 @@ weft_status weft__stream_read_now(weft_stream *stream, void *data, const weft__a
 // For the backlog's thread, with no lock held, when it has queued this command or a part of it.
 void weft__stream_count_deferred(weft_stream *stream, const weft__command *command);
 
-// With the lock held, lets go of the holds before `position`.
+// With the lock held and loans postponed, lets go of the holds before `position`.
 void weft__stream_release_until(weft_stream *stream, uint64_t position);
 
 #endif

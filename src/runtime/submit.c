@@ -50,9 +50,12 @@ static uint64_t mark(weft_stream *stream, uint64_t position) {
 void weft__stream_count_deferred(weft_stream *stream, const weft__command *command) {
     if (++stream->unmarked_commands < WEFT__COMMANDS_PER_MARK) return;
     uint64_t unused = mark(stream, command->held);
+    weft__loans_postpone();
     pthread_mutex_lock(&stream->lock);
     weft__stream_release_until(stream, unused);
     pthread_mutex_unlock(&stream->lock);
+    weft__enter_callbacks(); // the function of a loan must not wait for this thread
+    weft__loans_resume();
 }
 
 // ---- Commands ----
@@ -72,6 +75,7 @@ void weft__stream_lock(weft_stream *stream) {
 weft_status weft__batch_begin(weft_stream *stream, weft_error **error) {
     weft_status status = weft__check_not_holding_up(stream, error);
     if (status) return status;
+    weft__loans_postpone();
     weft__stream_lock(stream);
     stream->batch.depth++;
     stream->batch.thread = pthread_self();
@@ -83,6 +87,7 @@ void weft__batch_end(weft_stream *stream) {
     pthread_mutex_lock(&stream->lock);
     if (!--stream->batch.depth) pthread_cond_broadcast(&stream->batch.ended);
     pthread_mutex_unlock(&stream->lock);
+    weft__loans_resume();
 }
 
 weft_status weft__stream_begin(weft_stream *stream, weft_stream_tag needs, const char *kernel, uint32_t holds,
@@ -105,9 +110,13 @@ weft_status weft__stream_begin(weft_stream *stream, weft_stream_tag needs, const
 
 void weft__stream_end(weft_stream *stream) {
     bool is_deferring = stream->is_deferring;
-    if (!is_deferring && ++stream->unmarked_commands >= WEFT__COMMANDS_PER_MARK)
+    bool marks = !is_deferring && ++stream->unmarked_commands >= WEFT__COMMANDS_PER_MARK;
+    if (marks) {
+        weft__loans_postpone();
         weft__stream_release_until(stream, mark(stream, stream->held_end));
+    }
     pthread_mutex_unlock(&stream->lock);
+    if (marks) weft__loans_resume();
     if (is_deferring && !stream->device->unlimited_queue) weft__backlog_limit(stream, FOR_DEVICE);
 }
 

@@ -41,17 +41,27 @@ static weft_status submit(weft_stream *stream, const transfer *t, weft_error **e
     return status;
 }
 
+static bool overlaps_host(const weft_buffer *buffer, const transfer *t) {
+    uint64_t host = (uintptr_t)(t->to ? t->host_from : t->host_to), place = weft__buffer_place(buffer) + t->offset;
+    return buffer->storage->device->backend->memory == WEFT_CAP_HOST_MEMORY && !t->copies_host &&
+           host < place + t->size && place < host + t->size;
+}
+
 static weft_status transfer_with_host(const char *call, weft_stream *stream, const transfer *t, weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
     const weft_buffer *buffer = t->to ? t->to : t->from;
     if (!buffer || !stream) return weft__fail_null(error, call, buffer ? "stream" : "buffer");
     if (t->size && !t->host_to && !t->host_from) return weft__fail_null(error, call, "host memory");
     weft_status status = check_owner(stream, buffer, error);
+    if (!status && t->to) status = weft__check_writable(buffer->storage, error);
     if (status) return status;
     if (t->offset > buffer->size || t->size > buffer->size - t->offset)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                           "cannot %s %" PRIu64 " bytes at offset %" PRIu64 " of %s, which has %" PRIu64 " bytes",
                           t->to ? "write" : "read", t->size, t->offset, buffer->storage->title, buffer->size);
+    if (overlaps_host(buffer, t))
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "cannot copy between %s and host memory that overlaps it",
+                          buffer->storage->title);
     return t->size ? submit(stream, t, error) : WEFT_OK;
 }
 
@@ -96,12 +106,13 @@ weft_status weft_stream_copy(weft_stream *stream, weft_buffer *to, weft_buffer *
     if (!stream || !to || !from) return weft__fail_null(error, __func__, stream ? "buffer" : "stream");
     weft_status status = check_owner(stream, to, error);
     if (!status) status = check_owner(stream, from, error);
+    if (!status) status = weft__check_writable(to->storage, error);
     if (status) return status;
     if (to->size != from->size)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                           "cannot copy %s, which has %" PRIu64 " bytes, to %s, which has %" PRIu64,
                           from->storage->title, from->size, to->storage->title, to->size);
-    if (to->storage == from->storage && to->offset < from->offset + from->size && from->offset < to->offset + to->size)
+    if (weft__buffers_overlap(to, from))
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "cannot copy between parts of %s that overlap",
                           to->storage->title);
     return submit(stream, &(transfer){.to = to, .from = from, .size = to->size}, error);
@@ -111,6 +122,7 @@ weft_status weft_stream_fill(weft_stream *stream, weft_buffer *buffer, uint8_t b
     if (weft__pending(error)) return weft__pending(error);
     if (!stream || !buffer) return weft__fail_null(error, __func__, stream ? "buffer" : "stream");
     weft_status status = check_owner(stream, buffer, error);
+    if (!status) status = weft__check_writable(buffer->storage, error);
     weft__stretch stretch = {buffer->storage, buffer->offset, buffer->size};
     return status ? status : weft__stream_submit_fill(stream, &stretch, byte, error);
 }

@@ -285,7 +285,7 @@ void weft__variants_free(weft_kernel *kernel) {
     }
 }
 
-// ---- Which images a kernel writes ----
+// ---- Which images and buffers a kernel writes ----
 
 static void note_stores(weft_kernel *kernel, const weft__unit *unit, const weft__code *code) {
     uint32_t count = kernel->signature->parameter_count + kernel->signature->capture_count;
@@ -300,7 +300,9 @@ static void note_stores(weft_kernel *kernel, const weft__unit *unit, const weft_
 // Only after the passes does each store name its memory, and only a storage that can be written leaves any stores.
 weft_status weft__find_writes(weft_kernel *kernel, weft_error **error) {
     if (atomic_load_explicit(&kernel->knows_writes, memory_order_acquire)) return WEFT_OK;
-    weft__options options = {.storages = weft__storage_bit(WEFT_STORAGE_BYTE1)};
+    weft__options options = {.fast_math = kernel->options.fast_math,
+                             .unoptimized = kernel->options.unoptimized,
+                             .storages = weft__storage_bit(WEFT_STORAGE_BYTE1)};
     weft__unit unit = {0};
     weft_error *cause = NULL;
     pthread_mutex_lock(&kernel->lock);

@@ -110,7 +110,7 @@ weft_status weft__chunks_check_alike(const char *id, const char *name, const wef
 typedef struct weft__placement {
     const struct weft__storage *storage; // to compare. NULL if it has no rows, or no device memory yet
     const weft_device *device;
-    uint64_t start, end; // in bytes of the storage
+    uint64_t start, end; // places in the storage's memory space
     bool is_packed;
     bool is_borrowed; // it is an array over a caller's buffer, or a view of one
     bool is_pending;  // it is an operation that has yet to be computed, or a view of one

@@ -156,13 +156,16 @@ static bool targets_may_be_read(recipe *r, const weft_simple_compile_desc *desc,
     weft__map written = {0};
     for (uint32_t i = 0; i < desc->target_count; i++) {
         const weft__storage *storage = desc->targets[i].buffer->storage;
+        if (storage->is_wrapped) return true; // it may overlap any other
         void **slot = weft__map_slot(&written, &r->scratch, &storage, sizeof storage);
         if (!slot) return weft__fail_memory(r->error);
         *slot = r;
     }
     for (uint32_t i = 0; desc->target_count && i < needed->count; i++) {
         weft__placement at = weft__placement_of(needed->items[i]);
-        if (at.has_leaves || weft__map_get(&written, &at.storage, sizeof at.storage)) return true;
+        if (at.has_leaves || (at.storage && at.storage->is_wrapped) ||
+            weft__map_get(&written, &at.storage, sizeof at.storage))
+            return true;
     }
     return false;
 }

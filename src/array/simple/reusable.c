@@ -157,7 +157,8 @@ static weft_status take_targets(run *r, const weft_simple_run_desc *desc) {
 
 static int compare_ranges(const void *first, const void *second) {
     const weft__placement *x = &((const range *)first)->at, *y = &((const range *)second)->at;
-    if (x->storage != y->storage) return (uintptr_t)x->storage < (uintptr_t)y->storage ? -1 : 1;
+    uintptr_t x_space = weft__memory_space(x->storage), y_space = weft__memory_space(y->storage);
+    if (x_space != y_space) return x_space < y_space ? -1 : 1;
     return (x->start > y->start) - (x->start < y->start);
 }
 
@@ -167,7 +168,8 @@ static weft_status check_overlaps(run *r) {
     const range *furthest[2] = {0}; // of the inputs and of the targets so far
     for (uint32_t i = 0; i < r->ranges.count; i++) {
         const range *next = &r->ranges.items[i];
-        if (i && next->at.storage != next[-1].at.storage) furthest[0] = furthest[1] = NULL;
+        if (i && weft__memory_space(next->at.storage) != weft__memory_space(next[-1].at.storage))
+            furthest[0] = furthest[1] = NULL;
         for (int kind = next->is_target ? 0 : 1; kind < 2; kind++) {
             if (!furthest[kind] || furthest[kind]->at.end <= next->at.start) continue;
             const range *target = next->is_target ? next : furthest[kind],

@@ -111,7 +111,7 @@ weft__placement weft__placement_of(const weft_array *array) {
     if (buffer) {
         placement.storage = array->length ? buffer->storage : NULL;
         placement.device = buffer->storage->device;
-        placement.start = buffer->offset + rows.offset;
+        placement.start = weft__buffer_place(buffer) + rows.offset;
         placement.end = placement.start + weft__span(array->length, rows.stride, weft__row_bytes(array));
     }
     weft__family_unlock(family);

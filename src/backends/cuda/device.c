@@ -97,6 +97,7 @@ static weft__device *open_device(const weft__device_options *options, weft_error
         weft__fail_memory(error);
         return NULL;
     }
+    device->index = options->index;
     device->core_count = weft__core_count();
     pthread_mutex_init(&device->staging_lock, NULL);
     uint32_t count = weft__cuda_driver_open(&device->driver, error);
@@ -127,6 +128,7 @@ static uint64_t query(const weft__device *base, weft_query key) {
 const weft__backend weft__cuda_backend = {
     .name = "cuda",
     .gpu = true,
+    .memory = WEFT_CAP_CUDA_MEMORY,
     .enumerate = enumerate,
     .open = open_device,
     .language = "ptx",
@@ -160,6 +162,12 @@ const weft__backend weft__cuda_backend = {
     .graph_update = weft__cuda_graph_update,
     .graph_destroy = weft__cuda_graph_destroy,
     .graph_launch = weft__cuda_graph_launch,
+    .native = weft__cuda_native,
+    .can_reach = weft__cuda_can_reach,
+    .wait_for_all = weft__cuda_wait_for_all,
+    .queue_wrap = weft__cuda_queue_wrap,
+    .flush = weft__cuda_flush,
+    .order = weft__cuda_order,
     .mark = weft__cuda_mark,
     .passed = weft__cuda_passed,
     .synchronize = weft__cuda_synchronize,

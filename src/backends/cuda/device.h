@@ -19,6 +19,7 @@ typedef struct weft__cuda_texture_limits {
 typedef struct weft__cuda_device {
     weft__device base;
     weft__cuda_driver driver;
+    uint32_t index;
     cu_device handle;
     cu_context context;   // the primary one, which the CUDA runtime and the libraries built on it also use
     uint32_t max_grid[3]; // in blocks
@@ -37,12 +38,14 @@ typedef struct weft__cuda_device {
 
 typedef struct weft__cuda_queue {
     weft__queue base;
-    cu_stream stream;
+    cu_stream stream; // as weft__cuda_stream_of() gives it
+    bool is_wrapped;  // the stream is the user's
+    uint64_t thread;  // if it is a thread's default stream, that thread's number
 
     // Each of these is made when it is first needed.
     cu_event marks[WEFT__MARK_COUNT];
     cu_stream second_lane; // of a large transfer, which `stream` awaits
-    cu_event junction;     // where the lanes part and meet
+    cu_event junction;     // where one stream follows another
     void *staging[STAGING_COUNT];
 
     pthread_mutex_t delivery_lock; // for changes to the rest
@@ -59,6 +62,14 @@ typedef struct weft__cuda_program {
 
 static inline weft__cuda_device *weft__cuda_device_of(weft__device *device) { return (weft__cuda_device *)device; }
 static inline weft__cuda_queue *weft__cuda_queue_of(weft__queue *queue) { return (weft__cuda_queue *)queue; }
+
+uint64_t weft__cuda_thread_number(void);
+
+// No other thread can name a thread's default stream. They use the legacy stream instead, whose commands follow all
+// that is in such streams and precede all that comes later.
+static inline cu_stream weft__cuda_stream_of(const weft__cuda_queue *queue) {
+    return queue->thread && queue->thread != weft__cuda_thread_number() ? WEFT_CUDA_LEGACY_STREAM : queue->stream;
+}
 
 // The driver works in the calling thread's current context. These two make that ours for a while, on any thread, and
 // put the caller's back. Leave only if entering succeeded.
@@ -90,6 +101,15 @@ weft_status weft__cuda_allocate(weft__device *base, uint64_t size, const void *d
                                 weft_error **error);
 void weft__cuda_deallocate(weft__device *base, const weft__allocation *allocation);
 
+// ---- foreign.c ----
+
+bool weft__cuda_native(weft__device *base, weft__queue *queue, const weft__allocation *allocation, weft_native key,
+                       uint64_t *handle);
+bool weft__cuda_can_reach(weft__device *base, uint64_t address);
+void weft__cuda_wait_for_all(weft__device *base);
+weft_status weft__cuda_flush(weft__queue *base, weft_error **error);
+weft_status weft__cuda_order(weft__queue *base, void *cuda_stream, bool leads, weft_error **error);
+
 // ---- texture.c ----
 
 bool weft__cuda_texture_create(weft__device *base, const weft__texture_desc *desc, uint64_t *handle);
@@ -109,6 +129,9 @@ void weft__cuda_unload(weft__device *base, weft__program *program);
 // In the context. These release what transfers have made for a queue, and for its device.
 void weft__cuda_lanes_close(weft__cuda_queue *queue);
 void weft__cuda_staging_close(weft__cuda_device *device);
+
+// In the context. Later commands of `follower` wait for what is in `leader`.
+cu_result weft__cuda_follow(weft__cuda_queue *queue, cu_stream follower, cu_stream leader);
 
 // In the context, before a mark or a fence: puts the delivery that is held, if any, in the stream.
 cu_result weft__cuda_queue_delivery(weft__cuda_queue *queue);
@@ -138,6 +161,7 @@ weft_status weft__cuda_graph_launch(weft__queue *base, weft__native_graph *graph
 // ---- queue.c ----
 
 weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error);
+weft__queue *weft__cuda_queue_wrap(weft__device *base, void *cuda_stream, weft_error **error);
 void weft__cuda_queue_destroy(weft__queue *base);
 weft_status weft__cuda_dispatch(weft__queue *base, const weft__program *program, weft__launch *arguments, uint32_t size,
                                 weft_error **error);

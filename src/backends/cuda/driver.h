@@ -44,6 +44,7 @@ enum { CU_INPUT_PTX = 1 };
 enum { CU_STREAM_UNORDERED = 1 }; // with the legacy default stream
 enum { CU_EVENT_SLEEPS = 1, CU_EVENT_UNTIMED = 2 };
 enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2 };
+enum { CU_POINTER_ON_DEVICE = 3 };
 enum { CU_POOL_RESIDENT = 1, CU_POOL_ON_DEVICE = 1, CU_POOL_RELEASE_THRESHOLD = 4 };
 enum { CU_PORT_PROGRAMMATIC = 1, CU_EDGE_PROGRAMMATIC = 1 };
 enum { CU_RESOURCE_PITCHED = 3 };
@@ -140,6 +141,8 @@ _Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu
     F(context_get, cuCtxGetCurrent, cu_context *context)                                                               \
     F(context_push, cuCtxPushCurrent_v2, cu_context context)                                                           \
     F(context_pop, cuCtxPopCurrent_v2, cu_context *context)                                                            \
+    F(context_wait, cuCtxSynchronize, void)                                                                            \
+    F(pointer_attribute, cuPointerGetAttribute, void *value, int attribute, cu_address address)                        \
     F(allocate, cuMemAlloc_v2, cu_address *address, size_t size)                                                       \
     F(deallocate, cuMemFree_v2, cu_address address)                                                                    \
     F(pin, cuMemHostAlloc, void **memory, size_t size, unsigned flags)                                                 \

@@ -199,6 +199,7 @@ bool weft__cuda_graph_update(weft__device *base, weft__native_graph *graph, cons
 weft_status weft__cuda_graph_launch(weft__queue *base, weft__native_graph *graph, weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device, device->driver.graph_launch(graph->exec, weft__cuda_queue_of(base)->stream));
+    WEFT__CUDA_IN_CONTEXT(result, device,
+                          device->driver.graph_launch(graph->exec, weft__cuda_stream_of(weft__cuda_queue_of(base))));
     return weft__cuda_check(&device->driver, result, "launch the graph", NULL, error);
 }

@@ -67,8 +67,7 @@ static cu_result allocate_filled(const weft__cuda_device *device, uint64_t size,
     const weft__cuda_driver *driver = &device->driver;
     if (size > device->memory_size) return CU_OUT_OF_MEMORY;
     cu_address start;
-    // A wide load may read to the end of its 16 bytes.
-    cu_result result = take_aligned(device, weft__align_up(size, 16), &start);
+    cu_result result = take_aligned(device, size, &start);
     if (result != CU_SUCCESS) return result;
 
     // The driver's blocking copy will not do: it may return once the bytes are staged, and no queue would wait for

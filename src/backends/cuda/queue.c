@@ -6,21 +6,39 @@
 // A wait polls for this long and then sleeps. Waking takes tens of microseconds, which only a short wait would notice.
 enum { POLL_NANOSECONDS = 2000000 };
 
-weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error) {
-    const weft__cuda_device *device = weft__cuda_device_of(base);
+static weft__cuda_queue *new_queue(weft__device *base, cu_stream stream, weft_error **error) {
     weft__cuda_queue *queue = weft__allocate(sizeof *queue);
     if (!queue) {
         weft__fail_memory(error);
         return NULL;
     }
     queue->base.device = base;
+    queue->stream = stream;
+    pthread_mutex_init(&queue->delivery_lock, NULL);
+    return queue;
+}
+
+static void free_queue(weft__cuda_queue *queue) {
+    pthread_mutex_destroy(&queue->delivery_lock);
+    weft__free(queue);
+}
+
+weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base);
+    weft__cuda_queue *queue = new_queue(base, NULL, error);
+    if (!queue) return NULL;
     cu_result result;
     WEFT__CUDA_IN_CONTEXT(result, device, device->driver.stream_create(&queue->stream, CU_STREAM_UNORDERED));
-    if (weft__cuda_check(&device->driver, result, "create a stream", NULL, error) != WEFT_OK) {
-        weft__free(queue);
-        return NULL;
-    }
-    pthread_mutex_init(&queue->delivery_lock, NULL);
+    if (weft__cuda_check(&device->driver, result, "create a stream", NULL, error) == WEFT_OK) return &queue->base;
+    free_queue(queue);
+    return NULL;
+}
+
+weft__queue *weft__cuda_queue_wrap(weft__device *base, void *cuda_stream, weft_error **error) {
+    weft__cuda_queue *queue = new_queue(base, cuda_stream ? cuda_stream : WEFT_CUDA_LEGACY_STREAM, error);
+    if (!queue) return NULL;
+    queue->is_wrapped = true;
+    if (cuda_stream == WEFT_CUDA_PER_THREAD_STREAM) queue->thread = weft__cuda_thread_number();
     return &queue->base;
 }
 
@@ -31,11 +49,10 @@ void weft__cuda_queue_destroy(weft__queue *base) {
         for (uint32_t slot = 0; slot < WEFT__MARK_COUNT; slot++)
             if (queue->marks[slot]) device->driver.event_destroy(queue->marks[slot]);
         weft__cuda_lanes_close(queue);
-        device->driver.stream_destroy(queue->stream);
+        if (!queue->is_wrapped) device->driver.stream_destroy(queue->stream);
         weft__cuda_leave(device);
     }
-    pthread_mutex_destroy(&queue->delivery_lock);
-    weft__free(queue);
+    free_queue(queue);
 }
 
 // ---- Launches ----
@@ -75,7 +92,7 @@ weft_status weft__cuda_dispatch(weft__queue *base, const weft__program *program,
     (void)size; // the driver has it from the kernel
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     cu_function function = ((const weft__cuda_program *)program)->function;
-    cu_stream stream = weft__cuda_queue_of(base)->stream;
+    cu_stream stream = weft__cuda_stream_of(weft__cuda_queue_of(base));
     cu_context current = NULL;
     cu_result result;
     device->driver.context_get(&current);
@@ -102,8 +119,9 @@ static cu_result record(const weft__cuda_driver *driver, cu_stream stream, cu_ev
 // Once the event has passed, so has all before it, down to the last byte of a download.
 static cu_result record_progress(weft__cuda_queue *queue, cu_event *event) {
     cu_result result = weft__cuda_queue_delivery(queue);
-    return result == CU_SUCCESS ? record(&weft__cuda_device_of(queue->base.device)->driver, queue->stream, event)
-                                : result;
+    return result == CU_SUCCESS
+               ? record(&weft__cuda_device_of(queue->base.device)->driver, weft__cuda_stream_of(queue), event)
+               : result;
 }
 
 weft_status weft__cuda_mark(weft__queue *base, uint32_t slot, weft_error **error) {
@@ -123,12 +141,14 @@ bool weft__cuda_passed(weft__queue *base, uint32_t slot, bool wait) {
 }
 
 // The driver's own wait for a stream spins to the end, unless the context says otherwise, and that is not ours to set.
-static cu_result wait_for_stream(const weft__cuda_driver *driver, cu_stream stream) {
-    uint64_t start = weft__nanoseconds();
-    do {
+static cu_result wait_for_stream(const weft__cuda_driver *driver, const weft__cuda_queue *queue) {
+    cu_stream stream = weft__cuda_stream_of(queue);
+    // A stream that stands in for the queue's is ordered with it only by a command, such as the event below.
+    for (uint64_t start = weft__nanoseconds(); stream == queue->stream;) {
         cu_result result = driver->stream_query(stream);
         if (result != CU_NOT_READY) return result;
-    } while (weft__nanoseconds() - start < POLL_NANOSECONDS);
+        if (weft__nanoseconds() - start >= POLL_NANOSECONDS) break;
+    }
 
     cu_event event = NULL; // of its own, since several threads may be here
     cu_result result = record(driver, stream, &event);
@@ -139,9 +159,9 @@ static cu_result wait_for_stream(const weft__cuda_driver *driver, cu_stream stre
 
 static cu_result finish(const weft__cuda_driver *driver, weft__cuda_queue *queue) {
     uint64_t delivery = queue->held_delivery;
-    cu_result result = wait_for_stream(driver, queue->stream);
+    cu_result result = wait_for_stream(driver, queue);
     if (!delivery || weft__cuda_deliver(queue, delivery, result == CU_SUCCESS) || result != CU_SUCCESS) return result;
-    return wait_for_stream(driver, queue->stream);
+    return wait_for_stream(driver, queue);
 }
 
 weft_status weft__cuda_synchronize(weft__queue *base, weft_error **error) {
@@ -215,7 +235,8 @@ weft_status weft__cuda_place(weft__queue *base, weft__fence *fence, weft_error *
 weft_status weft__cuda_await(weft__queue *base, weft__fence *fence, weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device,
-                          device->driver.stream_follow(weft__cuda_queue_of(base)->stream, event_of(fence), 0));
+    WEFT__CUDA_IN_CONTEXT(
+        result, device,
+        device->driver.stream_follow(weft__cuda_stream_of(weft__cuda_queue_of(base)), event_of(fence), 0));
     return weft__cuda_check(&device->driver, result, "wait for an event", NULL, error);
 }

@@ -153,7 +153,7 @@ cu_result weft__cuda_queue_delivery(weft__cuda_queue *queue) {
     weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
     cu_result result = CU_SUCCESS;
     pthread_mutex_lock(&queue->delivery_lock);
-    if (queue->held_delivery) result = copy_on_host(device, &queue->delivery, true, queue->stream);
+    if (queue->held_delivery) result = copy_on_host(device, &queue->delivery, true, weft__cuda_stream_of(queue));
     if (result == CU_SUCCESS) queue->held_delivery = 0;
     pthread_mutex_unlock(&queue->delivery_lock);
     return result;
@@ -177,7 +177,7 @@ static cu_result stage_piece(weft__cuda_queue *queue, const cu_rows *piece, weft
     cu_result result = queue->staging[which] ? CU_SUCCESS : take_staging(queue, which);
     if (result != CU_SUCCESS) return result;
 
-    cu_stream stream = which == STAGING_SECOND ? queue->second_lane : queue->stream;
+    cu_stream stream = which == STAGING_SECOND ? queue->second_lane : weft__cuda_stream_of(queue);
     cu_rows in = *piece, out = *piece;
     in.to = out.from =
         (cu_rows_side){.memory = CU_MEMORY_HOST, .host = queue->staging[which], .pitch = piece->row_size};
@@ -187,7 +187,8 @@ static cu_result stage_piece(weft__cuda_queue *queue, const cu_rows *piece, weft
     }
     result = copy_by_driver(driver, &in, stream);
     if (result != CU_SUCCESS) return result;
-    if (!alone) return copy_on_host(device, &out, true, stream);
+    // The owner of a wrapped stream may wait for it without us.
+    if (!alone || queue->is_wrapped) return copy_on_host(device, &out, true, stream);
     hold_delivery(queue, &out);
     return CU_SUCCESS;
 }
@@ -209,9 +210,10 @@ static cu_result stage_pieces(weft__cuda_queue *queue, const cu_rows *all) {
     return CU_SUCCESS;
 }
 
-static cu_result follow(weft__cuda_queue *queue, cu_stream follower, cu_stream leader) {
+cu_result weft__cuda_follow(weft__cuda_queue *queue, cu_stream follower, cu_stream leader) {
     const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
-    cu_result result = driver->event_record(queue->junction, leader);
+    cu_result result = queue->junction ? CU_SUCCESS : driver->event_create(&queue->junction, CU_EVENT_UNTIMED);
+    if (result == CU_SUCCESS) result = driver->event_record(queue->junction, leader);
     return result == CU_SUCCESS ? driver->stream_follow(follower, queue->junction, 0) : result;
 }
 
@@ -220,12 +222,11 @@ static cu_result stage(weft__cuda_queue *queue, const cu_rows *rows) {
     if (size <= PIECE_SIZE) return stage_piece(queue, rows, size <= MODEST_SIZE ? STAGING_MODEST : STAGING_FIRST, true);
 
     const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
-    cu_result result = queue->junction ? CU_SUCCESS : driver->event_create(&queue->junction, CU_EVENT_UNTIMED);
-    if (result == CU_SUCCESS && !queue->second_lane)
-        result = driver->stream_create(&queue->second_lane, CU_STREAM_UNORDERED);
-    if (result == CU_SUCCESS) result = follow(queue, queue->second_lane, queue->stream);
+    cu_result result =
+        queue->second_lane ? CU_SUCCESS : driver->stream_create(&queue->second_lane, CU_STREAM_UNORDERED);
+    if (result == CU_SUCCESS) result = weft__cuda_follow(queue, queue->second_lane, weft__cuda_stream_of(queue));
     if (result == CU_SUCCESS) result = stage_pieces(queue, rows);
-    return result == CU_SUCCESS ? follow(queue, queue->stream, queue->second_lane) : result;
+    return result == CU_SUCCESS ? weft__cuda_follow(queue, weft__cuda_stream_of(queue), queue->second_lane) : result;
 }
 
 // ---- Transfers ----
@@ -244,7 +245,8 @@ static cu_result transfer_rows(weft__cuda_queue *queue, cu_rows rows) {
     const weft__cuda_device *device = weft__cuda_device_of(queue->base.device);
     cu_result result = weft__cuda_queue_delivery(queue);
     if (result != CU_SUCCESS) return result;
-    return needs_staging(device, &rows) ? stage(queue, &rows) : copy_by_driver(&device->driver, &rows, queue->stream);
+    return needs_staging(device, &rows) ? stage(queue, &rows)
+                                        : copy_by_driver(&device->driver, &rows, weft__cuda_stream_of(queue));
 }
 
 static cu_result transfer_slices(weft__cuda_queue *queue, const weft__transfer *transfer) {
@@ -264,7 +266,7 @@ static cu_result transfer_slices(weft__cuda_queue *queue, const weft__transfer *
     // What was queued cannot be taken back, but it must not touch the user's memory once they hear of the failure.
     const weft__cuda_driver *driver = &weft__cuda_device_of(queue->base.device)->driver;
     if (queue->second_lane) driver->stream_wait(queue->second_lane);
-    cu_result waited = driver->stream_wait(queue->stream);
+    cu_result waited = driver->stream_wait(weft__cuda_stream_of(queue));
     if (queue->held_delivery) weft__cuda_deliver(queue, queue->held_delivery, waited == CU_SUCCESS);
     return result;
 }
@@ -305,7 +307,8 @@ weft_status weft__cuda_fill(weft__queue *base, const weft__allocation *to, uint6
                             weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device,
-                          device->driver.fill(to->address + offset, byte, size, weft__cuda_queue_of(base)->stream));
+    WEFT__CUDA_IN_CONTEXT(
+        result, device,
+        device->driver.fill(to->address + offset, byte, size, weft__cuda_stream_of(weft__cuda_queue_of(base))));
     return weft__cuda_check(&device->driver, result, "fill", NULL, error);
 }

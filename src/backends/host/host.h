@@ -64,12 +64,12 @@ bool weft__host_passed(weft__queue *queue, uint32_t slot, bool wait);
 weft_status weft__host_synchronize(weft__queue *queue, weft_error **error);
 
 #define WEFT__HOST_ENTRIES                                                                                             \
-    .query = weft__host_query, .allocate = weft__host_allocate, .deallocate = weft__host_deallocate,                   \
-    .queue_create = weft__host_queue_create, .queue_destroy = weft__host_queue_destroy, .upload = weft__host_upload,   \
-    .download = weft__host_download, .copy = weft__host_copy, .dispatch = weft__host_dispatch,                         \
-    .mark = weft__host_mark, .passed = weft__host_passed, .synchronize = weft__host_synchronize,                       \
-    .copy_rows = weft__host_copy_rows, .place = weft__host_place, .await = weft__host_await,                           \
-    .fence_create = weft__host_fence_create, .fence_destroy = weft__host_fence_destroy,                                \
+    .memory = WEFT_CAP_HOST_MEMORY, .query = weft__host_query, .allocate = weft__host_allocate,                        \
+    .deallocate = weft__host_deallocate, .queue_create = weft__host_queue_create,                                      \
+    .queue_destroy = weft__host_queue_destroy, .upload = weft__host_upload, .download = weft__host_download,           \
+    .copy = weft__host_copy, .dispatch = weft__host_dispatch, .mark = weft__host_mark, .passed = weft__host_passed,    \
+    .synchronize = weft__host_synchronize, .copy_rows = weft__host_copy_rows, .place = weft__host_place,               \
+    .await = weft__host_await, .fence_create = weft__host_fence_create, .fence_destroy = weft__host_fence_destroy,     \
     .fence_passed = weft__host_fence_passed, .fence_wait = weft__host_fence_wait,                                      \
     .fence_elapsed = weft__host_fence_elapsed, .fill = weft__host_fill
 

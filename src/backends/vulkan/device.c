@@ -121,6 +121,27 @@ static uint64_t query(const weft__device *base, weft_query key) {
     }
 }
 
+static bool native(weft__device *base, weft__queue *queue, const weft__allocation *allocation, weft_native key,
+                   uint64_t *handle) {
+    (void)queue;
+    const weft__vulkan_device *device = weft__vulkan_device_of(base);
+    const weft__vulkan_range *range = allocation ? allocation->handle : NULL;
+    switch (key) {
+    case WEFT_NATIVE_VULKAN_INSTANCE: *handle = (uintptr_t)device->vk.instance; return true;
+    case WEFT_NATIVE_VULKAN_PHYSICAL_DEVICE: *handle = (uintptr_t)device->physical; return true;
+    case WEFT_NATIVE_VULKAN_DEVICE: *handle = (uintptr_t)device->handle; return true;
+    case WEFT_NATIVE_VULKAN_QUEUE_FAMILY: *handle = device->family; return true;
+    case WEFT_NATIVE_VULKAN_QUEUE: *handle = (uintptr_t)device->engines[0].queue; return true;
+    default: break;
+    }
+    switch (range ? key : 0) {
+    case WEFT_NATIVE_VULKAN_BUFFER: *handle = (uintptr_t)range->buffer; return true;
+    case WEFT_NATIVE_VULKAN_OFFSET: *handle = range->offset; return true;
+    case WEFT_NATIVE_VULKAN_ADDRESS: *handle = range->address; return true;
+    default: return false;
+    }
+}
+
 const weft__backend weft__vulkan_backend = {
     .name = "vulkan",
     .gpu = true,
@@ -156,6 +177,7 @@ const weft__backend weft__vulkan_backend = {
     .await = weft__vulkan_await,
     .dispatch = weft__vulkan_dispatch,
     .graph_launch = weft__vulkan_graph_launch,
+    .native = native,
     .mark = weft__vulkan_mark,
     .passed = weft__vulkan_passed,
     .synchronize = weft__vulkan_synchronize,

@@ -55,7 +55,9 @@ static void count_handles(survey *s, const weft__recorded *command) {
             count_handle(s, command->invocation.args[i].as.buffer->storage);
 }
 
-static bool is_private(const candidate *c) { return atomic_load(&c->storage->handles) == c->handles; }
+static bool is_private(const candidate *c) {
+    return !c->storage->is_wrapped && atomic_load(&c->storage->handles) == c->handles;
+}
 
 static void survey_node(const survey *s, const weft_graph *graph, weft_node node) {
     const weft_node_desc *desc = weft__node_desc(graph, node);

@@ -1,5 +1,6 @@
 // Changes to a compiled graph. Each is checked now, and takes effect at the next refresh.
 #include "graph/run/replay.h"
+#include "runtime/loan.h"
 
 #include <inttypes.h>
 
@@ -19,6 +20,7 @@ static weft_status begin(change *c, const char *call, weft_replay *replay, const
         weft__fail_null(error, call, replay ? what : "replay");
         return WEFT_ERR_INVALID_ARGUMENT;
     }
+    weft__loans_postpone();
     pthread_mutex_lock(&replay->lock);
     *c = (change){.replay = replay, .graph = replay->graph};
     return WEFT_OK;
@@ -27,6 +29,7 @@ static weft_status begin(change *c, const char *call, weft_replay *replay, const
 static weft_status end(change *c, weft_error **error) {
     if (!c->error) c->replay->is_stale = true;
     pthread_mutex_unlock(&c->replay->lock);
+    weft__loans_resume();
     weft__arena_free(&c->arena);
     return c->error ? weft__fail_while(error, c->error, "cannot change %s", c->replay->title) : WEFT_OK;
 }

@@ -209,10 +209,11 @@ static weft_status lower_kernel(lowerer *l, const weft__step *step, const weft_n
     return WEFT_OK;
 }
 
-static weft_status find_end(const lowerer *l, weft_graph_buffer id, const weft_node_desc *desc, uint64_t size,
-                            weft__region *region, weft_error **error) {
+static weft_status find_end(const lowerer *l, weft_graph_buffer id, bool is_written, const weft_node_desc *desc,
+                            uint64_t size, weft__region *region, weft_error **error) {
     weft__stretch stretch;
     weft_status status = locate(l, id, &stretch, error);
+    if (!status && is_written) status = weft__check_writable(stretch.storage, error);
     if (status) return status;
     if (desc->size ? size > stretch.size : size != stretch.size)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "it moves %" PRIu64 " bytes, but buffer %u has %" PRIu64,
@@ -221,13 +222,19 @@ static weft_status find_end(const lowerer *l, weft_graph_buffer id, const weft_n
     return WEFT_OK;
 }
 
+static uint64_t address_of(const weft__region *region) {
+    return region->allocation ? region->allocation->address + region->offset : (uintptr_t)region->host;
+}
+
 static weft_status lower_copy(const lowerer *l, const weft_node_desc *desc, weft__action *action, weft_error **error) {
     uint64_t size = weft__transfer_size(l->in.graph, desc);
     weft__region to = {.host = desc->host}, from = to;
-    if ((desc->direction != WEFT_COPY_HOST_TO_DEVICE && find_end(l, desc->inputs[0], desc, size, &from, error)) ||
-        (desc->direction != WEFT_COPY_DEVICE_TO_HOST && find_end(l, desc->outputs[0], desc, size, &to, error)))
+    if ((desc->direction != WEFT_COPY_HOST_TO_DEVICE &&
+         find_end(l, desc->inputs[0], false, desc, size, &from, error)) ||
+        (desc->direction != WEFT_COPY_DEVICE_TO_HOST && find_end(l, desc->outputs[0], true, desc, size, &to, error)))
         return weft__pending(error);
-    if (to.allocation == from.allocation && to.offset < from.offset + size && from.offset < to.offset + size)
+    bool in_one_space = to.allocation == from.allocation || l->in.device->backend->memory;
+    if (in_one_space && address_of(&to) < address_of(&from) + size && address_of(&from) < address_of(&to) + size)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "it copies between buffers that overlap");
     action->kind = ACTION_TRANSFER;
     action->transfer = (weft__transfer){to, from, size, 1, 1};
@@ -237,7 +244,7 @@ static weft_status lower_copy(const lowerer *l, const weft_node_desc *desc, weft
 static weft_status lower_fill(const lowerer *l, const weft_node_desc *desc, weft__action *action, weft_error **error) {
     uint64_t size = weft__transfer_size(l->in.graph, desc);
     weft__region to = {0};
-    if (find_end(l, desc->outputs[0], desc, size, &to, error)) return weft__pending(error);
+    if (find_end(l, desc->outputs[0], true, desc, size, &to, error)) return weft__pending(error);
     action->kind = ACTION_FILL;
     action->fill.to = to.allocation;
     action->fill.offset = to.offset;

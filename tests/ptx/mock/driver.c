@@ -22,7 +22,7 @@ WEFT_VISIBLE mock_state mock = {
     .device_count = 1, .architecture = 90, .max_grid = {INT32_MAX, 65535, 65535}, .memory_size = 4ull << 30};
 
 enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, INVALID_HANDLE = 400, NOT_FOUND = 500 };
-enum { STACK_DEPTH = 8 };
+enum { STACK_DEPTH = 8, MOST_THREADS = 64, PER_THREAD = 2 };
 
 static const char cubin_mark[] = "\177ELF"; // a cubin here is this and then the PTX
 
@@ -59,7 +59,7 @@ typedef struct command {
     struct command *next;
     cu_stream stream;
     uint64_t number;
-    enum { COPY, FILL, LAUNCH, CALL, FOLLOW } kind;
+    enum { COPY, FILL, LAUNCH, CALL, FOLLOW, RECORD } kind;
     cu_rows rows;
     unsigned char byte;
     const sim_module *module;
@@ -71,6 +71,7 @@ typedef struct command {
 } command;
 
 static struct cu_context primary;
+static struct cu_stream legacy;
 static _Thread_local cu_context stack[STACK_DEPTH];
 static _Thread_local int depth;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; // guards the rest
@@ -101,10 +102,21 @@ static cu_result usable(void) {
 
 int mock_usable(void) { return usable(); }
 
-// The legacy stream, and any that waits for it, would order Weft's work with the rest of the process.
+// The legacy stream, and any that waits for it, would order Weft's work with the rest of the process. So they are
+// refused, unless the test is one of sharing streams.
 static cu_result usable_stream(cu_stream stream) {
     TRY(usable());
-    return stream && stream->flags == CU_STREAM_UNORDERED ? CU_SUCCESS : INVALID_HANDLE;
+    if (mock.shares_streams) return CU_SUCCESS;
+    return (uintptr_t)stream > PER_THREAD && stream->flags == CU_STREAM_UNORDERED ? CU_SUCCESS : INVALID_HANDLE;
+}
+
+static cu_stream resolved(cu_stream stream) {
+    static struct cu_stream of_threads[MOST_THREADS];
+    static atomic_uint thread_count;
+    static _Thread_local cu_stream own;
+    if ((uintptr_t)stream != PER_THREAD) return (uintptr_t)stream < PER_THREAD ? &legacy : stream;
+    if (!own) own = &of_threads[thread_count++ % MOST_THREADS];
+    return own;
 }
 
 static void *make(size_t size) {
@@ -241,7 +253,19 @@ static char *start_of(const cu_rows_side *side) {
 
 static void run_until(cu_stream stream, uint64_t number);
 
+// The legacy stream waits for every stream that is not unordered, and they wait for it.
+static void run_what_blocks(const command *c) {
+    if (c->stream->flags == CU_STREAM_UNORDERED) return;
+    if (c->stream != &legacy) run_until(&legacy, c->number);
+    for (const command *each = commands; c->stream == &legacy && each && each->number < c->number;) {
+        bool blocks = each->stream->flags != CU_STREAM_UNORDERED;
+        if (blocks) run_until(each->stream, c->number);
+        each = blocks ? commands : each->next;
+    }
+}
+
 static void run_command(const command *c) {
+    run_what_blocks(c);
     if (c->kind == FOLLOW) run_until(c->event.stream, c->event.number);
     if (c->kind == CALL) c->callback(c->stream, mock.fault, c->user);
     if (mock.fault) return;
@@ -274,7 +298,7 @@ static void run_until(cu_stream stream, uint64_t number) {
 }
 
 static cu_result finish(cu_stream stream) {
-    run_until(stream, UINT64_MAX);
+    run_until(resolved(stream), UINT64_MAX);
     return mock.fault;
 }
 
@@ -282,7 +306,7 @@ static cu_result enqueue(cu_stream stream, const command *model, const void *byt
     command *c = malloc(sizeof *c + size);
     if (!c) abort();
     *c = *model;
-    c->stream = stream;
+    c->stream = resolved(stream);
     if (size) memcpy(c->bytes, bytes, size);
     if (size && c->kind == COPY) c->rows.from.host = c->bytes;
     pthread_mutex_lock(&lock);
@@ -293,7 +317,23 @@ static cu_result enqueue(cu_stream stream, const command *model, const void *byt
     return CU_SUCCESS;
 }
 
+cu_result cuCtxSynchronize(void) {
+    TRY(in_context());
+    pthread_mutex_lock(&lock);
+    mock.stalls += commands != NULL;
+    while (commands) finish(commands->stream);
+    pthread_mutex_unlock(&lock);
+    return mock.fault;
+}
+
 // ---- Memory ----
+
+cu_result cuPointerGetAttribute(void *value, int attribute, cu_address address) {
+    TRY(usable());
+    if (attribute != 3 || !is_mapped(address, 1)) return INVALID_VALUE;
+    *(cu_address *)value = address;
+    return CU_SUCCESS;
+}
 
 // Aligned to no more than the driver promises.
 static cu_result allocate(void **memory, size_t size, bool pinned, cu_pool pool) {
@@ -400,7 +440,7 @@ cu_result cuMemcpy2DAsync_v2(const cu_rows *rows, cu_stream stream) {
         return enqueue(stream, &copy, rows->from.host, rows->row_size);
 
     pthread_mutex_lock(&lock);
-    mock.stalls += *first_of(stream) != NULL;
+    mock.stalls += *first_of(resolved(stream)) != NULL;
     pthread_mutex_unlock(&lock);
     enqueue(stream, &copy, NULL, 0);
     return finish(stream);
@@ -586,7 +626,7 @@ cu_result cuStreamQuery(cu_stream stream) {
 
 // A wait for a release is part of it. Even on a failed GPU, callbacks have run by the end of a wait.
 cu_result cuStreamSynchronize(cu_stream stream) {
-    if (!atomic_exchange(&stream->frees, 0) && !mock.fault) TRY(usable_stream(stream));
+    if (!atomic_exchange(&resolved(stream)->frees, 0) && !mock.fault) TRY(usable_stream(stream));
     return finish(stream);
 }
 
@@ -617,6 +657,8 @@ cu_result cuEventCreate(cu_event *event, unsigned flags) {
 cu_result cuEventRecord(cu_event event, cu_stream stream) {
     mock.event_records++;
     TRY(event ? usable_stream(stream) : INVALID_HANDLE);
+    stream = resolved(stream);
+    if (stream->flags != CU_STREAM_UNORDERED) enqueue(stream, &(command){.kind = RECORD}, NULL, 0);
     if (!(event->flags & CU_EVENT_UNTIMED)) finish(stream); // so that its time is that of the work
     pthread_mutex_lock(&lock);
     *event = (struct cu_event){event->flags, stream, command_count, weft__nanoseconds()};

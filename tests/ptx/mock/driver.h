@@ -13,6 +13,7 @@ typedef struct mock_state {
     int device_count, architecture, max_grid[3];
     unsigned long long memory_size;
     bool no_pools;
+    bool shares_streams;  // the default streams, and those that wait for them, may be used
     bool busy;            // queries answer "not ready"
     const char *log;      // unless NULL, compiling fails and says this
     int failure;          // what the call that `countdown` picks returns

@@ -1,0 +1,58 @@
+// Memory and streams that belong to other libraries in the process, and the handles that they get of ours.
+#include "backends/cuda/device.h"
+
+// Unlike a pthread_t, it is never used again by a later thread.
+uint64_t weft__cuda_thread_number(void) {
+    static _Atomic uint64_t count;
+    static _Thread_local uint64_t number;
+    if (!number) number = ++count;
+    return number;
+}
+
+bool weft__cuda_native(weft__device *base, weft__queue *queue, const weft__allocation *allocation, weft_native key,
+                       uint64_t *handle) {
+    (void)allocation;
+    const weft__cuda_device *device = weft__cuda_device_of(base);
+    switch (key) {
+    case WEFT_NATIVE_CUDA_DEVICE: *handle = device->index; return true;
+    case WEFT_NATIVE_CUDA_CONTEXT: *handle = (uintptr_t)device->context; return true;
+    case WEFT_NATIVE_CUDA_STREAM: *handle = (uintptr_t)weft__cuda_stream_of(weft__cuda_queue_of(queue)); return true;
+    default: return false;
+    }
+}
+
+// The driver gives a device pointer only for memory that kernels of the current context can use.
+bool weft__cuda_can_reach(weft__device *base, uint64_t address) {
+    const weft__cuda_device *device = weft__cuda_device_of(base);
+    cu_address seen = 0;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, device->driver.pointer_attribute(&seen, CU_POINTER_ON_DEVICE, address));
+    return result == CU_SUCCESS && seen == address;
+}
+
+void weft__cuda_wait_for_all(weft__device *base) {
+    const weft__cuda_device *device = weft__cuda_device_of(base);
+    if (weft__cuda_enter(device) != CU_SUCCESS) return;
+    device->driver.context_wait();
+    weft__cuda_leave(device);
+}
+
+weft_status weft__cuda_flush(weft__queue *base, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    weft__cuda_queue *queue = weft__cuda_queue_of(base);
+    if (!queue->held_delivery) return WEFT_OK;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, weft__cuda_queue_delivery(queue));
+    return weft__cuda_check(&device->driver, result, "download", NULL, error);
+}
+
+weft_status weft__cuda_order(weft__queue *base, void *cuda_stream, bool leads, weft_error **error) {
+    const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    weft__cuda_queue *queue = weft__cuda_queue_of(base);
+    cu_stream ours = weft__cuda_stream_of(queue), theirs = cuda_stream ? cuda_stream : WEFT_CUDA_LEGACY_STREAM;
+    weft_status status = weft__cuda_flush(base, error);
+    if (status || ours == theirs) return status;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, weft__cuda_follow(queue, leads ? theirs : ours, leads ? ours : theirs));
+    return weft__cuda_check(&device->driver, result, "order two streams", NULL, error);
+}
