@@ -184,16 +184,30 @@ static weft__ref visit_unfused(weft__rewriter *r, weft__ref ref) {
 
 // ---- Keeping a compiler from regrouping ----
 
-// No launch is empty, so this flips no bit. But the compiler cannot know that, nor what the result came from.
-static weft__ref hide_result(weft__rewriter *r, weft__ref ref) {
-    const weft__instr *instr = &r->old.instrs[ref];
-    if (instr->type != TYPE_F32 || (instr->op != OP_ADD && instr->op != OP_SUB && instr->op != OP_MUL)) return 0;
-    weft__writer *w = r->w;
-    weft__copy(r, ref);
+// No launch is empty, so this adds 0. But the compiler cannot know that, nor what the value came from. It is a sum
+// since a value may be hidden twice, and two XORs would cancel.
+static weft__ref write_hidden(weft__writer *w, weft__ref x) {
     weft__ref width = weft__write_argument(w, TYPE_I32, offsetof(weft__launch, dispatch_size));
     weft__ref zero = weft__write_with(w, OP_SUB, weft__write_with(w, OP_UMIN, width, 1), 1);
-    weft__ref bits = weft__write2(w, OP_XOR, weft__write_conversion(w, OP_BITCAST, TYPE_I32, r->map[ref]), zero);
-    return weft__replace(r, ref, weft__write_conversion(w, OP_BITCAST, TYPE_F32, bits));
+    weft__ref bits = weft__write2(w, OP_ADD, weft__write_conversion(w, OP_BITCAST, TYPE_I32, x), zero);
+    return weft__write_conversion(w, OP_BITCAST, TYPE_F32, bits);
+}
+
+// A compiler takes x + -x for 0, and x * (float)flag for a choice. It may also see a constant that was stored, or that
+// was made of bits, and then takes x * 0 for 0 and 0 - x for -x.
+static bool invites_folding(weft__op op) {
+    return op == OP_NEG || op == OP_ITOF || op == OP_UTOF || op == OP_LOAD || op == OP_BITCAST;
+}
+
+static weft__ref hide_arithmetic(weft__rewriter *r, weft__ref ref) {
+    const weft__instr *instr = &r->old.instrs[ref];
+    if (instr->type != TYPE_F32 || (instr->op != OP_ADD && instr->op != OP_SUB && instr->op != OP_MUL)) return 0;
+    weft__ref args[2];
+    for (int i = 0; i < 2; i++) {
+        args[i] = weft__mapped(r, instr->args[i]);
+        if (invites_folding(r->old.instrs[instr->args[i]].op)) args[i] = write_hidden(r->w, args[i]);
+    }
+    return weft__replace(r, ref, write_hidden(r->w, weft__write2(r->w, instr->op, args[0], args[1])));
 }
 
 bool weft__lower_floats(weft__pass *pass) {
@@ -215,7 +229,7 @@ bool weft__lower_floats(weft__pass *pass) {
         }
         if (any && !pass->error)
             progress |= target->fma == FMA_NATIVE ? rewrite_fused(pass, &l) : weft__rewrite(pass, visit_unfused, &l);
-        if (hides && code.count && !pass->error) progress |= weft__rewrite(pass, hide_result, NULL);
+        if (hides && code.count && !pass->error) progress |= weft__rewrite(pass, hide_arithmetic, NULL);
     }
     return progress;
 }

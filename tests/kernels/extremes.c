@@ -1,4 +1,5 @@
-// min and max of floats that come from other arithmetic, where an emitter may spare the care for zeros' signs.
+// Zeros, infinities and NaNs where a compiler may be careless with them: in min and max of floats that come from other
+// arithmetic, and in the identities of real numbers.
 #include "suite.h"
 
 #include <math.h>
@@ -50,7 +51,41 @@ static void zeros_keep_their_order(void **state) {
     }
 }
 
+// X(the same, of floats `a` and `b` and an int `n`). Only a driver's compiler may know that `stored` is 0.
+// clang-format off
+#define IDENTITIES(X) \
+    X(0.0f - a) X(-0.0f - a) X(a + 0.0f) X(a * 0.0f) X(a - a) X(a + -a) X(-a + -b) X(-(a - b)) X(a / a) X(0.0f / a) \
+    X(stored - a) X(a + stored) X(a * stored) X(a * (float)(n > 0)) X((a + b) - b) X(a < b ? a : b) X(a >= b ? a : b) \
+    X((float)((int)(float)n - n)) X(floorf(a)) X(ceilf(a)) X(truncf(a)) X(rintf(a))
+// clang-format on
+
+static void identities_of_real_numbers_do_not_hold(void **state) {
+    static const float numbers[] = {0.0f, -0.0f, -0.25f, 1e30f, INFINITY, NAN};
+    static const char *const texts[] = {IDENTITIES(TEXT)};
+    enum { RESULTS = TEST_COUNT(texts), ODD = (1 << 24) + 1 };
+    _Static_assert(TEST_COUNT(numbers) == COUNT, "for the grid");
+    source text = {0};
+    append(&text, "kernel void k(const float *numbers, float *out) {\n    int i = dispatch_id().x, n = i %% 2 * %d;\n",
+           ODD);
+    append(&text, "    float a = numbers[i / %d], b = numbers[i %% %d], kept[2];\n", COUNT, COUNT);
+    append(&text, "    kept[i & 1] = 0; float stored = kept[i & 1];\n    out += i * %d;\n", RESULTS);
+    for (size_t i = 0; i < RESULTS; i++) append(&text, "    *out++ = %s;\n", texts[i]);
+    append(&text, "}\n");
+    weft_buffer *out = BUFFER_OF(*state, SCRATCH(float, (size_t)THREADS *RESULTS), (size_t)THREADS * RESULTS);
+    test_run(*state, compile(*state, text.text), WEFT_GRID(THREADS), WEFT_ARGS(TEST_BUFFER(*state, numbers), out));
+    const float *got = read_back(out);
+    for (int thread = 0; thread < THREADS; thread++) {
+        volatile float a = numbers[thread / COUNT], b = numbers[thread % COUNT], stored = 0;
+        int n = thread % 2 * ODD;
+        const float wanted[] = {IDENTITIES(VALUE)}; // NOLINT(misc-redundant-expression)
+        for (int i = 0; i < RESULTS; i++, got++)
+            if (isnan(wanted[i]) ? !isnan(*got) : *got != wanted[i] || signbit(*got) != signbit(wanted[i]))
+                fail_msg("%s is %g for a = %g, b = %g and n = %d", texts[i], *got, a, b, n);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(zeros_keep_their_order)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(zeros_keep_their_order),
+                                       cmocka_unit_test(identities_of_real_numbers_do_not_hold)};
     return RUN_IN_MODES(MODE_DEFAULT, "extremes", tests);
 }

@@ -15,7 +15,7 @@ typedef struct spelling {
 
 static const spelling spellings[OP_COUNT] = {
     [OP_ADD] = {"$0 + $1", "$0 + $1", NULL},
-    [OP_SUB] = {"$0 - $1", "special(bitcast<u32>($0)) - $1", NULL}, // or x - x would be 0 for an infinity
+    [OP_SUB] = {"$0 - $1", "hidden($0) - $1", NULL}, // or x - x would be 0 for an infinity
     [OP_MUL] = {"$0 * $1", "$0 * $1", NULL},
     [OP_DIV] = {"u32(#0 / #1)", "$0 / $1", NULL},
     [OP_UDIV] = {"$0 / $1", NULL, NULL},
@@ -42,21 +42,24 @@ static const spelling spellings[OP_COUNT] = {
     [OP_REVERSE] = {"reverseBits($0)", NULL, NULL},
     [OP_FMA] = {NULL, "fma($0, $1, $2)", NULL},
     [OP_SQRT] = {NULL, "sqrt($0)", NULL},
-    [OP_FLOOR] = {NULL, "floor($0)", NULL},
-    [OP_CEIL] = {NULL, "ceil($0)", NULL},
-    [OP_TRUNC] = {NULL, "trunc($0)", NULL},
-    [OP_RINT] = {NULL, "round($0)", NULL},
+    // A driver may lose the sign of a zero.
+    [OP_FLOOR] = {NULL, "signed_as($0, floor($0))", NULL},
+    [OP_CEIL] = {NULL, "signed_as($0, ceil($0))", NULL},
+    [OP_TRUNC] = {NULL, "signed_as($0, trunc($0))", NULL},
+    [OP_RINT] = {NULL, "signed_as($0, round($0))", NULL},
     [OP_COPYSIGN] = {NULL, "bitcast<f32>((bitcast<u32>($0) & 0x7fffffffu) | (bitcast<u32>($1) & 0x80000000u))", NULL},
     // WGSL promises nothing of a comparison with a NaN, so the bits decide that.
     [OP_EQ] = {"$0 == $1", "ordered($0, $1) & ($0 == $1)", NULL},
     [OP_NE] = {"$0 != $1", "ordered($0, $1) == false || $0 != $1", NULL},
-    [OP_LT] = {"#0 < #1", "ordered($0, $1) & ($0 < $1)", NULL},
-    [OP_LE] = {"#0 <= #1", "ordered($0, $1) & ($0 <= $1)", NULL},
+    // Hidden, or a driver would take x < y ? x : y for a minimum, which treats zeros differently.
+    [OP_LT] = {"#0 < #1", "ordered($0, $1) & (hidden($0) < $1)", NULL},
+    [OP_LE] = {"#0 <= #1", "ordered($0, $1) & (hidden($0) <= $1)", NULL},
     [OP_ULT] = {"$0 < $1", NULL, NULL},
     [OP_ULE] = {"$0 <= $1", NULL, NULL},
     [OP_SELECT] = {NULL, NULL, "select($2, $1, $0)"},
-    [OP_ITOF] = {"f32(#0)", NULL, NULL},
-    [OP_UTOF] = {"f32($0)", NULL, NULL},
+    // Hidden, or a driver would drop a round trip, and with it the rounding.
+    [OP_ITOF] = {"hidden(f32(#0))", NULL, NULL},
+    [OP_UTOF] = {"hidden(f32($0))", NULL, NULL},
     [OP_FTOI] = {NULL, "to_signed($0)", NULL},
     [OP_FTOU] = {NULL, "to_unsigned($0)", NULL},
     [OP_BITCAST] = {"bitcast<f32>($0)", "bitcast<u32>($0)", NULL},
@@ -66,7 +69,12 @@ static const spelling spellings[OP_COUNT] = {
 static const struct {
     const char *call, *text;
 } helpers[] = {
-    {"special(", "fn special(bits: u32) -> f32 { return bitcast<f32>(bits ^ launch[4].z); }\n"},
+    // These add a zero that the compiler cannot see. One may be applied to the other, where two XORs would cancel.
+    {"special(", "fn special(bits: u32) -> f32 { return bitcast<f32>(bits + launch[4].z); }\n"},
+    {"hidden(", "fn hidden(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) + launch[4].z); }\n"},
+    {"signed_as(", "fn signed_as(x: f32, whole: f32) -> f32 {\n"
+                   "  return bitcast<f32>(bitcast<u32>(whole) | (bitcast<u32>(x) & 0x80000000u));\n"
+                   "}\n"},
     {"product_high(", "fn product_high(x: u32, y: u32) -> u32 {\n"
                       "  let middle = (x >> 16u) * (y & 0xffffu) + (((x & 0xffffu) * (y & 0xffffu)) >> 16u);\n"
                       "  let carry = ((middle & 0xffffu) + (x & 0xffffu) * (y >> 16u)) >> 16u;\n"
@@ -92,11 +100,11 @@ static const struct {
                      "  return select(select(0u, 0xffffffffu, bits <= 0x7f800000u), u32(x), bits < 0x4f800000u);\n"
                      "}\n"},
 };
-_Static_assert(offsetof(weft__launch, zero) == 72, "`special` reads a zero there");
+_Static_assert(offsetof(weft__launch, zero) == 72, "the helpers read a zero there");
 
 static const char *with_helpers(weft__wgsl_emitter *e, const char *text) {
     for (uint32_t i = 0; i < WEFT__COUNT_OF(helpers); i++)
-        if (!strncmp(text, helpers[i].call, strlen(helpers[i].call))) e->helpers |= 1U << i;
+        if (strstr(text, helpers[i].call)) e->helpers |= 1U << i;
     return text;
 }
 
