@@ -105,6 +105,8 @@ void weft_dynamic_module_release(weft_dynamic_module *module) {
     weft__free(module);
 }
 
+void *weft__library_handle(const weft_dynamic_module *library) { return library->handle; }
+
 // ---- Symbols ----
 
 static void *find(const weft_dynamic_module *module, const char *what, const char *name, weft_error **error) {

@@ -14,6 +14,13 @@ weft_dynamic_module *weft__library_open(const char *file, weft_error **error);
 // globals, which would leak each time that the Vulkan loader unloaded them.
 void weft__library_keep(const char *part);
 
+void *weft__library_handle(const weft_dynamic_module *library); // as dlopen() gave it
+
+// From now on the library calls `replacement` for the function that it imports as `name`. Yields what it called before,
+// or NULL if nothing could be changed. One call at a time.
+weft_dynamic_function weft__library_redirect(const weft_dynamic_module *library, const char *name,
+                                             weft_dynamic_function replacement);
+
 // Where a function's address goes in a struct of function pointers.
 typedef struct weft__symbol {
     const char *name;

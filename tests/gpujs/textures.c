@@ -64,6 +64,11 @@ static void immutable_calls_with_delete_leave_memory_flat(void **state) {
     weft_js_texture *first = RUN(k, LIST(0), 1), *now = weft_js_texture_clone(first, &error);
     float cells[CELLS];
     size_t warm = 0;
+    // A driver also keeps what it needed when it was furthest behind, so a GPU falls behind now and not by chance
+    // later.
+    if (weft_device_query(*state, WEFT_CAP_GPU))
+        RUN(KERNEL("function (x) { for (let i = 0; i < 4000000; i++) x = x * 0.5 + 1; return x; }", .output = {1}),
+            0.5);
     for (int call = 0; call < CALLS; call++) {
         weft_js_texture *next = weft_js_run(k, WEFT_JS_ARGS(now, 1), &error);
         weft_js_texture_delete(now);

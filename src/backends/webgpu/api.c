@@ -54,7 +54,7 @@ weft_status weft__webgpu_api_open(weft__webgpu_api *api, const weft__search *sea
     // Not OpenGL, which wgpu supports only in part, and which would take over the thread's current context.
     wg_instance_extras extras = {
         .chain.type = WG_CHAIN_INSTANCE_EXTRAS, .backends = WG_BACKEND_VULKAN, .flags = WG_INSTANCE_NO_LABELS};
-    api->instance = api->instance_create(&(wg_instance_desc){.next = &extras.chain});
+    api->instance = weft__webgpu_guarded_instance(api, &(wg_instance_desc){.next = &extras.chain});
     size_t count = api->instance ? api->instance_adapters(api->instance, NULL, NULL) : 0;
     // The second call takes no count, so there is room for adapters that have appeared since.
     wg_handle *handles = weft__allocate((count + WG_MOST_ADAPTERS) * sizeof(wg_handle));

@@ -240,4 +240,12 @@ typedef struct weft__webgpu_api {
 weft_status weft__webgpu_api_open(weft__webgpu_api *api, const weft__search *search, weft_error **error);
 void weft__webgpu_api_close(weft__webgpu_api *api);
 
+// ---- guard.c ----
+
+wg_handle weft__webgpu_guarded_instance(const weft__webgpu_api *api, const wg_instance_desc *desc);
+
+// Whether, since this thread last asked, the driver failed a call of its that wgpu-native takes to have succeeded. Ask
+// after each submission, poll and release of a device. The device is then of no more use.
+bool weft__webgpu_driver_failed(void);
+
 #endif

@@ -59,7 +59,7 @@ static weft_status connect_to(weft__webgpu_device *d, const struct weft__webgpu_
     return weft__webgpu_end(d, NULL, "open the device", error);
 }
 
-// Releasing a device waits for it, and wgpu-native ends the process if that fails. So a lost one is left as it is.
+// Releasing a device waits for work that a lost one may never have got, so that is left as it is.
 static void close_device(weft__device *base) {
     weft__webgpu_device *d = weft__webgpu_device_of(base);
     if (d->handle) weft__webgpu_reach(d, d->submitted, true);
@@ -68,6 +68,7 @@ static void close_device(weft__device *base) {
         weft__webgpu_drop(d, d->arguments);
         d->api.queue_release(d->queue);
         if (!d->loss) d->api.device_release(d->handle);
+        weft__webgpu_driver_failed();
     }
     for (weft__webgpu_download *p = d->downloads, *next; p; p = next) {
         next = p->next;

@@ -4,6 +4,7 @@
 // submissions. wgpu-native ends the process if it is given bad work to submit or a bad buffer to map, and its error
 // scopes belong to the device. So each use of it stands between weft__webgpu_begin() and weft__webgpu_end(), which hold
 // the device's lock and two scopes, and nothing is submitted or mapped without a look at those first.
+// guard.c sees to the failures that are the driver's.
 #ifndef WEFT_BACKENDS_WEBGPU_DEVICE_H
 #define WEFT_BACKENDS_WEBGPU_DEVICE_H
 
@@ -88,6 +89,7 @@ wg_handle weft__webgpu_encoder(weft__webgpu_device *d);
 void weft__webgpu_copy_words(weft__webgpu_device *d, wg_handle to, uint64_t to_offset, wg_handle from,
                              uint64_t from_offset, uint64_t size);
 bool weft__webgpu_submit(weft__webgpu_device *d);
+void weft__webgpu_poll(weft__webgpu_device *d); // needs only the lock
 
 // One binding of a dispatch, other than its arguments, which are at 0.
 typedef struct weft__webgpu_binding {
@@ -115,6 +117,9 @@ void weft__webgpu_read(weft__webgpu_device *d, wg_handle buffer, const weft__tra
 void weft__webgpu_deliver(weft__webgpu_device *d);
 
 // ---- queue.c. Called without the lock. ----
+
+// Waits until the device is not far behind, before a command.
+void weft__webgpu_keep_pace(weft__device *device);
 
 // Whether the first `serial` submissions are done, with their downloads: at once or, with `wait`, when they are.
 bool weft__webgpu_reach(weft__webgpu_device *d, uint64_t serial, bool wait);

@@ -263,6 +263,7 @@ weft_status weft__webgpu_dispatch(weft__queue *queue, const weft__program *base,
         l.choice.block_size[axis] = arguments->block_size[axis];
         blocks[axis] = (arguments->dispatch_size[axis] - 1) / arguments->block_size[axis] + 1;
     }
+    weft__webgpu_keep_pace(queue->device);
     weft__webgpu_device *d = weft__webgpu_begin(queue->device);
     make_plan(d, (weft__webgpu_queue *)queue, p, &l);
     const variant *v = find_variant(d, p, &l);

@@ -6,6 +6,9 @@
 
 enum { SHORTEST_NAP = 10000, LONGEST_NAP = 1000000 }; // in nanoseconds
 
+// wgpu-native keeps two command pools for each submission that was ever unfinished at one time, and never frees them.
+enum { MOST_UNFINISHED = 32 };
+
 struct weft__fence {
     uint64_t serial;
     bool is_timed;
@@ -16,13 +19,21 @@ struct weft__fence {
 bool weft__webgpu_reach(weft__webgpu_device *d, uint64_t serial, bool wait) {
     for (long nap = SHORTEST_NAP;; nap = nap < LONGEST_NAP ? nap + nap / 4 : nap) {
         pthread_mutex_lock(&d->lock);
-        if (!d->loss && (d->finished < serial || d->downloads)) d->api.device_poll(d->handle, false, NULL);
+        if (!d->loss && (d->finished < serial || d->downloads)) weft__webgpu_poll(d);
         weft__webgpu_deliver(d);
         bool reached = d->loss || (d->finished >= serial && !(d->downloads && d->downloads->serial <= serial));
         pthread_mutex_unlock(&d->lock);
         if (reached || !wait) return reached;
         nanosleep(&(struct timespec){.tv_nsec = nap}, NULL);
     }
+}
+
+void weft__webgpu_keep_pace(weft__device *device) {
+    weft__webgpu_device *d = weft__webgpu_device_of(device);
+    pthread_mutex_lock(&d->lock);
+    uint64_t serial = d->submitted - d->finished < MOST_UNFINISHED ? 0 : d->submitted - MOST_UNFINISHED + 1;
+    pthread_mutex_unlock(&d->lock);
+    if (serial) weft__webgpu_reach(d, serial, true);
 }
 
 static weft_status wait_for(weft__device *device, uint64_t serial, weft_error **error) {
@@ -95,6 +106,7 @@ static void take_time(weft__webgpu_device *d, uint64_t *ticks) {
 }
 
 weft_status weft__webgpu_place(weft__queue *queue, weft__fence *fence, weft_error **error) {
+    if (fence->is_timed) weft__webgpu_keep_pace(queue->device);
     weft__webgpu_device *d = weft__webgpu_begin(queue->device);
     if (fence->is_timed) take_time(d, &fence->ticks);
     fence->serial = fence->is_timed ? d->submitted : ((weft__webgpu_queue *)queue)->last;

@@ -150,6 +150,7 @@ static void copy_within(weft__webgpu_device *d, weft__transfer t) {
 
 weft_status weft__webgpu_fill(weft__queue *queue, const weft__allocation *to, uint64_t offset, uint64_t size,
                               uint8_t byte, weft_error **error) {
+    weft__webgpu_keep_pace(queue->device);
     weft__webgpu_device *d = weft__webgpu_begin(queue->device);
     weft__transfer t = {.to = {.allocation = to, .offset = offset}, .row_size = size, .rows = 1, .slices = 1};
     if (byte || !is_in_words(&t))
@@ -232,6 +233,7 @@ void weft__webgpu_deliver(weft__webgpu_device *d) {
 // ---- Entries ----
 
 weft_status weft__webgpu_copy_rows(weft__queue *queue, const weft__transfer *transfer, weft_error **error) {
+    weft__webgpu_keep_pace(queue->device);
     if (!transfer->from.allocation) await_downloads_into(weft__webgpu_device_of(queue->device), transfer);
     weft__webgpu_device *d = weft__webgpu_begin(queue->device);
     if (transfer->from.allocation && transfer->to.allocation)

@@ -115,11 +115,21 @@ static void on_done(uint32_t status, void *data, void *serial) {
     if (d->finished < (uintptr_t)serial) d->finished = (uintptr_t)serial;
 }
 
+static void ask_after_driver(weft__webgpu_device *d) {
+    if (weft__webgpu_driver_failed()) weft__fail(&d->loss, WEFT_ERR_DEVICE, "the device was lost");
+}
+
+void weft__webgpu_poll(weft__webgpu_device *d) {
+    d->api.device_poll(d->handle, false, NULL);
+    ask_after_driver(d);
+}
+
 bool weft__webgpu_submit(weft__webgpu_device *d) {
     wg_handle commands = weft__webgpu_encoder(d) ? d->api.encoder_finish(d->encoder, NULL) : NULL;
     bool is_sound = commands && weft__webgpu_is_well(d);
     if (is_sound) {
         d->api.queue_submit(d->queue, 1, &commands);
+        ask_after_driver(d);
         d->api.queue_on_done(d->queue, (wg_callback){.mode = WG_CALLBACK_SPONTANEOUS,
                                                      .function = (void (*)(void))on_done,
                                                      .data = d,
@@ -128,7 +138,7 @@ bool weft__webgpu_submit(weft__webgpu_device *d) {
     if (commands) d->api.commands_release(commands);
     if (d->encoder) d->api.encoder_release(d->encoder);
     d->encoder = NULL;
-    return is_sound;
+    return is_sound && !d->loss;
 }
 
 // ---- Pipelines ----

@@ -1,0 +1,86 @@
+#include "mock.h"
+
+#include "backends/vulkan/api.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum { ASKS_FOR_PROGRESS = 8 };
+
+mock_state mock;
+
+static struct {
+    PFN_vkVoidFunction (*GetInstanceProcAddr)(VkInstance, const char *);
+#define GLOBAL(result, name, parameters) result(*name) parameters; // NOLINT(bugprone-macro-parentheses)
+#define INSTANCE GLOBAL
+#define DEVICE GLOBAL
+#include "backends/vulkan/api.def"
+} real;
+
+static VkDevice last_device;
+static unsigned asks; // since the last submission
+static uint64_t shown;
+
+// NOLINTBEGIN(readability-identifier-naming): the functions have Vulkan's names
+
+// A device that is really lost has stopped, so this one must have too.
+static VkResult stop(VkResult result) {
+    real.DeviceWaitIdle(last_device);
+    return result;
+}
+
+static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *info, VkFence fence) {
+    if (mock.fault == MOCK_LOST_IN_SUBMITTING) return stop(VK_ERROR_DEVICE_LOST);
+    if (mock.fault == MOCK_NO_MEMORY_TO_SUBMIT) return stop(VK_ERROR_OUT_OF_DEVICE_MEMORY);
+    asks = 0;
+    return real.QueueSubmit(queue, count, info, fence);
+}
+
+static VkResult GetSemaphoreCounterValue(VkDevice device, VkSemaphore semaphore, uint64_t *value) {
+    if (mock.fault == MOCK_LOST_IN_POLLING) return stop(VK_ERROR_DEVICE_LOST);
+    if (mock.fault != MOCK_SLOW || ++asks > ASKS_FOR_PROGRESS) real.GetSemaphoreCounterValue(device, semaphore, &shown);
+    *value = mock.fault == MOCK_LOST_SILENTLY ? UINT64_MAX : shown;
+    return mock.fault == MOCK_LOST_SILENTLY ? stop(VK_SUCCESS) : VK_SUCCESS;
+}
+
+static VkResult WaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t timeout) {
+    return mock.fault == MOCK_LOST_IN_POLLING ? stop(VK_ERROR_DEVICE_LOST) : real.WaitSemaphores(device, info, timeout);
+}
+
+static VkResult CreateCommandPool(VkDevice device, const VkCommandPoolCreateInfo *info,
+                                  const VkAllocationCallbacks *allocator, VkCommandPool *pool) {
+    last_device = device;
+    mock.command_pools++;
+    return real.CreateCommandPool(device, info, allocator, pool);
+}
+
+static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char *name);
+
+static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction found) {
+#define OWN(function)                                                                                                  \
+    { "vk" #function, (PFN_vkVoidFunction)(1 ? (function) : real.function) }
+    const struct {
+        const char *name;
+        PFN_vkVoidFunction own;
+    } functions[] = {OWN(QueueSubmit), OWN(GetSemaphoreCounterValue), OWN(WaitSemaphores), OWN(CreateCommandPool),
+                     OWN(GetDeviceProcAddr)};
+    for (size_t i = 0; found && i < sizeof functions / sizeof *functions; i++)
+        if (!strcmp(name, functions[i].name)) return functions[i].own;
+    return found;
+}
+
+static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char *name) {
+    return intercept(name, real.GetDeviceProcAddr(device, name));
+}
+
+PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name) {
+#define FIND(function) (*(void **)&real.function = dlsym(mock.real_loader, "vk" #function))
+    if (!instance) shown = 0;
+    if (!real.GetInstanceProcAddr) {
+        FIND(GetInstanceProcAddr), FIND(GetDeviceProcAddr), FIND(DeviceWaitIdle), FIND(QueueSubmit);
+        FIND(GetSemaphoreCounterValue), FIND(WaitSemaphores), FIND(CreateCommandPool);
+    }
+    return intercept(name, real.GetInstanceProcAddr(instance, name));
+}
+
+// NOLINTEND(readability-identifier-naming)
