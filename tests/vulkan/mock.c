@@ -45,6 +45,11 @@ static void GetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysicalDevic
     if (mock.fault == MOCK_OLD_DEVICE) properties->apiVersion = VK_API_VERSION_1_2 - 1;
     if (mock.fault != MOCK_SOFTWARE) properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
     for (int axis = 0; axis < 3; axis++) properties->limits.maxComputeWorkGroupCount[axis] = MOCK_MOST_GROUPS;
+    if (mock.make == MOCK_OLD_AMD) properties->vendorID = 0x1002;
+    if (mock.make != MOCK_PHONE) return;
+    properties->limits.maxComputeWorkGroupInvocations = properties->limits.maxComputeWorkGroupSize[0] = 128;
+    properties->limits.maxComputeSharedMemorySize = 16 << 10;
+    properties->limits.maxPushConstantsSize = 128;
 }
 
 static void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *all) {
@@ -54,7 +59,26 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDevi
         if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES)
             ((VkPhysicalDeviceVulkan11Properties *)link)->maxMemoryAllocationSize = MOCK_MOST_ALLOCATION;
         if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES)
-            ((VkPhysicalDeviceVulkan12Properties *)link)->driverID = VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+            ((VkPhysicalDeviceVulkan12Properties *)link)->driverID =
+                mock.make == MOCK_NVIDIA ? VK_DRIVER_ID_NVIDIA_PROPRIETARY : 0;
+        if (mock.make != MOCK_PHONE) continue;
+        if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES)
+            ((VkPhysicalDeviceVulkan11Properties *)link)->subgroupSize = 128;
+        if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES) {
+            VkPhysicalDeviceSubgroupSizeControlProperties *sizes = (void *)link;
+            sizes->minSubgroupSize = sizes->maxSubgroupSize = 128;
+        }
+    }
+}
+
+static void GetPhysicalDeviceFeatures2(VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *all) {
+    real.GetPhysicalDeviceFeatures2(device, all);
+    if (mock.make != MOCK_PHONE) return;
+    all->features.shaderFloat64 = false;
+    for (VkPhysicalDeviceFeatures2 *link = all; link; link = link->pNext) {
+        if (link->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES) continue;
+        VkPhysicalDeviceVulkan12Features *later = (void *)link;
+        later->storageBuffer8BitAccess = later->shaderBufferInt64Atomics = later->shaderSharedInt64Atomics = false;
     }
 }
 
@@ -189,6 +213,7 @@ static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction found) 
                      OWN(EnumeratePhysicalDevices),
                      OWN(GetPhysicalDeviceProperties),
                      OWN(GetPhysicalDeviceProperties2),
+                     OWN(GetPhysicalDeviceFeatures2),
                      OWN(GetPhysicalDeviceMemoryProperties),
                      OWN(GetBufferMemoryRequirements),
                      OWN(AllocateMemory),

@@ -20,9 +20,17 @@ typedef enum mock_fault {
     MOCK_LOST_SILENTLY, // timelines jump to their end
 } mock_fault;
 
+// Whose GPU it seems to be.
+typedef enum mock_make {
+    MOCK_NVIDIA,
+    MOCK_OLD_AMD, // whose driver splits a multiply-add, as the software one really does
+    MOCK_PHONE,   // with the least that Vulkan allows, and subgroups of 128
+} mock_make;
+
 // The library exports one, as `mock`.
 typedef struct mock_state {
     _Atomic mock_fault fault;
+    mock_make make;
     atomic_uint allocations, live_allocations, submissions, waits_between_queues, graph_launches;
     atomic_uint compiles; // of pipelines whose cache was empty
 } mock_state;

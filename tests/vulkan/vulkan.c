@@ -178,14 +178,16 @@ static void a_widened_integer_keeps_its_sign(void **state) {
 
 // ---- On the mock ----
 
-static weft_device *open_mock(void) {
-    *mock = (mock_state){.fault = MOCK_HEALTHY};
+static weft_device *open_make(mock_make make) {
+    *mock = (mock_state){.fault = MOCK_HEALTHY, .make = make};
     weft_error *error = NULL;
     weft_device *device = weft_device_open("vulkan", &error);
     if (weft_error_status(error) == WEFT_ERR_NOT_FOUND && !getenv("CI")) skip(); // there is no software driver
     TEST_OK(error);
     return device;
 }
+
+static weft_device *open_mock(void) { return open_make(MOCK_NVIDIA); }
 
 static void close_mock(weft_device *device) {
     test_release_all();
@@ -223,6 +225,44 @@ static void launches_start_unasked_and_share_submissions(void **state) {
         weft_dispatch(weft_device_stream(device), step, WEFT_GRID(1), WEFT_ARGS(1, 20001, x), NULL);
     expect_word(x, stepped(0, 1, 1 + (LAUNCHES - 1) * 20001));
     assert_in_range(mock->submissions - before, 1, LAUNCHES / 2);
+    close_mock(device);
+}
+
+// The product is 1 + 2^-11 + 2^-24, whose last term only a fused multiply-add keeps.
+static void each_make_answers_for_itself(void **state) {
+    (void)state;
+    for (mock_make make = MOCK_NVIDIA; make <= MOCK_PHONE; make++) {
+        weft_device *device = open_make(make);
+        assert_int_equal(weft_device_query(device, WEFT_CAP_CONCURRENT_STREAMS), make != MOCK_NVIDIA);
+        assert_int_equal(weft_device_query(device, WEFT_CAP_FUSED_MULTIPLY_ADD), make != MOCK_PHONE);
+        assert_in_range(weft_device_query(device, WEFT_CAP_WARP_SIZE), 4, 64);
+        if (make == MOCK_PHONE) assert_false(weft_device_query(device, WEFT_CAP_WARP_OPERATIONS));
+        const float expected[] = {make == MOCK_PHONE ? 0x1p-11F : 0x1p-11F + 0x1p-24F, 1.0F / 3};
+        weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+        weft_kernel *kernel =
+            test_compile(device, "kernel void k(float x, float y, float *out) { out[0] = x * x - 1; out[1] = 1 / y; }");
+        test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(1 + 0x1p-12F, 3.0F, out));
+        TEST_EXPECT(out, expected);
+        close_mock(device);
+    }
+}
+
+// Where the system resets a GPU for one long submission.
+static void large_launches_do_not_share_a_submission(void **state) {
+    (void)state;
+    const uint32_t launches = 6;
+    weft_device *device = open_make(MOCK_OLD_AMD);
+    weft_kernel *kernel =
+        test_compile(device, "kernel void k(uint *x) block_size(16, 8, 8) { if (all(dispatch_id() == 0)) x[0]++; }");
+    weft_buffer *x = test_buffer(device, NULL, sizeof launches);
+    weft_error *error = NULL;
+    unsigned before = mock->submissions;
+    for (uint32_t i = 0; i < launches; i++)
+        weft_dispatch(weft_device_stream(device), kernel, WEFT_GRID(256, 64, 64), WEFT_ARGS(x), &error);
+    weft_stream_synchronize(weft_device_stream(device), &error);
+    TEST_OK(error);
+    assert_in_range(mock->submissions - before, launches, 2 * launches);
+    TEST_EXPECT_N(x, &launches, 1);
     close_mock(device);
 }
 
@@ -305,6 +345,7 @@ static void a_lost_device_fails_every_wait(void **state) {
         weft_event *event = weft_event_create(device, WEFT_EVENT_DESC(.timed = true), &error);
         test_run(device, step, WEFT_GRID(1), WEFT_ARGS(1, 1, x));
         weft_stream_signal(first, event, &error);
+        weft_event_synchronize(event, &error); // or the device may be lost before the callback is queued
         TEST_OK(error);
 
         mock->fault = fault;
@@ -368,6 +409,8 @@ int main(void) {
     const struct CMUnitTest mocked[] = {
         cmocka_unit_test(a_discrete_gpu_does_the_same),
         cmocka_unit_test(launches_start_unasked_and_share_submissions),
+        cmocka_unit_test(each_make_answers_for_itself),
+        cmocka_unit_test(large_launches_do_not_share_a_submission),
         cmocka_unit_test(a_missing_driver_is_named),
         cmocka_unit_test(only_hardware_is_the_default),
         cmocka_unit_test(running_out_leaves_the_device_usable),

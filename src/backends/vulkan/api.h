@@ -90,6 +90,7 @@ enum {
     VK_PHYSICAL_DEVICE_TYPE_CPU = 4,
     VK_DRIVER_ID_NVIDIA_PROPRIETARY = 4,
     VK_DRIVER_ID_MESA_LLVMPIPE = 13,
+    VK_SURFACE_TRANSFORM_IDENTITY_BIT_KHR = 1,
     VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE = 2,
     VK_SEMAPHORE_TYPE_TIMELINE = 1,
     VK_QUERY_TYPE_TIMESTAMP = 2,
@@ -614,7 +615,7 @@ typedef struct VkWaylandSurfaceCreateInfoKHR {
 typedef struct VkSurfaceCapabilitiesKHR {
     uint32_t minImageCount, maxImageCount;
     VkExtent2D currentExtent, minImageExtent, maxImageExtent;
-    uint32_t unused[2], currentTransform;
+    uint32_t unused, supportedTransforms, currentTransform;
     VkFlags supportedCompositeAlpha, supportedUsageFlags;
 } VkSurfaceCapabilitiesKHR;
 

@@ -102,8 +102,9 @@ static uint64_t query(const weft__device *base, weft_query key) {
     case WEFT_CAP_WARP_OPERATIONS: return !!(features & SPIRV_HAS_SUBGROUPS);
     case WEFT_CAP_SUBNORMALS: return !!(features & SPIRV_HAS_SUBNORMALS_32);
     case WEFT_CAP_CALLS:
-    case WEFT_CAP_CONCURRENT_STREAMS: // a driver may run its queues in turn, and NVIDIA's does
     case WEFT_CAP_SAME_BITS: return 0;
+    case WEFT_CAP_FUSED_MULTIPLY_ADD: return base->processor.target.fma != FMA_SPLIT;
+    case WEFT_CAP_CONCURRENT_STREAMS: return device->engine_count > 1 && !device->runs_queues_in_turn;
     case WEFT_CAP_WARP_SIZE: return device->lanes;
     case WEFT_CAP_COMPUTE_UNITS: return device->compute_units;
     case WEFT_CAP_MAX_BLOCK_THREADS: return device->max_block_threads;

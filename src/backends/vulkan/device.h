@@ -63,6 +63,8 @@ typedef struct weft__vulkan_device {
     uint64_t memory_size, max_allocation;
     bool sets_lanes; // a pipeline must ask for its subgroup size
     bool has_swapchains;
+    bool runs_queues_in_turn; // so that one engine cannot overtake another's kernel
+    bool times_submissions;   // the system resets the GPU if one takes seconds, however many kernels it has
 
     weft__vulkan_engine engines[WEFT__VULKAN_MOST_ENGINES];
     uint32_t engine_count;

@@ -7,13 +7,14 @@
 #include <string.h>
 
 enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10DE, VENDOR_INTEL = 0x8086 };
-enum { PREFERRED_LANES = 32, MOST_FAMILIES = 16 };
+enum { PREFERRED_LANES = 32, MOST_LANES = 64, MOST_FAMILIES = 16 };
 
 // Vulkan has no portable way to count a GPU's units, so these are typical.
 enum { DISCRETE_UNITS = 48, INTEGRATED_UNITS = 12 };
 
 typedef struct survey {
     weft__vulkan_extensions offered;
+    bool splits_fma;
     const char *extensions[8]; // to enable
     uint32_t extension_count;
 
@@ -61,19 +62,26 @@ static void take_survey(weft__vulkan_device *device, survey *s) {
     if (enable(s, "VK_KHR_shader_maximal_reconvergence"))
         CHAIN(s->has, s->has_reconvergence, SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR);
     device->has_swapchains = device->vk.has_surfaces && enable(s, "VK_KHR_swapchain");
-    weft__free(s->offered.items);
     device->vk.GetPhysicalDeviceProperties2(device->physical, &s->core);
+    // Before RDNA 2, which brought that extension, AMD's drivers make a product and a sum of an Fma.
+    s->splits_fma = s->core.properties.vendorID == VENDOR_AMD &&
+                    !weft__vulkan_has_extension(&s->offered, "VK_KHR_fragment_shading_rate");
+    weft__free(s->offered.items);
     device->vk.GetPhysicalDeviceFeatures2(device->physical, &s->has);
 }
 
 static uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
-// Yields whether every subgroup will have that many lanes.
+// Yields whether every subgroup will have that many lanes, and a ballot can hold them.
 static bool choose_lanes(weft__vulkan_device *device, const survey *s) {
     device->lanes = s->core11.subgroupSize;
     device->max_block_threads =
         (uint32_t)least(WEFT__MAX_BLOCK_THREADS, least(device->limits.maxComputeWorkGroupInvocations,
                                                        device->limits.maxComputeWorkGroupSize[0]));
+    if ((s->sizes.minSubgroupSize ? s->sizes.minSubgroupSize : device->lanes) > MOST_LANES) {
+        device->lanes = PREFERRED_LANES;
+        return false;
+    }
     if (s->sizes.minSubgroupSize == s->sizes.maxSubgroupSize) return true;
     device->sets_lanes = s->has_sizes.subgroupSizeControl && s->has_sizes.computeFullSubgroups &&
                          s->sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
@@ -107,7 +115,8 @@ static uint32_t features_of(const survey *s, bool has_fixed_lanes) {
         features |= SPIRV_HAS_FLOAT_ADD;
     if (s->core.properties.limits.maxPushConstantsSize >= weft__spirv_push_bytes(SPIRV_HAS_LONG_PUSH))
         features |= SPIRV_HAS_LONG_PUSH;
-    if (vendor == VENDOR_AMD || vendor == VENDOR_NVIDIA || vendor == VENDOR_INTEL) features |= SPIRV_HAS_FUSED_FMA;
+    if (!s->splits_fma && (vendor == VENDOR_AMD || vendor == VENDOR_NVIDIA || vendor == VENDOR_INTEL))
+        features |= SPIRV_HAS_FUSED_FMA;
     if (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE)
         features |= SPIRV_HAS_EXACT_DIVISION | SPIRV_CAPS_LOOPS | SPIRV_FAULTY_WIDENING | SPIRV_FAULTY_FLOATS |
                     SPIRV_SMALL_LOCALS;
@@ -131,6 +140,9 @@ static void describe(weft__vulkan_device *device, const survey *s) {
     snprintf(device->base.name.text, sizeof device->base.name.text, "%s", core->deviceName);
     device->base.is_software = core->deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     device->limits = core->limits;
+    bool is_nvidia = s->core12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+    device->runs_queues_in_turn = is_nvidia;
+    device->times_submissions = !is_nvidia && !device->base.is_software;
     device->compute_units =
         core->deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? DISCRETE_UNITS : INTEGRATED_UNITS;
     if (s->units.shaderSMCount) device->compute_units = s->units.shaderSMCount;

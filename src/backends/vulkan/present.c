@@ -56,8 +56,10 @@ static VkResult make_canvas(presenter *p) {
                               .arrayLayers = 1,
                               .samples = VK_SAMPLE_COUNT_1_BIT,
                               .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
-    VkResult result = device->vk.CreateImage(device->handle, &info, NULL, &p->canvas);
+    VkImage canvas; // a call that fails may leave anything in its result
+    VkResult result = device->vk.CreateImage(device->handle, &info, NULL, &canvas);
     if (result) return result;
+    p->canvas = canvas;
     VkMemoryRequirements needs;
     device->vk.GetImageMemoryRequirements(device->handle, p->canvas, &needs);
     VkMemoryAllocateInfo memory = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size,
@@ -66,8 +68,11 @@ static VkResult make_canvas(presenter *p) {
         if (needs.memoryTypeBits >> i & 1 &&
             device->memory.memoryTypes[i].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
             memory.memoryTypeIndex = i;
-    result = device->vk.AllocateMemory(device->handle, &memory, NULL, &p->memory);
-    return result ? result : device->vk.BindImageMemory(device->handle, p->canvas, p->memory, 0);
+    VkDeviceMemory made;
+    result = device->vk.AllocateMemory(device->handle, &memory, NULL, &made);
+    if (result) return result;
+    p->memory = made;
+    return device->vk.BindImageMemory(device->handle, p->canvas, p->memory, 0);
 }
 
 // VK_NOT_READY for a window with no pixels.
@@ -85,7 +90,10 @@ static VkResult fit_to(presenter *p, uint32_t width, uint32_t height) {
     if (!info->imageExtent.width || !info->imageExtent.height) return VK_NOT_READY;
     info->minImageCount =
         clamp(p->wanted_images, can.minImageCount, can.maxImageCount ? can.maxImageCount : UINT32_MAX);
-    info->preTransform = can.currentTransform;
+    // Frames are upright, so on a screen that is turned the window system must turn them.
+    info->preTransform = can.supportedTransforms & VK_SURFACE_TRANSFORM_IDENTITY_BIT_KHR
+                             ? VK_SURFACE_TRANSFORM_IDENTITY_BIT_KHR
+                             : can.currentTransform;
     info->compositeAlpha = can.supportedCompositeAlpha & -can.supportedCompositeAlpha; // the lowest bit is OPAQUE
     uint32_t count = MOST_IMAGES;
     VkSwapchainKHR made;

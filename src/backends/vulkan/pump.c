@@ -5,8 +5,9 @@
 #include <string.h>
 
 enum {
-    MOST_RECORDED = 256,   // in a batch, so that the device can start while more are recorded
-    SCRATCH_UPLOAD = 4096, // up to this size an upload travels with its batch
+    MOST_RECORDED = 256,    // in a batch, so that the device can start while more are recorded
+    MOST_THREADS = 1 << 20, // past which a batch ends, where long ones are punished. A submission costs far less
+    SCRATCH_UPLOAD = 4096,  // up to this size an upload travels with its batch
     REGIONS_AT_ONCE = 128,
     KEPT_LIST = 16 << 10, // bytes. A list that a burst made longer goes once it is all but unused
 };
@@ -54,7 +55,8 @@ static void flush(weft__vulkan_queue *queue) {
 // Sees to it that a batch is open, with room for one more command and its scratch memory. NULL on a failed device.
 static weft__vulkan_recorder *make_room(weft__vulkan_queue *queue, uint64_t scratch_size) {
     weft__vulkan_device *device = queue->device;
-    if (queue->recorded >= MOST_RECORDED || queue->recorder.used + scratch_size > WEFT__VULKAN_SCRATCH_SIZE ||
+    if (queue->recorded >= MOST_RECORDED || queue->threads >= MOST_THREADS ||
+        queue->recorder.used + scratch_size > WEFT__VULKAN_SCRATCH_SIZE ||
         queue->batches[queue->next_batch].recording_count == WEFT__VULKAN_BATCH_GRAPHS)
         flush(queue);
     if (!queue->recorder.commands) {
@@ -67,6 +69,7 @@ static weft__vulkan_recorder *make_room(weft__vulkan_queue *queue, uint64_t scra
         weft__vulkan_retire(queue, batch);
         queue->recorder = (weft__vulkan_recorder){device, batch->commands, .scratch = batch->scratch};
         queue->recorded = 0;
+        queue->threads = 0;
     }
     queue->recorded++;
     return device->failure ? NULL : &queue->recorder;
@@ -185,6 +188,8 @@ static void launch(weft__vulkan_queue *queue, weft__vulkan_command *command) {
     weft__vulkan_recorder *recorder = begin_command(queue, scratch_size);
     while (recorder && weft__vulkan_record_part(recorder, command->pipeline, (weft__launch *)(command + 1), size))
         recorder = make_room(queue, scratch_size);
+    const uint32_t *grid = ((const weft__launch *)(command + 1))->dispatch_size;
+    if (queue->device->times_submissions) queue->threads += (double)grid[0] * grid[1] * grid[2];
 }
 
 static void launch_graph(weft__vulkan_queue *queue, weft__vulkan_recording *recording) {

@@ -87,6 +87,7 @@ typedef struct weft__vulkan_queue {
     VkCommandPool pool;
     weft__vulkan_batch batches[WEFT__VULKAN_BATCHES];
     uint32_t next_batch, recorded;  // commands in that batch
+    double threads;                 // of its launches, where the device `times_submissions`
     weft__vulkan_recorder recorder; // of that batch, if it has `commands`
     uint64_t waits[WEFT__VULKAN_MOST_ENGINES];
     weft__vulkan_piece small[2], large[2];
