@@ -103,7 +103,7 @@ static bool fits_limits(const weft__footprint *const *members, uint32_t count, w
         return refuse(reason, "their arguments together would be past the limit for one kernel");
     if (buffers > weft_device_query(device, WEFT_CAP_MAX_KERNEL_BUFFERS))
         return refuse(reason, "their buffers together could be past this device's limit for one kernel");
-    if (locals > WEFT__MAX_LOCAL_BYTES / 2 / share)
+    if (locals > weft_device_query(device, WEFT_CAP_LOCAL_MEMORY_SIZE) / 2 / share)
         return refuse(reason, "their local arrays together would be too large for one kernel");
     return (cost <= LARGEST_COST && accesses <= MOST_ACCESSES / share) ||
            refuse(reason, "one kernel of them would be too long");

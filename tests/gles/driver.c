@@ -16,11 +16,13 @@ static const char doubling[] = "kernel void k(int *x) { x[dispatch_x()] *= 2; }"
 
 static const char *faulty_library(void) { return test_beside_program("libfaulty_egl.so"); }
 
-static void set_fault(egl_fault fault) {
-    atomic_int *variable = dlsym(dlopen(faulty_library(), RTLD_NOW), "fault");
+static atomic_int *variable_of(const char *name) {
+    atomic_int *variable = dlsym(dlopen(faulty_library(), RTLD_NOW), name);
     assert_non_null(variable);
-    atomic_store(variable, (int)fault);
+    return variable;
 }
+
+static void set_fault(egl_fault fault) { atomic_store(variable_of("fault"), (int)fault); }
 
 static weft_device *open_with(const char *library, weft_error **error) {
     setenv("WEFT_EGL_LIBRARY", library, 1);
@@ -122,6 +124,30 @@ static void running_out_of_memory_leaves_the_device_usable(void **state) {
     weft_device_release(device);
 }
 
+// A system resets a GPU that stays busy with one submission.
+static void a_kernel_that_may_be_slow_is_submitted_in_parts(void **state) {
+    (void)state;
+    enum { THREADS = 100000 };
+    static uint32_t expected[THREADS];
+    for (uint32_t i = 0; i < THREADS; i++) expected[i] = i * 81;
+    weft_device *device = open_faulty(NO_FAULT);
+    weft_kernel *kernel = test_compile(device, WEFT_SOURCE(
+        kernel void k(uint *out, uint n) {
+            uint x = dispatch_x();
+            for (uint i = 0; i < n; i++)
+                for (uint k = 0; k < n; k++) x *= 3;
+            out[dispatch_x()] = x;
+        }
+    ));
+    weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+    atomic_store(variable_of("flushed_draws"), 0);
+    test_run(device, kernel, WEFT_GRID(THREADS), WEFT_ARGS(out, 2));
+    assert_in_range(atomic_load(variable_of("flushed_draws")), 4, 16);
+    TEST_EXPECT(out, expected);
+    test_release_all();
+    weft_device_release(device);
+}
+
 static void a_lost_context_fails_every_wait(void **state) {
     (void)state;
     weft_device *device = open_faulty(LOST_AT_DRAW);
@@ -134,7 +160,7 @@ static void a_lost_context_fails_every_wait(void **state) {
     for (int i = 0; i < 1000; i++) weft_dispatch(stream, kernel, WEFT_GRID(4), WEFT_ARGS(xs), NULL);
     weft_stream_signal(stream, event, &error);
     weft_event_synchronize(event, &error);
-    TEST_ERROR(&error, WEFT_ERR_DEVICE, "context was lost");
+    TEST_ERROR(&error, WEFT_ERR_DEVICE, "context was lost", "other work made the GPU reset");
     weft_stream_synchronize(stream, &error);
     TEST_ERROR(&error, WEFT_ERR_DEVICE, "context was lost");
     weft_buffer_read(xs, 0, x, sizeof x, &error);
@@ -228,6 +254,7 @@ int run_driver_tests(void) {
         cmocka_unit_test(the_smallest_device_works_and_states_its_limits),
         cmocka_unit_test(arrays_fuse_within_the_smallest_device),
         cmocka_unit_test(running_out_of_memory_leaves_the_device_usable),
+        cmocka_unit_test(a_kernel_that_may_be_slow_is_submitted_in_parts),
         cmocka_unit_test(a_lost_context_fails_every_wait),
         cmocka_unit_test(the_hosts_context_is_left_alone),
         cmocka_unit_test(any_thread_can_use_a_device),

@@ -10,7 +10,8 @@
 
 typedef void (*function)(void);
 
-atomic_int fault;
+atomic_int fault, flushed_draws;
+static _Thread_local bool has_drawn;
 static _Thread_local GLenum raised;
 
 static GLenum get_error(void) {
@@ -46,7 +47,16 @@ static void draw(GLenum mode, GLint first, GLsizei count) {
         raised = GL_CONTEXT_LOST;
     else
         glDrawArrays(mode, first, count);
+    has_drawn = true;
 }
+
+static void flush(void) {
+    flushed_draws += has_drawn;
+    has_drawn = false;
+    glFlush();
+}
+
+static GLenum get_reset_status(void) { return raised == GL_CONTEXT_LOST ? GL_INNOCENT_CONTEXT_RESET : GL_NO_ERROR; }
 
 static EGLBoolean find_no_devices(EGLint room, void **devices, EGLint *count) {
     (void)room, (void)devices;
@@ -60,6 +70,8 @@ function eglGetProcAddress(const char *procname) {
     if (!strcmp(procname, "glTexStorage2D")) return fault == NO_TEXTURE_STORAGE ? NULL : (function)store_2d;
     if (!strcmp(procname, "glTexStorage3D")) return (function)store_3d;
     if (!strcmp(procname, "glDrawArrays")) return (function)draw;
+    if (!strcmp(procname, "glFlush")) return (function)flush;
+    if (!strcmp(procname, "glGetGraphicsResetStatusEXT")) return (function)get_reset_status;
     if (!strcmp(procname, "eglQueryDevicesEXT") && fault == NO_DEVICES) return (function)find_no_devices;
     function (*real)(const char *);
     *(void **)&real = dlsym(dlopen("libEGL.so.1", RTLD_NOW), "eglGetProcAddress");

@@ -1,7 +1,7 @@
 #ifndef WEFT_TESTS_GLES_GLES_H
 #define WEFT_TESTS_GLES_GLES_H
 
-// What libfaulty_egl.so does wrong, as its variable `fault` says.
+// What libfaulty_egl.so does wrong, as its variable `fault` says. Its `flushed_draws` counts the flushes of any.
 typedef enum egl_fault {
     NO_FAULT,
     NO_DEVICES,

@@ -166,6 +166,35 @@ static void a_long_loop_is_right_or_an_error(void **state) {
     }
 }
 
+// The first table has an odd size, and the second takes several rows of their texture.
+static void large_tables_are_no_part_of_the_text(void **state) {
+    enum { BYTES = 1027, WORDS = 20000 };
+    static char source[16 * (BYTES + WORDS)];
+    static uint32_t expected[WORDS + 1];
+    size_t size = (size_t)snprintf(source, sizeof source, "constant ubyte bytes[%d] = {", BYTES);
+    for (int i = 0; i < BYTES; i++) size += (size_t)snprintf(source + size, sizeof source - size, "%d,", i % 251);
+    size += (size_t)snprintf(source + size, sizeof source - size, "}; constant uint words[%d] = {", WORDS);
+    for (int i = 0; i < WORDS; i++) size += (size_t)snprintf(source + size, sizeof source - size, "%d,", 1000 * i);
+    snprintf(
+        source + size, sizeof source - size,
+        "}; kernel void k(uint *x, const uint *y) { uint i = dispatch_x(); x[i] = words[i]; x[i] = y[i] + bytes[i]; }");
+    for (uint32_t i = 0; i < WORDS; i++) expected[i] = 1000 * i + (i < BYTES ? i % 251 : 0);
+    weft_buffer *x = test_buffer(*state, NULL, sizeof expected);
+    test_run(*state, test_compile(*state, source), WEFT_GRID(WORDS + 1), WEFT_ARGS(x, x));
+    TEST_EXPECT(x, expected);
+    weft_blob *text = weft_kernel_emit(WEFT_KERNEL_DESC(.source = source), "glsl-es", NULL);
+    assert_in_range(weft_blob_size(text), 1, 8 << 10);
+    weft_blob_release(text);
+}
+
+static void locals_past_the_limit_are_refused(void **state) {
+    const char *source = "kernel void k(int *x) { int a[8193] = {0}; a[x[0]] = 1; x[0] = a[x[1]]; }";
+    weft_error *error = NULL;
+    assert_null(weft_kernel_compile(*state, WEFT_KERNEL_DESC(.source = source), &error));
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "32772 bytes", "WEFT_CAP_LOCAL_MEMORY_SIZE of 32768");
+    assert_int_equal(weft_device_query(*state, WEFT_CAP_LOCAL_MEMORY_SIZE), 32768);
+}
+
 static void a_refusal_names_the_capability(void **state) {
     static const struct {
         const char *body, *phrase;
@@ -209,6 +238,8 @@ int main(void) {
         cmocka_unit_test(a_large_grid_runs_box_by_box),
         cmocka_unit_test(floats_that_are_only_moved_keep_their_bits),
         cmocka_unit_test(a_long_loop_is_right_or_an_error),
+        cmocka_unit_test(large_tables_are_no_part_of_the_text),
+        cmocka_unit_test(locals_past_the_limit_are_refused),
         cmocka_unit_test(a_refusal_names_the_capability),
     };
     const struct CMUnitTest without_device[] = {cmocka_unit_test(the_text_needs_no_device)};

@@ -44,6 +44,13 @@ def test_values_narrow_stores_tables_and_many_buffers(browser, mode):
     assert got == [[5, 6, 8, 10, 9], [0, -300, -600], [11, 22, 3, 0, 11, 22, 4, 0], [1], [2], [3], [4], [5], [77]]
 
 
+def test_a_large_table(browser, mode):
+    numbers = ", ".join(str(7 * i) for i in range(5000))
+    source = f"constant int t[5000] = {{{numbers}}}; kernel void k(int *x) {{ x[dispatch_x()] = t[x[dispatch_x()]]; }}"
+    script = "const x = [0, 1, 2048, 4999, 5000]; await kernel(x); return x;"
+    assert browser.run(browser.export(source, "--size", "5"), script, mode) == [0, 7, 14336, 34993, 0]
+
+
 def test_images(browser, mode):
     source = """kernel void k(image<float> from, image<float> to, image<float> floats) {
         uint2 xy = dispatch_id().xy;

@@ -45,6 +45,7 @@ struct weft__gles_device {
     WEFT__LIST(gles_texture) textures; // by slot, from 1
     uint32_t free_slot;
     unsigned framebuffer, query;
+    uint64_t unflushed_work; // at most, in kernels' instructions
     struct {
         unsigned program;
         int parameters;
@@ -59,6 +60,7 @@ typedef struct gles_shader {
     weft__glsl_shader source;
     unsigned program;
     int arguments, origin, extent, target; // uniforms
+    gles_texture tables;
 } gles_shader;
 
 typedef struct gles_program {
@@ -115,6 +117,10 @@ static inline uint32_t gles_shift_for(uint64_t texels) {
 
 // Makes a texture that has no storage yet, and binds it.
 unsigned weft__gles_new_texture(const weft__gles_driver *gl, unsigned target);
+
+// `data` may be NULL. The texture's name is 0 on failure.
+gles_texture weft__gles_make_texture(weft__gles_device *device, uint32_t shift, uint64_t size, const void *data,
+                                     weft_error **error);
 
 // Draws and reads go to this texture from now on.
 void weft__gles_aim_at(const weft__gles_driver *gl, gles_texture texture);

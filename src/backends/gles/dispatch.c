@@ -11,10 +11,15 @@
 #include <string.h>
 
 enum {
-    MOST_RECORD_TEXELS = 1 << 22, // 64 MiB. It also keeps a draw short, since a desktop resets a GPU that stays busy
+    MOST_RECORD_TEXELS = 1 << 22, // 64 MiB
+    LEAST_BOX = 1 << 14,          // threads, however costly, since fewer would take no less time
     SPARSEST_GATHER = 16,         // texels visited for each that is written
     CUT_SEARCH_SHIFT = 6,         // of the square of fragments that looks through a box's records
 };
+
+// A system resets a GPU that one submission keeps busy for seconds, and some cannot switch to another process within
+// a draw. A small GPU takes a tenth of a second over so many instructions.
+#define MOST_WORK_AT_ONCE (UINT64_C(1) << 32)
 
 // The argument block follows.
 typedef struct launch {
@@ -49,6 +54,7 @@ static weft__buffer_argument buffer_at(const weft__launch *arguments, uint32_t o
 }
 
 static gles_texture texture_of(const runner *r, uint32_t buffer) {
+    if (buffer == WEFT__GLSL_TABLES) return r->shader->tables;
     return gles_texture_at(r->device, buffer_at(r->arguments, buffer).address);
 }
 
@@ -58,6 +64,7 @@ static bool reads_through_alias(const weft__glsl_shader *source, const weft__lau
     for (uint32_t i = 0; source->depends_on_alias && i < source->stores.count; i++) {
         weft__buffer_argument written = buffer_at(arguments, source->stores.items[i].buffer);
         for (uint32_t k = 0; k < source->inputs.count; k++) {
+            if (source->inputs.items[k] == WEFT__GLSL_TABLES) continue;
             weft__buffer_argument read = buffer_at(arguments, source->inputs.items[k]);
             if (source->inputs.items[k] != source->stores.items[i].buffer &&
                 read.address < written.address + written.size && written.address < read.address + read.size)
@@ -143,6 +150,10 @@ static void use_shader(const runner *r) {
 static void draw_shader(const runner *r, uint32_t shift, uint32_t first, uint32_t pass) {
     r->gl->glUniform3uiv(r->shader->target, 1, (const unsigned[]){shift, first, pass});
     r->gl->glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
+    r->device->unflushed_work += r->shader->source.work * r->threads;
+    if (r->device->unflushed_work < MOST_WORK_AT_ONCE / 4) return;
+    r->gl->glFlush();
+    r->device->unflushed_work = 0;
 }
 
 static bool may_be_cut(const runner *r) { return r->device->caps_loops && r->shader->source.has_loops; }
@@ -257,6 +268,7 @@ static void run_grid(runner *r) {
     const uint32_t *size = r->arguments->dispatch_size;
     uint32_t room = MOST_RECORD_TEXELS, most[3], axis;
     while (room * r->layers > MOST_RECORD_TEXELS) room /= 4;
+    while (room > LEAST_BOX && room * r->shader->source.work > MOST_WORK_AT_ONCE) room /= 2;
     for (axis = 0; axis < 3; axis++) {
         most[axis] = size[axis] < room ? size[axis] : room;
         if (most[axis] > 1) room /= most[axis];

@@ -56,16 +56,19 @@ static void drop_context(weft__gles_driver *gl) {
 
 static bool make_context(weft__gles_driver *gl, address_finder *find, void *device) {
     static const int wanted[] = {EGL_RENDERABLE_TYPE, EGL_OPENGL_ES3_BIT, EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_NONE};
-    static const int robust[] = {EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT, EGL_LOSE_CONTEXT_ON_RESET_EXT,
-                                 EGL_CONTEXT_CLIENT_VERSION, 3, EGL_NONE};
+    // As in WebGL, no access may fault. A driver that lacks the first wishes is asked for the rest.
+    static const int wishes[][2] = {{EGL_CONTEXT_OPENGL_ROBUST_ACCESS_EXT, true},
+                                    {EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT, EGL_LOSE_CONTEXT_ON_RESET_EXT},
+                                    {EGL_CONTEXT_CLIENT_VERSION, 3},
+                                    {EGL_NONE}};
     void *config = NULL;
     int count = 0;
     gl->display = is_forbidden(gl, device) ? NULL : gl->eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE_EXT, device, NULL);
     if (!gl->display || !gl->eglInitialize(gl->display, NULL, NULL) || !gl->eglBindAPI(EGL_OPENGL_ES_API) ||
         !gl->eglChooseConfig(gl->display, wanted, &config, 1, &count) || !count)
         return false;
-    gl->context = gl->eglCreateContext(gl->display, config, NULL, robust);
-    if (!gl->context) gl->context = gl->eglCreateContext(gl->display, config, NULL, robust + 2);
+    for (size_t first = 0; !gl->context && wishes[first][0] != EGL_NONE; first++)
+        gl->context = gl->eglCreateContext(gl->display, config, NULL, wishes[first]);
     const char *name = gl->context && gl->eglMakeCurrent(gl->display, NULL, NULL, gl->context)
                            ? (const char *)gl->glGetString(GL_RENDERER)
                            : NULL;

@@ -25,18 +25,6 @@ void weft__gles_mask(const weft__gles_driver *gl, uint32_t first, uint32_t count
     gl->glColorMask(bits & 1, bits >> 1 & 1, bits >> 2 & 1, bits >> 3 & 1);
 }
 
-// Its name is 0 on failure.
-static gles_texture make_texture(weft__gles_device *device, uint64_t size, weft_error **error) {
-    const weft__gles_driver *gl = &device->gl;
-    uint64_t texels = (size + 3) / 4;
-    uint32_t shift = gles_shift_for(texels);
-    gles_texture texture = {weft__gles_new_texture(gl, GL_TEXTURE_2D), shift, (uint32_t)((texels - 1) >> shift) + 1, 0};
-    gl->glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8UI, 1 << shift, (int)texture.rows);
-    if (weft__gles_check(device, error)) return texture;
-    gl->glDeleteTextures(1, &texture.name);
-    return (gles_texture){0};
-}
-
 // ---- Pieces ----
 
 // A rectangle of whole texels, or some bytes of one texel. Zero comes before the first.
@@ -125,6 +113,24 @@ static void draw_run(weft__gles_device *device, gles_texture to, uint32_t to_sta
     weft__gles_mask(gl, 0, 4);
 }
 
+// ---- Textures ----
+
+gles_texture weft__gles_make_texture(weft__gles_device *device, uint32_t shift, uint64_t size, const void *data,
+                                     weft_error **error) {
+    const weft__gles_driver *gl = &device->gl;
+    gles_texture texture = {weft__gles_new_texture(gl, GL_TEXTURE_2D), shift, (uint32_t)((size - 1) / 4 >> shift) + 1,
+                            0};
+    gl->glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8UI, 1 << shift, (int)texture.rows);
+    if (data && weft__gles_check(device, error)) write_run(gl, texture, 0, data, size);
+    if (weft__gles_check(device, error)) return texture;
+    gl->glDeleteTextures(1, &texture.name);
+    return (gles_texture){0};
+}
+
+static gles_texture make_square(weft__gles_device *device, uint64_t size, const void *data, weft_error **error) {
+    return weft__gles_make_texture(device, gles_shift_for((size + 3) / 4), size, data, error);
+}
+
 // ---- Transfers ----
 
 // One end of a transfer, which does not need the weft__allocation to stay where it is.
@@ -146,7 +152,7 @@ static void run_transfer(weft__gles_device *device, void *data, weft_error **err
     const weft__gles_driver *gl = &device->gl;
     gles_texture to = gles_texture_at(device, t->to.address), from = gles_texture_at(device, t->from.address);
     // A draw cannot read the texture that it writes.
-    gles_texture between = to.name == from.name ? make_texture(device, t->row_size, error) : (gles_texture){0};
+    gles_texture between = to.name == from.name ? make_square(device, t->row_size, NULL, error) : (gles_texture){0};
     for (uint64_t i = 0; i < (uint64_t)t->rows * t->slices && !*error; i++) {
         uint64_t to_offset = i / t->rows * t->to.slice_pitch + i % t->rows * t->to.row_pitch;
         uint64_t from_offset = i / t->rows * t->from.slice_pitch + i % t->rows * t->from.row_pitch;
@@ -236,13 +242,12 @@ static void run_allocate(weft__gles_device *device, void *data, weft_error **err
         device->free_slot = device->textures.count - 1;
     }
     uint64_t slot = device->free_slot;
-    gles_texture texture = make_texture(device, r->allocation->size, error);
+    gles_texture texture = make_square(device, r->allocation->size, r->data, error);
     device->free_slot = device->textures.items[slot].next_free;
     device->textures.items[slot] = texture;
     r->allocation->address = (slot << 5 | texture.shift) << 32;
     r->allocation->handle = (void *)(uintptr_t)slot; // NOLINT(performance-no-int-to-ptr)
-    if (texture.name && r->data) write_run(&device->gl, texture, 0, r->data, r->allocation->size);
-    if (!weft__gles_check(device, error)) run_deallocate(device, r->allocation->handle, error);
+    if (!texture.name) run_deallocate(device, r->allocation->handle, error);
 }
 
 weft_status weft__gles_allocate(weft__device *base, uint64_t size, const void *data, weft__allocation *allocation,

@@ -122,16 +122,20 @@ static weft_status emit(const weft__gles_device *device, const weft__unit *unit,
                         weft__glsl_shader *source, weft_error **error) {
     weft_status status = weft__emit_glsl(unit, aliased, source, error);
     if (status || source->inputs.count <= device->texture_units) return status;
-    return weft__fail_past(error, WEFT_CAP_MAX_KERNEL_BUFFERS, device->texture_units, "it reads %u buffers",
-                           source->inputs.count);
+    return weft__fail_past(error, WEFT_CAP_MAX_KERNEL_BUFFERS, device->texture_units, "it reads %u buffers%s",
+                           source->inputs.count, source->tables.size ? ", counting its large tables as one" : "");
 }
 
 static void link_shader(weft__gles_device *device, void *data, weft_error **error) {
     const weft__gles_driver *gl = &device->gl;
     gles_shader *shader = data;
-    shader->program = link_program(device, WEFT__GLSL_VERTEX_SHADER, shader->source.text.data, error);
+    const weft__text *tables = &shader->source.tables;
+    if (tables->size)
+        shader->tables = weft__gles_make_texture(device, WEFT__GLSL_TABLE_SHIFT, tables->size, tables->data, error);
+    if (!*error) shader->program = link_program(device, WEFT__GLSL_VERTEX_SHADER, shader->source.text.data, error);
     if (!shader->program) return;
     weft__text_free(&shader->source.text);
+    weft__text_free(&shader->source.tables);
     shader->arguments = gl->glGetUniformLocation(shader->program, "weft_arguments");
     shader->origin = gl->glGetUniformLocation(shader->program, "weft_origin");
     shader->extent = gl->glGetUniformLocation(shader->program, "weft_extent");
@@ -144,12 +148,18 @@ static void link_shader(weft__gles_device *device, void *data, weft_error **erro
     }
 }
 
+static void clear_shader(const weft__gles_driver *gl, gles_shader *shader) {
+    gl->glDeleteProgram(shader->program);
+    gl->glDeleteTextures(1, &shader->tables.name);
+    weft__glsl_shader_free(&shader->source);
+    *shader = (gles_shader){0};
+}
+
 const gles_shader *weft__gles_shader(weft__gles_device *device, gles_program *program, bool aliased,
                                      weft_error **error) {
     gles_shader *shader = &program->shaders[aliased];
     if (shader->program) return shader;
-    weft__glsl_shader_free(&shader->source);
-    *shader = (gles_shader){0};
+    clear_shader(&device->gl, shader);
     if (!emit(device, &program->unit, aliased, &shader->source, error)) link_shader(device, shader, error);
     return shader->program ? shader : NULL;
 }
@@ -166,10 +176,7 @@ weft_status weft__gles_compile(weft__device *device, const weft__job *job, weft_
 static void free_program(weft__gles_device *device, void *data, weft_error **error) {
     (void)error;
     gles_program *program = data;
-    for (size_t i = 0; i < WEFT__COUNT_OF(program->shaders); i++) {
-        device->gl.glDeleteProgram(program->shaders[i].program);
-        weft__glsl_shader_free(&program->shaders[i].source);
-    }
+    for (size_t i = 0; i < WEFT__COUNT_OF(program->shaders); i++) clear_shader(&device->gl, &program->shaders[i]);
     weft__unit_free(&program->unit);
     weft__free(program);
 }

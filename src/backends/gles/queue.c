@@ -35,11 +35,14 @@ static weft__gles_device *device_of(const weft__queue *queue) { return (weft__gl
 
 bool weft__gles_check(weft__gles_device *device, weft_error **error) {
     const weft__gles_driver *gl = &device->gl;
-    unsigned flag = gl->glGetError();
-    if (flag == GL_CONTEXT_LOST || (gl->reset_status && gl->reset_status())) {
+    unsigned flag = gl->glGetError(), reset = gl->reset_status ? gl->reset_status() : 0;
+    if (flag == GL_CONTEXT_LOST || reset) {
+        const char *cause = reset == GL_GUILTY_CONTEXT_RESET     ? "since a kernel faulted or ran too long"
+                            : reset == GL_INNOCENT_CONTEXT_RESET ? "since other work made the GPU reset"
+                                                                 : "as when the GPU is reset";
         pthread_mutex_lock(&device->lock);
         weft__fail(&device->loss, WEFT_ERR_DEVICE,
-                   "gles: the context was lost, with all its buffers, as when the GPU is reset: open the device again");
+                   "gles: the context was lost, with all its buffers, %s: open the device again", cause);
         pthread_mutex_unlock(&device->lock);
         weft_error_retain(device->loss);
         weft__fail_with(error, device->loss);

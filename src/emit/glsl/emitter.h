@@ -20,6 +20,7 @@ typedef struct glsl_emitter {
     // From the survey. A thread keeps its stores in `stores[]`, in program order, and each call has a run of those.
     uint32_t *store_counts; // for each function, with its callees
     uint32_t fault_store;   // the first of those that stand for the words of the weft__fault
+    uint32_t *table_ends;   // for each memory that is among the shader's `tables`, the byte after it; otherwise 0
 
     uint32_t meetings;         // of a load with an earlier store, which the shader tests for
     bool uses_op[OP_COUNT][2]; // on integers, and on floats
@@ -40,6 +41,10 @@ weft_status weft__glsl_survey(glsl_emitter *e, weft_error **error);
 
 static inline bool glsl_is_fault(const weft__memory *memory) {
     return memory->space == SPACE_BUFFER && memory->argument_offset == offsetof(weft__launch, fault);
+}
+
+static inline uint32_t glsl_words_of(const weft__memory *memory) {
+    return (uint32_t)weft__align_up(memory->size + !memory->size, 4) / 4;
 }
 
 // ---- values.c ----

@@ -196,7 +196,8 @@ weft_status weft__emit_glsl(const weft__unit *unit, bool aliased, weft__glsl_sha
         write_declarations(&e, &shader->text);
         weft__text_append(&shader->text, weft__text_string(&e.body), e.body.size);
         write_main(&e, &shader->text);
-        if (e.body.failed || shader->text.failed || shader->arena.failed) status = weft__fail_memory(error);
+        if (e.body.failed || shader->text.failed || shader->tables.failed || shader->arena.failed)
+            status = weft__fail_memory(error);
     }
     weft__text_free(&e.body);
     weft__arena_free(&e.arena);
@@ -205,5 +206,6 @@ weft_status weft__emit_glsl(const weft__unit *unit, bool aliased, weft__glsl_sha
 
 void weft__glsl_shader_free(weft__glsl_shader *shader) {
     weft__text_free(&shader->text);
+    weft__text_free(&shader->tables);
     weft__arena_free(&shader->arena);
 }

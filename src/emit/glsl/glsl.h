@@ -9,6 +9,11 @@
 //   in rows of 2^shift texels. Its weft__buffer_argument holds, as 32-bit words: the byte of the texture at which it
 //   starts; the shift, in the low 5 bits of a number that is equal only for buffers of one texture; its size; and 0.
 //
+// Tables
+//   Drivers keep an array of constants in registers, and refuse a long one. So past the first KiB, tables are the bytes
+//   of `tables`. Those are one more such texture, with WEFT__GLSL_TABLE_SHIFT, which `inputs` lists as
+//   WEFT__GLSL_TABLES.
+//
 // Uniforms, of which the driver may drop any
 //   usampler2D weft_buffer0...  the textures, in the order of `inputs`
 //   uvec4 weft_arguments[]      the first `argument_vectors` * 16 bytes of the argument block (ir/launch.h)
@@ -32,6 +37,9 @@
 enum {
     WEFT__GLSL_OUTPUTS = 4, // that every device has
     WEFT__GLSL_MOST_STORES = 512,
+    WEFT__GLSL_MOST_LOCAL_BYTES = 32 << 10, // past this, NVIDIA's driver loses the device
+    WEFT__GLSL_TABLES = 0,                  // where the argument block has no buffer
+    WEFT__GLSL_TABLE_SHIFT = 11,            // every device has textures that wide
 };
 
 #define WEFT__GLSL_MOST_BYTES (UINT32_C(1) << 31) // in a texture
@@ -58,10 +66,11 @@ typedef struct weft__glsl_store {
 
 // Zero is an empty one.
 typedef struct weft__glsl_shader {
-    weft__text text;
+    weft__text text, tables;
     WEFT__LIST(uint32_t) inputs; // the buffers that it reads
     WEFT__LIST(weft__glsl_store) stores;
     uint32_t argument_vectors;
+    uint64_t work;         // a guess at the instructions that one thread runs
     bool has_loops;        // so it may be cut short
     bool depends_on_alias; // it reads one buffer after a store to another
     weft__arena arena;

@@ -109,10 +109,6 @@ static void store(glsl_emitter *e, weft__ref ref, uint32_t number, const char *g
                         number, ref, value.text, ref, mask_of(width));
 }
 
-static uint32_t words_of(const weft__memory *memory) {
-    return (uint32_t)weft__align_up(memory->size + !memory->size, 4) / 4;
-}
-
 void weft__glsl_access(glsl_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     if (instr->op == OP_ARGUMENT) {
@@ -122,7 +118,7 @@ void weft__glsl_access(glsl_emitter *e, weft__ref ref) {
     uint32_t number = weft__touched_memory(e->code, instr);
     const weft__memory *memory = &e->unit->memories.items[number];
     if (instr->op == OP_CLEAR) {
-        weft__glsl_line(e, "for (int i = 0; i < %u; i++) m%u[i] = 0u;", words_of(memory), number);
+        weft__glsl_line(e, "for (int i = 0; i < %u; i++) m%u[i] = 0u;", glsl_words_of(memory), number);
         e->shader->has_loops = true;
         return;
     }
@@ -141,6 +137,10 @@ void weft__glsl_access(glsl_emitter *e, weft__ref ref) {
         fetch(e, ref, memory);
         apply_stores(e, ref, memory);
         extract(e, ref, guard.text);
+    } else if (e->table_ends[number]) {
+        weft__glsl_line(e, "uint w%u = fetch(weft_buffer%u, %uu, a%u + %uu);", ref, input_of(e, WEFT__GLSL_TABLES),
+                        WEFT__GLSL_TABLE_SHIFT, ref, e->table_ends[number] - 4 * glsl_words_of(memory));
+        extract(e, ref, guard.text);
     } else {
         weft__glsl_line(e, "uint w%u = m%u[a%u >> 2];", ref, number, ref);
         extract(e, ref, guard.text);
@@ -148,8 +148,8 @@ void weft__glsl_access(glsl_emitter *e, weft__ref ref) {
 }
 
 static void declare_table(weft__text *text, const weft__memory *memory, uint32_t number) {
-    weft__text_format(text, "const uint m%u[%u] = uint[](", number, words_of(memory));
-    for (uint64_t at = 0; at < 4 * (uint64_t)words_of(memory); at += 4) {
+    weft__text_format(text, "const uint m%u[%u] = uint[](", number, glsl_words_of(memory));
+    for (uint64_t at = 0; at < 4 * (uint64_t)glsl_words_of(memory); at += 4) {
         uint32_t word = 0;
         if (at < memory->size) memcpy(&word, memory->data + at, memory->size - at < 4 ? memory->size - at : 4);
         weft__text_format(text, "%s%s0x%Xu", at ? "," : "", at % 32 ? " " : "\n  ", word);
@@ -165,8 +165,8 @@ void weft__glsl_declare_memories(const glsl_emitter *e, weft__text *text) {
         weft__text_format(text, "uniform highp usampler2D weft_buffer%u;\n", i);
     for (uint32_t i = 1; i < e->unit->memories.count; i++) {
         const weft__memory *memory = &e->unit->memories.items[i];
-        if (memory->space == SPACE_LOCAL) weft__text_format(text, "uint m%u[%u];\n", i, words_of(memory));
-        if (memory->space == SPACE_CONSTANT) declare_table(text, memory, i);
+        if (memory->space == SPACE_LOCAL) weft__text_format(text, "uint m%u[%u];\n", i, glsl_words_of(memory));
+        if (memory->space == SPACE_CONSTANT && !e->table_ends[i]) declare_table(text, memory, i);
     }
     weft__text_put(text,
                    "uint fetch(highp usampler2D texels, uint layout_word, uint address) {\n"

@@ -10,11 +10,14 @@
 enum {
     DEEPEST_NESTING = 72,       // llvmpipe miscompiles past 80, of which the shader's own code takes a few
     MOST_INSTRUCTIONS = 200000, // drivers take minutes over more
-    MOST_ARRAY_BYTES = 64 << 10,
+    MOST_INLINE_TABLE_BYTES = 1 << 10,
+    MOST_TABLE_BYTES = 4 << 2 * WEFT__GLSL_TABLE_SHIFT,
+    GUESSED_TURN_BITS = 8, // of a loop, for `work`
+    MOST_WORK_BITS = 24,
 };
 
 typedef struct totals {
-    uint64_t instructions;
+    uint64_t instructions, work;
     uint32_t depth;
     WEFT__LIST(weft__glsl_store) stores;
 } totals;
@@ -70,6 +73,15 @@ static void survey_call(surveyor *s, totals *t, const weft__instr *call, uint32_
         add_store(s, t, (weft__glsl_store){callee->stores.items[i].buffer, callee->stores.items[i].width, 0});
 }
 
+static void add_work(surveyor *s, totals *t, const weft__code *code, const weft__instr *instr, uint32_t loops) {
+    uint64_t work = instr->op == OP_CALL ? s->totals[instr->link].work
+                    : instr->op == OP_CLEAR
+                        ? glsl_words_of(&s->e->unit->memories.items[weft__touched_memory(code, instr)])
+                        : 1;
+    t->work += work << (loops * GUESSED_TURN_BITS < MOST_WORK_BITS ? loops * GUESSED_TURN_BITS : MOST_WORK_BITS);
+    if (t->work > 1 << MOST_WORK_BITS) t->work = 1 << MOST_WORK_BITS;
+}
+
 static void survey_function(surveyor *s, uint32_t function) {
     const weft__code *code = &s->e->unit->functions.items[function].code;
     totals *t = &s->totals[function];
@@ -79,6 +91,7 @@ static void survey_function(surveyor *s, uint32_t function) {
         const weft__instr *instr = &code->instrs[ref];
         if (weft__op_is(instr->op, IS_OPENER) && ++depth > t->depth) t->depth = depth;
         if (weft__op_is(instr->op, IS_ACCESS)) survey_access(s, t, code, ref, loops);
+        add_work(s, t, code, instr, loops);
         switch (instr->op) {
         case OP_LOOP: loops++; break;
         case OP_END:
@@ -102,28 +115,43 @@ static void survey_function(surveyor *s, uint32_t function) {
                            MOST_INSTRUCTIONS);
 }
 
-static void check_arrays(surveyor *s) {
+static void place_arrays(surveyor *s) {
     const weft__unit *unit = s->e->unit;
-    uint64_t bytes = 0;
-    for (uint32_t i = 1; i < unit->memories.count; i++)
-        if (unit->memories.items[i].space != SPACE_BUFFER) bytes += unit->memories.items[i].size;
-    if (bytes > MOST_ARRAY_BYTES)
-        weft__fail(&s->error, WEFT_ERR_LIMIT,
-                   "its local arrays and tables take %" PRIu64 " bytes, past a fragment shader's limit of %d", bytes,
-                   MOST_ARRAY_BYTES);
+    weft__text *tables = &s->e->shader->tables;
+    uint64_t locals = 0, inline_bytes = 0;
+    for (uint32_t i = 1; i < unit->memories.count && !s->error; i++) {
+        const weft__memory *memory = &unit->memories.items[i];
+        if (memory->space == SPACE_LOCAL) locals += memory->size;
+        if (memory->space != SPACE_CONSTANT) continue;
+        if (inline_bytes + memory->size <= MOST_INLINE_TABLE_BYTES) {
+            inline_bytes += memory->size;
+        } else if (tables->size + memory->size > MOST_TABLE_BYTES) {
+            weft__fail(&s->error, WEFT_ERR_LIMIT, "its constant tables are past a fragment shader's limit of %d bytes",
+                       MOST_TABLE_BYTES);
+        } else {
+            weft__text_append(tables, memory->data, memory->size);
+            weft__text_append(tables, (const char[4]){0}, (0 - memory->size) % 4);
+            s->e->table_ends[i] = (uint32_t)tables->size;
+        }
+    }
+    if (locals > WEFT__GLSL_MOST_LOCAL_BYTES)
+        weft__fail_past(&s->error, WEFT_CAP_LOCAL_MEMORY_SIZE, WEFT__GLSL_MOST_LOCAL_BYTES,
+                        "it needs %" PRIu64 " bytes of local memory for each thread", locals);
 }
 
 weft_status weft__glsl_survey(glsl_emitter *e, weft_error **error) {
     const weft__unit *unit = e->unit;
     surveyor s = {.e = e, .totals = WEFT__NEW(&e->arena, totals, unit->functions.count)};
     e->store_counts = WEFT__NEW(&e->arena, uint32_t, unit->functions.count);
-    if (!s.totals || !e->store_counts) return weft__fail_memory(error);
+    e->table_ends = WEFT__NEW(&e->arena, uint32_t, unit->memories.count);
+    if (!s.totals || !e->store_counts || !e->table_ends) return weft__fail_memory(error);
     for (uint32_t i = 1; i < unit->functions.count && !s.error; i++) survey_function(&s, i);
     if (unit->cooperative) weft__fail_lacking(&s.error, WEFT_CAP_WARP_OPERATIONS, "its threads work in warps");
-    check_arrays(&s);
+    place_arrays(&s);
 
     // A thread reports one fault at most, always to the same words, so it may do that in a loop.
     totals *all = &s.totals[unit->kernel];
+    e->shader->work = all->work;
     e->fault_store = all->stores.count;
     for (uint32_t i = 0; s.reports_faults && i < sizeof(weft__fault) / 4; i++)
         add_store(&s, all, (weft__glsl_store){offsetof(weft__launch, fault), 4, 0});

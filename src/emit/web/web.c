@@ -13,6 +13,7 @@
 // The runtime has these as numbers.
 _Static_assert(offsetof(weft__launch, block_size) == 12 && offsetof(weft__launch, first_block) == 24, "kernel.js");
 _Static_assert(offsetof(weft__image_argument, extent) == 16 && offsetof(weft__image_argument, pitch) == 32, "images");
+_Static_assert(WEFT__GLSL_TABLES == 0 && WEFT__GLSL_TABLE_SHIFT == 11, "webgl.js");
 
 void weft__web_put_runtime(weft__text *text, const char *front) {
     const char *const files[] = {"kernel.js", "webgpu.js", "webgl.js", "values.js", front};
@@ -32,6 +33,14 @@ static const char *comma(uint32_t index) { return index ? ", " : ""; }
 static void put_string(weft__text *text, const weft__text *string) {
     weft__json_put_string(text, weft__text_string(string));
     text->failed |= string->failed;
+}
+
+static void put_words(weft__text *text, const weft__text *words) {
+    for (size_t at = 0; at < words->size; at += 4) {
+        uint32_t word;
+        memcpy(&word, words->data + at, sizeof word);
+        weft__text_format(text, "%s%u", comma(at), word);
+    }
 }
 
 // The declarations depend on the block, and so on the dimensions of the grid. The body is written once.
@@ -59,11 +68,7 @@ static void put_wgsl(weft__text *text, const weft__unit *unit, weft_error **erro
                               layout->buffers[i].argument_offset, WGSL_FIRST_BUFFER_BINDING + choice.places[i],
                               layout->buffers[i].is_written ? "true" : "false");
         weft__text_put(text, "], \"constants\": [");
-        for (size_t at = 0; at < shader.constants.size; at += 4) {
-            uint32_t word = 0;
-            memcpy(&word, shader.constants.data + at, shader.constants.size - at < 4 ? shader.constants.size - at : 4);
-            weft__text_format(text, "%s%u", comma(at), word);
-        }
+        put_words(text, &shader.constants);
         weft__text_put(text, "], \"entry\": \"" WEFT__WGSL_ENTRY "\",\n    \"heads\": [");
         put_heads(text, &shader, choice);
         weft__text_put(text, "],\n    \"body\": ");
@@ -83,6 +88,8 @@ static void put_glsl(weft__text *text, const weft__unit *unit, weft_error **erro
         for (uint32_t i = 0; i < shader.stores.count; i++)
             weft__text_format(text, "%s{\"offset\": %u, \"width\": %u}", comma(i), shader.stores.items[i].buffer,
                               shader.stores.items[i].width);
+        weft__text_put(text, "], \"tables\": [");
+        put_words(text, &shader.tables);
         weft__text_put(text, "],\n    \"vertex\": ");
         weft__json_put_string(text, WEFT__GLSL_VERTEX_SHADER);
         weft__text_put(text, ",\n    \"fragment\": ");

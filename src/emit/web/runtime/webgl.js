@@ -3,6 +3,8 @@
 
 const TARGET_SHIFT = 9; // a draw runs up to 512 x 512 threads
 const MOST_OUTPUTS = 4;
+const TABLES = 0; // in a shader's inputs
+const TABLE_SHIFT = 11;
 const NO_STORE = 0xffffffff;
 const CUT_SHORT = 0xfffffffe;
 
@@ -66,21 +68,24 @@ function openWebGl(settings) {
   function bindBuffers({ block, buffers }, shader, uniform, createTexture) {
     const side = gl.getParameter(gl.MAX_TEXTURE_SIZE);
     const limit = Math.min(4 * side * side, 2 ** 31);
-    for (const [offset, bytes] of buffers) {
-      if (bytes.length > limit)
-        throw new RangeError(`a buffer of ${bytes.length} bytes is past this device's limit of ${limit}`);
-      const texels = Math.ceil(bytes.length / 4);
-      const shift = Math.min(Math.ceil(Math.log2(texels)), Math.floor(Math.log2(side)));
-      putWords(block, offset, [0, (offset << 5) | shift, bytes.length, 0]);
-      const unit = shader.inputs.indexOf(offset);
-      if (unit < 0) continue;
-      const [width, height] = [1 << shift, Math.ceil(texels / (1 << shift))];
+    const upload = (unit, bytes, shift) => {
+      if (unit < 0) return;
+      const [width, height] = [1 << shift, Math.ceil(bytes.length / (4 << shift))];
       gl.activeTexture(gl.TEXTURE0 + unit);
       gl.bindSampler(unit, null);
       createTexture(gl.RGBA8UI, width, height);
       const rows = padded(bytes, 4 * width * height);
       gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, 0, width, height, gl.RGBA_INTEGER, gl.UNSIGNED_BYTE, rows);
       gl.uniform1i(uniform(`weft_buffer${unit}`), unit);
+    };
+    upload(shader.inputs.indexOf(TABLES), bytesOf(Uint32Array.from(shader.tables)), TABLE_SHIFT);
+    for (const [offset, bytes] of buffers) {
+      if (bytes.length > limit)
+        throw new RangeError(`a buffer of ${bytes.length} bytes is past this device's limit of ${limit}`);
+      const texels = Math.ceil(bytes.length / 4);
+      const shift = Math.min(Math.ceil(Math.log2(texels)), Math.floor(Math.log2(side)));
+      putWords(block, offset, [0, (offset << 5) | shift, bytes.length, 0]);
+      upload(shader.inputs.indexOf(offset), bytes, shift);
     }
     if (shader.argumentVectors)
       gl.uniform4uiv(uniform('weft_arguments'), new Uint32Array(block.buffer, 0, 4 * shader.argumentVectors));
