@@ -9,12 +9,16 @@
 
 #include <string.h>
 
+static bool is_in_type_name(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '2' && c <= '4');
+}
+
 static bool defines(const char *source, const char *name) {
     size_t length = strlen(name);
     for (const char *at = strstr(source, name); at; at = strstr(at + 1, name)) {
         if (at == source || at[-1] != ' ' || at[length] != '(') continue;
         const char *type = at - 1;
-        while (type > source && strchr("abcdefghijklmnopqrstuvwxyz234", type[-1])) type--;
+        while (type > source && is_in_type_name(type[-1])) type--;
         if (type < at - 1 && (type == source || type[-1] == '\n')) return true;
     }
     return false;
