@@ -42,7 +42,7 @@ typedef struct weft_dlpack_desc {
     // axes of the element's vector or matrix, or the lanes if there are several.
     const int64_t *shape;
     uint32_t dimensions;
-    weft_scalar scalar; // to see the bytes as another type. 0: their own, which for a struct is ubyte
+    weft_scalar scalar; // 0: their own type, or ubyte for a struct. Another with no shape gives one axis
     void *cuda_stream;  // the consumer's, as in exchange.h
     weft_dlpack_flags flags;
     uint32_t reserved; // 0
