@@ -1,6 +1,7 @@
 #include "backends/host/system.h"
 #include "backends/tracer.h"
 #include "runtime/stream.h"
+#include "runtime/trace/trace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -96,7 +97,8 @@ static void init_locks(weft_device *device) {
 }
 
 static bool start(weft_device *device, const weft_device_desc *desc, weft_error **error) {
-    if (choose_tracer(device, desc, error) || open_native(device, desc, error)) return false;
+    if (choose_tracer(device, desc, error) || open_native(device, desc, error) || weft__trace_device(device, error))
+        return false;
     uint64_t most = device->backend->query(device->native, WEFT_CAP_MAX_BLOCK_THREADS);
     bool lowered = desc->max_block_threads && desc->max_block_threads < most;
     device->max_block_threads = lowered ? desc->max_block_threads : (uint32_t)most;

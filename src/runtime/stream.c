@@ -1,5 +1,6 @@
 // Making streams, waiting for them, and closing them.
 #include "runtime/stream.h"
+#include "runtime/trace/trace.h"
 
 // ---- Waiting ----
 
@@ -167,6 +168,7 @@ static weft_stream *open_stream(weft_device *device, char *title, const weft_str
     stream->device = device;
     stream->queue = queue;
     stream->title = title;
+    weft__trace_name_queue(queue, title, 0);
     stream->tag = desc->tag;
     stream->reports.print_size = desc->print_buffer_size;
     pthread_mutex_init(&stream->lock, NULL);

@@ -1,5 +1,6 @@
 // The way of a command into a stream, and what the stream keeps alive for it.
 #include "runtime/stream.h"
+#include "runtime/trace/trace.h"
 
 enum { FIRST_CAPACITY = 256 };
 
@@ -149,6 +150,7 @@ weft_status weft__stream_open_lanes(weft_stream *stream, uint32_t count, weft_er
         weft_error *cause = NULL;
         stream->lanes[open] = stream->device->backend->queue_create(stream->device->native, &cause);
         if (cause) return weft__fail_with(error, cause);
+        weft__trace_name_queue(stream->lanes[open], stream->title, open + 1);
         stream->side_lanes = open + 1;
     }
     return WEFT_OK;

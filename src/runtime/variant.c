@@ -1,11 +1,13 @@
 // From a kernel to loaded programs, one for each set of storages that its images have: extract the kernel and look in
 // the cache; on a miss, run the passes and the back end. All of it runs in Weft's floating-point mode.
+#include "base/clock.h"
 #include "base/generated.h"
 #include "base/number.h"
 #include "ir/resource.h"
 #include "passes/analysis.h"
 #include "passes/tuning/tuning.h"
 #include "runtime/runtime.h"
+#include "runtime/trace/trace.h"
 
 #include <string.h>
 
@@ -16,6 +18,7 @@ typedef struct request {
     weft__unit unit;
     weft__job job;
     weft__tuning *tuning; // if so, the unit has been through the passes
+    uint64_t start;
 } request;
 
 // ---- The cache ----
@@ -106,11 +109,13 @@ static weft_status find_program(request *r, weft_error **error) {
         return weft__fail_while(error, cause, "cannot compile kernel '%s' for %s", r->kernel->label,
                                 device->backend->name);
     weft__program *program = r->variant->program;
+    if (program) program->label = r->kernel->label;
     if (cached && program) {
         program->cache.store = store;
         program->cache.context = device->context;
         program->cache.key = key;
     }
+    weft__trace_compile(device, r->kernel->label, r->start, r->tuning, hit);
     atomic_fetch_add(hit ? &device->cache_hits : &device->compiles, 1);
     weft__log(device->context, WEFT_LOG_VERBOSE, "kernel '%s'%s %s", r->kernel->label, r->tuning ? ", tuned," : "",
               hit ? "came from the cache" : "was compiled");
@@ -158,7 +163,7 @@ static bool has_loops(const weft__unit *unit) {
 
 // Here and below, `error` is not NULL. The caller frees the unit, also on failure.
 static weft_status begin_request(request *r, const weft_kernel *kernel, weft__variant *variant, weft_error **error) {
-    *r = (request){.kernel = kernel, .variant = variant};
+    *r = (request){.kernel = kernel, .variant = variant, .start = weft__nanoseconds()};
     r->job =
         (weft__job){.unit = &r->unit, .options = kernel->options, .lines = kernel->debug_info ? kernel->module : NULL};
     if (weft__module_extract(kernel->module, kernel->signature, &r->unit, error)) return weft__pending(error);
