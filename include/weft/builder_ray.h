@@ -44,8 +44,10 @@ WEFT_API void weft_query_any(weft_builder *b, weft_value accel, weft_value ray, 
 // `on_surface (candidate) { }`: runs for triangles and curves of instances that are not opaque. Yields a SurfaceHit.
 WEFT_API weft_value weft_on_surface(weft_builder *b);
 
-// `on_procedural (candidate) { }`: runs for each box that the ray meets. Yields a struct of `inst` and `prim`.
+// `on_procedural (candidate) { }`: runs for each box that the ray meets. Yields a ProceduralHit, which has only
+// `inst` and `prim`.
 WEFT_API weft_value weft_on_procedural(weft_builder *b);
+WEFT_API const weft_type *weft_procedural_hit_type(void);
 
 // `query_ray()`, in a handler: the ray in world space, whose t_max is the closest hit so far.
 WEFT_API weft_value weft_query_ray(weft_builder *b);

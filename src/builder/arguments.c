@@ -144,6 +144,7 @@ static void find_reached(weft_builder *b, weft_signature *kernel, weft__arena *s
     if (!functions || !is_reached) return;
     for (uint32_t i = 0; i < function_count; i++) {
         const weft__code *code = &module->unit.functions.items[functions[i]].code;
+        kernel->sets_instances |= b->functions.items[functions[i]].sets_instances;
         for (weft__ref ref = 0; ref < code->count; ref++) {
             uint64_t offset = offset_read_by(&module->unit, &code->instrs[ref]);
             if (offset == offsetof(weft__launch, print)) kernel->prints = true;
@@ -168,7 +169,7 @@ void weft__builder_link_kernels(weft_builder *b) {
     for (uint32_t i = 0; i < module->kernels.count && !b->error; i++) {
         weft_signature *kernel = &module->kernels.items[i];
         weft__arena scratch = {0};
-        if (module->captures.count || b->print_memory) find_reached(b, kernel, &scratch);
+        if (module->captures.count || b->print_memory || b->sets_instances) find_reached(b, kernel, &scratch);
         if (scratch.failed) weft__builder_exhaust(b);
         weft__arena_free(&scratch);
         kernel->argument_size = (uint32_t)weft__align_up(kernel->argument_size, 16);

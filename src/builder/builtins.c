@@ -1,5 +1,6 @@
 // The thread queries, and every built-in by its name in the C dialect.
 #include "builder/parts.h"
+#include "builder/resources.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -209,9 +210,28 @@ static const builtin *find_builtin(const char *name) {
     return NULL;
 }
 
+// These have optional arguments.
+static const weft__method *find_ray_function(const char *name) {
+    for (const weft__method *f = weft__ray_functions; f->name; f++)
+        if (f->name[0] == name[0] && strcmp(f->name, name) == 0) return f;
+    return NULL;
+}
+
+static weft_value call_ray_function(weft_builder *b, const weft__method *f, uint32_t count,
+                                    const weft_value *arguments) {
+    if (count < f->least_count || count > f->most_count)
+        return f->least_count == f->most_count
+                   ? weft__builder_refuse(b, "%s() takes %u arguments, not %u", f->name, f->most_count, count)
+                   : weft__builder_refuse(b, "%s() takes %u to %u arguments, not %u", f->name, f->least_count,
+                                          f->most_count, count);
+    for (uint32_t i = 0; i < count; i++)
+        if (!weft__value_use(b, arguments ? arguments[i] : 0)) return 0;
+    return f->write(b, &(weft__method_call){.count = count, .arguments = arguments});
+}
+
 weft_bool weft_builtin_exists(const char *name) {
     uint32_t axis;
-    return name && (find_builtin(name) || find_query(name, &axis));
+    return name && (find_builtin(name) || find_query(name, &axis) || find_ray_function(name));
 }
 
 weft_value weft_builtin(weft_builder *b, const char *name, uint32_t count, const weft_value *arguments) {
@@ -221,6 +241,8 @@ weft_value weft_builtin(weft_builder *b, const char *name, uint32_t count, const
     const query *q = find_query(name, &axis);
     if (q) return count ? weft__builder_refuse(b, "%s() takes no arguments", name) : ask(b, q->op, axis);
     const builtin *f = find_builtin(name);
+    const weft__method *of_rays = f ? NULL : find_ray_function(name);
+    if (of_rays) return call_ray_function(b, of_rays, count, arguments);
     if (!f) return weft__builder_refuse(b, "there is no built-in function '%s'", name);
 
     bool takes_components = f->unary == weft_translation || f->unary == weft_scaling;

@@ -27,6 +27,7 @@ weft__construct *weft__construct_push(weft_builder *b, weft__construct_kind kind
     if (kind != CONSTRUCT_BODY) {
         construct.loop_depth = kind == CONSTRUCT_LOOP ? depth : innermost(b)->loop_depth;
         construct.break_depth = kind == CONSTRUCT_LOOP || kind == CONSTRUCT_SWITCH ? depth : innermost(b)->break_depth;
+        construct.query_depth = innermost(b)->query_depth;
     }
     if (kind != CONSTRUCT_BODY && kind != CONSTRUCT_IF && WEFT__PUSH(&b->arena, b->label_depths, depth))
         construct.label = b->label_depths.count - 1;
@@ -35,11 +36,19 @@ weft__construct *weft__construct_push(weft_builder *b, weft__construct_kind kind
     return NULL;
 }
 
+bool weft__construct_can_be_left(weft_builder *b, uint32_t depth, const char *jump) {
+    return innermost(b)->query_depth < depth ||
+           weft__builder_refuse(b,
+                                "a %s cannot leave a ray query's handler: use an if to skip a candidate, and "
+                                "terminate() to end the search",
+                                jump);
+}
+
 // Ends the values made so far in the innermost construct, which must be of `kind` and not yet in its last part.
 static weft__construct *next_part(weft_builder *b, weft__construct_kind kind, const char *misuse) {
     if (!weft__builder_ready(b)) return NULL;
     weft__construct *construct = b->definition ? innermost(b) : NULL;
-    if (!construct || construct->kind != kind || construct->is_in_last_part || construct->counter) {
+    if (!construct || construct->kind != kind || construct->is_in_last_part || construct->counter || construct->query) {
         weft__builder_refuse(b, "%s", misuse);
         return NULL;
     }
@@ -92,10 +101,10 @@ weft_label weft_loop(weft_builder *b) {
 void weft_while(weft_builder *b, weft_value condition) {
     if (!weft__builder_ready(b)) return;
     uint32_t depth = b->definition ? innermost(b)->loop_depth : 0;
-    if (depth)
-        exit_unless(b, b->definition->constructs.items[depth - 1].exit, weft__value_truth(b, condition));
-    else
+    if (!depth)
         weft__builder_refuse(b, "weft_while() must be inside a loop");
+    else if (weft__construct_can_be_left(b, depth, "weft_while()"))
+        exit_unless(b, b->definition->constructs.items[depth - 1].exit, weft__value_truth(b, condition));
 }
 
 void weft_loop_step(weft_builder *b) {
@@ -254,19 +263,24 @@ weft_label weft_block(weft_builder *b) {
 
 // ---- Leaving ----
 
+static const weft__construct *target_at(weft_builder *b, uint32_t depth, bool is_break) {
+    bool can_leave = weft__construct_can_be_left(b, depth, is_break ? "break" : "continue");
+    return can_leave ? &b->definition->constructs.items[depth - 1] : NULL;
+}
+
 static const weft__construct *find_target(weft_builder *b, weft_label label, bool is_break) {
     if (!weft__builder_in_function(b, is_break ? "a break" : "a continue")) return NULL;
     const weft__definition *open = b->definition;
     if (!label) {
         uint32_t depth = is_break ? innermost(b)->break_depth : innermost(b)->loop_depth;
-        if (depth) return &open->constructs.items[depth - 1];
+        if (depth) return target_at(b, depth, is_break);
         weft__builder_refuse(b, is_break ? "a break must be inside a loop or a switch"
                                          : "a continue must be inside a loop");
         return NULL;
     }
     uint32_t depth = label < b->label_depths.count ? b->label_depths.items[label] : 0;
     if (depth && depth <= open->constructs.count && open->constructs.items[depth - 1].label == label)
-        return &open->constructs.items[depth - 1];
+        return target_at(b, depth, is_break);
     weft__builder_refuse(b, "label %u is not that of a construct around this place", label);
     return NULL;
 }
@@ -290,6 +304,10 @@ void weft_end(weft_builder *b) {
     if (!weft__builder_ready(b)) return;
     if (!b->definition) {
         weft__builder_refuse(b, "weft_end() has nothing to close");
+        return;
+    }
+    if (innermost(b)->query) {
+        weft__builder_refuse(b, "weft_end() cannot close a ray query or its handler: call weft_query_end()");
         return;
     }
     if (innermost(b)->kind == CONSTRUCT_BODY) {

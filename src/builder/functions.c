@@ -194,7 +194,7 @@ weft_value weft_call(weft_builder *b, weft_function function, uint32_t count, co
 }
 
 void weft_return(weft_builder *b, weft_value value) {
-    if (!weft__builder_in_function(b, "a return")) return;
+    if (!weft__builder_in_function(b, "a return") || !weft__construct_can_be_left(b, 1, "return")) return;
     weft__definition *open = b->definition;
     const weft_type *type = b->functions.items[open->function].result;
     const char *name = ir_function(b, open->function)->name;

@@ -21,8 +21,9 @@ struct weft_signature {
     const char *name;
     const weft__parameter *parameters, *captures; // the captures lie after the parameters
     uint32_t parameter_count, capture_count;
-    bool prints;       // so its launch needs a `print` buffer
-    uint32_t function; // in the module's unit
+    bool prints;         // so its launch needs a `print` buffer
+    bool sets_instances; // of an accel, so that a build must read them back
+    uint32_t function;   // in the module's unit
     uint32_t block_size[3];
     uint32_t argument_size; // with the header and the captures; a multiple of 16
 };

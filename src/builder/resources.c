@@ -4,11 +4,13 @@
 #include "base/text.h"
 #include "builder/memory.h"
 #include "builder/parts.h"
+#include "ir/accel.h"
 #include "ir/indirect.h"
 #include "ir/resource.h"
 
 #include <string.h>
 #include <weft/builder_image.h>
+#include <weft/ray.h>
 
 // ---- Types ----
 
@@ -17,6 +19,7 @@ static const weft__resource_buffer byte_buffers[] = {{sizeof(uint32_t), sizeof(u
 static const weft__resource_buffer bindless_buffers[] = {{sizeof(weft__buffer_argument), 16}};
 static const weft__resource_buffer indirect_buffers[] = {{sizeof(weft__indirect_entry), 16},
                                                          {sizeof(weft__indirect_header), 16}};
+static const weft__resource_buffer accel_buffers[] = {{sizeof(weft__instance_record), 16}, {WEFT__CELL_BYTES, 16}};
 
 // clang-format off
 #define RESOURCE(id, text, texel, argument, buffers)                                                                   \
@@ -39,6 +42,7 @@ static const weft_type bindless_array =
     RESOURCE(BINDLESS_ARRAY, "bindless_array", NULL, weft__bindless_argument, bindless_buffers);
 static const weft_type indirect_buffer =
     RESOURCE(INDIRECT_BUFFER, "indirect_buffer", NULL, weft__indirect_argument, indirect_buffers);
+static const weft_type accel = RESOURCE(ACCEL, "accel", NULL, weft__accel_argument, accel_buffers);
 
 static const weft_type *find_image_type(weft_kind kind, weft_scalar texel) {
     for (const weft_type *type = image_types; type < image_types + WEFT__COUNT_OF(image_types); type++)
@@ -51,6 +55,7 @@ const weft_type *weft_volume_type(weft_scalar texel) { return find_image_type(WE
 const weft_type *weft_byte_buffer_type(void) { return &byte_buffer; }
 const weft_type *weft_bindless_array_type(void) { return &bindless_array; }
 const weft_type *weft_indirect_buffer_type(void) { return &indirect_buffer; }
+const weft_type *weft_accel_type(void) { return &accel; }
 
 // ---- Fields ----
 
@@ -61,6 +66,7 @@ const weft__value *weft__resource_use(weft_builder *b, weft_value resource, weft
         [WEFT_KIND_BYTE_BUFFER] = "a byte buffer",
         [WEFT_KIND_BINDLESS_ARRAY] = "a bindless array",
         [WEFT_KIND_INDIRECT_BUFFER] = "an indirect buffer",
+        [WEFT_KIND_ACCEL] = "an accel",
     };
     const weft__value *x = weft__value_use(b, resource);
     if (!x || x->type->kind == kind) return x;
@@ -116,7 +122,10 @@ static const weft__method *methods_of(const weft_type *type) {
     case WEFT_KIND_IMAGE:
     case WEFT_KIND_VOLUME: return weft__image_methods;
     case WEFT_KIND_BINDLESS_ARRAY: return weft__bindless_methods;
-    default: return weft_texture_dimensions(type) ? weft__texture_methods : none;
+    case WEFT_KIND_ACCEL: return weft__accel_methods;
+    default:
+        if (type == weft_surface_hit_type() || type == weft_query_hit_type()) return weft__hit_methods;
+        return weft_texture_dimensions(type) ? weft__texture_methods : none;
     }
 }
 

@@ -43,6 +43,8 @@ extern const weft__method weft__pointer_methods[], weft__byte_buffer_methods[], 
 extern const weft__method weft__image_methods[]; // of volumes too
 extern const weft__method weft__bindless_methods[];
 extern const weft__method weft__texture_methods[]; // of the types that weft_texture_dimensions() knows
+extern const weft__method weft__accel_methods[], weft__hit_methods[];
+extern const weft__method weft__ray_functions[]; // built-ins, so they have no receiver
 
 // ---- Layouts ----
 

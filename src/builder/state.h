@@ -77,6 +77,8 @@ typedef struct weft__construct {
     const weft__value *selector;
     const struct weft__counter *counter; // of a counted loop
     struct weft__region_state *region;   // of a block that is differentiated
+    struct weft__query *query;           // if it is one of those that make up a ray query
+    uint32_t query_depth;                // of the innermost such one, or 0
 } weft__construct;
 
 typedef struct weft__call {
@@ -87,7 +89,7 @@ typedef struct weft__call {
 typedef struct weft__declaration {
     const weft_type *result, *const *parameters;
     uint32_t parameter_count;
-    bool is_kernel, is_defined;
+    bool is_kernel, is_defined, sets_instances;
     WEFT__LIST(weft__call) calls;
 } weft__declaration;
 
@@ -123,6 +125,7 @@ struct weft_builder {
     weft__map derived_types, tuple_types, leaves, kernel_names, captures;
     weft__map own_functions; // that the builder declares itself: the library's, and warp operations
     uint32_t print_memory;   // 0 until something prints
+    bool sets_instances;     // some function does
     uint32_t serial;
     uint64_t operation_count;
 };
@@ -176,6 +179,9 @@ weft__part weft__value_truth(weft_builder *b, weft_value condition);
 
 weft__construct *weft__construct_push(weft_builder *b, weft__construct_kind kind);
 
+// Whether `jump`, such as "return", may leave the construct at `depth`. Otherwise an error.
+bool weft__construct_can_be_left(weft_builder *b, uint32_t depth, const char *jump);
+
 // ---- functions.c ----
 
 void weft__definition_end(weft_builder *b);
@@ -197,7 +203,7 @@ bool weft__claim_name(weft_builder *b, weft__map *names, const char *name, const
 // The value of a capture in the open function.
 weft_value weft__capture_read(weft_builder *b, const struct weft__capture *capture);
 
-// Completes each kernel's signature with what it reaches: its captures, and whether it prints.
+// Completes each kernel's signature with what it reaches: its captures, and whether it prints or sets instances.
 void weft__builder_link_kernels(weft_builder *b);
 
 // ---- calls.c ----

@@ -126,10 +126,18 @@ uint64_t weft__layout_repeat(const weft_type *element, uint32_t count) {
     return hash;
 }
 
+// For a struct that lives for ever, which has no place to keep it.
+static uint64_t hash_members(const weft_type *type) {
+    uint64_t hash = 0;
+    for (const weft__member *member = type->members; member < type->members + type->count; member++)
+        hash += weft__layout_hash(member->type) * weft__layout_shift(member->offset);
+    return hash;
+}
+
 uint64_t weft__layout_hash(const weft_type *type) {
     switch (type->kind) {
     case WEFT_KIND_ARRAY:
-    case WEFT_KIND_STRUCT: return type->layout_hash;
+    case WEFT_KIND_STRUCT: return type->owner ? type->layout_hash : hash_members(type);
     case WEFT_KIND_VECTOR:
     case WEFT_KIND_MATRIX: return weft__layout_repeat(type->element, type->count);
     default: return weft__hash(&type->scalar, sizeof type->scalar) | 1;

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <weft/accel.h>
 #include <weft/indirect.h>
 
 #define FIRST_DESC_SIZE WEFT__SIZE_THROUGH(weft_node_desc, reserved)
@@ -354,6 +355,7 @@ static void hold_resources(const weft_node_desc *desc, bool hold) {
             (hold ? weft_bindless_array_retain : weft_bindless_array_release)(arg->as.bindless_array);
         if (arg->kind == WEFT_ARG_INDIRECT_BUFFER)
             (hold ? weft_indirect_buffer_retain : weft_indirect_buffer_release)(arg->as.indirect_buffer);
+        if (arg->kind == WEFT_ARG_ACCEL) (hold ? weft_accel_retain : weft_accel_release)(arg->as.accel);
     }
     (hold ? weft_kernel_retain : weft_kernel_release)(desc->kernel);
 }

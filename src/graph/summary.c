@@ -108,6 +108,7 @@ static const char *obstacle_of(const weft_kernel *kernel, const weft__summary *s
         weft_kind kind = kernel->inputs[i].kind;
         if (kind == WEFT_KIND_BINDLESS_ARRAY) return "has a bindless array";
         if (kind == WEFT_KIND_INDIRECT_BUFFER) return "has an indirect buffer";
+        if (kind == WEFT_KIND_ACCEL) return "has an accel";
         if (i >= kernel->signature->parameter_count && (kind == WEFT_KIND_IMAGE || kind == WEFT_KIND_VOLUME))
             return "captures an image";
     }

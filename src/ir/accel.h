@@ -1,16 +1,17 @@
 // How an accel lies in memory: what the runtime writes, and src/kernels/rays reads.
 //
-// It is one buffer of 64-byte cells: the header, a record for each instance, and then, for the portable tracer, the
-// trees (rays/cells.h). Zeros are an accel that nothing hits.
+// Rays read one buffer of 64-byte cells: the header and then, for the portable tracer, the trees (rays/cells.h). Zeros
+// are an accel that nothing hits. A second buffer has a record for each instance.
 #ifndef WEFT_IR_ACCEL_H
 #define WEFT_IR_ACCEL_H
 
-#include <stdint.h>
+#include "ir/launch.h"
 
 enum {
     WEFT__CELL_BYTES = 64, // the size of the buffer's elements. Its address is aligned to 16
     WEFT__MAX_INSTANCES = 1 << 24,
     WEFT__MAX_PRIMITIVES = 1 << 28, // in one geometry
+    WEFT__EVERY_MASK = 0xFF,
 };
 
 typedef struct weft__accel_header {
@@ -26,6 +27,13 @@ typedef struct weft__instance_record {
     uint32_t mask, is_opaque, user_id;
     uint32_t reserved;
 } weft__instance_record;
+
+typedef struct weft__accel_argument {
+    weft__buffer_argument records; // at least one, though there may be no instance
+    weft__buffer_argument trees;
+    uint32_t instance_count;
+    uint32_t reserved[3];
+} weft__accel_argument;
 
 // What a kernel's accels hold besides triangles. No code is made for the rest. These bits join those of its images'
 // storages, which pick a kernel's variant, and the library sees them as SHAPES.

@@ -3,6 +3,7 @@
 #include "runtime/dispatch.h"
 
 #include <string.h>
+#include <weft/accel.h>
 
 static weft_status check_names(const weft_kernel *kernel, const weft_binding *given, uint32_t count,
                                weft_error **error) {
@@ -71,6 +72,7 @@ weft_status weft__captures_bind(weft_kernel *kernel, const weft_binding *given, 
         captures->uses[i] = *use;
         weft__retain(&use->storage->handles);
         weft_bindless_array_retain(use->array);
+        weft_accel_retain(use->accel);
     }
     kernel->captures = captures;
     return WEFT_OK;
@@ -79,6 +81,7 @@ weft_status weft__captures_bind(weft_kernel *kernel, const weft_binding *given, 
 void weft__captures_free(weft__captures *captures) {
     for (uint32_t i = 0; captures && i < captures->use_count; i++) {
         weft_bindless_array_release(captures->uses[i].array);
+        weft_accel_release(captures->uses[i].accel);
         weft__storage_release(captures->uses[i].storage);
     }
     weft__free(captures);

@@ -102,6 +102,7 @@ static bool start(weft_device *device, const weft_device_desc *desc, weft_error 
     uint64_t most = device->backend->query(device->native, WEFT_CAP_MAX_BLOCK_THREADS);
     bool lowered = desc->max_block_threads && desc->max_block_threads < most;
     device->max_block_threads = lowered ? desc->max_block_threads : (uint32_t)most;
+    device->thread_count = desc->thread_count;
     device->memory_size = device->backend->query(device->native, WEFT_CAP_MEMORY_SIZE);
     device->validate = desc->validate;
     device->unlimited_queue = desc->unlimited_queue;

@@ -82,9 +82,11 @@ weft_status weft_dispatch(weft_stream *stream, weft_kernel *kernel, const weft_g
     if (!status) status = weft__tune(&packed, false, error);
     if (!status)
         status = weft__stream_begin(stream, WEFT_STREAM_COMPUTE, kernel->label, weft__packed_holds(&packed), error);
-    if (status) return status;
-    const uint32_t *size = packed.launch.dispatch_size;
-    if (size[0] && size[1] && size[2]) status = submit(stream, &packed, error);
-    weft__stream_end(stream);
+    if (!status) {
+        const uint32_t *size = packed.launch.dispatch_size;
+        if (size[0] && size[1] && size[2]) status = submit(stream, &packed, error);
+        weft__stream_end(stream);
+    }
+    weft__packed_release(&packed);
     return status;
 }

@@ -12,7 +12,7 @@ enum { WEFT__MAX_USES = WEFT__MAX_ARGUMENT_BYTES / sizeof(weft__buffer_argument)
 typedef struct weft__packed {
     weft_kernel *kernel;
     const weft__variant *variant;
-    uint32_t storages; // of the images among them
+    uint32_t storages; // of the images among them, with the shapes of the accels
     uint32_t use_count;
     weft__use uses[WEFT__MAX_USES];
     union {
@@ -25,6 +25,10 @@ typedef struct weft__packed {
 // zeros. It may compile a variant, so no lock is held.
 weft_status weft__pack(const weft_stream *stream, weft_kernel *kernel, uint32_t arg_count, const weft_arg *args,
                        weft__packed *packed, weft_error **error);
+
+// Lets go of the accels' editions, once they are held or not needed. Call it after weft__pack() or weft__prepare(),
+// whether or not that failed.
+void weft__packed_release(weft__packed *packed);
 
 // All of a dispatch but queueing it. The back end is then given `variant->program` and the signature's `argument_size`
 // bytes, unless an extent of the launch is 0. Graphs keep those, and launch them again and again.

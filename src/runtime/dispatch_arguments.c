@@ -2,6 +2,7 @@
 // all that can be known earlier is in the kernel's inputs.
 #include "base/number.h"
 #include "ir/indirect.h"
+#include "runtime/accel.h"
 #include "runtime/bindless.h"
 #include "runtime/dispatch.h"
 #include "runtime/image.h"
@@ -58,6 +59,7 @@ static weft__storage *storage_of(const weft_arg *arg) {
     case WEFT_ARG_IMAGE: return arg->as.image ? arg->as.image->storage : NULL;
     case WEFT_ARG_BINDLESS_ARRAY: return arg->as.bindless_array ? weft__bindless_table(arg->as.bindless_array) : NULL;
     case WEFT_ARG_INDIRECT_BUFFER: return arg->as.indirect_buffer ? arg->as.indirect_buffer->storage : NULL;
+    case WEFT_ARG_ACCEL: return arg->as.accel ? arg->as.accel->name : NULL;
     default: return NULL;
     }
 }
@@ -74,7 +76,7 @@ COLD static weft_status refuse_kind(const binding *b) {
     case WEFT_ARG_IMAGE:
     case WEFT_ARG_BINDLESS_ARRAY:
     case WEFT_ARG_INDIRECT_BUFFER:
-        return refuse(b, invalid, "is %s", storage_of(arg) ? storage_of(arg)->title : "NULL");
+    case WEFT_ARG_ACCEL: return refuse(b, invalid, "is %s", storage_of(arg) ? storage_of(arg)->title : "NULL");
     default: return refuse(b, invalid, "has the unknown kind %u", arg->kind);
     }
 }
@@ -113,7 +115,8 @@ static inline weft_status use_resource(const binding *b, weft_arg_kind kind) {
         return refuse(b, WEFT_ERR_INVALID_ARGUMENT, "is %s, which belongs to another device (%s)", storage->title,
                       storage->device->backend->name);
     packed->uses[packed->use_count++] =
-        (weft__use){b->input, storage, kind == WEFT_ARG_BINDLESS_ARRAY ? b->arg->as.bindless_array : NULL};
+        (weft__use){b->input, storage, kind == WEFT_ARG_BINDLESS_ARRAY ? b->arg->as.bindless_array : NULL,
+                    .accel = kind == WEFT_ARG_ACCEL ? b->arg->as.accel : NULL};
     return WEFT_OK;
 }
 
@@ -192,6 +195,19 @@ static weft_status bind_indirect_buffer(const binding *b) {
     weft__indirect_argument argument =
         weft__indirect_argument_of(buffer->storage->allocation.address, buffer->capacity);
     memcpy(b->to, &argument, sizeof argument);
+    return WEFT_OK;
+}
+
+// An accel is bound last, and only for a launch: a capture, a graph's node and a recording keep just the handle.
+static weft_status bind_edition(weft__packed *packed, weft__use *use, weft_error **error) {
+    use->edition = weft__accel_edition(use->accel);
+    if (!use->edition)
+        return refuse(&(binding){packed, use->input, .error = error}, WEFT_ERR_INVALID_ARGUMENT,
+                      "is %s, which has not been built: call weft_stream_build_accel() first", use->storage->title);
+    if (packed->kernel->signature->sets_instances) atomic_store(&use->edition->may_be_set, true);
+    packed->storages |= use->edition->scene->shapes;
+    weft__accel_argument argument = weft__accel_argument_of(use->edition);
+    memcpy(packed->bytes + use->input->offset, &argument, sizeof argument);
     return WEFT_OK;
 }
 
@@ -274,6 +290,7 @@ static inline weft_status bind(weft__packed *packed, uint32_t index, const weft_
     case WEFT_KIND_VOLUME: return bind_image(&b);
     case WEFT_KIND_BINDLESS_ARRAY: return bind_bindless_array(&b);
     case WEFT_KIND_INDIRECT_BUFFER: return bind_indirect_buffer(&b);
+    case WEFT_KIND_ACCEL: return use_resource(&b, WEFT_ARG_ACCEL);
     default: return bind_value(&b);
     }
 }
@@ -293,16 +310,20 @@ static void start_from_captures(weft__packed *packed, const weft__captures *capt
 
 weft_status weft__pack(const weft_stream *stream, weft_kernel *kernel, uint32_t arg_count, const weft_arg *args,
                        weft__packed *packed, weft_error **error) {
+    packed->storages = packed->use_count = 0;
     if (kernel->device != stream->device || kernel->compile_only) return refuse_kernel(stream, kernel, error);
     if (arg_count != kernel->signature->parameter_count) return refuse_count(kernel, arg_count, error);
     packed->kernel = kernel;
-    packed->storages = packed->use_count = 0;
     if (kernel->captures)
         start_from_captures(packed, kernel->captures);
     else
         memset(packed->bytes, 0, kernel->signature->argument_size);
     for (uint32_t i = 0; i < arg_count; i++) {
         weft_status status = bind(packed, i, &args[i], error);
+        if (status) return status;
+    }
+    for (weft__use *use = packed->uses; use < packed->uses + packed->use_count; use++) {
+        weft_status status = use->accel && !stream->recording ? bind_edition(packed, use, error) : WEFT_OK;
         if (status) return status;
     }
     packed->variant = &kernel->first;
@@ -312,6 +333,11 @@ weft_status weft__pack(const weft_stream *stream, weft_kernel *kernel, uint32_t 
     return weft__fail_with(error, cause);
 }
 
+void weft__packed_release(weft__packed *packed) {
+    for (const weft__use *use = packed->uses; use < packed->uses + packed->use_count; use++)
+        if (use->edition) weft__resource_release(&use->edition->resource);
+}
+
 void weft__packed_hold(const weft__packed *packed, weft_stream *stream) {
     weft__stream_hold(stream, &packed->kernel->resource);
     for (const weft__use *use = packed->uses; use < packed->uses + packed->use_count; use++) {
@@ -319,5 +345,6 @@ void weft__packed_hold(const weft__packed *packed, weft_stream *stream) {
             weft__bindless_hold(use->array, stream);
         else
             weft__stream_hold(stream, &use->storage->resource);
+        if (use->edition) weft__stream_hold(stream, &use->edition->resource);
     }
 }

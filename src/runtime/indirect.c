@@ -211,8 +211,8 @@ weft_status weft_dispatch_indirect(weft_stream *stream, weft_kernel *kernel, wef
     }
     if (!status)
         status = weft__stream_begin(stream, WEFT_STREAM_COMPUTE, kernel->label, weft__packed_holds(&packed) + 1, error);
-    if (status) return status;
-    if (max_count) {
+    bool has_begun = !status;
+    if (has_begun && max_count) {
         indirect_command command = {{.kind = &kind}, kernel,   packed.variant->program, storage, buffer->capacity,
                                     first,           max_count};
         if (weft__has_reports(kernel)) status = weft__reports_enrol(stream, &packed, error);
@@ -222,6 +222,7 @@ weft_status weft_dispatch_indirect(weft_stream *stream, weft_kernel *kernel, wef
         if (!status) weft__packed_hold(&packed, stream);
         if (!status) weft__stream_hold(stream, &storage->resource);
     }
-    weft__stream_end(stream);
+    if (has_begun) weft__stream_end(stream);
+    weft__packed_release(&packed);
     return status;
 }

@@ -3,6 +3,7 @@
 
 #include "runtime/stream.h"
 
+#include <weft/accel.h>
 #include <weft/indirect.h>
 
 // ---- Invocations ----
@@ -21,6 +22,7 @@ static weft_status copy_argument(weft_arg *to, const weft_arg *from, weft__arena
     case WEFT_ARG_IMAGE: weft_image_retain(arg.as.image); break;
     case WEFT_ARG_BINDLESS_ARRAY: weft_bindless_array_retain(arg.as.bindless_array); break;
     case WEFT_ARG_INDIRECT_BUFFER: weft_indirect_buffer_retain(arg.as.indirect_buffer); break;
+    case WEFT_ARG_ACCEL: weft_accel_retain(arg.as.accel); break;
     default: break;
     }
     *to = arg;
@@ -48,6 +50,7 @@ void weft__invocation_release(weft__invocation *invocation) {
         if (arg->kind == WEFT_ARG_IMAGE) weft_image_release(arg->as.image);
         if (arg->kind == WEFT_ARG_BINDLESS_ARRAY) weft_bindless_array_release(arg->as.bindless_array);
         if (arg->kind == WEFT_ARG_INDIRECT_BUFFER) weft_indirect_buffer_release(arg->as.indirect_buffer);
+        if (arg->kind == WEFT_ARG_ACCEL) weft_accel_release(arg->as.accel);
     }
     weft_kernel_release(invocation->kernel);
     *invocation = (weft__invocation){0};

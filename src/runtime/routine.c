@@ -1,5 +1,6 @@
 #include "runtime/routine.h"
 
+#include "runtime/accel.h"
 #include "runtime/bindless.h"
 #include "runtime/stream.h"
 
@@ -43,6 +44,13 @@ static void note_array(weft__routine *routine, weft_bindless_array *array, uint3
     (void)WEFT__PUSH(&routine->arena, routine->arrays, (weft__array_use){array, storages});
 }
 
+static void note_edition(weft__routine *routine, weft__edition *edition) {
+    for (uint32_t i = 0; i < routine->editions.count; i++)
+        if (routine->editions.items[i] == edition) return;
+    weft__routine_hold(routine, &edition->resource);
+    (void)WEFT__PUSH(&routine->arena, routine->editions, edition);
+}
+
 void weft__routine_keep_launch(weft__routine *routine, const weft__packed *packed, weft__action *action) {
     const uint32_t *extent = packed->launch.dispatch_size;
     routine->kernel = packed->kernel->label;
@@ -56,12 +64,15 @@ void weft__routine_keep_launch(weft__routine *routine, const weft__packed *packe
         weft__routine_hold(routine, &use->storage->resource);
         action->launch.may_sample |= use->array != NULL;
         if (use->array) note_array(routine, use->array, packed->storages);
+        if (use->edition) note_edition(routine, use->edition);
     }
 }
 
 bool weft__routine_is_current(const weft__routine *routine) {
     for (uint32_t i = 0; i < routine->arrays.count; i++)
         if (weft__bindless_storages(routine->arrays.items[i].array) & ~routine->arrays.items[i].storages) return false;
+    for (uint32_t i = 0; i < routine->editions.count; i++)
+        if (atomic_load(&routine->editions.items[i]->is_replaced)) return false;
     return true;
 }
 

@@ -67,6 +67,7 @@ typedef struct weft__routine {
     const char *kernel; // the label of one that it launches, or NULL
     WEFT__LIST(weft__resource *) held;
     WEFT__LIST(weft__array_use) arrays;
+    WEFT__LIST(struct weft__edition *) editions; // of accels, among those held
 } weft__routine;
 
 weft__routine *weft__routine_create(weft_error **error);
@@ -76,7 +77,7 @@ void weft__routine_release(weft__routine *routine); // or NULL
 void weft__routine_hold(weft__routine *routine, weft__resource *resource);
 void weft__routine_keep_launch(weft__routine *routine, const weft__packed *packed, weft__action *action);
 
-// False once a bindless array has a storage that its kernels were not compiled for.
+// False once a bindless array has a storage that its kernels were not compiled for, or an accel has a new edition.
 bool weft__routine_is_current(const weft__routine *routine);
 
 // For a finished segment of work with no transfer to or from the host. NULL if the back end does not take it.

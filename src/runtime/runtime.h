@@ -70,6 +70,7 @@ struct weft_device {
     weft__device *native;
     weft_stream *stream;
     uint32_t max_block_threads;
+    uint32_t thread_count; // for building trees. 0: every core
     uint64_t memory_size;
     bool validate, unlimited_queue, portable_tracer;
     _Atomic uint64_t compiles, cache_hits;
@@ -202,7 +203,9 @@ typedef struct weft__input {
 typedef struct weft__use {
     const weft__input *input;
     weft__storage *storage;
-    weft_bindless_array *array; // if it is one
+    weft_bindless_array *array;    // if it is one
+    weft_accel *accel;             // likewise
+    struct weft__edition *edition; // of that: a reference, from weft__pack() to weft__packed_release()
 } weft__use;
 
 // A kernel's captures, packed.

@@ -38,6 +38,14 @@ static bool finish_commands(weft_stream *stream, weft__patience patience) {
     return is_whole;
 }
 
+static weft_status report_failure(weft_stream *stream, weft_error **error) {
+    weft__schedule_lock(stream->device);
+    weft_error *failure = stream->failure;
+    stream->failure = NULL;
+    weft__schedule_unlock(stream->device);
+    return weft__fail_with(error, failure);
+}
+
 weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
     if (!stream) return weft__fail_null(error, __func__, "stream");
     if (stream->recording) return weft__recording_spoil(stream, error);
@@ -46,11 +54,26 @@ weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
     // After an error, the call that would have queued a signal may have done nothing.
     finish_commands(stream, weft__pending(error) ? FOR_CALLBACKS : FOR_HOST);
     if (!weft__is_in_callback()) weft__callbacks_wait(stream);
-    weft__schedule_lock(stream->device);
-    weft_error *failure = stream->failure;
-    stream->failure = NULL;
-    weft__schedule_unlock(stream->device);
-    return weft__fail_with(error, failure);
+    return report_failure(stream, error);
+}
+
+static weft_status queue_fetch(weft_stream *stream, const weft__stretch *stretch, void **copy, weft_error **error) {
+    *copy = weft__reallocate(NULL, stretch->size);
+    if (!*copy) return weft__fail_memory(error);
+    weft__transfer row = {
+        {.host = *copy}, {&stretch->storage->allocation, .offset = stretch->offset}, stretch->size, 1, 1};
+    return weft__stream_submit_transfer(stream, &row, NULL, stretch->storage, NULL, error);
+}
+
+// A callback may be waiting to submit to a stream that this thread has in a batch.
+weft_status weft__stream_fetch(weft_stream *stream, uint32_t count, const weft__stretch *stretches, void **copies,
+                               weft_error **error) {
+    weft_status status = weft__check_not_holding_up(stream, error);
+    if (status) return status;
+    for (uint32_t i = 0; i < count && !status; i++)
+        if (stretches[i].size) status = queue_fetch(stream, &stretches[i], &copies[i], error);
+    finish_commands(stream, FOR_HOST);
+    return status ? status : report_failure(stream, error);
 }
 
 void weft__drain_streams(weft_device *device) {

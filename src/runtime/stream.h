@@ -68,6 +68,11 @@ void weft__stream_close(weft_stream *stream);
 // hold. Failures are kept for their waits.
 void weft__drain_streams(weft_device *device);
 
+// Reads each stretch that is not empty after the stream's earlier commands, and waits for that as
+// weft_stream_synchronize() does, but not for callbacks. The caller frees the copies, also on failure.
+weft_status weft__stream_fetch(weft_stream *stream, uint32_t count, const weft__stretch *stretches, void **copies,
+                               weft_error **error);
+
 // Keeps `cause`, whose reference it takes and which may be NULL, for the next wait, unless there is an earlier one.
 void weft__stream_fail(weft_stream *stream, weft_error *cause);
 

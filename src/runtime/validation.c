@@ -1,4 +1,5 @@
 // Turns the fault that a kernel recorded into an error.
+#include "ir/accel.h"
 #include "ir/resource.h"
 #include "runtime/reports.h"
 
@@ -14,6 +15,7 @@ static uint64_t element_size_of(const weft_kernel *kernel, const weft__input *in
     switch (input ? input->kind : WEFT_KIND_NONE) {
     case WEFT_KIND_POINTER: return input->element.size;
     case WEFT_KIND_BYTE_BUFFER: return 1;
+    case WEFT_KIND_ACCEL: return sizeof(weft__instance_record);
     case WEFT_KIND_BINDLESS_ARRAY: return weft__slot_stride(kernel->device->native->processor.target.texture_units);
     default: return fault->width ? fault->width : 1;
     }

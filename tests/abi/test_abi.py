@@ -19,7 +19,12 @@ FIXED_SIZES = {"weft_grid": 32, "weft_arg": 16, "weft_binding": 24, "weft_clock"
 FIXED_SIZES |= {"weft_simple_binding": 32, "weft_simple_bytes": 16, "weft_simple_target": 32}
 FIXED_SIZES |= {"weft_js_value": 32, "weft_js_constant": 40}
 FIXED_SIZES |= {"weft_edge": 8, "weft_node_timing": 32, "weft_lifetime": 8, "weft_buffer_pair": 8}
+FIXED_SIZES |= {"weft_ray": 32, "weft_surface_hit": 24, "weft_query_hit": 24, "weft_aabb": 24}
 DESCRIPTOR_SIZES = {
+    "weft_accel_desc": 24,
+    "weft_curve_desc": 40,
+    "weft_mesh_desc": 40,
+    "weft_procedural_desc": 32,
     "weft_array_desc": 88,
     "weft_row_function_desc": 40,
     "weft_bindless_array_desc": 24,

@@ -72,6 +72,7 @@ static void compile(c_compiler *c, uint32_t count, const char *const *names, wef
         c->token = c->tokens.items;
         // All that the parser evaluates shares this one probe. Real definitions nest inside it.
         bool was_probing = weft__c_begin_probe(c);
+        weft__c_adopt_built_in_structs(c);
         parse_file_scope(c);
         for (uint32_t i = 0; i < count; i++) want_by_name(c, names ? names[i] : NULL, &functions[i]);
         for (uint32_t i = 0; i < c->wanted.count && !failed(c); i++) build(c, c->wanted.items[i]);

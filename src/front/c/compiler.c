@@ -46,6 +46,7 @@ void **weft__c_slot(c_compiler *c, weft__map *map, const void *key, size_t size)
 }
 
 void weft__c_check_depth(c_compiler *c, uint32_t levels, c_position position) {
+    if (c->nesting + levels > c->deepest) c->deepest = c->nesting + levels;
     if (c->nesting + levels > MAX_NESTING)
         FAIL_LIMIT(c, position, "this is nested more than %d levels deep", MAX_NESTING);
 }

@@ -43,6 +43,7 @@ struct c_compiler {
     weft__map names;
     bool stopped; // by an error. One raised by the builder shows here after failed()
     uint32_t nesting;
+    uint32_t deepest; // that nesting has been checked for
 
     // Parsing.
     c_tokens tokens; // ends with TOKEN_END

@@ -56,6 +56,11 @@ static const struct {
     {"inttypes.h", ONCE "#include <stdint.h>\n"},
     {"tgmath.h", ONCE "#include <math.h>\n"},
     {"weft/kernel_types.h", ONCE "#include <stdint.h>\n"},
+    {"weft/ray.h", ONCE "#include <stdint.h>\n" MACRO(WEFT_NO_INSTANCE, UINT32_MAX)
+        "typedef uint32_t weft_hit_type, weft_curve_basis;\n"
+        "enum { WEFT_HIT_MISS, WEFT_HIT_SURFACE, WEFT_HIT_PROCEDURAL };\n"
+        "enum { WEFT_CURVE_LINEAR, WEFT_CURVE_CUBIC_BSPLINE, WEFT_CURVE_CATMULL_ROM, WEFT_CURVE_BEZIER };\n"
+        "typedef struct weft_aabb { float min[3], max[3]; } weft_aabb;\n"},
     {"stdlib.h", ONCE "#include <stddef.h>\n"},
 };
 // clang-format on

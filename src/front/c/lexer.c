@@ -63,7 +63,6 @@ static const struct {
     {"block_size", TOKEN_NAME, WORD_BLOCK_SIZE},
     {"autodiff", TOKEN_NAME, WORD_AUTODIFF},
     {"derivative", TOKEN_NAME, WORD_DERIVATIVE},
-    {"accel", TOKEN_NAME, WORD_ACCEL},
     {"image", TOKEN_NAME, WORD_IMAGE},
     {"volume", TOKEN_NAME, WORD_VOLUME},
     {"tuple", TOKEN_NAME, WORD_TUPLE},

@@ -142,6 +142,14 @@ c_operand weft__c_lower_gradient_call(c_compiler *c, c_node *node);
 // For a resolved function that names a derivative. Call it at file scope.
 void weft__c_link_derivative(c_compiler *c, c_function *function);
 
+// ---- lower_query.c ----
+
+c_operand weft__c_lower_query(c_compiler *c, c_node *node);
+
+// The built-ins that only a handler can call. A probe is in no query, so there they give just their type.
+bool weft__c_is_handler_call(const char *name);
+c_operand weft__c_probe_handler_call(c_compiler *c, c_node *node);
+
 // ---- lower_math.c ----
 
 typedef struct c_math_function {
@@ -193,6 +201,11 @@ uint8_t *weft__c_allocate_data(c_compiler *c, uint64_t size, c_position position
 void weft__c_write_integer(uint8_t *data, const weft_type *type, uint64_t bits);
 
 // ---- lower_statement.c ----
+
+void weft__c_lower_block(c_compiler *c, const c_block *block);
+
+// Gives a variable its first value.
+void weft__c_set_variable(c_compiler *c, c_symbol *symbol, weft_value value);
 
 void weft__c_lower_function(c_compiler *c, c_function *function, c_symbol **parameters, const c_block *body);
 

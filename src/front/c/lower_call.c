@@ -27,7 +27,7 @@ static bool lower_arguments(c_compiler *c, c_node *node, arguments *list) {
     for (c_node *argument = node->left; argument; argument = argument->next, operand++) {
         *operand = is_atomic(node) ? weft__c_lower_target(c, argument) : weft__c_lower(c, argument);
         if (node->kind == NODE_METHOD && argument == node->left && is_struct(operand->type) &&
-            !is_resource(operand->type)) {
+            !has_built_in_methods(operand->type)) {
             locate(c, node->position);
             weft__c_materialize(c, operand);
             *operand = value_operand(c, argument, weft__c_address(c, operand));
@@ -39,9 +39,18 @@ static bool lower_arguments(c_compiler *c, c_node *node, arguments *list) {
     return !failed(c);
 }
 
+// `Ray(origin, direction)` is make_ray(), while a scalar in second place is the member t_min.
+static c_operand construct_ray(c_compiler *c, c_node *node, arguments *list) {
+    for (uint32_t i = 0; i < list->count; i++) list->values[i] = weft__c_value(c, &list->operands[i], false);
+    locate(c, node->position);
+    return value_operand(c, node, weft_builtin(c->b, "make_ray", list->count, list->values));
+}
+
 c_operand weft__c_lower_constructor(c_compiler *c, c_node *node) {
     arguments list;
     if (!lower_arguments(c, node, &list)) return (c_operand){0};
+    if (node->type == weft_ray_type() && list.count > 1 && is_vector(list.operands[1].type))
+        return construct_ray(c, node, &list);
     if (list.count && weft__c_alternative(c, node->type, 0))
         FAIL(c, node->position, "a union is made with braces: (%s){.member = value}", weft_type_name(node->type));
     bool by_members = !is_basic(node->type) &&
@@ -114,6 +123,7 @@ bool weft__c_keeps_float_type(const char *name) {
 
 c_operand weft__c_lower_built_in(c_compiler *c, c_node *node) {
     if (weft__c_is_gradient_call(node->name->text)) return weft__c_lower_gradient_call(c, node);
+    if (c->probing && weft__c_is_handler_call(node->name->text)) return weft__c_probe_handler_call(c, node);
     arguments list;
     if (!lower_arguments(c, node, &list)) return (c_operand){0};
     if (is_glsl(c) && weft__c_glsl_has_built_in(node->name->text)) {

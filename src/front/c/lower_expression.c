@@ -69,6 +69,7 @@ static c_operand (*const lowerings[])(c_compiler *, c_node *) = {
     [NODE_BUILT_IN] = weft__c_lower_built_in,
     [NODE_METHOD] = weft__c_lower_method,
     [NODE_REPORT] = weft__c_lower_report,
+    [NODE_QUERY] = weft__c_lower_query,
 };
 
 c_operand weft__c_lower(c_compiler *c, c_node *node) {

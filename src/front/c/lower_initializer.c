@@ -61,13 +61,17 @@ static bool write_literal(uint8_t *data, const weft_type *type, const c_number *
 
 static bool write_entry(c_compiler *c, uint8_t *data, const c_entry *entry, c_position position) {
     c_node *node = entry->value;
-    size_t size = weft_type_size(entry->type);
+    // A Ray keeps other members in the padding of its float3s.
+    size_t size = entry->type == WEFT_FLOAT3 ? 3 * sizeof(float) : weft_type_size(entry->type);
     if (!node) return count_bytes(c, size, position) && memset(data, 0, size);
     if (node->kind == NODE_NUMBER && write_literal(data, entry->type, &node->number)) return true;
     c_operand x = weft__c_lower(c, node);
     if (x.data && x.type == entry->type) return count_bytes(c, size, position) && memcpy(data, x.data, size);
     weft_value value = weft__c_convert(c, &x, entry->type);
-    return node->flags & IS_CONSTANT && weft_value_constant(c->b, value, data);
+    if (!(node->flags & IS_CONSTANT)) return false;
+    if (entry->type != WEFT_FLOAT3) return weft_value_constant(c->b, value, data);
+    float padded[4];
+    return weft_value_constant(c->b, value, padded) && memcpy(data, padded, size);
 }
 
 const uint8_t *weft__c_constant_data(c_compiler *c, const c_initializer *initializer, c_position position,

@@ -4,8 +4,6 @@
 // A longer else-if chain becomes a row of ifs that each leave a block, so that the IR stays shallow.
 enum { LONGEST_NESTED_CHAIN = 16 };
 
-static void lower_block(c_compiler *c, const c_block *block);
-
 static weft_value lower_condition(c_compiler *c, c_node *node) {
     weft_value value = weft__c_lower_value(c, node);
     locate(c, node->position);
@@ -25,7 +23,7 @@ static void lower_variable(c_compiler *c, const c_statement *statement) {
     if (initializer) weft__c_initialize(c, symbol->value, initializer, statement->position);
 }
 
-static void set_variable(c_compiler *c, c_symbol *symbol, weft_value value) {
+void weft__c_set_variable(c_compiler *c, c_symbol *symbol, weft_value value) {
     if (!symbol->hoisted)
         symbol->value = symbol->in_memory ? weft_variable(c->b, symbol->name->text, symbol->type) : value;
     if (symbol->in_memory) weft_store(c->b, symbol->value, 0, value);
@@ -38,7 +36,7 @@ static void lower_unpacking(c_compiler *c, const c_statement *statement) {
         if (!statement->parts[i]) continue;
         c_operand part = whole;
         weft__c_select_part(c, &part, i);
-        set_variable(c, statement->parts[i], weft__c_whole_value(c, &part));
+        weft__c_set_variable(c, statement->parts[i], weft__c_whole_value(c, &part));
     }
 }
 
@@ -46,11 +44,11 @@ static void lower_long_chain(c_compiler *c, const c_statement *arm) {
     weft_label chain = weft_block(c->b);
     for (; arm && arm->expression; arm = arm->otherwise) {
         weft_if(c->b, lower_condition(c, arm->expression));
-        lower_block(c, &arm->body);
+        weft__c_lower_block(c, &arm->body);
         weft_break(c->b, chain);
         weft_end(c->b);
     }
-    if (arm) lower_block(c, &arm->body);
+    if (arm) weft__c_lower_block(c, &arm->body);
     weft_end(c->b);
 }
 
@@ -64,7 +62,7 @@ static void lower_if(c_compiler *c, const c_statement *first) {
     for (const c_statement *arm = first; arm; arm = arm->otherwise) {
         if (arm != first) weft_else(c->b);
         if (arm->expression) (arm == first ? weft_if : weft_else_if)(c->b, lower_condition(c, arm->expression));
-        lower_block(c, &arm->body);
+        weft__c_lower_block(c, &arm->body);
     }
     weft_end(c->b);
 }
@@ -73,7 +71,7 @@ static void lower_loop(c_compiler *c, const c_statement *loop) {
     bool tests_last = loop->kind == STATEMENT_DO;
     weft_loop(c->b);
     if (loop->expression && !tests_last) weft_while(c->b, lower_condition(c, loop->expression));
-    lower_block(c, &loop->body);
+    weft__c_lower_block(c, &loop->body);
     locate(c, loop->position);
     weft_loop_step(c->b);
     if (loop->step) weft__c_lower_effects(c, loop->step);
@@ -136,10 +134,10 @@ static void lower_run(c_compiler *c, weft_value selector, const c_section *secti
         entered = section->is_default ? weft_not(c->b, matches(c, selector, section->next, end))
                                       : weft_or(c->b, entered, matches(c, selector, section, section->next));
         weft_if(c->b, entered);
-        lower_block(c, &section->body);
+        weft__c_lower_block(c, &section->body);
         weft_end(c->b);
     }
-    lower_block(c, &section->body);
+    weft__c_lower_block(c, &section->body);
 }
 
 static void lower_switch(c_compiler *c, const c_statement *statement) {
@@ -186,7 +184,7 @@ static void lower_return(c_compiler *c, const c_statement *statement) {
     weft_return(c->b, value);
 }
 
-static void lower_block(c_compiler *c, const c_block *block) {
+void weft__c_lower_block(c_compiler *c, const c_block *block) {
     c->nesting++;
     for (const c_statement *statement = block->first; statement && !failed(c); statement = statement->next) {
         locate(c, statement->position);
@@ -203,7 +201,7 @@ static void lower_block(c_compiler *c, const c_block *block) {
         case STATEMENT_RETURN: lower_return(c, statement); break;
         case STATEMENT_AUTODIFF:
             weft_autodiff(c->b);
-            lower_block(c, &statement->body);
+            weft__c_lower_block(c, &statement->body);
             weft_end(c->b);
             break;
         }
@@ -229,7 +227,7 @@ static void lower_parameter(c_compiler *c, const c_function *function, uint32_t 
     locate(c, position);
     weft_value value = is_kernel ? weft_kernel_parameter(c->b, symbol->name->text, symbol->type)
                                  : weft_function_parameter(c->b, index);
-    set_variable(c, symbol, value);
+    weft__c_set_variable(c, symbol, value);
 }
 
 void weft__c_lower_function(c_compiler *c, c_function *function, c_symbol **parameters, const c_block *body) {
@@ -243,6 +241,6 @@ void weft__c_lower_function(c_compiler *c, c_function *function, c_symbol **para
         weft_kernel_block_size(c->b, function->block_size[0], function->block_size[1], function->block_size[2]);
     }
     for (uint32_t i = 0; i < function->type->count; i++) lower_parameter(c, function, i, parameters[i]);
-    lower_block(c, body);
+    weft__c_lower_block(c, body);
     weft_end(c->b);
 }

@@ -102,8 +102,9 @@ static c_node *parse_member(c_compiler *c, c_node *object) {
     const c_callee *callee = weft__c_parse_callee(c, name);
     object->next = weft__c_parse_arguments(c);
     c_node *node = weft__c_new_call(c, NODE_METHOD, position, object);
-    if (node) node->callee = callee;
-    return node;
+    if (!node) return NULL;
+    node->callee = callee;
+    return weft__c_at_handlers(c, name) ? weft__c_parse_handlers(c, node) : node;
 }
 
 // postfix: primary {'[' expression ']' | ('.' | '->') member | '++' | '--'}

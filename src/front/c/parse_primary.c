@@ -183,6 +183,7 @@ static c_node *built_in_call(c_compiler *c, const c_token *token, c_node *argume
     }
     if (all_literals && any_flexible && weft__c_keeps_float_type(token->name->text)) node->flags |= IS_FLEXIBLE;
     if (!all_literals) node->flags |= HAS_EFFECTS; // it might store through a pointer
+    if (weft__c_is_handler_call(token->name->text)) node->flags = HAS_EFFECTS;
     return node;
 }
 
@@ -291,6 +292,29 @@ static c_node *parse_variable(c_compiler *c) {
     return symbol_node(c, token->position, symbol);
 }
 
+// Whether the name is that of a sampler, a curve's basis or a type of hit.
+static bool find_enumerator(const char *name, uint64_t *value) {
+    static const struct {
+        const char *name;
+        uint32_t value;
+    } others[] = {
+        {"curve_linear", WEFT_CURVE_LINEAR},
+        {"curve_cubic_bspline", WEFT_CURVE_CUBIC_BSPLINE},
+        {"curve_catmull_rom", WEFT_CURVE_CATMULL_ROM},
+        {"curve_bezier", WEFT_CURVE_BEZIER},
+        {"hit_miss", WEFT_HIT_MISS},
+        {"hit_surface", WEFT_HIT_SURFACE},
+        {"hit_procedural", WEFT_HIT_PROCEDURAL},
+    };
+    for (*value = 0; *value < WEFT_SAMPLER_COUNT; ++*value)
+        if (strcmp(name, weft_sampler_name((weft_sampler)*value)) == 0) return true;
+    for (size_t i = 0; i < WEFT__COUNT_OF(others); i++) {
+        *value = others[i].value;
+        if (strcmp(name, others[i].name) == 0) return true;
+    }
+    return false;
+}
+
 static c_node *parse_predefined(c_compiler *c) {
     const c_token *token = take(c);
     c_word word = token->name->word;
@@ -303,9 +327,9 @@ static c_node *parse_predefined(c_compiler *c) {
             c, token->position,
             (c_number){.real = value, .narrow = value, .scalar = WEFT_SCALAR_FLOAT, .flexible = true});
     }
-    for (weft_sampler sampler = 0; sampler < WEFT_SAMPLER_COUNT; sampler++)
-        if (strcmp(token->name->text, weft_sampler_name(sampler)) == 0)
-            return weft__c_number_node(c, token->position, (c_number){.integer = sampler, .scalar = WEFT_SCALAR_UINT});
+    uint64_t enumerator;
+    if (find_enumerator(token->name->text, &enumerator))
+        return weft__c_number_node(c, token->position, (c_number){.integer = enumerator, .scalar = WEFT_SCALAR_UINT});
     if (word != WORD_NULL && !weft_named_constant(c->b, token->name->text, WEFT_FLOAT)) {
         if (weft__c_is_built_in(token->name->text))
             FAIL(c, token->position, "'%s' is a built-in function, and no variable has that name", token->name->text);

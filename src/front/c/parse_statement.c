@@ -13,7 +13,7 @@ c_statement *weft__c_add_statement(c_compiler *c, c_statement_kind kind, c_posit
     return statement;
 }
 
-static void parse_into(c_compiler *c, c_block *block) {
+void weft__c_parse_block(c_compiler *c, c_block *block) {
     c_block *outer = c->block;
     c->block = block;
     open_scope(c);
@@ -42,7 +42,7 @@ static void parse_if(c_compiler *c) {
     for (bool all_jump = true; arm; arm = arm->otherwise) {
         arm->position = c->token->position;
         if (accept(c, TOKEN_IF)) arm->expression = parse_condition(c);
-        parse_into(c, &arm->body);
+        weft__c_parse_block(c, &arm->body);
         all_jump &= arm->body.jumps;
         if (!arm->expression)
             c->block->jumps |= all_jump;
@@ -53,7 +53,7 @@ static void parse_if(c_compiler *c) {
 
 static void parse_loop_body(c_compiler *c, c_statement *loop) {
     c->open_loops++;
-    parse_into(c, &loop->body);
+    weft__c_parse_block(c, &loop->body);
     c->open_loops--;
 }
 
@@ -128,7 +128,7 @@ static void parse_switch(c_compiler *c) {
     statement->expression = parse_condition(c);
     statement->cases = c->open_switch = cases;
     cases->first = cases->last = unlabelled;
-    parse_into(c, &unlabelled->body);
+    weft__c_parse_block(c, &unlabelled->body);
     c->open_switch = outer;
 }
 
@@ -202,7 +202,7 @@ static void parse_jump(c_compiler *c, c_statement_kind kind) {
 static void parse_autodiff(c_compiler *c) {
     c_statement *region = weft__c_add_statement(c, STATEMENT_AUTODIFF, take(c)->position);
     if (!region) return;
-    parse_into(c, &region->body);
+    weft__c_parse_block(c, &region->body);
     c->block->jumps |= region->body.jumps;
 }
 

@@ -26,14 +26,10 @@ static bool precedes_tuple(c_compiler *c, const c_token *token) {
            weft__c_starts_generic_type(c, token + 1);
 }
 
-static bool is_accel(const c_token *token) {
-    return word_at(token) == WORD_ACCEL && !token->name->tag && is_word(token + 1);
-}
-
 bool weft__c_starts_declaration(c_compiler *c, const c_token *token) {
     if (weft__c_starts_generic_type(c, token)) return true;
     if (token->kind != TOKEN_NAME) return token->kind >= TOKEN_TYPEDEF && token->kind <= TOKEN_ENUM;
-    return weft__c_type_of_name(c, token) || is_specifier_word(c, token) || is_accel(token);
+    return weft__c_type_of_name(c, token) || is_specifier_word(c, token);
 }
 
 static bool is_qualifier(const c_token *token) { return token->kind >= TOKEN_CONST && token->kind <= TOKEN_RESTRICT; }
@@ -195,8 +191,6 @@ bool weft__c_parse_specifiers(c_compiler *c, c_specifiers *specifiers) {
             take_specifier_word(c, specifiers);
         } else if (!typed && weft__c_starts_generic_type(c, token)) {
             named = weft__c_parse_generic_type(c);
-        } else if (!typed && is_accel(token)) {
-            FAIL_UNSUPPORTED(c, token->position, "'%s' is not supported in this version", token->name->text);
         } else if (!typed && weft__c_type_of_name(c, token) && !(is_auto && token[1].kind == '=')) {
             named = weft__c_type_of_name(c, take(c));
         } else {

@@ -194,6 +194,12 @@ c_node *weft__c_parse_compound_literal(c_compiler *c, const c_type *type, c_posi
 // Adjacent string literals, joined, without a final zero. The caller frees the text.
 weft__text weft__c_parse_string(c_compiler *c);
 
+// ---- parse_query.c ----
+
+// After the arguments of a call to `method`. The second turns that call into a query.
+bool weft__c_at_handlers(const c_compiler *c, const c_name *method);
+c_node *weft__c_parse_handlers(c_compiler *c, c_node *call);
+
 // ---- parse_report.c ----
 
 c_node *weft__c_parse_report(c_compiler *c);
@@ -201,6 +207,9 @@ c_node *weft__c_parse_report(c_compiler *c);
 // ---- parse_statement.c ----
 
 c_statement *weft__c_add_statement(c_compiler *c, c_statement_kind kind, c_position position);
+
+// One statement, in a scope of its own.
+void weft__c_parse_block(c_compiler *c, c_block *block);
 
 // Parses a function's body, and declares `parameters` in it.
 void weft__c_parse_body(c_compiler *c, const c_function *function, c_symbol **parameters, c_block *body);

@@ -6,6 +6,7 @@
 #include "front/c/compiler.h"
 
 #include <weft/builder_image.h>
+#include <weft/builder_ray.h>
 
 // ---- Types ----
 // A declaration can say what the builder's types cannot: void, a struct that is not defined yet, `const` on a variable.
@@ -172,6 +173,7 @@ typedef enum c_node_kind {
     NODE_BUILT_IN,       // name(left...)
     NODE_METHOD,         // left.callee(the rest of left...)
     NODE_REPORT,         // print, assert, assume or unreachable, by the word in `op`: message, left...
+    NODE_QUERY,          // left.name(the rest of left...) {handlers}: query
 } c_node_kind;
 
 enum {
@@ -216,6 +218,7 @@ typedef struct c_node {
         c_symbol *symbol;
         const c_callee *callee;
         struct c_initializer *initializer;
+        const struct c_query *query;
     };
 } c_node;
 
@@ -248,6 +251,19 @@ typedef struct c_block {
     struct c_statement *first, *last;
     bool jumps; // control never reaches its end
 } c_block;
+
+typedef struct c_handler {
+    bool is_procedural;
+    c_position position;
+    c_symbol *candidate; // or NULL
+    c_block body;
+    struct c_handler *next;
+} c_handler;
+
+typedef struct c_query {
+    const c_name *name;
+    c_handler *handlers;
+} c_query;
 
 typedef struct c_label {
     int64_t value;
@@ -326,6 +342,9 @@ const c_type *weft__c_declared_type(c_compiler *c, const weft_type *type);
 
 const c_type *weft__c_tuple(c_compiler *c, uint32_t count, const weft_type *const *members, c_position position);
 
+// Makes the members of Ray and of the hits known. Call it before parsing.
+void weft__c_adopt_built_in_structs(c_compiler *c);
+
 // In template.c: gives the struct of an instance its members.
 void weft__c_define_instance(c_compiler *c, const struct c_instance *instance);
 
@@ -355,6 +374,9 @@ static inline bool is_vector(const weft_type *type) { return weft_type_kind(type
 static inline bool is_matrix(const weft_type *type) { return weft_type_kind(type) == WEFT_KIND_MATRIX; }
 static inline bool is_resource(const weft_type *type) {
     return weft_type_is_resource(type) || weft_texture_dimensions(type);
+}
+static inline bool has_built_in_methods(const weft_type *type) {
+    return is_resource(type) || type == weft_surface_hit_type() || type == weft_query_hit_type();
 }
 static inline bool is_integer(const weft_type *type) {
     return is_scalar(type) && weft_type_scalar(type) < WEFT_SCALAR_HALF;

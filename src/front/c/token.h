@@ -95,7 +95,6 @@ typedef enum c_word {
     WORD_BLOCK_SIZE,
     WORD_AUTODIFF,
     WORD_DERIVATIVE,
-    WORD_ACCEL,
     WORD_TEMPLATE,
     WORD_IMAGE, // these three take types
     WORD_VOLUME,

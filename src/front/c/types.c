@@ -56,8 +56,28 @@ static const weft_type *resource_named(c_compiler *c, const char *text) {
     if (strcmp(text, "byte_buffer") == 0) return weft_byte_buffer_type();
     if (strcmp(text, "bindless_array") == 0) return weft_bindless_array_type();
     if (strcmp(text, "indirect_buffer") == 0) return weft_indirect_buffer_type();
+    if (strcmp(text, "accel") == 0) return weft_accel_type();
     if (strcmp(text, "texture2d") == 0) return weft_texture_type(c->b, 2);
     return strcmp(text, "texture3d") == 0 ? weft_texture_type(c->b, 3) : NULL;
+}
+
+// Each also goes by the host's name for it, which a struct of the user's is not likely to hide.
+static const struct {
+    const weft_type *(*type)(void);
+    const char *host_name;
+} built_in_structs[] = {
+    {weft_ray_type, "weft_ray"},
+    {weft_surface_hit_type, "weft_surface_hit"},
+    {weft_query_hit_type, "weft_query_hit"},
+    {weft_procedural_hit_type, "weft_procedural_hit"},
+};
+
+static const weft_type *struct_named(const char *text) {
+    for (size_t i = 0; i < WEFT__COUNT_OF(built_in_structs); i++) {
+        const weft_type *type = built_in_structs[i].type();
+        if (strcmp(text, weft_type_name(type)) == 0 || strcmp(text, built_in_structs[i].host_name) == 0) return type;
+    }
+    return NULL;
 }
 
 const c_type *weft__c_built_in_type(c_compiler *c, c_name *name) {
@@ -66,6 +86,7 @@ const c_type *weft__c_built_in_type(c_compiler *c, c_name *name) {
         if (!basic && is_glsl(c)) basic = weft__c_glsl_type_named(name->text);
         if (!basic) basic = resource_named(c, name->text);
         if (basic) name->built_in_type = weft__c_new_type(c, (c_type){.kind = TYPE_BASIC, .basic = basic});
+        if (!basic) name->built_in_type = weft__c_declared_type(c, struct_named(name->text));
         name->built_in_type_known = true;
     }
     return name->built_in_type;
@@ -176,23 +197,33 @@ const c_type *weft__c_declared_type(c_compiler *c, const weft_type *type) {
     return kept;
 }
 
-const c_type *weft__c_tuple(c_compiler *c, uint32_t count, const weft_type *const *members, c_position position) {
-    locate(c, position);
-    const weft_type *type = weft_tuple_type(c->b, count, members);
+// Gives a record to a struct that the builder made.
+static void adopt_struct(c_compiler *c, const weft_type *type, c_position position) {
     c_record *record = failed(c) || record_of(c, type) ? NULL : NEW(c, c_record);
-    for (uint32_t i = 0; record && i < count; i++) {
+    for (uint32_t i = 0; record && i < weft_type_count(type); i++) {
         const char *text = weft_type_member_name(type, i);
         c_name *name = weft__c_name(c, text, strlen(text));
-        const c_type *member = weft__c_declared_type(c, members[i]);
-        if (!member) return NULL;
+        const c_type *member = weft__c_declared_type(c, weft_type_member_type(type, i));
+        if (!member) return;
         PUSH(c, record->members, (c_member){.name = name, .index = i});
-        record->holds_pointers |= weft__c_holds_pointers(c, members[i]);
+        record->holds_pointers |= weft__c_holds_pointers(c, weft_type_member_type(type, i));
         if (weft__c_type_depth(member) >= record->depth) record->depth = weft__c_type_depth(member) + 1;
     }
     if (record && !c->stopped) {
         record->type = type;
         weft__c_publish_members(c, record, position);
     }
+}
+
+void weft__c_adopt_built_in_structs(c_compiler *c) {
+    for (size_t i = 0; i < WEFT__COUNT_OF(built_in_structs); i++)
+        adopt_struct(c, built_in_structs[i].type(), (c_position){0});
+}
+
+const c_type *weft__c_tuple(c_compiler *c, uint32_t count, const weft_type *const *members, c_position position) {
+    locate(c, position);
+    const weft_type *type = weft_tuple_type(c->b, count, members);
+    adopt_struct(c, type, position);
     return c->stopped ? NULL : weft__c_declared_type(c, type);
 }
 

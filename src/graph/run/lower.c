@@ -198,11 +198,11 @@ static weft_status lower_kernel(lowerer *l, const weft__step *step, const weft_n
 
     weft__packed packed;
     const weft_grid *grid = fusion ? weft__fusion_grid(fusion, l->in.graph) : desc->grid;
-    if (resolve(l, kernel, args, count, error) ||
-        weft__prepare(l->in.device->stream, kernel, grid, count, args, l->in.repeats, &packed, error))
-        return weft__pending(error);
-    weft__routine_keep_launch(l->routine, &packed, action);
-    if (segment->kind != SEGMENT_REPORTER) return WEFT_OK;
+    if (resolve(l, kernel, args, count, error)) return weft__pending(error);
+    weft_status status = weft__prepare(l->in.device->stream, kernel, grid, count, args, l->in.repeats, &packed, error);
+    if (!status) weft__routine_keep_launch(l->routine, &packed, action);
+    weft__packed_release(&packed);
+    if (status || segment->kind != SEGMENT_REPORTER) return status;
     segment->reporter.kernel = kernel;
     segment->reporter.uses = weft__arena_copy(&l->routine->arena, packed.uses, packed.use_count * sizeof(weft__use));
     segment->reporter.use_count = packed.use_count;

@@ -159,7 +159,8 @@ static weft_status launch(weft_replay *replay, weft__routine *recorded, weft_str
         pthread_mutex_lock(&replay->lock);
         if (recorded && !weft__routine_is_current(recorded))
             weft__fail(&cause, WEFT_ERR_UNSUPPORTED,
-                       "since it was recorded, one of its bindless arrays has been given an image of a new storage");
+                       "since it was recorded, one of its bindless arrays has been given an image of a new storage, or "
+                       "one of its accels has been built or updated");
         if (!recorded) weft__replay_refresh(replay, true, &cause);
         if (!cause) queue(replay, recorded ? recorded : replay->routine, stream, &cause);
         pthread_mutex_unlock(&replay->lock);

@@ -246,6 +246,9 @@ static void find_callees(graph *g) {
                 weft__autodiff_refuse(ad, WEFT_ERR_COMPILE, instr,
                                       "this differentiates inside another autodiff block: there are no second "
                                       "derivatives");
+            if (instr->op == OP_CALL && ad->functions[instr->link].has_query)
+                weft__autodiff_refuse(ad, WEFT_ERR_COMPILE, instr,
+                                      "a ray query cannot be differentiated: run it before requires_grad()");
             if (instr->op == OP_CALL && weft__is_transparent(ad, instr->link))
                 ad->functions[instr->link].is_differentiated = true;
         }
@@ -331,6 +334,8 @@ static const char *explain(const graph *g, weft__ref ref) {
                    : NULL;
     const weft__function *callee = &g->ad->unit->functions.items[instr->link];
     if (callee->external && !callee->result_count) return NULL; // the read that follows is to blame
+    if (callee->external && strncmp(callee->name, "ray_", strlen("ray_")) == 0)
+        return "tracing has no derivative: detach() the ray, and work out the hit again from its primitive";
     if (callee->external)
         return "reading an image has no derivative, by its coordinates or by what was written to it: detach() the result";
     return weft__arena_format(&g->ad->arena,

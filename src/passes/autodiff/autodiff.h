@@ -37,6 +37,7 @@ typedef struct weft__function_facts {
     bool synchronises; // so that other threads' writes show
     bool is_loud;      // running it again would show outside the thread
     bool has_region;
+    bool has_query; // a ray query, whose calls into the library keep state and so cannot be run again
 
     // To run it again for its results and its writes to locals.
     bool *replayed;

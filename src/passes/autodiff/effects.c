@@ -3,6 +3,8 @@
 #include "passes/autodiff/autodiff.h"
 #include "passes/points_to.h"
 
+#include <string.h>
+
 typedef struct touch_list {
     WEFT__LIST(weft__touch) list;
 } touch_list;
@@ -170,6 +172,7 @@ static void describe_function(weft__autodiff *ad, weft__points_to *points_to, ui
     weft__function_facts *facts = &ad->functions[function];
     if (described->external) {
         facts->is_loud = !described->result_count;
+        facts->has_query = strncmp(described->name, "ray_query_", strlen("ray_query_")) == 0;
         return;
     }
     if (!facts->touches) {
@@ -181,12 +184,14 @@ static void describe_function(weft__autodiff *ad, weft__points_to *points_to, ui
         facts->touches[ref] = touches_of(ad, points_to, function, ref);
         facts->is_loud |= is_loud(ad, instr, facts->touches[ref]);
         facts->synchronises |= synchronises(ad, instr);
+        facts->has_query |= instr->op == OP_CALL && ad->functions[instr->link].has_query;
         facts->has_region |=
             instr->op == OP_BACKWARD || (instr->op == OP_CALL && ad->functions[instr->link].has_region);
     }
     // A call of it may come to call its derivative too.
     const weft__function_facts *derivative = &ad->functions[described->derivative];
     facts->has_region |= derivative->has_region;
+    facts->has_query |= derivative->has_query;
     facts->exposed = join_exposed(ad, weft__sum_touches(ad, &ad->pass->scratch, function, 1, code->count, false),
                                   derivative->exposed);
 }

@@ -1,0 +1,4 @@
+# The rules of scenes, tracing and queries, with values worked out by hand.
+find_package(Threads REQUIRED)
+weft_add_test(rays_rules weft rules.c stage.c hits.c queries.c changes.c order.c)
+target_link_libraries(test_rays_rules PRIVATE Threads::Threads)
