@@ -1,0 +1,6 @@
+if(WEFT_BUILD_PROGRAMS AND NOT WEFT_SANITIZE)
+    add_executable(docs_parse_ir parse_ir.c)
+    target_link_libraries(docs_parse_ir PRIVATE weft_internal m)
+    set_target_properties(docs_parse_ir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/docs)
+    weft_add_python_test(docs)
+endif()
