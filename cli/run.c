@@ -68,7 +68,8 @@ static bool list_parameters(job *j) {
         p->type = index < declared ? weft_signature_parameter_type(signature, index)
                                    : weft_signature_capture_type(signature, index - declared);
         p->title = format_text("'%s' (%s)", p->name, weft_type_name(p->type));
-        if (is_of_kind(p, WEFT_KIND_BINDLESS_ARRAY) || is_of_kind(p, WEFT_KIND_INDIRECT_BUFFER))
+        if (is_of_kind(p, WEFT_KIND_BINDLESS_ARRAY) || is_of_kind(p, WEFT_KIND_INDIRECT_BUFFER) ||
+            is_of_kind(p, WEFT_KIND_ACCEL))
             return FAIL("kernel '%s' takes %s, which the command cannot make: run it from a program",
                         weft_signature_name(signature), p->title);
         for (const parameter *earlier = j->parameters; earlier < p; earlier++)

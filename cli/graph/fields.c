@@ -11,15 +11,18 @@
 
 // ---- Places ----
 
-// A file of many kernels asks for many places, so they are found from a table and not by counting.
-const char *place_of(document *d, const json *value) {
-    const char *text = (const char *)d->file.bytes;
-    for (const char *line = d->lines ? NULL : text; line;) {
+static void find_lines(document *d) {
+    for (const char *line = (const char *)d->file.bytes;; line++) {
         d->lines = grow((void *)d->lines, d->line_count, sizeof *d->lines);
         d->lines[d->line_count++] = line;
         line = strchr(line, '\n');
-        if (line) line++;
+        if (!line) return;
     }
+}
+
+// A file of many kernels asks for many places, so they are found from a table and not by counting.
+const char *place_of(document *d, const json *value) {
+    if (!d->lines) find_lines(d);
     uint64_t low = 0, high = d->line_count;
     while (high - low > 1) *(d->lines[(low + high) / 2] <= value->text ? &low : &high) = (low + high) / 2;
     uint64_t column = (uint64_t)(value->text - d->lines[low]) + 1;

@@ -59,7 +59,9 @@ def test_exempt_commands_name_what_exists(build):
     assert set(re.findall(r"(?<!-D)(WEFT_\w+)=", commands)) <= variables
     targets = set(re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE))
     assert set(re.findall(r"\bmake ([a-z][\w-]*)", commands)) <= targets
-    assert [path for path in re.findall(r"(?<!\S)(?:scripts|tools|tests)/\S+", commands) if not (ROOT / path).exists()] == []
+    assert [
+        path for path in re.findall(r"(?<!\S)(?:scripts|tools|tests)/\S+", commands) if not (ROOT / path).exists()
+    ] == []
     rules = (build / "compile_commands.json").read_text()
     assert [name for name in re.findall(r"tests/bin/(test_\w+)", commands) if f"/{name}.dir/" not in rules] == []
 
