@@ -5,7 +5,9 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
+FUZZ_FLAGS ?=
 SANITIZERS ?= address,undefined
+comma := ,
 MAKEFLAGS += --no-print-directory
 export PATH := $(CURDIR)/build/venv/bin:$(PATH)
 
@@ -13,7 +15,7 @@ export PATH := $(CURDIR)/build/venv/bin:$(PATH)
 configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = cmake --build $(1) --parallel $(JOBS) --target $(2)
 
-.PHONY: all demo test test-sanitized test-threads bench lint portable clean
+.PHONY: all demo test test-sanitized test-threads fuzz bench lint portable clean
 .NOTPARALLEL:
 
 all:
@@ -48,6 +50,14 @@ test-threads:
 	@WEFT_TEST_DEVICES=$${WEFT_TEST_DEVICES:-interp,cpu} $$(setarch -R true 2>/dev/null && echo setarch -R) \
 		scripts/run-tests --direct '^test_' $(BUILD)-tsan
 
+fuzz:
+	@scripts/setup build llvm test fuzz
+	@$(MAKE) all
+	@$(call configure,$(BUILD)-fuzz,-DWEFT_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
+		-DCMAKE_C_COMPILER=clang-14 -DWEFT_SANITIZE=$(SANITIZERS)$(comma)fuzzer-no-link)
+	@$(call compile,$(BUILD)-fuzz,weft_fuzz)
+	@scripts/fuzz $(BUILD)-fuzz $(FUZZ_FLAGS)
+
 bench:
 	@scripts/setup build llvm bench
 	@BUILD=$(BUILD) JOBS=$(JOBS) bench/run $(BENCH_FLAGS)
@@ -64,4 +74,4 @@ portable:
 	@scripts/pack-tests $(if $(WITH_LLVM),--with-llvm) $(BUILD) build-portable
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-tsan build-portable
+	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-tsan $(BUILD)-fuzz build-portable

@@ -16,7 +16,3 @@ endforeach()
 weft_add_test(front_programs weft programs.c ${oracles})
 weft_add_test(front_resources weft resources.c)
 weft_add_test(front_glsl weft glsl.c)
-
-# Listed only so that the linters know its flags.
-add_library(front_fuzz OBJECT EXCLUDE_FROM_ALL fuzz.c)
-target_include_directories(front_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/include)
