@@ -26,7 +26,9 @@ bool text_decode(contents *file) {
     bool is_32 = starts_with(file, "\xFF\xFE\0\0", 4) || starts_with(file, "\0\0\xFE\xFF", 4);
     bool is_16 = starts_with(file, "\xFF\xFE", 2) || starts_with(file, "\xFE\xFF", 2);
     if ((is_32 || is_16) && !convert(file, is_32 ? "UTF-32" : "UTF-16")) return false;
-    if (starts_with(file, "\xEF\xBB\xBF", 3)) memmove(file->bytes, file->bytes + 3, (file->size -= 3) + 1);
+    size_t marks = 0; // a program that did not know the first may have saved a second
+    while (strncmp((const char *)file->bytes + marks, "\xEF\xBB\xBF", 3) == 0) marks += 3;
+    if (marks) memmove(file->bytes, file->bytes + marks, (file->size -= marks) + 1);
     if (starts_with(file, "PK\3\4", 4) || starts_with(file, "\xD0\xCF\x11\xE0", 4))
         return FAIL("%s is not text, but a workbook or an archive: save the sheet as CSV", file->path);
     return !memchr(file->bytes, 0, file->size) ||

@@ -11,10 +11,9 @@
 #include <string.h>
 
 // One column is a list. So is one row, unless it is one element.
-static shape shape_of(const table *t, const weft_type *element) {
+static shape shape_of(const table *t) {
     uint64_t rows = (uint64_t)(data_end(t) - data_begin(t));
-    layout parts;
-    bool is_element = element && layout_of(element, &parts) && parts.numbers.count == t->column_count;
+    bool is_element = t->element.numbers.count == t->column_count;
     if (t->column_count == 1) return (shape){1, {rows}};
     if (rows == 1 && !t->header && !is_element) return (shape){1, {t->column_count}};
     return (shape){2, {rows, t->column_count}};
@@ -23,11 +22,12 @@ static shape shape_of(const table *t, const weft_type *element) {
 bool csv_read(contents *file, const read_request *request, array *result) {
     table *t = NEW(table, 1);
     t->path = file->path;
+    if (request->element && !layout_of(request->element, &t->element)) return false;
     if (!table_parse_settings(request->settings, &t->given) || !text_decode(file) ||
-        !table_split(t, (char *)file->bytes) || !table_find_data(t) || !table_choose_columns(t, request->element) ||
+        !table_split(t, (char *)file->bytes) || !table_find_data(t) || !table_choose_columns(t) ||
         !table_read_numbers(t, &result->texts) || !table_check_ends(t, result->texts))
         return false;
-    result->axes = shape_of(t, request->element);
+    result->axes = shape_of(t);
     result->table = t;
     result->doubt = t->given.columns ? NULL : t->doubt;
     return true;

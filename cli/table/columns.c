@@ -198,21 +198,22 @@ static bool match_parts(table *t, const layout *element, bool *is_matched) {
                    absent, weft_type_name(element->type), row_text(t, t->header));
 }
 
-bool table_choose_columns(table *t, const weft_type *element) {
+bool table_choose_columns(table *t) {
     if (t->given.columns) return choose_given(t);
     const char *labels = "";
     bool is_matched = false;
-    layout parts = {0};
-    if (!choose_numbers(t, &labels) || (element && !layout_of(element, &parts))) return false;
-    bool has_names = parts.has_members || (element && weft_type_kind(element) == WEFT_KIND_VECTOR);
-    if (t->header && has_names && !match_parts(t, &parts, &is_matched)) return false;
-    if (*labels && t->header && !(is_matched && parts.has_members))
+    const layout *parts = &t->element;
+    const weft_type *element = parts->type;
+    if (!choose_numbers(t, &labels)) return false;
+    bool has_names = parts->has_members || (element && weft_type_kind(element) == WEFT_KIND_VECTOR);
+    if (t->header && has_names && !match_parts(t, parts, &is_matched)) return false;
+    if (*labels && t->header && !(is_matched && parts->has_members))
         WARN_ON(t, t->header, "left out as labels: %s. To choose, add :columns=A,B,... to the file's name", labels);
-    bool is_flat = !t->header && (t->column_count == 1 || data_end(t) - data_begin(t) == 1);
-    if (parts.numbers.count <= 1 || t->column_count == parts.numbers.count || is_flat ||
-        (parts.axes.rank > 1 && t->column_count == parts.axes.extents[parts.axes.rank - 1]) || t->column_count == 1)
+    bool is_flat = t->column_count == 1 || (!t->header && data_end(t) - data_begin(t) == 1);
+    if (parts->numbers.count <= 1 || t->column_count == parts->numbers.count || is_flat ||
+        (parts->axes.rank > 1 && t->column_count == parts->axes.extents[parts->axes.rank - 1]))
         return true;
     return FAIL_ON(t, data_begin(t), "'%s' has %u numbers, but one %s has %" PRIu64 "%s", row_text(t, data_begin(t)),
-                   t->column_count, weft_type_name(element), parts.numbers.count,
-                   t->column_count > parts.numbers.count ? ": add :columns=A,B,... to the file's name" : "");
+                   t->column_count, weft_type_name(element), parts->numbers.count,
+                   t->column_count > parts->numbers.count ? ": add :columns=A,B,... to the file's name" : "");
 }

@@ -18,7 +18,10 @@ static unsigned kinds_in(const table *t, const row *r) {
 
 static bool is_skipped(const row *r) { return !r->width || r->is_comment; }
 
+// A name or a unit may be "NA" or "-", but only data has "n/a" or "#REF!".
 static bool is_words(const table *t, const row *r) {
+    for (uint32_t column = 0; column < r->width; column++)
+        if (strpbrk(cell_at(t, r, column), "/#") && cell_kind_of(cell_at(t, r, column)) == CELL_MISSING) return false;
     return (kinds_in(t, r) & (KIND(CELL_TEXT) | KIND(CELL_NUMBER))) == KIND(CELL_TEXT);
 }
 
@@ -108,22 +111,28 @@ static bool could_be_one_number(const table *t, const row *r) {
     return r->count == r->width && length < sizeof joined && cell_kind_of(joined) == CELL_NUMBER;
 }
 
-// Cells that nobody would write as numbers of their own: the 05 of 1,05, and the -0 of -0,5.
+// Cells that nobody would write as numbers of their own: the 05 of 1,05, the -0 of -0,5 and the 1 000 of 1 000,5.
 static bool has_pieces(const table *t, const row *r) {
-    const char *last = cell_at(t, r, r->width - 1);
-    return r->width > 1 && ((*last == '0' && isdigit((unsigned char)last[1])) || !strcmp(cell_at(t, r, 0), "-0"));
+    const char *first = cell_at(t, r, 0), *last = cell_at(t, r, r->width - 1);
+    return r->width > 1 && ((*last == '0' && isdigit((unsigned char)last[1])) || !strcmp(first, "-0") ||
+                            first[strspn(first, "+-.0123456789")]);
 }
 
 static bool check_separator(table *t) {
     if (t->given.separator || (t->separator != ',' && t->separator != ' ') || t->width == 1 || t->header) return true;
+    if (t->width == t->element.numbers.count) return true;
+    bool are_thousands = true, has_short_lead = false;
     const row *first = data_begin(t), *split = NULL;
     bool is_likely = t->head_count && first[-1].width == 1 && !first[-1].is_comment; // one name above it
     for (const row *r = first; r < data_end(t); r++) {
         if (!could_be_one_number(t, r)) return true;
         if (!split && r->width > 1) split = r;
         is_likely |= r->width != first->width || has_pieces(t, r);
+        are_thousands &= strspn(cell_at(t, r, 1), "0123456789") == 3;
+        has_short_lead |= strlen(cell_at(t, r, 0)) < 3;
     }
     if (!split) return true;
+    is_likely |= are_thousands && has_short_lead;
     t->doubt =
         format_text("%s:%u: '%s' could be one number or %u: add :separator=none to the file's name for one, or "
                     ":separator=%s for columns",

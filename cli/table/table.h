@@ -27,6 +27,7 @@ typedef struct row {
 typedef struct table {
     const char *path;
     table_settings given;
+    layout element; // what a row will become, or zero if that is not known
     char separator;
 
     char **cells;
@@ -58,8 +59,7 @@ bool table_split(table *t, char *text);
 // Tells titles, headers, comments and blank rows from the data.
 bool table_find_data(table *t);
 
-// `element` is the type that a row will become, if that is known.
-bool table_choose_columns(table *t, const weft_type *element);
+bool table_choose_columns(table *t);
 
 // The chosen cells, row by row, as text for number_parse().
 bool table_read_numbers(table *t, const char ***result);

@@ -43,7 +43,12 @@ def check_all(weft, cases, wanted, **options):
 def test_encodings_line_ends_and_separators(weft):
     encodings = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
     cases = [("\ufeff" + text).encode(code) for code in encodings for text in ("Größe 😀\n" + CLEAN, BODY)]
-    cases += [CLEAN.replace("mass", "Größe").encode("cp1252"), CLEAN.rstrip(), CLEAN + "\n\n  \n,,\n,,\n"]
+    cases += [
+        CLEAN.replace("mass", "Größe").encode("cp1252"),
+        CLEAN.rstrip(),
+        "\ufeff\ufeff" + BODY,
+        CLEAN + "\n\n  \n,,\n,,\n",
+    ]
     cases += [text.replace("\n", end) for text in (CLEAN, BODY) for end in ("\r\n", "\r", "\r\r\n", "\n\n", ",\n")]
     cases += [text.replace(",", mark) for text in (CLEAN, BODY) for mark in (";", "\t", "|", " ", "  \t", ", ", " ; ")]
     cases += [(CLEAN.replace(",", "\t").encode("utf-16"), ending) for ending in ("tsv", "TXT", "CSV")]
@@ -121,6 +126,9 @@ AMBIGUOUS = [
     ("a;b\n7;1.234\n", "2: '1.234' in column 2 ('b')", {"decimal=comma": [[7, 1234]], "decimal=point": [[7, 1.234]]}),
     ("x\n1,5\n2,5\n", "2: '1,5' could be", {"separator=none": [1.5, 2.5], "separator=comma": [[1, 5], [2, 5]]}),
     ("1,5\n2\n", "1: '1,5' could be one number", {"separator=none": [1.5, 2]}),
+    ("1,234\n56,789\n", "1: '1,234' could be one number", {"separator=comma": [[1, 234], [56, 789]]}),
+    ("1 000,5\n2,5\n", "1: '1 000,5' could be one number", {"separator=none": [1000.5, 2.5]}),
+    ("a,b\noops,n/a\n1,2\n", "2: 'oops' in column 1 ('a') is not a number", {"lines=3-": [[1, 2]]}),
     ("1,5\n2,05\n", "1: '1,5' could be one number", {"separator=none": [1.5, 2.05]}),
     ("0,1\n0.5,2.0\n", "1: '0,1' could be a header", {"lines=2-": [[0.5, 2]], "lines=1-": [[0, 1], [0.5, 2]]}),
     ("2023,2024\n5,6\n", "1: '2023,2024' could be a header", {"lines=2-": [[5, 6]]}),
@@ -172,7 +180,7 @@ def test_the_likelier_reading_comes_with_a_warning(weft):
     assert [result.tolist() for result in results] == [case[1] for case in cases]
     for index, (line, case) in enumerate(zip(warnings.splitlines(), cases, strict=True)):
         assert line.startswith("weft: warning: ") and f"{index}.csv:{case[2]}" in line
-    check_all(weft, ["1,2\n3,4\n"], [[1, 2], [3, 4]], element="float2")
+    check_all(weft, ["1,2\n3,4\n", "Title\n1,2\n3,4\n"], [[1, 2], [3, 4]], element="float2")
     check_all(weft, ["0,1,2\n3,4,5\n"], [[0, 1, 2], [3, 4, 5]])
     weft.refuses("float", "0.csv:lines=3-", "no rows of numbers")
     save("t.csv", "1,5\n2,5\n")
