@@ -3,6 +3,7 @@
 #define WEFT_RAYS_BOX_H
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __SSE__
@@ -31,6 +32,14 @@ static inline weft__floats weft__floats_max(weft__floats a, weft__floats b) {
     return _mm_max_ps(a, b);
 #else
     return (weft__floats)(((a > b) & (weft__ints)a) | (~(a > b) & (weft__ints)b));
+#endif
+}
+
+static inline bool weft__ints_all(weft__ints truths) {
+#ifdef __SSE__
+    return _mm_movemask_ps((weft__floats)truths) == 15;
+#else
+    return truths[0] & truths[1] & truths[2] & truths[3];
 #endif
 }
 // NOLINTEND(portability-simd-intrinsics)

@@ -38,7 +38,10 @@ static inline weft__box weft__item_box(const weft__item *item) {
 
 // ---- Sources ----
 
-enum { WEFT__CUBIC_PIECES = 4 };
+enum {
+    WEFT__CHUNK = 4096, // the most primitives that are listed at once, and that are not worth starting threads for
+    WEFT__CUBIC_PIECES = 4,
+};
 
 typedef struct weft__source weft__source;
 struct weft__source {

@@ -155,8 +155,8 @@ static void split_node(const range *r, uint32_t depth, bool fast, range children
         range *chosen = children;
         float most = -1;
         for (range *child = children; child < children + count; child++) {
-            float size = weft__box_area(child->bounds, unit);
-            if (child->count < 2 || (is_tight ? child->count <= chosen->count : size <= most)) continue;
+            float size = is_tight ? 0 : weft__box_area(child->bounds, unit);
+            if (child->count < 2 || size < most || (size == most && child->count <= chosen->count)) continue;
             most = size;
             chosen = child;
         }

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK = 4096 }; // primitives that a thread lists at once, and that are not worth starting threads for
-
 typedef struct whole_tree {
     weft__tree tree;
     weft__box bounds;
@@ -55,19 +53,20 @@ typedef struct lister {
 } lister;
 
 static weft__item *space_of_chunk(const lister *l, uint32_t chunk) {
-    return l->items + (size_t)chunk * CHUNK * l->source->most_leaves;
+    return l->items + (size_t)chunk * WEFT__CHUNK * l->source->most_leaves;
 }
 
 static void list_chunk(void *state, uint32_t chunk) {
     const lister *l = state;
-    uint32_t begin = chunk * CHUNK, end = l->source->count - begin < CHUNK ? l->source->count : begin + CHUNK;
+    uint32_t begin = chunk * WEFT__CHUNK,
+             end = l->source->count - begin < WEFT__CHUNK ? l->source->count : begin + WEFT__CHUNK;
     l->counts[chunk] = l->source->list(l->source, begin, end, space_of_chunk(l, chunk));
 }
 
 // Makes the tree's links, if anything can be hit. False if memory ran out.
 static bool arrange(weft__pool *pool, const weft__source *source, bool fast, whole_tree *t) {
     if (!source->count) return true;
-    uint32_t chunks = (source->count - 1) / CHUNK + 1, count = 0;
+    uint32_t chunks = (source->count - 1) / WEFT__CHUNK + 1, count = 0;
     lister l = {
         source,
         weft__allocate_aligned((size_t)source->count * source->most_leaves * sizeof(weft__item), WEFT__CELL_BYTES),
@@ -137,7 +136,7 @@ static weft__tree *build(const weft__source *source, const weft__tree *before, b
     weft__float_mode mode = weft__float_mode_enter();
     // With no pool, it only takes longer.
     weft__pool *pool =
-        source->count > CHUNK ? weft__pool_create(thread_count ? thread_count : weft__core_count(), 0) : NULL;
+        source->count > WEFT__CHUNK ? weft__pool_create(thread_count ? thread_count : weft__core_count(), 0) : NULL;
     weft_status status = refit(pool, source, (const whole_tree *)before, t);
     if (status == WEFT_ERR_INVALID_ARGUMENT)
         status = arrange(pool, source, fast, t) ? write_cells(pool, source, t) : WEFT_ERR_OUT_OF_MEMORY;

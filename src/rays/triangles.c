@@ -1,9 +1,9 @@
-// A mesh's leaves. Two triangles that share an edge, and come near each other in the list, make one.
+// A mesh's leaves. Two triangles that share an edge, and are in the same chunk, make one.
 #include "rays/build.h"
 
 #include <string.h>
 
-enum { LOOK_AHEAD = 8 };
+enum { EDGE_BITS = 13 };
 
 // Two triangles pair up unless their box has more than this share of the area of their own two.
 #define LOOSEST_PAIR 1.0f
@@ -11,11 +11,6 @@ enum { LOOK_AHEAD = 8 };
 typedef struct triangle {
     weft__floats vertices[3];
 } triangle;
-
-static bool is_same(weft__floats a, weft__floats b) {
-    weft__ints same = a == b;
-    return same[0] & same[1] & same[2];
-}
 
 static bool has_area(const triangle *t) {
     double a[3], b[3];
@@ -26,15 +21,20 @@ static bool has_area(const triangle *t) {
     return a[0] * b[1] != a[1] * b[0] || a[1] * b[2] != a[2] * b[1] || a[2] * b[0] != a[0] * b[2];
 }
 
+static inline triangle triangle_of(const weft__shape_desc *shape, uint32_t number) {
+    const uint32_t *indices = &shape->indices[3 * (size_t)number];
+    return (triangle){{weft__floats_of(weft__shape_point(shape, indices[0])),
+                       weft__floats_of(weft__shape_point(shape, indices[1])),
+                       weft__floats_of(weft__shape_point(shape, indices[2]))}};
+}
+
 // False if it cannot be hit.
 static bool read_triangle(const weft__shape_desc *shape, uint32_t number, triangle *t) {
+    *t = triangle_of(shape, number);
     weft__ints in_range = {-1, -1, -1, -1};
-    for (int i = 0; i < 3; i++) {
-        weft__floats v = weft__floats_of(weft__shape_point(shape, shape->indices[3 * (size_t)number + i]));
-        in_range &= (v <= WEFT__LARGEST_COORDINATE) & (v >= -WEFT__LARGEST_COORDINATE);
-        t->vertices[i] = v;
-    }
-    return in_range[0] & in_range[1] & in_range[2] && has_area(t);
+    for (int i = 0; i < 3; i++)
+        in_range &= (t->vertices[i] <= WEFT__LARGEST_COORDINATE) & (t->vertices[i] >= -WEFT__LARGEST_COORDINATE);
+    return weft__ints_all(in_range) && has_area(t);
 }
 
 bool weft__triangle_is_valid(const weft__shape_desc *shape, uint32_t number) {
@@ -52,7 +52,7 @@ static int match(const triangle *a, const triangle *b, int places[3]) {
     int count = 0;
     for (int i = 0; i < 3; i++) {
         places[i] = -1;
-        for (int k = 0; k < 3; k++) places[i] = is_same(a->vertices[i], b->vertices[k]) ? k : places[i];
+        for (int k = 0; k < 3; k++) places[i] = weft__ints_all(a->vertices[i] == b->vertices[k]) ? k : places[i];
         count += places[i] >= 0;
     }
     return count;
@@ -66,22 +66,74 @@ static bool pair_well(const triangle *a, const triangle *b) {
     return weft__box_area(both, unit) <= LOOSEST_PAIR * (weft__box_area(x, unit) + weft__box_area(y, unit));
 }
 
+// ---- Pairing ----
+
+// Triangles are counted from the chunk's first, and from 1.
+typedef struct matchmaker {
+    const weft__shape_desc *shape;
+    uint32_t before;                    // the number of "triangle 0"
+    uint16_t by_edge[1 << EDGE_BITS];   // the latest triangle to offer an edge with that hash, or 0
+    uint16_t partners[WEFT__CHUNK + 1]; // ALONE, LEFT_OUT or another triangle
+} matchmaker;
+
+enum { ALONE = 0, LEFT_OUT = UINT16_MAX };
+
+static uint32_t hash_of_edge(weft__floats a, weft__floats b) {
+    weft__uints bits = (weft__uints)(a + b);
+    uint64_t mixed = (bits[0] | (uint64_t)bits[1] << 32) * 0x9E3779B97F4A7C15u;
+    return (uint32_t)((mixed ^ mixed >> 29 ^ bits[2]) * 0xBF58476D1CE4E5B9u >> (64 - EDGE_BITS));
+}
+
+// The edge opposite that vertex.
+static void offer_edge(matchmaker *m, uint16_t own, const triangle *t, int vertex) {
+    uint16_t *slot = &m->by_edge[hash_of_edge(t->vertices[(vertex + 1) % 3], t->vertices[(vertex + 2) % 3])];
+    uint16_t other = *slot;
+    *slot = own;
+    if (!other || m->partners[other] != ALONE) return;
+    triangle candidate = triangle_of(m->shape, m->before + other);
+    if (!pair_well(t, &candidate)) return;
+    m->partners[own] = other;
+    m->partners[other] = own;
+}
+
+static int opposite_longest_edge(const triangle *t) {
+    float squares[3];
+    for (int i = 0; i < 3; i++) {
+        weft__floats edge = t->vertices[(i + 1) % 3] - t->vertices[(i + 2) % 3];
+        edge *= edge;
+        squares[i] = edge[0] + edge[1] + edge[2];
+    }
+    return squares[0] >= squares[1] && squares[0] >= squares[2] ? 0 : squares[1] >= squares[2] ? 1 : 2;
+}
+
+// The two halves of a quad share the longest edge of each. Those that are left then take any edge.
+static void find_partners(matchmaker *m, uint16_t count) {
+    for (uint16_t own = 1; own <= count; own++) {
+        triangle t;
+        if (read_triangle(m->shape, m->before + own, &t))
+            offer_edge(m, own, &t, opposite_longest_edge(&t));
+        else
+            m->partners[own] = LEFT_OUT;
+    }
+    for (uint16_t own = 1; own <= count; own++) {
+        if (m->partners[own] != ALONE) continue;
+        triangle t = triangle_of(m->shape, m->before + own);
+        for (int vertex = 0; vertex < 3 && m->partners[own] == ALONE; vertex++) offer_edge(m, own, &t, vertex);
+    }
+}
+
+// ---- Leaves ----
+
 static uint32_t list_triangles(const weft__source *source, uint32_t begin, uint32_t end, weft__item *items) {
-    uint32_t count = 0, taken = 0; // a bit for each triangle from this one on
-    for (uint32_t number = begin; number < end; number++, taken >>= 1) {
-        triangle t, other;
-        if (taken & 1 || !read_triangle(source->shape, number, &t)) continue;
-        weft__link leaf = {number, WEFT__NO_PRIMITIVE};
-        weft__box box = box_of(&t);
-        for (uint32_t ahead = 1; ahead <= LOOK_AHEAD && number + ahead < end; ahead++) {
-            if (taken >> ahead & 1 || !read_triangle(source->shape, number + ahead, &other) || !pair_well(&t, &other))
-                continue;
-            taken |= 1u << ahead;
-            leaf.detail = number + ahead;
-            box = weft__box_join(box, box_of(&other));
-            break;
-        }
-        items[count++] = weft__item_of(box, leaf);
+    matchmaker m = {.shape = source->shape, .before = begin - 1};
+    find_partners(&m, (uint16_t)(end - begin));
+    uint32_t count = 0;
+    for (uint32_t own = 1; own <= end - begin; own++) {
+        uint32_t other = m.partners[own];
+        if (other != ALONE && (other == LEFT_OUT || other < own)) continue;
+        triangle t = triangle_of(m.shape, m.before + own), u = other ? triangle_of(m.shape, m.before + other) : t;
+        items[count++] = weft__item_of(weft__box_join(box_of(&t), box_of(&u)),
+                                       (weft__link){m.before + own, other ? m.before + other : WEFT__NO_PRIMITIVE});
     }
     return count;
 }

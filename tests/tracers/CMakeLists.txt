@@ -1,0 +1,3 @@
+weft_add_test(tracers weft main.c world.c brute_force.c random_scenes.c closed_meshes.c awkward_input.c)
+weft_add_test(tracers_trees weft_internal trees.c)
+target_link_options(test_tracers_trees PRIVATE -Wl,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)

@@ -1,0 +1,16 @@
+// Every tracer against a brute force, and against what geometry says must hold.
+#include "suite.h"
+#include "support/harness.h"
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_meshes_agree_with_brute_force), cmocka_unit_test(meshes_far_from_the_origin_agree),
+        cmocka_unit_test(random_curves_and_boxes_agree),        cmocka_unit_test(refitted_geometry_agrees),
+        cmocka_unit_test(no_ray_escapes_a_closed_mesh),         cmocka_unit_test(rays_that_are_not_numbers_miss),
+        cmocka_unit_test(bad_triangles_are_never_hit),          cmocka_unit_test(coincident_triangles_are_hit),
+        cmocka_unit_test(a_scene_of_every_size_is_traced),
+    };
+    int failed = TEST_ON_EVERY_TRACER("tracers", tests);
+    free_random_scenes();
+    return failed;
+}
