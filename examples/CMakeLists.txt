@@ -42,3 +42,6 @@ if(window_systems)
     target_link_libraries(example_window PRIVATE glfw)
     target_compile_definitions(example_window PRIVATE ${window_systems})
 endif()
+
+# Its build folder has another name, which leaves this one to the program.
+add_subdirectory(path_tracer path_tracer.dir)

@@ -1,0 +1,1 @@
+weft_add_python_test(path_tracer)
