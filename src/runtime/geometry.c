@@ -21,6 +21,11 @@ static anatomy anatomy_of(weft__shape_kind kind) {
 
 // ---- Checks ----
 
+weft_status weft__check_tracing(const weft_device *device, const char *what, weft_error **error) {
+    if (device->backend->query(device->native, WEFT_CAP_RAY_TRACING)) return WEFT_OK;
+    return weft__fail_lacking(error, WEFT_CAP_RAY_TRACING, "%s needs ray tracing", what);
+}
+
 weft_status weft__check_build_flags(weft_build_flags flags, const char *title, weft_error **error) {
     const weft_build_flags known = WEFT_BUILD_FAST_BUILD | WEFT_BUILD_NO_COMPACTION | WEFT_BUILD_ALLOW_UPDATE;
     if (!(flags & ~known)) return WEFT_OK;
@@ -153,6 +158,7 @@ static weft_geometry *create(const char *call, weft_device *device, const recipe
         weft__fail_null(error, call, "device");
         return NULL;
     }
+    if (weft__check_tracing(device, "a geometry", error)) return NULL;
     weft__storage *name = weft__storage_create(device, anatomy_of(r->kind).noun, r->label, error);
     if (!name) return NULL;
     weft_geometry *geometry = weft__allocate(sizeof *geometry);

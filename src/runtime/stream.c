@@ -72,7 +72,12 @@ weft_status weft__stream_fetch(weft_stream *stream, uint32_t count, const weft__
     if (status) return status;
     for (uint32_t i = 0; i < count && !status; i++)
         if (stretches[i].size) status = queue_fetch(stream, &stretches[i], &copies[i], error);
-    finish_commands(stream, FOR_HOST);
+    if (!finish_commands(stream, FOR_CALLBACKS)) {
+        weft__log(stream->device->context, WEFT_LOG_WARNING,
+                  "a build is waiting for %s, which waits for a signal that only another thread can now give",
+                  stream->title);
+        finish_commands(stream, FOR_HOST);
+    }
     return status ? status : report_failure(stream, error);
 }
 

@@ -2,3 +2,8 @@
 find_package(Threads REQUIRED)
 weft_add_test(rays_rules weft rules.c stage.c hits.c queries.c changes.c order.c)
 target_link_libraries(test_rays_rules PRIVATE Threads::Threads)
+weft_add_test(rays_language weft language.c stage.c)
+
+# Links the library's objects, to make allocations fail.
+weft_add_test(rays_refusals weft_internal refusals.c stage.c)
+target_link_options(test_rays_refusals PRIVATE -Wl,--wrap=calloc,--wrap=realloc)

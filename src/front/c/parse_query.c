@@ -7,8 +7,12 @@ static bool is_called(const c_token *token, const char *name) {
     return token->kind == TOKEN_NAME && strcmp(token->name->text, name) == 0;
 }
 
-bool weft__c_at_handlers(const c_compiler *c, const c_name *method) {
-    return at(c, '{') && (strcmp(method->text, "query_all") == 0 || strcmp(method->text, "query_any") == 0);
+bool weft__c_at_handlers(c_compiler *c, const c_name *method) {
+    if (!at(c, '{')) return false;
+    if (strcmp(method->text, "query_all") == 0 || strcmp(method->text, "query_any") == 0) return true;
+    if (is_called(c->token + 1, "on_surface") || is_called(c->token + 1, "on_procedural"))
+        FAIL(c, c->token->position, "%s() takes no handlers: call query_all() or query_any()", method->text);
+    return false;
 }
 
 // '(' [[type-name] name] ')'

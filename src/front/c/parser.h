@@ -197,7 +197,7 @@ weft__text weft__c_parse_string(c_compiler *c);
 // ---- parse_query.c ----
 
 // After the arguments of a call to `method`. The second turns that call into a query.
-bool weft__c_at_handlers(const c_compiler *c, const c_name *method);
+bool weft__c_at_handlers(c_compiler *c, const c_name *method);
 c_node *weft__c_parse_handlers(c_compiler *c, c_node *call);
 
 // ---- parse_report.c ----
