@@ -29,7 +29,7 @@ demo:
 	@$(BUILD)/examples/demo $(BUILD)/demo.png
 
 test:
-	@scripts/setup build llvm test drivers browser ptxas
+	@scripts/setup build llvm test drivers tracers browser ptxas
 	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON)
 	@$(call compile,$(BUILD),all)
 	@scripts/run-tests --assemble $(BUILD)

@@ -5,7 +5,7 @@ set(WEFT_ISPC "" CACHE STRING "The ISPC compiler, or none. Empty: the one on the
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 file(GLOB sections CONFIGURE_DEPENDS *.c)
-add_executable(weft_bench ${sections} peers/host.c)
+add_executable(weft_bench ${sections} peers/embree.c peers/host.c)
 set_target_properties(weft_bench PROPERTIES OUTPUT_NAME weft-bench)
 target_include_directories(weft_bench PRIVATE .)
 target_compile_definitions(weft_bench PRIVATE _GNU_SOURCE)

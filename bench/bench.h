@@ -97,6 +97,7 @@ void check(const weft_error *error); // dies of it
 // judge() a time, which may be at most `target`, and judge_speed() a multiple of a peer's speed, which may be no less.
 void judge(const options *chosen, double value, double target, const char *unit);
 void judge_speed(const options *chosen, double speed, double target);
+void judge_rate(const options *chosen, double rate, double target, const char *unit); // likewise
 void report_skip(const char *what, const char *reason);
 void report_wrong(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -97,7 +97,7 @@ static void give_verdict(const options *chosen, bool is_met, const char *bound, 
         return;
     }
     char verdict[96];
-    snprintf(verdict, sizeof verdict, "%s %.3g%s: %s", bound, target, unit, is_met ? "met" : "MISSED");
+    snprintf(verdict, sizeof verdict, "%s %.4g%s: %s", bound, target, unit, is_met ? "met" : "MISSED");
     printf("   %s\n", verdict);
     if (figures.row[0]) record_text(figures.row, "Target", verdict);
     figures.row[0] = '\0';
@@ -110,6 +110,10 @@ void judge(const options *chosen, double value, double target, const char *unit)
 
 void judge_speed(const options *chosen, double speed, double target) {
     give_verdict(chosen, speed >= target, "at least", target, "x");
+}
+
+void judge_rate(const options *chosen, double rate, double target, const char *unit) {
+    give_verdict(chosen, rate >= target, "at least", target, unit);
 }
 
 void report_skip(const char *what, const char *reason) {

@@ -9,6 +9,8 @@
 #include "backends/backend.h"
 #include "base/references.h"
 
+#include <weft/ray.h>
+
 // A shape or a scene. It heads a struct of the tracer's own. A scene holds its shapes.
 typedef struct weft__traceable {
     weft__references references;
@@ -39,6 +41,15 @@ typedef struct weft__shape_desc {
     bool fast_build, allow_compaction, allow_update;
 } weft__shape_desc;
 
+enum { WEFT__CUBIC_PIECES = 4 }; // a cubic segment has a box for each
+
+// How the portable tracer reads a primitive, so that the others agree with it.
+typedef struct weft__shape_reader {
+    bool (*is_valid)(const weft__shape_desc *desc, uint32_t primitive); // otherwise nothing may hit it
+    weft_aabb (*box_of)(const weft__shape_desc *desc, uint32_t primitive, uint32_t piece); // not for a triangle
+    void (*points_of)(const weft__shape_desc *desc, uint32_t segment, float points[4][4]); // its ends, or Bezier points
+} weft__shape_reader;
+
 typedef struct weft__shape_instance {
     weft__traceable *shape; // NULL: nothing can hit it, as when its transform has no inverse
     float transform[3][4];  // the rows of object to world
@@ -50,8 +61,8 @@ struct weft__tracer {
     weft_tracer kind;
 
     // `before`, unless NULL, is the shape's last build, which a refit may start from.
-    weft__traceable *(*build_shape)(weft__device *device, const weft__shape_desc *desc, weft__traceable *before,
-                                    weft_error **error);
+    weft__traceable *(*build_shape)(weft__device *device, const weft__shape_desc *desc,
+                                    const weft__shape_reader *reader, weft__traceable *before, weft_error **error);
     weft__traceable *(*build_scene)(weft__device *device, const weft__shape_instance *instances, uint32_t count,
                                     bool fast_build, weft_error **error);
 };

@@ -14,8 +14,9 @@ typedef struct linker {
 } linker;
 
 static uint32_t import(weft__pass *pass, const char *name) {
-    weft__library_settings settings = {pass->options->storages, pass->target->texture_units,
-                                       pass->target->fma == FMA_SPLIT, pass->target->fma != FMA_NATIVE};
+    weft__library_settings settings = {pass->options->storages,        pass->target->texture_units,
+                                       pass->target->fma == FMA_SPLIT, pass->target->fma != FMA_NATIVE,
+                                       pass->options->tracer,          pass->unit->functions.count};
     return weft__library_import(pass->unit, name, &settings, &pass->error);
 }
 
@@ -80,17 +81,27 @@ static bool same_signature(const weft__function *a, const weft__function *b) {
            memcmp(a->result_types, b->result_types, a->result_count) == 0;
 }
 
-// The function that a call to `callee` should reach.
+// The function that a call to `callee` should reach. A device's own tracer has its own version of some.
 static uint32_t resolve(weft__pass *pass, uint32_t callee) {
     const weft__function *declared = &pass->unit->functions.items[callee];
     if (!declared->external || strncmp(declared->name, WEFT__NATIVE_PREFIX, strlen(WEFT__NATIVE_PREFIX)) == 0)
         return callee;
-    uint32_t defined = import(pass, declared->name);
+    char own[64];
+    snprintf(own, sizeof own, "device_%s", declared->name);
+    uint32_t defined =
+        import(pass, pass->options->tracer > WEFT_TRACER_PORTABLE && weft__library_has(own) ? own : declared->name);
     declared = &pass->unit->functions.items[callee];
     if (defined && same_signature(declared, &pass->unit->functions.items[defined])) return defined;
     weft__fail(&pass->error, WEFT_ERR_INTERNAL, "Weft's library defines '%s' with other types than it is called with",
                declared->name);
     return callee;
+}
+
+// One of Vulkan's ray queries lives in a variable that is named after its site, so each of those gets its own code.
+static bool is_site(const weft__pass *pass, uint32_t callee) {
+    const weft__function *declared = &pass->unit->functions.items[callee];
+    return pass->options->tracer == WEFT_TRACER_RAY_QUERIES && declared->external &&
+           strcmp(declared->name, "ray_query_proceed") == 0;
 }
 
 bool weft__lower_externals(weft__pass *pass) {
@@ -99,7 +110,7 @@ bool weft__lower_externals(weft__pass *pass) {
         weft__code code = pass->unit->functions.items[function].code;
         for (weft__instr *call = code.instrs; code.count && call < code.instrs + code.count && !pass->error; call++) {
             if (call->op != OP_CALL) continue;
-            if (!resolved[call->link]) resolved[call->link] = resolve(pass, call->link);
+            if (!resolved[call->link] || is_site(pass, call->link)) resolved[call->link] = resolve(pass, call->link);
             call->link = resolved[call->link];
         }
     }

@@ -38,10 +38,7 @@ static inline weft__box weft__item_box(const weft__item *item) {
 
 // ---- Sources ----
 
-enum {
-    WEFT__CHUNK = 4096, // the most primitives that are listed at once, and that are not worth starting threads for
-    WEFT__CUBIC_PIECES = 4,
-};
+enum { WEFT__CHUNK = 4096 }; // the most primitives that are listed at once, and that are not worth starting threads for
 
 typedef struct weft__source weft__source;
 struct weft__source {
@@ -68,11 +65,20 @@ weft__source weft__instance_source(const weft__instance_record *records, const w
 
 bool weft__triangle_is_valid(const weft__shape_desc *shape, uint32_t triangle);
 
+extern const weft__shape_reader weft__portable_reader;
+
 // A cell for each cubic segment.
 void weft__write_bezier_points(const weft__shape_desc *shape, weft__cell *cells);
 
 static inline const float *weft__shape_point(const weft__shape_desc *shape, uint32_t index) {
     return (const float *)((const char *)shape->points + (size_t)index * shape->point_stride);
+}
+
+static inline uint32_t weft__shape_bits(weft__shape_kind kind) {
+    return kind == SHAPE_TRIANGLES ? 0
+           : kind == SHAPE_BOXES   ? WEFT__HAS_BOXES
+           : kind == SHAPE_LINEAR  ? WEFT__HAS_LINEAR_CURVES
+                                   : WEFT__HAS_CUBIC_CURVES;
 }
 
 static inline bool weft__are_in_range(const float *numbers, int count) {

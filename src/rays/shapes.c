@@ -147,3 +147,20 @@ weft__source weft__shape_source(const weft__shape_desc *shape) {
     uint32_t pieces = shape->kind > SHAPE_LINEAR ? WEFT__CUBIC_PIECES : 1;
     return (weft__source){shape->count, pieces, WEFT__GEOMETRY_DEPTH, list_shapes, write_shape, .shape = shape};
 }
+
+// ---- For the other tracers ----
+
+static weft_aabb box_of(const weft__shape_desc *shape, uint32_t primitive, uint32_t piece) {
+    weft__box box = box_of_leaf(shape, (weft__link){primitive, piece});
+    return (weft_aabb){{box.low[0], box.low[1], box.low[2]}, {box.high[0], box.high[1], box.high[2]}};
+}
+
+static void points_of(const weft__shape_desc *shape, uint32_t segment, float points[4][4]) {
+    if (shape->kind == SHAPE_LINEAR)
+        for (uint32_t i = 0; i < 2; i++)
+            memcpy(points[i], weft__shape_point(shape, shape->indices[segment] + i), sizeof points[i]);
+    else
+        find_bezier_points(shape, segment, points);
+}
+
+const weft__shape_reader weft__portable_reader = {weft__primitive_is_valid, box_of, points_of};

@@ -20,7 +20,8 @@ weft__box weft__tree_bounds(const weft__tree *tree) { return ((const whole_tree 
 void weft__tree_release(weft__tree *tree) {
     if (!tree || !weft__release(&tree->references)) return;
     free(tree->cells);
-    weft__free(((whole_tree *)tree)->links);
+    if (!tree->native) weft__free(((whole_tree *)tree)->links);
+    weft__traceable_release(tree->native);
     weft__free(tree);
 }
 
@@ -164,11 +165,7 @@ weft__tree *weft__tree_build(const weft__shape_desc *desc, const weft__tree *bef
                              weft_error **error) {
     weft__source source = desc->kind == SHAPE_TRIANGLES ? weft__triangle_source(desc) : weft__shape_source(desc);
     weft__tree *tree = build(&source, before, desc->fast_build, thread_count, error);
-    if (tree)
-        tree->shapes = desc->kind == SHAPE_TRIANGLES ? 0
-                       : desc->kind == SHAPE_BOXES   ? WEFT__HAS_BOXES
-                       : desc->kind == SHAPE_LINEAR  ? WEFT__HAS_LINEAR_CURVES
-                                                     : WEFT__HAS_CUBIC_CURVES;
+    if (tree) tree->shapes = weft__shape_bits(desc->kind);
     return tree;
 }
 

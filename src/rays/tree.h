@@ -8,9 +8,10 @@
 // It never changes, and its cells work wherever in an accel they are copied to.
 typedef struct weft__tree {
     weft__references references;
-    void *cells;         // the root is the first
-    uint32_t cell_count; // 0: nothing can hit it
-    uint32_t shapes;     // WEFT__HAS_ bits
+    void *cells;             // the root is the first
+    uint32_t cell_count;     // 0: nothing can hit it
+    uint32_t shapes;         // WEFT__HAS_ bits
+    weft__traceable *native; // a reference, in place of the cells, if a device's own tracer built it
 } weft__tree;
 
 void weft__tree_release(weft__tree *tree);
@@ -31,6 +32,13 @@ typedef struct weft__placed_tree {
 // It has at most 2 * `count` cells, and the header's `root` says where it is.
 weft__tree *weft__top_tree_build(const weft__instance_record *records, const weft__placed_tree *geometries,
                                  uint32_t count, bool fast_build, uint32_t thread_count, weft_error **error);
+
+// The same two builds by a device's own tracer. The top tree's `native` has the handle for the accel's header.
+weft__tree *weft__native_tree_build(weft__device *device, const weft__tracer *tracer, const weft__shape_desc *desc,
+                                    const weft__tree *before, weft_error **error);
+weft__tree *weft__native_top_tree_build(weft__device *device, const weft__tracer *tracer,
+                                        const weft__instance_record *records, const weft__placed_tree *geometries,
+                                        uint32_t count, bool fast_build, weft_error **error);
 
 // ---- What can be hit, for every tracer ----
 

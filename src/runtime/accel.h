@@ -50,8 +50,9 @@ void weft__copy_field(weft__instance_record *to, const weft__instance_record *fr
 // What rays see: the result of one build.
 typedef struct weft__scene {
     weft__resource resource;
-    weft__storage *storage; // held as a resource: the header and the trees
-    uint32_t shapes;        // WEFT__HAS_ bits
+    weft__storage *storage;  // held as a resource: the header and the trees
+    uint32_t shapes;         // WEFT__HAS_ bits
+    weft__traceable *native; // a reference, if the device's own tracer has the trees
 } weft__scene;
 
 // From the last build of each geometry, and from `records` rather than the instances' own. The caller also gets a

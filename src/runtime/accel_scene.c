@@ -20,6 +20,7 @@ typedef struct assembly {
 
 static void destroy_scene(weft__resource *resource) {
     weft__scene *scene = (weft__scene *)resource;
+    weft__traceable_release(scene->native);
     if (scene->storage) weft__resource_release(&scene->storage->resource);
     weft__free(scene);
 }
@@ -70,6 +71,7 @@ static weft__storage *upload(const assembly *a, uint32_t instance_count, weft_er
         return NULL;
     }
     weft__accel_header header = {instance_count, .root = a->top->cell_count ? (uint32_t)a->cell_count : 0};
+    if (a->top->native) header.native = a->top->native->handle;
     memcpy(cells, &header, sizeof header);
     for (uint32_t i = 0; i < a->distinct.count; i++)
         copy_cells(cells, a->distinct.items[i].tree, a->distinct.items[i].first_cell);
@@ -86,9 +88,14 @@ static weft_status assemble(assembly *a, const weft__instance *instances, const 
     for (uint32_t i = 0; i < count; i++)
         if (place(a, i, instances[i].geometry, error)) return weft__pending(error);
     if (check_size(a->cell_count + 2 * (uint64_t)count, error)) return weft__pending(error);
-    a->top = weft__top_tree_build(records, a->placed, count, a->accel->flags & WEFT_BUILD_FAST_BUILD,
-                                  a->accel->name->device->thread_count, error);
+    const weft_device *device = a->accel->name->device;
+    const weft__tracer *tracer = weft__device_tracer(device);
+    bool fast_build = a->accel->flags & WEFT_BUILD_FAST_BUILD;
+    a->top = tracer ? weft__native_top_tree_build(device->native, tracer, records, a->placed, count, fast_build, error)
+                    : weft__top_tree_build(records, a->placed, count, fast_build, device->thread_count, error);
     if (!a->top) return weft__pending(error);
+    scene->native = a->top->native;
+    if (scene->native) weft__retain(&scene->native->references);
     scene->shapes = a->top->shapes;
     scene->storage = upload(a, count, error);
     if (scene->storage) weft__retain(&scene->storage->resource.references);

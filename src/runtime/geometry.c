@@ -260,7 +260,10 @@ static weft_status build_from(weft_geometry *geometry, const weft__shape_desc *s
                               weft_error **error) {
     weft__tree *before = request == WEFT_PREFER_UPDATE && shape->allow_update ? weft__geometry_tree(geometry) : NULL;
     weft_error *cause = NULL;
-    weft__tree *tree = weft__tree_build(shape, before, geometry->name->device->thread_count, &cause);
+    const weft_device *device = geometry->name->device;
+    const weft__tracer *tracer = weft__device_tracer(device);
+    weft__tree *tree = tracer ? weft__native_tree_build(device->native, tracer, shape, before, &cause)
+                              : weft__tree_build(shape, before, device->thread_count, &cause);
     if (before) weft__tree_release(before);
     if (!tree) return weft__fail_while(error, cause, "cannot build %s", geometry->name->title);
 

@@ -34,8 +34,8 @@ static void put_lines(weft__text *text, const weft_module *module) {
 
 // Field by field, since the struct has padding.
 static void put_options(weft__text *text, const weft__options *options) {
-    const uint32_t fields[] = {options->unchecked,   options->validate,   options->fast_math,
-                               options->unoptimized, options->assertions, options->storages};
+    const uint32_t fields[] = {options->unchecked,  options->validate, options->fast_math, options->unoptimized,
+                               options->assertions, options->storages, options->tracer};
     weft__text_append(text, fields, sizeof fields);
 }
 
@@ -155,6 +155,16 @@ static bool calls_library(const weft__unit *unit) {
     return false;
 }
 
+// Asking may load Embree, so it waits for a kernel that traces.
+static uint32_t tracer_for(const weft_device *device, const weft__unit *unit) {
+    for (uint32_t i = 1; i < unit->functions.count; i++) {
+        const weft__function *function = &unit->functions.items[i];
+        if (function->external && strncmp(function->name, "ray_", 4) == 0)
+            return (uint32_t)weft_device_query(device, WEFT_CAP_RAY_TRACER);
+    }
+    return 0;
+}
+
 static bool has_loops(const weft__unit *unit) {
     for (uint32_t i = 1; i < unit->functions.count; i++)
         if (weft__contains(&unit->functions.items[i].code, OP_LOOP)) return true;
@@ -168,6 +178,7 @@ static weft_status begin_request(request *r, const weft_kernel *kernel, weft__va
         (weft__job){.unit = &r->unit, .options = kernel->options, .lines = kernel->debug_info ? kernel->module : NULL};
     if (weft__module_extract(kernel->module, kernel->signature, &r->unit, error)) return weft__pending(error);
     r->job.options.storages = calls_library(&r->unit) ? variant->storages : 0;
+    r->job.options.tracer = tracer_for(kernel->device, &r->unit);
     variant->has_loops = has_loops(&r->unit);
     return WEFT_OK;
 }

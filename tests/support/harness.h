@@ -47,8 +47,11 @@ int test_again_on_every_device(const char *suite, const struct CMUnitTest *tests
 int test_on_device(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ON_DEVICE(backend, suite, tests) test_on_device(backend, suite, tests, TEST_COUNT(tests))
 
-// Runs on every device, and then on each ray tracer that those left out: "cpu-portable/name" where cpu uses Embree, and
-// "vulkan-portable/name" or "vulkan-ray-queries/name". The last takes the software driver that scripts/setup fetches.
+// For rays. The first is every device with the portable tracer. The second is "embree/name" and "ray_queries/name",
+// which takes the software driver that scripts/setup fetches if no other has them. The third is both, and
+// WEFT_TRACER=portable or native picks one.
+int test_on_portable_tracers(const char *suite, const struct CMUnitTest *tests, size_t count);
+int test_on_native_tracers(const char *suite, const struct CMUnitTest *tests, size_t count);
 int test_on_every_tracer(const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ON_EVERY_TRACER(suite, tests) test_on_every_tracer(suite, tests, TEST_COUNT(tests))
 

@@ -39,6 +39,7 @@ static char directory[PATH_MAX];
 static pid_t directory_owner;
 static weft_device *reference;
 static bool is_repeat;      // of a suite, in another mode
+static bool is_portable;    // the tracer that devices are opened with
 static weft_error *absence; // why the suite that is running has no device
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
@@ -171,7 +172,9 @@ static int run_opened(const char *backend, weft_device *device, bool required, c
 
 static int run_on(const char *backend, bool required, const char *suite, const struct CMUnitTest *tests, size_t count) {
     test_directory();
-    return run_opened(backend, weft_device_open(backend, &absence), required, suite, tests, count);
+    weft_device *device =
+        weft_device_create(NULL, WEFT_DEVICE_DESC(.name = backend, .portable_tracer = is_portable), &absence);
+    return run_opened(backend, device, required, suite, tests, count);
 }
 
 // Runs on those that WEFT_TEST_DEVICES names, or with `only` on that one among them.
@@ -225,30 +228,54 @@ static bool is_wanted(const char *backend) {
                                 : !sanitized || strcmp(backend, "cpu") == 0;
 }
 
-// 0 if there is no such device.
-static weft_tracer usual_tracer(const char *backend) {
-    weft_device *device = weft_device_open(backend, NULL);
-    weft_tracer tracer = (weft_tracer)weft_device_query(device, WEFT_CAP_RAY_TRACER);
-    weft_device_release(device);
-    return tracer;
+static bool is_left_out(const char *tracers) {
+    const char *setting = getenv("WEFT_TRACER");
+    return setting && *setting && strcmp(setting, tracers) != 0;
 }
 
-static int run_portably(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count) {
-    char label[NAME_SIZE];
-    snprintf(label, sizeof label, "%s-portable", backend);
-    weft_device *device =
-        weft_device_create(NULL, WEFT_DEVICE_DESC(.name = backend, .portable_tracer = true), &absence);
-    return run_opened(label, device, true, suite, tests, count);
+int test_on_portable_tracers(const char *suite, const struct CMUnitTest *tests, size_t count) {
+    if (is_left_out("portable")) return 0;
+    is_portable = true;
+    int failed = test_on_every_device(suite, tests, count);
+    is_portable = false;
+    return failed;
+}
+
+// NULL, with an `absence`, unless the device has a tracer of its own.
+static weft_device *open_with_tracer(const char *backend) {
+    weft_error_release(absence);
+    absence = NULL;
+    weft_device *device = weft_device_open(backend, &absence);
+    if (!device || weft_device_query(device, WEFT_CAP_RAY_TRACER) != WEFT_TRACER_PORTABLE) return device;
+    weft_device_release(device);
+    weft_error_raise(WEFT_ERR_NOT_FOUND, "the device has only the portable tracer", &absence);
+    return NULL;
+}
+
+static int run_on_ray_queries(const char *suite, const struct CMUnitTest *tests, size_t count) {
+    weft_device *device = open_with_tracer("vulkan");
+    glob_t fetched = {0};
+    bool takes_fetched = !device && !glob("build/conda/share/vulkan/icd.d/lvp_icd*.json", 0, NULL, &fetched);
+    if (takes_fetched) {
+        setenv("VK_DRIVER_FILES", fetched.gl_pathv[0], 1); // which the loader prefers to VK_ICD_FILENAMES
+        device = open_with_tracer("vulkan");
+    }
+    int failed = run_opened("ray_queries", device, takes_fetched, suite, tests, count);
+    if (takes_fetched) unsetenv("VK_DRIVER_FILES");
+    globfree(&fetched);
+    return failed;
+}
+
+int test_on_native_tracers(const char *suite, const struct CMUnitTest *tests, size_t count) {
+    if (is_left_out("native")) return 0;
+    test_directory();
+    int failed = is_wanted("cpu") && run_opened("embree", open_with_tracer("cpu"), false, suite, tests, count);
+    return failed | (is_wanted("vulkan") && run_on_ray_queries(suite, tests, count));
 }
 
 int test_on_every_tracer(const char *suite, const struct CMUnitTest *tests, size_t count) {
-    int failed = test_on_every_device(suite, tests, count);
-    if (getenv("WEFT_TRACER")) return failed;
-    if (is_wanted("cpu") && usual_tracer("cpu") == WEFT_TRACER_EMBREE)
-        failed |= run_portably("cpu", suite, tests, count);
-    weft_tracer tracer = is_wanted("vulkan") ? usual_tracer("vulkan") : 0;
-    if (tracer == WEFT_TRACER_RAY_QUERIES) failed |= run_portably("vulkan", suite, tests, count);
-    return failed;
+    int failed = test_on_portable_tracers(suite, tests, count);
+    return failed | test_on_native_tracers(suite, tests, count);
 }
 
 int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t count) {

@@ -20,7 +20,7 @@ def test_constants_and_structs(tmp_path):
     facts = re.findall(r"(VK_\w+) =", DECLARED)
     for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", DECLARED, re.DOTALL):
         facts += [f"sizeof({name})", f"_Alignof({name})"]
-        for member in re.findall(r"\b(?!unused)(\w+)(?:\[\d+\])?[,;]", body):
+        for member in re.findall(r"\b(?!unused|\d)(\w+)(?:\[\d+\])*[,;]", body):
             facts += [f"offsetof({name}, {member})", f"sizeof((({name} *)0)->{member})"]
     assert len(facts) > 500
     main = "int main(void) {" + "".join(f'printf("{fact} %lld\\n", (long long){fact});' for fact in facts) + "}"

@@ -1,6 +1,7 @@
 // The back end for the host's vector units: Weft writes vectorised LLVM IR, LLVM makes an object file of it, and Weft
 // loads that.
 #include "backends/cpu/compiler.h"
+#include "backends/cpu/embree/embree.h"
 #include "backends/cpu/work.h"
 #include "backends/cpu/x86.h"
 
@@ -12,6 +13,11 @@
 typedef struct cpu_device {
     weft__host_device host;
     weft__compiler *compiler;
+
+    weft__search search;
+    pthread_mutex_t embree_lock;
+    bool has_sought_embree;
+    weft__embree *embree; // or NULL
 } cpu_device;
 
 // ---- Processors ----
@@ -53,12 +59,42 @@ static weft_status find_processor(const char *name, weft__processor *processor, 
     return status;
 }
 
+// ---- Ray tracing ----
+
+static weft__embree *find_embree(cpu_device *cpu, weft_error **error) {
+    // Embree limits the threads of the whole process's TBB, so it hears of a count only when that matters.
+    uint32_t threads = cpu->host.thread_count < weft__core_count() ? cpu->host.thread_count : 0;
+    pthread_mutex_lock(&cpu->embree_lock);
+    if (!cpu->has_sought_embree)
+        cpu->embree = weft__embree_open(&cpu->search, cpu->host.base.processor.level, threads, error);
+    cpu->has_sought_embree = true;
+    pthread_mutex_unlock(&cpu->embree_lock);
+    return cpu->embree;
+}
+
+static weft__traceable *build_shape(weft__device *device, const weft__shape_desc *desc,
+                                    const weft__shape_reader *reader, weft__traceable *before, weft_error **error) {
+    return weft__embree_build_shape(((cpu_device *)device)->embree, desc, reader, before, error);
+}
+
+static weft__traceable *build_scene(weft__device *device, const weft__shape_instance *instances, uint32_t count,
+                                    bool fast_build, weft_error **error) {
+    return weft__embree_build_scene(((cpu_device *)device)->embree, instances, count, fast_build, error);
+}
+
+static const weft__tracer *tracer(weft__device *device) {
+    static const weft__tracer embree = {WEFT_TRACER_EMBREE, build_shape, build_scene};
+    return find_embree((cpu_device *)device, NULL) ? &embree : NULL;
+}
+
 // ---- Devices ----
 
 static void close_device(weft__device *device) {
     cpu_device *cpu = (cpu_device *)device;
     weft__host_finish(&cpu->host);
     weft__compiler_destroy(cpu->compiler);
+    weft__embree_close(cpu->embree);
+    pthread_mutex_destroy(&cpu->embree_lock);
     weft__free(cpu);
 }
 
@@ -70,10 +106,14 @@ static weft__device *open_device(const weft__device_options *options, weft_error
         weft__fail_memory(error);
         return NULL;
     }
+    pthread_mutex_init(&cpu->embree_lock, NULL);
+    cpu->search = options->search;
     weft__x86_name(&cpu->host.base.name);
     cpu->host.base.processor = processor_for(level);
     cpu->compiler = weft__compiler_create(&options->search, level, error);
-    if (cpu->compiler && !weft__host_start(&cpu->host, "cpu", options, weft__llvm_lanes(level), error))
+    // An Embree that was asked for by name is loaded now, while its absence can still be an error.
+    if (cpu->compiler && !weft__host_start(&cpu->host, "cpu", options, weft__llvm_lanes(level), error) &&
+        (options->portable_tracer || !weft__embree_named() || find_embree(cpu, error)))
         return &cpu->host.base;
     close_device(&cpu->host.base);
     return NULL;
@@ -82,7 +122,7 @@ static weft__device *open_device(const weft__device_options *options, weft_error
 // Opening starts no thread and loads nothing.
 static weft_status enumerate(const weft__search *search, weft__text *names, weft_error **error) {
     weft_error *cause = NULL;
-    weft__device *device = open_device(&(weft__device_options){.search = *search}, &cause);
+    weft__device *device = open_device(&(weft__device_options){.search = *search, .portable_tracer = true}, &cause);
     if (!device) return weft__fail_with(error, cause);
     weft__text_append(names, &device->name, sizeof device->name);
     close_device(device);
@@ -141,5 +181,6 @@ const weft__backend weft__cpu_backend = {
     .compile = compile,
     .load = load,
     .unload = unload,
+    .tracer = tracer,
     WEFT__HOST_ENTRIES,
 };

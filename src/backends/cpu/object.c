@@ -2,6 +2,8 @@
 // symbol. It holds the symbol's address, as a GOT entry, and a jump through that, for callees too far for 32 bits.
 #include "backends/cpu/object.h"
 
+#include "backends/cpu/embree/embree.h"
+
 #include <elf.h>
 #include <errno.h>
 #include <math.h>
@@ -46,7 +48,7 @@ static uintptr_t find_import(const char *name) {
     };
     for (size_t i = 0; i < WEFT__COUNT_OF(imports); i++)
         if (!strcmp(imports[i].name, name)) return imports[i].address;
-    return 0;
+    return weft__embree_import(name);
 }
 
 // ---- Reading the file, which may have any alignment ----

@@ -78,6 +78,7 @@ static weft__device *open_device(const weft__device_options *options, weft_error
         weft__fail_memory(error);
         return NULL;
     }
+    device->has_ray_queries = !options->portable_tracer;
     pthread_mutex_init(&device->loader_lock, NULL);
     pthread_mutex_init(&device->memory_lock, NULL);
     pthread_mutex_init(&device->overrun_lock, NULL);
@@ -167,6 +168,7 @@ const weft__backend weft__vulkan_backend = {
     .graph_update = weft__vulkan_graph_update,
     .graph_destroy = weft__vulkan_graph_destroy,
     .presenter_create = weft__vulkan_presenter_create,
+    .tracer = weft__vulkan_tracer,
     .queue_create = weft__vulkan_queue_create,
     .queue_destroy = weft__vulkan_queue_destroy,
     .upload = weft__vulkan_upload,

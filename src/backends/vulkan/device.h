@@ -65,6 +65,8 @@ typedef struct weft__vulkan_device {
     bool has_swapchains;
     bool runs_queues_in_turn; // so that one engine cannot overtake another's kernel
     bool times_submissions;   // the system resets the GPU if one takes seconds, however many kernels it has
+    bool has_ray_queries;     // until it is connected, whether they are wanted
+    uint64_t most_instances, most_primitives; // in an acceleration structure
 
     weft__vulkan_engine engines[WEFT__VULKAN_MOST_ENGINES];
     uint32_t engine_count;
@@ -220,6 +222,25 @@ weft__native_graph *weft__vulkan_graph_create(weft__device *base, const weft__ac
                                               weft_error **error);
 bool weft__vulkan_graph_update(weft__device *base, weft__native_graph *graph, const weft__action *actions);
 void weft__vulkan_graph_destroy(weft__device *base, weft__native_graph *graph);
+
+// ---- structure.c ----
+
+typedef struct weft__vulkan_structure {
+    VkAccelerationStructureKHR handle;
+    weft__vulkan_range *memory;
+    uint64_t address;
+} weft__vulkan_structure;
+
+// Builds an acceleration structure over one geometry of `count` primitives, and waits. With `before`, as an update of
+// that. It is compacted if the flags allow. Destroy it also after a failure.
+VkResult weft__vulkan_structure_build(weft__vulkan_device *device, const VkAccelerationStructureGeometryKHR *geometry,
+                                      uint32_t count, VkFlags flags, const weft__vulkan_structure *before,
+                                      weft__vulkan_structure *built);
+void weft__vulkan_structure_destroy(weft__vulkan_device *device, const weft__vulkan_structure *structure);
+
+// ---- tracer.c ----
+
+const weft__tracer *weft__vulkan_tracer(weft__device *base);
 
 // ---- present.c ----
 

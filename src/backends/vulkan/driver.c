@@ -115,6 +115,18 @@ bool weft__vulkan_may_have_gpu(void) {
     return setting("WEFT_VULKAN_LOADER");
 }
 
+// The patch number rises from one version of Vulkan to the next.
+static uint32_t patch_of_layer(const weft__vulkan_driver *driver, const char *name) {
+    uint32_t count = 0, patch = UINT32_MAX;
+    if (!name || driver->EnumerateInstanceLayerProperties(&count, NULL)) return patch;
+    VkLayerProperties *layers = weft__allocate((count + 1) * sizeof *layers);
+    if (!layers || driver->EnumerateInstanceLayerProperties(&count, layers) < 0) count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (!strcmp(layers[i].layerName, name)) patch = layers[i].specVersion & 0xFFF;
+    weft__free(layers);
+    return patch;
+}
+
 static VkResult create_instance(weft__vulkan_driver *driver, bool wants_surfaces) {
     const char *extensions[5], *layer = setting("WEFT_VULKAN_LAYER");
     VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "Weft",
@@ -129,6 +141,7 @@ static VkResult create_instance(weft__vulkan_driver *driver, bool wants_surfaces
     VkResult result = driver->CreateInstance(&info, NULL, &instance);
     if (result) return result;
     driver->instance = instance;
+    driver->layer_patch = patch_of_layer(driver, layer);
     driver->has_surfaces = info.enabledExtensionCount;
     return bind(driver, LEVEL_INSTANCE, NULL) ? VK_SUCCESS : VK_ERROR_INITIALIZATION_FAILED;
 }

@@ -13,6 +13,8 @@ typedef struct weft__vulkan_driver {
     VkInstance instance;
     bool has_surfaces; // VK_KHR_surface is enabled, with the extension of each window system that is running
 
+    uint32_t layer_patch; // of the Vulkan headers that WEFT_VULKAN_LAYER was built with; UINT32_MAX without one
+
     // Those that Weft can use, best first.
     VkPhysicalDevice devices[WEFT__VULKAN_MOST_DEVICES];
     uint32_t device_count;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10DE, VENDOR_INTEL = 0x8086 };
-enum { PREFERRED_LANES = 32, MOST_LANES = 64, MOST_FAMILIES = 16 };
+enum { PREFERRED_LANES = 32, MOST_LANES = 64, MOST_FAMILIES = 16, RECONVERGENCE_PATCH = 276 };
 
 // Vulkan has no portable way to count a GPU's units, so these are typical.
 enum { DISCRETE_UNITS = 48, INTEGRATED_UNITS = 12 };
@@ -15,7 +15,7 @@ enum { DISCRETE_UNITS = 48, INTEGRATED_UNITS = 12 };
 typedef struct survey {
     weft__vulkan_extensions offered;
     bool splits_fma;
-    const char *extensions[8]; // to enable
+    const char *extensions[12]; // to enable
     uint32_t extension_count;
 
     VkPhysicalDeviceProperties2 core;
@@ -24,6 +24,7 @@ typedef struct survey {
     VkPhysicalDeviceSubgroupSizeControlProperties sizes;
     VkPhysicalDeviceMaintenance4Properties buffers;
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV units;
+    VkPhysicalDeviceAccelerationStructurePropertiesKHR structures;
 
     VkPhysicalDeviceFeatures2 has;
     VkPhysicalDeviceVulkan11Features has11;
@@ -31,6 +32,8 @@ typedef struct survey {
     VkPhysicalDeviceSubgroupSizeControlFeatures has_sizes;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT has_floats;
     VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR has_reconvergence;
+    VkPhysicalDeviceAccelerationStructureFeaturesKHR has_structures;
+    VkPhysicalDeviceRayQueryFeaturesKHR has_ray_queries;
 } survey;
 
 #define CHAIN(head, link, type)                                                                                        \
@@ -40,6 +43,17 @@ static bool enable(survey *s, const char *extension) {
     if (!weft__vulkan_has_extension(&s->offered, extension)) return false;
     s->extensions[s->extension_count++] = extension;
     return true;
+}
+
+static void ask_for_ray_queries(survey *s) {
+    static const char *const needed[] = {"VK_KHR_ray_query", "VK_KHR_acceleration_structure",
+                                         "VK_KHR_deferred_host_operations"};
+    for (size_t i = 0; i < WEFT__COUNT_OF(needed); i++)
+        if (!weft__vulkan_has_extension(&s->offered, needed[i])) return;
+    for (size_t i = 0; i < WEFT__COUNT_OF(needed); i++) enable(s, needed[i]);
+    CHAIN(s->core, s->structures, ACCELERATION_STRUCTURE_PROPERTIES_KHR);
+    CHAIN(s->has, s->has_structures, ACCELERATION_STRUCTURE_FEATURES_KHR);
+    CHAIN(s->has, s->has_ray_queries, RAY_QUERY_FEATURES_KHR);
 }
 
 static void take_survey(weft__vulkan_device *device, survey *s) {
@@ -59,8 +73,10 @@ static void take_survey(weft__vulkan_device *device, survey *s) {
         CHAIN(s->has, s->has_sizes, SUBGROUP_SIZE_CONTROL_FEATURES);
     }
     if (enable(s, "VK_EXT_shader_atomic_float")) CHAIN(s->has, s->has_floats, SHADER_ATOMIC_FLOAT_FEATURES_EXT);
-    if (enable(s, "VK_KHR_shader_maximal_reconvergence"))
+    // A validation layer takes an extension that is newer than itself for a mistake.
+    if (device->vk.layer_patch >= RECONVERGENCE_PATCH && enable(s, "VK_KHR_shader_maximal_reconvergence"))
         CHAIN(s->has, s->has_reconvergence, SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR);
+    if (device->has_ray_queries) ask_for_ray_queries(s);
     device->has_swapchains = device->vk.has_surfaces && enable(s, "VK_KHR_swapchain");
     device->vk.GetPhysicalDeviceProperties2(device->physical, &s->core);
     // Before RDNA 2, which brought that extension, AMD's drivers make a product and a sum of an Fma.
@@ -148,6 +164,10 @@ static void describe(weft__vulkan_device *device, const survey *s) {
     if (s->units.shaderSMCount) device->compute_units = s->units.shaderSMCount;
     if (device->base.is_software) device->compute_units = weft__core_count();
 
+    device->has_ray_queries = s->has_structures.accelerationStructure && s->has_ray_queries.rayQuery;
+    device->most_instances = s->structures.maxInstanceCount;
+    device->most_primitives = least(s->structures.maxPrimitiveCount, UINT32_MAX / 3);
+
     device->max_allocation = s->core11.maxMemoryAllocationSize;
     if (s->buffers.maxBufferSize) device->max_allocation = least(device->max_allocation, s->buffers.maxBufferSize);
     device->vk.GetPhysicalDeviceMemoryProperties(device->physical, &device->memory);
@@ -186,6 +206,7 @@ static void keep_wanted_features(survey *s) {
         .shaderFloat64 = has->shaderFloat64, .shaderInt64 = has->shaderInt64, .shaderInt16 = has->shaderInt16};
     VkPhysicalDeviceVulkan12Features *later = &s->has12;
     memset(s->has11.unused, 0, sizeof s->has11.unused);
+    memset(s->has_structures.unused, 0, sizeof s->has_structures.unused);
     memset(later->unused1, 0, sizeof later->unused1);
     memset(later->unused2, 0, sizeof later->unused2);
     memset(later->unused3, 0, sizeof later->unused3);

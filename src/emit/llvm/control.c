@@ -205,6 +205,30 @@ weft__word weft__llvm_result_type(weft__llvm *e, const weft__function *function)
     return weft__llvm_keep(e, &type);
 }
 
+static weft__word row_of(weft__llvm *e, weft__word rows, uint32_t index) {
+    return weft__llvm_value(e, "getelementptr [%d x i32], ptr %s, i32 %u", WEFT__LLVM_NATIVE_LANES, rows, index);
+}
+
+static void write_native_call(weft__llvm *e, weft__ref ref) {
+    const weft__instr *call = &e->code->instrs[ref];
+    const weft__function *callee = &e->unit->functions.items[call->link];
+    weft__word rows = weft__llvm_variable(
+        e, weft__llvm_word(e, "[%u x <%d x i32>]", call->arg_count + callee->result_count, WEFT__LLVM_NATIVE_LANES));
+    for (uint32_t i = 0; i < call->arg_count; i++) {
+        weft__word value = weft__llvm_operand(e, call->args[i], true);
+        weft__llvm_set(e, e->vectors[callee->param_types[i]].text, row_of(e, rows, i), value);
+    }
+    weft__word running =
+        weft__llvm_value(e, "zext i%u %s to i32", e->lanes, weft__llvm_lane_bits(e, weft__llvm_mask(e)));
+    weft__llvm_declare(e, weft__llvm_word(e, "void @%s(ptr, ptr, i32)", callee->name));
+    weft__llvm_line(e, "call void @%s(ptr %s, ptr %s, i32 %s)", callee->name, rows, row_of(e, rows, call->arg_count),
+                    running);
+    for (uint32_t i = 0; i < callee->result_count; i++)
+        e->names[ref + 1 + i] =
+            weft__llvm_get(e, e->vectors[callee->result_types[i]].text, row_of(e, rows, call->arg_count + i));
+    e->calls_natives = true;
+}
+
 static void write_call(weft__llvm *e, weft__ref ref) {
     const weft__instr *call = &e->code->instrs[ref];
     const weft__function *callee = &e->unit->functions.items[call->link];
@@ -237,7 +261,7 @@ static void write_statement(weft__llvm *e, stack *open, weft__ref ref) {
         write_variables(e, instr, instr->link, open->items[open->count - 1].params, NULL);
         weft__llvm_jump(e, open->items[open->count - 1].again);
         break;
-    case OP_CALL: write_call(e, ref); break;
+    case OP_CALL: (e->unit->functions.items[instr->link].external ? write_native_call : write_call)(e, ref); break;
     default:
         if (weft__llvm_is_gang_op(instr->op))
             e->names[ref] = weft__llvm_gang_op(e, ref);

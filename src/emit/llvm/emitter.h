@@ -38,7 +38,7 @@ typedef struct weft__llvm {
     weft__word conditions; // the vector of i1, which vectors[TYPE_BOOL] is only where the processor has mask registers
     weft__word lane_numbers; // <0, 1, 2 ...> as i32s
 
-    bool has_barriers;
+    bool has_barriers, calls_natives;
     bool full_gangs;      // every gang has a thread in each lane
     uint64_t total_names; // in the functions so far
 

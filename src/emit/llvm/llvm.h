@@ -21,7 +21,8 @@ const char *weft__llvm_cpu(weft__x86_level level);
 const char *weft__llvm_features(weft__x86_level level);
 const char *weft__llvm_passes(void);
 
-// The text exports these two. It may call memset, memcpy, memmove, fma and fmaf, and has no writable data.
+// The text exports these two. It may call memset, memcpy, memmove, fma, fmaf and native functions, and has no
+// writable data.
 #define WEFT__LLVM_ENTRY "weft_run"
 #define WEFT__LLVM_NEEDS "weft_needs"
 
@@ -43,6 +44,11 @@ enum { WEFT__LLVM_FRAME_HEADER = 64 }; // what follows a weft__llvm_gang in ther
 // cooperative kernel of one block, counted x fastest. `frame` is scratch memory, aligned to 64, that no other call is
 // using. A tuned unit runs whole gangs, over the tiles that start in that row, and its stores need a store fence.
 typedef void weft__llvm_entry(const void *arguments, void *frame, uint32_t begin, uint32_t end, uint32_t y, uint32_t z);
+
+// How the text calls a native function (kernels/library.h), by its name. Each of its params and results has 32 bits,
+// and is a row of so many lanes, whatever the gang has. `running` has a bit for each lane that makes the call.
+enum { WEFT__LLVM_NATIVE_LANES = 16 };
+typedef void weft__llvm_native(const void *params, void *results, uint32_t running);
 
 // `unit` has been through the pipeline for weft__llvm_target().
 weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft__text *text, weft_error **error);

@@ -6,6 +6,9 @@
 // LLVM does not tell how much stack it used. This allows for every value to be spilled at once, with no slot reused.
 enum { STACK_FOR_CALLS = 16 << 10, STACK_FOR_FUNCTION = 2 << 10, STACK_FOR_VALUE = 128 };
 
+// Embree's packets have a stack of some 50 KiB at each level.
+enum { STACK_FOR_NATIVES = 256 << 10 };
+
 // In IR instructions. LLVM moves every constant out of a loop, and thousands of them swamp its register allocator.
 enum { LARGEST_GANG_IN_A_LOOP = 1000 };
 
@@ -142,10 +145,11 @@ weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft_
     if (e.places) weft__llvm_lay_out(&e, &needs);
     weft__text_put(text, "target triple = \"x86_64-unknown-linux-gnu\"\n\n@zero = private constant i64 0\n");
     write_tables(unit, text);
-    for (uint32_t i = 1; i < unit->functions.count && !e.arena.failed && !e.unspelled; i++) write_function(&e, i, text);
+    for (uint32_t i = 1; i < unit->functions.count && !e.arena.failed && !e.unspelled; i++)
+        if (!unit->functions.items[i].external) write_function(&e, i, text);
     if (e.has_barriers)
-        needs.stack_size =
-            STACK_FOR_CALLS + STACK_FOR_FUNCTION * unit->functions.count + STACK_FOR_VALUE * e.total_names;
+        needs.stack_size = STACK_FOR_CALLS + STACK_FOR_FUNCTION * unit->functions.count +
+                           STACK_FOR_VALUE * e.total_names + (e.calls_natives ? STACK_FOR_NATIVES : 0);
     weft__text_format(text,
                       "\n@" WEFT__LLVM_NEEDS " = constant [4 x i64] [i64 %" PRIu64 ", i64 %" PRIu64 ", i64 %" PRIu64
                       ", i64 %" PRIu64 "]\n",

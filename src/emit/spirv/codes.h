@@ -68,6 +68,19 @@ enum {
     SpvMemoryAccessVolatileMask = 1, SpvMemoryAccessAlignedMask = 2, SpvLoopControlDontUnrollMask = 2,
     SpvSelectionControlDontFlattenMask = 2,
 };
+
+// Ray queries.
+enum {
+    SpvCapabilityRayQueryKHR = 4472, SpvOpConvertUToAccelerationStructureKHR = 4447, SpvOpTypeRayQueryKHR = 4472,
+    SpvOpRayQueryInitializeKHR = 4473, SpvOpRayQueryGenerateIntersectionKHR = 4475,
+    SpvOpRayQueryConfirmIntersectionKHR = 4476, SpvOpRayQueryProceedKHR = 4477,
+    SpvOpRayQueryGetIntersectionTypeKHR = 4479, SpvOpTypeAccelerationStructureKHR = 5341,
+    SpvOpRayQueryGetIntersectionTKHR = 6018, SpvOpRayQueryGetIntersectionInstanceCustomIndexKHR = 6019,
+    SpvOpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR = 6021,
+    SpvOpRayQueryGetIntersectionPrimitiveIndexKHR = 6023,
+    SpvOpRayQueryGetIntersectionBarycentricsKHR = 6024, SpvOpRayQueryGetIntersectionObjectRayDirectionKHR = 6027,
+    SpvOpRayQueryGetIntersectionObjectRayOriginKHR = 6028,
+};
 // clang-format on
 // NOLINTEND(readability-identifier-naming)
 

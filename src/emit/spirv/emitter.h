@@ -129,6 +129,7 @@ weft__id weft__spirv_join(weft__spirv_emitter *e, weft__id low, weft__id high); 
 
 void weft__spirv_declare_memories(weft__spirv_emitter *e, weft__text *tables);
 weft__id weft__spirv_argument(weft__spirv_emitter *e, weft__type access, uint32_t offset);
+weft__id weft__spirv_load(weft__spirv_emitter *e, weft__id type, weft__id address, uint32_t alignment); // of a constant
 void weft__spirv_write_access(weft__spirv_emitter *e, weft__ref ref);
 void weft__spirv_write_clear(weft__spirv_emitter *e, weft__ref ref);
 void weft__spirv_check_loop_cap(weft__spirv_emitter *e); // at the end of the kernel
@@ -139,6 +140,11 @@ void weft__spirv_declare_block(weft__spirv_emitter *e);
 
 // Where a thread is, and what threads do together. Yields the value, if it has one.
 weft__id weft__spirv_thread_op(weft__spirv_emitter *e, const weft__instr *instr);
+
+// ---- rays.c ----
+
+// A call of a native function. False for one that it does not know.
+bool weft__spirv_write_native(weft__spirv_emitter *e, weft__ref ref);
 
 // ---- function.c ----
 

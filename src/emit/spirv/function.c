@@ -144,7 +144,10 @@ static void unbundle(weft__spirv_emitter *e, weft__id whole, weft__ref first, ui
 static void write_call(weft__spirv_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     const weft__function *callee = &e->unit->functions.items[instr->link];
-    if (callee->external) weft__spirv_cannot_spell(e, callee->name);
+    if (callee->external) {
+        if (!weft__spirv_write_native(e, ref)) weft__spirv_cannot_spell(e, callee->name);
+        return;
+    }
     uint32_t count = instr->arg_count, *operands = values_of(e, instr, 1);
     if (!operands) return;
     operands[0] = e->functions[instr->link];

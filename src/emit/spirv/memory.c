@@ -177,6 +177,11 @@ static weft__id load_cell(weft__spirv_emitter *e, const place *p, weft__id point
     return weft__spirv_value(e, SpvOpLoad, p->type, operands, 1 + p->operand_count);
 }
 
+weft__id weft__spirv_load(weft__spirv_emitter *e, weft__id type, weft__id address, uint32_t alignment) {
+    place p = point_at(e, address, type, alignment, READ_ONLY);
+    return load_cell(e, &p, p.pointer);
+}
+
 static void store_cell(weft__spirv_emitter *e, const place *p, weft__id pointer, weft__id value) {
     const uint32_t operands[] = {pointer, value, p->operands[0], p->operands[1]};
     weft__spirv_put(e, e->section, SpvOpStore, operands, 2 + p->operand_count);

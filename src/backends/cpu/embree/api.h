@@ -1,0 +1,134 @@
+// The little that Weft uses of Embree 3 and 4, under Embree's own names, so that building needs neither's headers.
+// tests/embree compares this with the real ones.
+#ifndef WEFT_BACKENDS_CPU_EMBREE_API_H
+#define WEFT_BACKENDS_CPU_EMBREE_API_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+// NOLINTBEGIN(readability-identifier-naming)
+typedef struct RTCDeviceTy *RTCDevice;
+typedef struct RTCSceneTy *RTCScene;
+typedef struct RTCGeometryTy *RTCGeometry;
+
+enum {
+    RTC_DEVICE_PROPERTY_VERSION_MAJOR = 1,
+    RTC_DEVICE_PROPERTY_NATIVE_RAY4_SUPPORTED = 32,
+    RTC_DEVICE_PROPERTY_NATIVE_RAY8_SUPPORTED = 33,
+    RTC_DEVICE_PROPERTY_NATIVE_RAY16_SUPPORTED = 34,
+    RTC_DEVICE_PROPERTY_RAY_MASK_SUPPORTED = 64,
+    RTC_DEVICE_PROPERTY_BACKFACE_CULLING_ENABLED = 65,
+    RTC_DEVICE_PROPERTY_FILTER_FUNCTION_SUPPORTED = 66,
+    RTC_DEVICE_PROPERTY_TRIANGLE_GEOMETRY_SUPPORTED = 96,
+    RTC_DEVICE_PROPERTY_CURVE_GEOMETRY_SUPPORTED = 99,
+    RTC_DEVICE_PROPERTY_USER_GEOMETRY_SUPPORTED = 100,
+
+    RTC_ERROR_OUT_OF_MEMORY = 4,
+
+    RTC_GEOMETRY_TYPE_TRIANGLE = 0,
+    RTC_GEOMETRY_TYPE_ROUND_LINEAR_CURVE = 16,
+    RTC_GEOMETRY_TYPE_ROUND_BEZIER_CURVE = 24,
+    RTC_GEOMETRY_TYPE_ROUND_BSPLINE_CURVE = 32,
+    RTC_GEOMETRY_TYPE_ROUND_CATMULL_ROM_CURVE = 58,
+    RTC_GEOMETRY_TYPE_USER = 120,
+    RTC_GEOMETRY_TYPE_INSTANCE = 121,
+
+    RTC_BUFFER_TYPE_INDEX = 0,
+    RTC_BUFFER_TYPE_VERTEX = 1,
+    RTC_BUFFER_TYPE_FLAGS = 32,
+
+    RTC_FORMAT_UCHAR = 0x1001,
+    RTC_FORMAT_UINT = 0x5001,
+    RTC_FORMAT_UINT3 = 0x5003,
+    RTC_FORMAT_FLOAT3 = 0x9003,
+    RTC_FORMAT_FLOAT4 = 0x9004,
+    RTC_FORMAT_FLOAT3X4_ROW_MAJOR = 0x9134,
+
+    RTC_BUILD_QUALITY_LOW = 0,
+    RTC_BUILD_QUALITY_MEDIUM = 1,
+    RTC_BUILD_QUALITY_REFIT = 3,
+
+    RTC_SCENE_FLAG_DYNAMIC = 1,
+    RTC_SCENE_FLAG_ROBUST = 4,
+};
+
+typedef struct RTCBounds {
+    _Alignas(16) float lower_x;
+    float lower_y, lower_z, align0, upper_x, upper_y, upper_z, align1;
+} RTCBounds;
+
+typedef struct RTCRay {
+    _Alignas(16) float org_x;
+    float org_y, org_z, tnear, dir_x, dir_y, dir_z, time, tfar;
+    uint32_t mask, id, flags;
+} RTCRay;
+
+// A packet of N rays has the members of RTCRay and then those of RTCHit, each as an array of N.
+typedef struct RTCHit {
+    _Alignas(16) float Ng_x;
+    float Ng_y, Ng_z, u, v;
+    uint32_t primID, geomID, instID[1];
+} RTCHit;
+
+typedef struct RTCBoundsFunctionArguments {
+    void *geometryUserPtr;
+    uint32_t primID, timeStep;
+    RTCBounds *bounds_o;
+} RTCBoundsFunctionArguments;
+
+typedef struct RTCFilterFunctionNArguments {
+    int *valid;
+    void *geometryUserPtr, *context, *ray, *hit;
+    uint32_t N;
+} RTCFilterFunctionNArguments;
+
+// The arguments of an occlusion callback are laid out alike.
+typedef struct RTCIntersectFunctionNArguments {
+    int *valid;
+    void *geometryUserPtr;
+    uint32_t primID;
+    void *context, *rayhit;
+    uint32_t N, geomID;
+} RTCIntersectFunctionNArguments;
+
+typedef void (*RTCBoundsFunction)(const RTCBoundsFunctionArguments *);
+typedef void (*RTCFilterFunctionN)(const RTCFilterFunctionNArguments *);
+typedef void (*RTCIntersectFunctionN)(const RTCIntersectFunctionNArguments *);
+typedef RTCIntersectFunctionN RTCOccludedFunctionN;
+
+// Members called spare stand for those that some builds of Embree add.
+
+// ---- Embree 3 ----
+
+enum { RTC_SCENE_FLAG_CONTEXT_FILTER_FUNCTION = 8, RTC_INTERSECT_CONTEXT_FLAG_COHERENT = 1 };
+
+typedef struct RTCIntersectContext {
+    uint32_t flags;
+    RTCFilterFunctionN filter;
+    uint32_t instID[1], spare;
+} RTCIntersectContext;
+
+// ---- Embree 4 ----
+
+enum {
+    RTC_SCENE_FLAG_FILTER_FUNCTION_IN_ARGUMENTS = 8,
+    RTC_RAY_QUERY_FLAG_INVOKE_ARGUMENT_FILTER = 2,
+    RTC_RAY_QUERY_FLAG_COHERENT = 1 << 16,
+};
+
+typedef struct RTCRayQueryContext {
+    uint32_t instID[1], spare;
+} RTCRayQueryContext;
+
+// RTCOccludedArguments is laid out alike.
+typedef struct RTCIntersectArguments {
+    uint32_t flags, feature_mask;
+    RTCRayQueryContext *context;
+    RTCFilterFunctionN filter;
+    RTCIntersectFunctionN intersect;
+    float spare;
+} RTCIntersectArguments;
+// NOLINTEND(readability-identifier-naming)
+
+#endif

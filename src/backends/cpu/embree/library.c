@@ -1,0 +1,147 @@
+// Finding Embree, and whether that build of it will do.
+#include "backends/cpu/embree/embree.h"
+
+#include "base/library.h"
+#include "base/number.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_LEVELS = 64 }; // of instances, that any build of Embree is expected to have
+
+static const weft__symbol symbols[] = {
+#define FUNCTION(result, name, parameters) {"rtc" #name, offsetof(weft__embree, name), false},
+#include "backends/cpu/embree/api.def"
+#undef FUNCTION
+    {"rtcIntersect1", offsetof(weft__embree, intersect.one), false},
+    {"rtcOccluded1", offsetof(weft__embree, occluded.one), false},
+};
+
+static bool has(const weft__embree *embree, uint32_t property) {
+    return embree->GetDeviceProperty(embree->device, property);
+}
+
+// Embree may be built for nested instances, which moves the members of its context, and it has no query for that. A hit
+// outside any instance gets a copy of the context's `instID`, and so shows where that is.
+static bool has_usual_context(const weft__embree *embree) {
+    static const float corners[4][3] = {{-1, -1, 1}, {2, -1, 1}, {-1, 2, 1}};
+    static const uint32_t indices[4] = {0, 1, 2};
+    RTCScene scene = embree->NewScene(embree->device);
+    RTCGeometry triangle = embree->NewGeometry(embree->device, RTC_GEOMETRY_TYPE_TRIANGLE);
+    embree->SetSharedGeometryBuffer(triangle, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, corners, 0, 12, 3);
+    embree->SetSharedGeometryBuffer(triangle, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, indices, 0, 12, 1);
+    embree->CommitGeometry(triangle);
+    embree->AttachGeometryByID(scene, triangle, 0);
+    embree->CommitScene(scene);
+
+    struct {
+        RTCIntersectContext old;
+        uint32_t room[2 * MOST_LEVELS];
+    } context = {.old = {.instID = {0}, .spare = UINT32_MAX}};
+    memset(context.room, 0xFF, sizeof context.room);
+    struct {
+        RTCRay ray;
+        RTCHit hit;
+        uint32_t room[2 * MOST_LEVELS];
+    } probe = {.ray = {.dir_z = 1, .tfar = 2, .mask = UINT32_MAX}, .hit = {.geomID = UINT32_MAX, .instID = {1}}};
+    RTCIntersectArguments arguments = {.feature_mask = UINT32_MAX, .context = (void *)context.old.instID};
+    if (!embree->GetDeviceError(embree->device))
+        embree->intersect.one(scene, embree->version == 3 ? (void *)&context : &probe,
+                              embree->version == 3 ? (void *)&probe : &arguments);
+    if (triangle) embree->ReleaseGeometry(triangle);
+    if (scene) embree->ReleaseScene(scene);
+    return probe.hit.instID[0] == 0;
+}
+
+// What keeps Weft from using it, or NULL.
+static const char *fault_of(const weft__embree *embree) {
+    if (embree->version != 3 && embree->version != 4) return "is neither Embree 3 nor Embree 4";
+    if (has(embree, RTC_DEVICE_PROPERTY_BACKFACE_CULLING_ENABLED)) return "was built to cull back faces";
+    if (!has(embree, RTC_DEVICE_PROPERTY_FILTER_FUNCTION_SUPPORTED)) return "was built without filter functions";
+    if (!has(embree, RTC_DEVICE_PROPERTY_TRIANGLE_GEOMETRY_SUPPORTED) ||
+        !has(embree, RTC_DEVICE_PROPERTY_CURVE_GEOMETRY_SUPPORTED) ||
+        !has(embree, RTC_DEVICE_PROPERTY_USER_GEOMETRY_SUPPORTED))
+        return "was built without triangles, curves or user geometries";
+    return has_usual_context(embree) ? NULL : "was built for nested instances, or cannot trace";
+}
+
+static weft_status bind_packets(weft__embree *embree, const weft_dynamic_module *library, weft_error **error) {
+    embree->width = has(embree, RTC_DEVICE_PROPERTY_NATIVE_RAY16_SUPPORTED)  ? 16
+                    : has(embree, RTC_DEVICE_PROPERTY_NATIVE_RAY8_SUPPORTED) ? 8
+                    : has(embree, RTC_DEVICE_PROPERTY_NATIVE_RAY4_SUPPORTED) ? 4
+                                                                             : 1;
+    if (embree->width == 1) return WEFT_OK;
+    char intersect[32], occluded[32];
+    snprintf(intersect, sizeof intersect, "rtcIntersect%u", embree->width);
+    snprintf(occluded, sizeof occluded, "rtcOccluded%u", embree->width);
+    const weft__symbol packets[] = {{intersect, offsetof(weft__embree, intersect.packet), false},
+                                    {occluded, offsetof(weft__embree, occluded.packet), false}};
+    return weft__library_bind(library, packets, WEFT__COUNT_OF(packets), embree, error);
+}
+
+static weft_status start(weft__embree *embree, const weft_dynamic_module *library, const char *settings,
+                         weft_error **error) {
+    weft_status status = weft__library_bind(library, symbols, WEFT__COUNT_OF(symbols), embree, error);
+    if (status) return status;
+    embree->device = embree->NewDevice(settings);
+    if (!embree->device)
+        return weft__fail(error, WEFT_ERR_NOT_FOUND, "it did not start (RTCError %u)", embree->GetDeviceError(NULL));
+    embree->version = (uint32_t)embree->GetDeviceProperty(embree->device, RTC_DEVICE_PROPERTY_VERSION_MAJOR);
+    embree->has_masks = has(embree, RTC_DEVICE_PROPERTY_RAY_MASK_SUPPORTED);
+    const char *fault = fault_of(embree);
+    return fault ? weft__fail(error, WEFT_ERR_NOT_FOUND, "it %s", fault) : bind_packets(embree, library, error);
+}
+
+static weft__embree *open_file(const char *file, const char *settings, weft_error **error) {
+    weft_error *cause = NULL;
+    weft__embree *embree = weft__allocate(sizeof *embree);
+    weft__float_mode mode = weft__float_mode_enter(); // which its threads inherit
+    weft_dynamic_module *library = embree ? weft__library_open(file, &cause) : NULL;
+    if (library) start(embree, library, settings, &cause);
+    weft__float_mode_leave(mode);
+    weft_dynamic_module_release(library);
+    if (!embree) weft__fail_memory(&cause);
+    if (!weft__fail_with(error, cause)) return embree;
+    weft__embree_close(embree);
+    return NULL;
+}
+
+// A wrong setting is an invalid argument, so that it is no reason to take another device.
+static weft__embree *open_named(const char *file, const char *settings, weft_error **error) {
+    weft_error *cause = NULL;
+    weft__embree *embree = open_file(file, settings, &cause);
+    if (!embree)
+        weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "WEFT_EMBREE names %s, which Weft cannot use: %s", file,
+                   weft_error_message(cause));
+    weft_error_release(cause);
+    return embree;
+}
+
+const char *weft__embree_named(void) {
+    const char *named = secure_getenv("WEFT_EMBREE");
+    return named && *named ? named : NULL;
+}
+
+weft__embree *weft__embree_open(const weft__search *search, weft__x86_level level, uint32_t thread_count,
+                                weft_error **error) {
+    static const char *const files[] = {"libembree4.so.4", "libembree3.so.3"};
+    static const char *const limits[] = {
+        [X86_SSE4] = ",max_isa=sse4.2", [X86_AVX2] = ",max_isa=avx2", [X86_AVX512] = ""};
+    char settings[64], path[PATH_MAX];
+    snprintf(settings, sizeof settings, "threads=%u%s", thread_count, limits[level]);
+    const char *named = weft__embree_named();
+    if (named) return open_named(named, settings, error);
+    weft__embree *embree = NULL;
+    for (size_t i = 0; !embree && search->program_directory && i < WEFT__COUNT_OF(files); i++)
+        if (snprintf(path, sizeof path, "%s/%s", search->program_directory, files[i]) < PATH_MAX)
+            embree = open_file(path, settings, NULL);
+    for (size_t i = 0; !embree && i < WEFT__COUNT_OF(files); i++) embree = open_file(files[i], settings, NULL);
+    if (!embree) weft__fail(error, WEFT_ERR_NOT_FOUND, "there is no Embree that Weft can use");
+    return embree;
+}
+
+void weft__embree_close(weft__embree *embree) {
+    if (embree && embree->device) embree->ReleaseDevice(embree->device);
+    weft__free(embree);
+}

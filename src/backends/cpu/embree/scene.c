@@ -1,0 +1,267 @@
+// Building. A shape is one of Embree's scenes with one geometry, and a scene instances those.
+#include "backends/cpu/embree/embree.h"
+
+#include "base/number.h"
+
+#include <float.h>
+#include <math.h>
+#include <weft/ray.h>
+
+// In every version. Robust is what makes a mesh watertight.
+enum { SCENE_FLAGS = RTC_SCENE_FLAG_ROBUST | RTC_SCENE_FLAG_CONTEXT_FILTER_FUNCTION };
+enum { SPARE_BYTES = 16 }; // that Embree may read past the end of a buffer
+
+typedef struct shape {
+    weft__traceable base;
+    const weft__embree *embree;
+    RTCScene handle;
+    RTCGeometry geometry;
+    weft__shape_kind kind;
+    uint32_t point_count, count;
+    float *points;
+    uint32_t *indices; // `point_count` for a primitive that nothing may hit, which Embree then leaves out
+    uint8_t *neighbours;
+
+    // Embree refits in place, and scenes still hold the last build. So a refit takes over the one before that.
+    _Atomic(weft__traceable *) spare;
+} shape;
+
+// Embree keeps an error for each thread, until it is asked.
+static weft_status check(const weft__embree *embree, weft_error **error) {
+    uint32_t code = embree->GetDeviceError(embree->device);
+    if (code == RTC_ERROR_OUT_OF_MEMORY) return weft__fail(error, WEFT_ERR_OUT_OF_MEMORY, "Embree ran out of memory");
+    return code ? weft__fail(error, WEFT_ERR_DEVICE, "Embree failed (RTCError %u)", code) : WEFT_OK;
+}
+
+// Leaves the caller's floating-point mode as it was, and yields `made` unless anything failed.
+static weft__traceable *finish(const weft__embree *embree, weft__traceable *made, weft__float_mode mode,
+                               weft_error **error) {
+    if (check(embree, error)) {
+        weft__traceable_release(made);
+        made = NULL;
+    } else if (!made) {
+        weft__fail_memory(error);
+    }
+    weft__float_mode_leave(mode);
+    return made;
+}
+
+// ---- Shapes ----
+
+static uint32_t floats_in(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES ? 3 : kind == SHAPE_BOXES ? 6 : 4; }
+static uint32_t indices_in(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES ? 3 : kind != SHAPE_BOXES; }
+
+static void destroy_shape(weft__traceable *base) {
+    shape *s = (shape *)base;
+    if (s->handle) s->embree->ReleaseScene(s->handle);
+    if (s->geometry) s->embree->ReleaseGeometry(s->geometry);
+    weft__traceable_release(s->spare);
+    weft__free(s->points);
+    weft__free(s->indices);
+    weft__free(s->neighbours);
+    weft__free(s);
+}
+
+// Yields whether any index changed.
+static bool copy_primitives(shape *s, const weft__shape_desc *desc, const weft__shape_reader *reader) {
+    size_t floats = floats_in(s->kind), indices = indices_in(s->kind);
+    for (size_t i = 0; s->kind != SHAPE_BOXES && i < desc->point_count; i++)
+        memcpy(s->points + i * floats, (const char *)desc->points + i * desc->point_stride, floats * sizeof(float));
+    bool has_changed = false;
+    for (uint32_t i = 0; i < desc->count; i++) {
+        bool is_valid = reader->is_valid(desc, i);
+        if (s->kind == SHAPE_BOXES)
+            ((weft_aabb *)s->points)[i] = is_valid ? reader->box_of(desc, i, 0) : (weft_aabb){{NAN}, {NAN}};
+        for (size_t at = i * indices; at < (i + 1) * indices; at++) {
+            uint32_t index = is_valid ? desc->indices[at] : desc->point_count;
+            has_changed |= s->indices[at] != index;
+            s->indices[at] = index;
+        }
+    }
+    return has_changed;
+}
+
+static void bound_box(const RTCBoundsFunctionArguments *args) {
+    const weft_aabb *box = (const weft_aabb *)args->geometryUserPtr + args->primID;
+    *args->bounds_o = (RTCBounds){box->min[0], box->min[1], box->min[2], 0, box->max[0], box->max[1], box->max[2], 0};
+}
+
+static void describe_geometry(const shape *s) {
+    const weft__embree *embree = s->embree;
+    embree->SetGeometryMask(s->geometry, UINT32_MAX);
+    if (s->kind == SHAPE_BOXES) {
+        embree->SetGeometryUserPrimitiveCount(s->geometry, s->count);
+        embree->SetGeometryUserData(s->geometry, s->points);
+        embree->SetGeometryBoundsFunction(s->geometry, bound_box, NULL);
+        embree->SetGeometryIntersectFunction(s->geometry, weft__embree_meet_box);
+        embree->SetGeometryOccludedFunction(s->geometry, weft__embree_meet_box);
+        return;
+    }
+    bool is_mesh = s->kind == SHAPE_TRIANGLES;
+    embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_VERTEX, 0,
+                                    is_mesh ? RTC_FORMAT_FLOAT3 : RTC_FORMAT_FLOAT4, s->points, 0,
+                                    floats_in(s->kind) * sizeof(float), s->point_count);
+    embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_INDEX, 0, is_mesh ? RTC_FORMAT_UINT3 : RTC_FORMAT_UINT,
+                                    s->indices, 0, indices_in(s->kind) * sizeof(uint32_t), s->count);
+    // With no neighbours, each segment has both its caps.
+    if (s->kind == SHAPE_LINEAR)
+        embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_FLAGS, 0, RTC_FORMAT_UCHAR, s->neighbours, 0, 1,
+                                        s->count);
+}
+
+// Embree refits only triangles, and only in a scene of the low quality.
+static bool is_refitted(const weft__shape_desc *desc) { return desc->allow_update && desc->kind == SHAPE_TRIANGLES; }
+
+static shape *create_shape(const weft__embree *embree, const weft__shape_desc *desc) {
+    static const uint32_t types[] = {[SHAPE_TRIANGLES] = RTC_GEOMETRY_TYPE_TRIANGLE,
+                                     [SHAPE_BOXES] = RTC_GEOMETRY_TYPE_USER,
+                                     [SHAPE_LINEAR] = RTC_GEOMETRY_TYPE_ROUND_LINEAR_CURVE,
+                                     [SHAPE_BSPLINE] = RTC_GEOMETRY_TYPE_ROUND_BSPLINE_CURVE,
+                                     [SHAPE_CATMULL_ROM] = RTC_GEOMETRY_TYPE_ROUND_CATMULL_ROM_CURVE,
+                                     [SHAPE_BEZIER] = RTC_GEOMETRY_TYPE_ROUND_BEZIER_CURVE};
+    shape *s = weft__allocate(sizeof *s);
+    if (!s) return NULL;
+    *s = (shape){.base.destroy = destroy_shape,
+                 .embree = embree,
+                 .kind = desc->kind,
+                 .point_count = desc->kind == SHAPE_BOXES ? desc->count : desc->point_count,
+                 .count = desc->count};
+    weft__references_init(&s->base.references);
+    s->points = weft__allocate(sizeof(float) * floats_in(s->kind) * s->point_count + SPARE_BYTES);
+    s->indices = weft__allocate(sizeof(uint32_t) * indices_in(s->kind) * s->count + SPARE_BYTES);
+    s->neighbours = weft__allocate((s->kind == SHAPE_LINEAR ? s->count : 0) + SPARE_BYTES);
+    s->handle = embree->NewScene(embree->device);
+    s->geometry = embree->NewGeometry(embree->device, types[s->kind]);
+    if (!s->points || !s->indices || !s->neighbours || !s->handle || !s->geometry) {
+        destroy_shape(&s->base);
+        return NULL;
+    }
+    bool is_low = desc->fast_build || is_refitted(desc);
+    embree->SetSceneFlags(s->handle, SCENE_FLAGS | (is_refitted(desc) ? RTC_SCENE_FLAG_DYNAMIC : 0));
+    embree->SetSceneBuildQuality(s->handle, is_low ? RTC_BUILD_QUALITY_LOW : RTC_BUILD_QUALITY_MEDIUM);
+    embree->SetGeometryBuildQuality(s->geometry, is_refitted(desc) ? RTC_BUILD_QUALITY_REFIT
+                                                 : is_low          ? RTC_BUILD_QUALITY_LOW
+                                                                   : RTC_BUILD_QUALITY_MEDIUM);
+    describe_geometry(s);
+    if (s->count) embree->AttachGeometryByID(s->handle, s->geometry, 0);
+    return s;
+}
+
+// NULL unless it is there, fits, and has no other holder.
+static shape *take_spare(shape *before, const weft__shape_desc *desc) {
+    shape *spare = (shape *)atomic_exchange(&before->spare, NULL);
+    if (spare && spare->base.references == 1 && spare->count == desc->count && spare->point_count == desc->point_count)
+        return spare;
+    weft__traceable_release((weft__traceable *)spare);
+    return NULL;
+}
+
+weft__traceable *weft__embree_build_shape(const weft__embree *embree, const weft__shape_desc *desc,
+                                          const weft__shape_reader *reader, weft__traceable *before,
+                                          weft_error **error) {
+    weft__float_mode mode = weft__float_mode_enter();
+    if (!is_refitted(desc)) before = NULL;
+    shape *s = before ? take_spare((shape *)before, desc) : NULL;
+    if (!s) s = create_shape(embree, desc);
+    if (!s) return finish(embree, NULL, mode, error);
+    // New indices make Embree build afresh.
+    if (copy_primitives(s, desc, reader)) embree->UpdateGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_INDEX, 0);
+    if (s->kind != SHAPE_BOXES) embree->UpdateGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_VERTEX, 0);
+    embree->CommitGeometry(s->geometry);
+    embree->CommitScene(s->handle);
+    if (before) weft__retain(&before->references);
+    s->spare = before;
+    return finish(embree, &s->base, mode, error);
+}
+
+// ---- Scenes ----
+
+static void destroy_scene(weft__traceable *base) {
+    weft__embree_scene *scene = (weft__embree_scene *)base;
+    if (scene->handle && scene->sole == WEFT_NO_INSTANCE) scene->embree->ReleaseScene(scene->handle);
+    for (uint32_t i = 0; i < scene->count; i++) weft__traceable_release(scene->instances[i].shape);
+    weft__free(scene);
+}
+
+static float size_of(const weft__embree *embree, RTCScene handle) {
+    RTCBounds b = {0};
+    embree->GetSceneBounds(handle, &b);
+    return fmaxf(b.upper_x - b.lower_x, fmaxf(b.upper_y - b.lower_y, b.upper_z - b.lower_z));
+}
+
+// Embree inverts in floats, through the reciprocal of the determinant.
+static bool has_inverse(const float m[3][4]) {
+    double determinant = 0;
+    for (int i = 0; i < 3; i++)
+        determinant +=
+            m[0][i] * ((double)m[1][(i + 1) % 3] * m[2][(i + 2) % 3] - (double)m[1][(i + 2) % 3] * m[2][(i + 1) % 3]);
+    return fabs(determinant) > 4 * FLT_MIN && fabs(determinant) < 0.25 / FLT_MIN;
+}
+
+static bool is_identity(const float m[3][4]) {
+    for (int i = 0; i < 12; i++)
+        if (m[i / 4][i % 4] != (float)(i / 4 == i % 4)) return false;
+    return true;
+}
+
+// Yields how many can be hit, the last of which is then in `sole`.
+static uint32_t note_instances(weft__embree_scene *scene, const weft__shape_instance *instances) {
+    uint32_t visible = 0;
+    scene->every_mask = UINT8_MAX;
+    for (uint32_t i = 0; i < scene->count; i++) {
+        const weft__shape_instance *given = &instances[i];
+        shape *s = (shape *)given->shape;
+        if (!s || !given->mask || !has_inverse(given->transform) || size_of(scene->embree, s->handle) < 0) continue;
+        weft__retain(&s->base.references);
+        visible++;
+        scene->sole = i;
+        if (s->kind == SHAPE_BOXES) {
+            scene->instances[i] =
+                (weft__embree_instance){&s->base, given->mask << WEFT__EMBREE_BOX_SHIFT, FOUND_BOX, false};
+            continue;
+        }
+        scene->instances[i] = (weft__embree_instance){
+            &s->base, given->mask, given->is_opaque ? FOUND_OPAQUE : FOUND_CANDIDATE, s->kind != SHAPE_TRIANGLES};
+        scene->any_mask |= given->mask;
+        scene->every_mask &= given->mask;
+    }
+    return visible;
+}
+
+static void build_top(weft__embree_scene *scene, const weft__shape_instance *instances, bool fast_build) {
+    const weft__embree *embree = scene->embree;
+    scene->sole = WEFT_NO_INSTANCE;
+    scene->handle = embree->NewScene(embree->device);
+    if (!scene->handle) return;
+    embree->SetSceneFlags(scene->handle, SCENE_FLAGS);
+    embree->SetSceneBuildQuality(scene->handle, fast_build ? RTC_BUILD_QUALITY_LOW : RTC_BUILD_QUALITY_MEDIUM);
+    for (uint32_t i = 0; i < scene->count; i++) {
+        const shape *s = (const shape *)scene->instances[i].shape;
+        if (!s) continue;
+        RTCGeometry instance = embree->NewGeometry(embree->device, RTC_GEOMETRY_TYPE_INSTANCE);
+        if (!instance) return;
+        embree->SetGeometryInstancedScene(instance, s->handle);
+        embree->SetGeometryTransform(instance, 0, RTC_FORMAT_FLOAT3X4_ROW_MAJOR, instances[i].transform);
+        embree->SetGeometryMask(instance, scene->instances[i].mask);
+        embree->CommitGeometry(instance);
+        embree->AttachGeometryByID(scene->handle, instance, i);
+        embree->ReleaseGeometry(instance);
+    }
+    embree->CommitScene(scene->handle);
+}
+
+weft__traceable *weft__embree_build_scene(const weft__embree *embree, const weft__shape_instance *instances,
+                                          uint32_t count, bool fast_build, weft_error **error) {
+    weft__float_mode mode = weft__float_mode_enter();
+    weft__embree_scene *scene = weft__allocate(sizeof *scene + count * sizeof *scene->instances);
+    if (!scene) return finish(embree, NULL, mode, error);
+    *scene = (weft__embree_scene){
+        .base = {.destroy = destroy_scene, .handle = (uintptr_t)scene}, .embree = embree, .count = count};
+    weft__references_init(&scene->base.references);
+    if (note_instances(scene, instances) == 1 && is_identity(instances[scene->sole].transform))
+        scene->handle = ((const shape *)scene->instances[scene->sole].shape)->handle;
+    else
+        build_top(scene, instances, fast_build);
+    if (scene->handle) scene->size = size_of(embree, scene->handle);
+    return finish(embree, &scene->base, mode, error);
+}

@@ -1,0 +1,287 @@
+// The native functions that kernels call. Each gets a gang's rays, which the kernel has already found to be valid.
+#include "backends/cpu/embree/embree.h"
+
+#include "base/number.h"
+
+#include <math.h>
+#include <weft/ray.h>
+
+#define INLINE static inline __attribute__((always_inline))
+
+enum { LANES = WEFT__LLVM_NATIVE_LANES };
+
+// The arguments and the results, in the order of embree.weft.
+typedef struct gang_rays {
+    uint32_t scene_low[LANES], scene_high[LANES];
+    float origin[3][LANES], t_min[LANES], direction[3][LANES], t_max[LANES];
+    uint32_t mask[LANES];
+
+    // For a query, the last candidate.
+    float after_t[LANES];
+    uint32_t after_inst[LANES], after_prim[LANES];
+} gang_rays;
+
+typedef struct gang_hits {
+    uint32_t inst[LANES], prim[LANES];
+    float u[LANES], v[LANES];
+    uint32_t find[LANES]; // weft__embree_find
+    float t[LANES];
+} gang_hits;
+
+// The rows of a packet.
+#define RAY_ROW(member) (offsetof(RTCRay, member) / sizeof(float))
+#define HIT_ROW(member) ((sizeof(RTCRay) + offsetof(RTCHit, member)) / sizeof(float))
+enum { PACKET_ROWS = HIT_ROW(instID) + 4 };
+
+typedef struct candidate {
+    float t;
+    uint32_t inst, prim;
+} candidate;
+
+// What callbacks find behind their context.
+typedef struct search {
+    union {
+        RTCIntersectContext three;
+        RTCRayQueryContext four;
+    } context;
+    RTCIntersectArguments arguments;
+    const weft__embree_scene *scene;
+
+    // For a query.
+    bool is_query;
+    uint32_t mask;
+    float t_min, t_max;
+    candidate after, best;
+    float u, v;
+} search;
+
+static const weft__embree_scene *scene_of(const gang_rays *rays, int lane) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return (const weft__embree_scene *)(uintptr_t)((uint64_t)rays->scene_high[lane] << 32 | rays->scene_low[lane]);
+}
+
+static uint32_t instance_of(const weft__embree_scene *scene, uint32_t embrees) {
+    return scene->sole == WEFT_NO_INSTANCE ? embrees : scene->sole;
+}
+
+// `valid` is NULL for a single ray.
+INLINE void call(search *s, const weft__embree_calls *calls, const int *valid, void *rays, RTCFilterFunctionN filter,
+                 bool is_coherent) {
+    void *first = &s->context, *second = rays;
+    if (s->scene->embree->version == 3) {
+        s->context.three =
+            (RTCIntersectContext){is_coherent ? RTC_INTERSECT_CONTEXT_FLAG_COHERENT : 0, filter, {UINT32_MAX}, 0};
+    } else {
+        s->context.four = (RTCRayQueryContext){{UINT32_MAX}, UINT32_MAX};
+        s->arguments = (RTCIntersectArguments){.flags = (is_coherent ? RTC_RAY_QUERY_FLAG_COHERENT : 0) |
+                                                        (filter ? RTC_RAY_QUERY_FLAG_INVOKE_ARGUMENT_FILTER : 0),
+                                               .feature_mask = UINT32_MAX,
+                                               .context = &s->context.four,
+                                               .filter = filter};
+        first = rays;
+        second = &s->arguments;
+    }
+    if (valid)
+        calls->packet(valid, s->scene->handle, first, second);
+    else
+        calls->one(s->scene->handle, first, second);
+}
+
+// Copies `width` rays from lane `first` on.
+INLINE void fill_packet(uint32_t *packet, size_t width, const gang_rays *rays, int first) {
+    size_t bytes = width * sizeof(float);
+    for (size_t axis = 0; axis < 3; axis++) {
+        memcpy(packet + (RAY_ROW(org_x) + axis) * width, rays->origin[axis] + first, bytes);
+        memcpy(packet + (RAY_ROW(dir_x) + axis) * width, rays->direction[axis] + first, bytes);
+    }
+    memcpy(packet + RAY_ROW(tnear) * width, rays->t_min + first, bytes);
+    memcpy(packet + RAY_ROW(tfar) * width, rays->t_max + first, bytes);
+    memcpy(packet + RAY_ROW(mask) * width, rays->mask + first, bytes);
+    memset(packet + RAY_ROW(time) * width, 0, bytes);
+    memset(packet + RAY_ROW(flags) * width, 0, bytes);
+    memset(packet + HIT_ROW(geomID) * width, 0xFF, bytes);
+}
+
+// ---- Closest and any hits ----
+
+static void apply_masks(const RTCFilterFunctionNArguments *args) {
+    const weft__embree_scene *scene = ((const search *)args->context)->scene;
+    const uint32_t *masks = (const uint32_t *)args->ray + RAY_ROW(mask) * args->N;
+    const uint32_t *instances = (const uint32_t *)args->hit + offsetof(RTCHit, instID) / sizeof(float) * args->N;
+    for (uint32_t i = 0; i < args->N; i++)
+        if (args->valid[i] && !(scene->instances[instance_of(scene, instances[i])].mask & masks[i])) args->valid[i] = 0;
+}
+
+// Embree's traversal for coherent rays is twice as fast on those of a camera, and half as fast on scattered ones.
+INLINE bool is_bundle(const gang_rays *rays, int first, int width, const int *valid, int leader, float scene_size) {
+    const float most_spread = 1.0f / 64;
+    float length = 0;
+    for (int axis = 0; axis < 3; axis++) length += fabsf(rays->direction[axis][leader]);
+    int strays = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const float *origins = rays->origin[axis], *directions = rays->direction[axis];
+        for (int i = 0; i < width; i++)
+            strays |= valid[i] & ((fabsf(origins[first + i] - origins[leader]) > most_spread * scene_size) |
+                                  (fabsf(directions[first + i] - directions[leader]) > most_spread * length));
+    }
+    return !strays;
+}
+
+// `lanes` has a bit for each of the packet's rays that is to be traced. For any hit, only `find` is set.
+INLINE void trace_packet(const weft__embree_scene *scene, const gang_rays *rays, gang_hits *hits, int first, int width,
+                         uint32_t lanes, bool any_hit) {
+    _Alignas(64) uint32_t packet[PACKET_ROWS * LANES];
+    _Alignas(64) int valid[LANES];
+    fill_packet(packet, width, rays, first);
+    bool needs_filter = false;
+    for (int i = 0; i < width; i++) valid[i] = -(int)(lanes >> i & 1);
+    for (int i = 0; !scene->embree->has_masks && i < width; i++)
+        needs_filter |= valid[i] && !(rays->mask[first + i] & scene->every_mask);
+    search s;
+    s.scene = scene;
+    s.is_query = false;
+    call(&s, any_hit ? &scene->embree->occluded : &scene->embree->intersect, width > 1 ? valid : NULL, packet,
+         needs_filter ? apply_masks : NULL,
+         width > 1 && is_bundle(rays, first, width, valid, first + __builtin_ctz(lanes), scene->size));
+
+    for (; lanes; lanes &= lanes - 1) {
+        size_t i = __builtin_ctz(lanes), lane = first + i;
+        float t = weft__bits_float(packet[RAY_ROW(tfar) * width + i]);
+        if (any_hit ? t >= 0 : packet[HIT_ROW(geomID) * width + i] == UINT32_MAX) continue;
+        hits->find[lane] = FOUND_OPAQUE;
+        if (any_hit) continue;
+        hits->inst[lane] = instance_of(scene, packet[HIT_ROW(instID) * width + i]);
+        hits->prim[lane] = packet[HIT_ROW(primID) * width + i];
+        hits->u[lane] = weft__bits_float(packet[HIT_ROW(u) * width + i]);
+        hits->v[lane] =
+            scene->instances[hits->inst[lane]].is_curve ? -1 : weft__bits_float(packet[HIT_ROW(v) * width + i]);
+        hits->t[lane] = t;
+    }
+}
+
+// With a width that is known when compiling, the copies are a few vector moves.
+INLINE void trace_lanes(const weft__embree_scene *scene, const gang_rays *rays, gang_hits *hits, uint32_t lanes,
+                        bool any_hit) {
+    int width = (int)scene->embree->width;
+    for (int first = 0; first < LANES; first += width) {
+        uint32_t part = lanes >> first & ((1u << width) - 1);
+        if (!part) continue;
+        if (!(part & (part - 1)))
+            trace_packet(scene, rays, hits, first + __builtin_ctz(part), 1, 1, any_hit);
+        else if (width == 4)
+            trace_packet(scene, rays, hits, first, 4, part, any_hit);
+        else if (width == 8)
+            trace_packet(scene, rays, hits, first, 8, part, any_hit);
+        else
+            trace_packet(scene, rays, hits, first, 16, part, any_hit);
+    }
+}
+
+// The lanes of a gang may have different scenes.
+INLINE void trace_gang(const gang_rays *rays, gang_hits *hits, uint32_t running, bool any_hit) {
+    memset(hits, 0, sizeof *hits);
+    while (running) {
+        const weft__embree_scene *scene = scene_of(rays, __builtin_ctz(running));
+        uint32_t same = 0, seeing = 0;
+        for (int lane = 0; lane < LANES; lane++) {
+            same |= (uint32_t)(scene_of(rays, lane) == scene) << lane;
+            seeing |= (uint32_t)((rays->mask[lane] & scene->any_mask) != 0) << lane;
+        }
+        trace_lanes(scene, rays, hits, running & same & seeing, any_hit);
+        running &= ~same;
+    }
+}
+
+static void trace_closest(const void *rays, void *hits, uint32_t running) { trace_gang(rays, hits, running, false); }
+static void trace_any(const void *rays, void *hits, uint32_t running) { trace_gang(rays, hits, running, true); }
+
+// ---- Queries ----
+// Embree cannot pause for a handler. So candidates are put in order, by distance first, and each traversal finds the
+// one after the last. It looks only between that and the best so far.
+
+// Embree's own tests of distance must not hide a tie.
+static const float slack = 1e-5f;
+
+static bool precedes(candidate a, candidate b) {
+    return a.t != b.t ? a.t < b.t : a.inst != b.inst ? a.inst < b.inst : a.prim < b.prim;
+}
+
+// Yields whether it is now the best. A curve's distance may vary in its last bits from one traversal to the next.
+static bool consider(search *s, RTCRay *ray, candidate c) {
+    if (!(s->scene->instances[c.inst].mask & s->mask) || !(c.t >= s->t_min && c.t <= s->t_max)) return false;
+    if (!precedes(s->after, c) || !precedes(c, s->best)) return false;
+    if (c.inst == s->after.inst && c.prim == s->after.prim && c.t <= s->after.t * (1 + slack)) return false;
+    s->best = c;
+    ray->tfar = c.t * (1 + slack);
+    return true;
+}
+
+static void meet_surface(const RTCFilterFunctionNArguments *args) {
+    search *s = args->context;
+    RTCRay *ray = args->ray;
+    const RTCHit *hit = args->hit;
+    if (!consider(s, ray, (candidate){ray->tfar, instance_of(s->scene, hit->instID[0]), hit->primID})) {
+        args->valid[0] = 0;
+        return;
+    }
+    s->u = hit->u;
+    s->v = s->scene->instances[s->best.inst].is_curve ? -1 : hit->v;
+}
+
+// A box's distance is where the ray enters it. The ray is in object space.
+void weft__embree_meet_box(const RTCIntersectFunctionNArguments *args) {
+    search *s = args->context;
+    if (!s->is_query) return;
+    RTCRay *ray = args->rayhit;
+    const weft_aabb *box = (const weft_aabb *)args->geometryUserPtr + args->primID;
+    const double origin[] = {ray->org_x, ray->org_y, ray->org_z}, way[] = {ray->dir_x, ray->dir_y, ray->dir_z};
+    double enters = s->t_min, leaves = INFINITY;
+    for (int axis = 0; axis < 3; axis++) {
+        double low = box->min[axis] - origin[axis], high = box->max[axis] - origin[axis];
+        if (way[axis] == 0 && (low > 0 || high < 0)) return;
+        if (way[axis] == 0) continue;
+        enters = fmax(enters, (way[axis] > 0 ? low : high) / way[axis]);
+        leaves = fmin(leaves, (way[axis] > 0 ? high : low) / way[axis]);
+    }
+    if (enters > leaves) return;
+    uint32_t inst = s->scene->embree->version == 3 ? s->context.three.instID[0] : s->context.four.instID[0];
+    if (consider(s, ray, (candidate){(float)enters, instance_of(s->scene, inst), args->primID})) s->u = s->v = 0;
+}
+
+static void find_next(const gang_rays *rays, gang_hits *hits, int lane) {
+    search s = {.scene = scene_of(rays, lane),
+                .is_query = true,
+                .mask = rays->mask[lane] | rays->mask[lane] << WEFT__EMBREE_BOX_SHIFT,
+                .t_min = rays->t_min[lane],
+                .t_max = rays->t_max[lane],
+                .after = {rays->after_t[lane], rays->after_inst[lane], rays->after_prim[lane]},
+                .best = {INFINITY, WEFT_NO_INSTANCE, 0}};
+    _Alignas(64) uint32_t packet[PACKET_ROWS];
+    fill_packet(packet, 1, rays, lane);
+    packet[RAY_ROW(tnear)] = weft__float_bits(fmaxf(s.t_min, s.after.t * (1 - slack)));
+    packet[RAY_ROW(mask)] = s.mask;
+    if (s.after.t <= s.t_max) call(&s, &s.scene->embree->intersect, NULL, packet, meet_surface, false);
+    if (s.best.inst == WEFT_NO_INSTANCE) return;
+    hits->inst[lane] = s.best.inst;
+    hits->prim[lane] = s.best.prim;
+    hits->u[lane] = s.u;
+    hits->v[lane] = s.v;
+    hits->find[lane] = s.scene->instances[s.best.inst].find;
+    hits->t[lane] = s.best.t;
+}
+
+static void trace_next(const void *rays, void *hits, uint32_t running) {
+    memset(hits, 0, sizeof(gang_hits));
+    for (; running; running &= running - 1) find_next(rays, hits, __builtin_ctz(running));
+}
+
+uintptr_t weft__embree_import(const char *name) {
+    static const struct {
+        const char *name;
+        weft__llvm_native *function;
+    } imports[] = {
+        {"native_embree_closest", trace_closest}, {"native_embree_any", trace_any}, {"native_embree_next", trace_next}};
+    for (size_t i = 0; i < WEFT__COUNT_OF(imports); i++)
+        if (!strcmp(imports[i].name, name)) return (uintptr_t)imports[i].function;
+    return 0;
+}
