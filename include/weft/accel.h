@@ -69,8 +69,8 @@ WEFT_API weft_geometry *weft_procedural_create(weft_device *device, const weft_p
 // Its triangles, segments or boxes.
 WEFT_API uint32_t weft_geometry_primitive_count(const weft_geometry *geometry);
 
-// Builds it from what its buffers hold after the stream's earlier commands. An index out of range is an error. Accels
-// see the new shape from their own next build.
+// Waits for the stream's earlier commands, and builds it from what its buffers then hold. An index out of range is an
+// error, which leaves the last build. Accels see the new shape from their own next build.
 WEFT_API weft_status weft_stream_build_geometry(weft_stream *stream, weft_geometry *geometry,
                                                 weft_build_request request, weft_error **error);
 
@@ -87,7 +87,7 @@ typedef struct weft_accel_desc {
 } weft_accel_desc;
 #define WEFT_ACCEL_DESC(...) (&(weft_accel_desc){.struct_size = sizeof(weft_accel_desc), __VA_ARGS__})
 
-// `desc` may be NULL. It starts with no instances, and must be built before a kernel is given it.
+// `desc` may be NULL. It starts with no instances, and must be built or updated before a kernel is given it.
 WEFT_API weft_accel *weft_accel_create(weft_device *device, const weft_accel_desc *desc, weft_error **error);
 
 // With the changes recorded so far.
@@ -115,13 +115,14 @@ WEFT_API weft_status weft_accel_set_opaque(weft_accel *accel, uint32_t instance,
 WEFT_API weft_status weft_accel_set_user_id(weft_accel *accel, uint32_t instance, uint32_t user_id, weft_error **error);
 
 // ---- Making changes take effect ----
-// What kernels have set in an instance stays, but for the fields that the host has changed since.
+// What kernels have set in an instance stays, but for the fields that the host has changed since. To find that out,
+// these two wait for the stream if the accel has been given to a kernel that sets instances. Dispatches that are
+// already queued, on any stream, go on with what they were given, and later ones see the change.
 
-// Later kernels read and set the instances as recorded so far. It builds nothing, so build before tracing again.
+// Later kernels read and set the instances as recorded so far. Rays still see the last build.
 WEFT_API weft_status weft_stream_update_instance_buffer(weft_stream *stream, weft_accel *accel, weft_error **error);
 
-// That, and then the build, from the last build of each geometry. Dispatches that are already queued, on any stream,
-// go on with the scene that they were given.
+// That, and then the build, from the last build of each geometry.
 WEFT_API weft_status weft_stream_build_accel(weft_stream *stream, weft_accel *accel, weft_build_request request,
                                              weft_error **error);
 
