@@ -49,7 +49,7 @@ int test_on_device(const char *backend, const char *suite, const struct CMUnitTe
 
 // For rays. The first is every device with the portable tracer. The second is "embree/name" and "ray_queries/name",
 // which takes the software driver that scripts/setup fetches if no other has them. The third is both, and
-// WEFT_TRACER=portable or native picks one.
+// WEFT_TRACER=portable or native picks one. Call them before any device is opened.
 int test_on_portable_tracers(const char *suite, const struct CMUnitTest *tests, size_t count);
 int test_on_native_tracers(const char *suite, const struct CMUnitTest *tests, size_t count);
 int test_on_every_tracer(const char *suite, const struct CMUnitTest *tests, size_t count);

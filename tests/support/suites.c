@@ -3,6 +3,7 @@
 
 #include "support/harness.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <ftw.h>
@@ -233,8 +234,14 @@ static bool is_left_out(const char *tracers) {
     return setting && *setting && strcmp(setting, tracers) != 0;
 }
 
+// The fetched driver needs its own C++ runtime, and a process keeps whichever it loads first.
+static void load_fetched_runtime(void) {
+    if (is_wanted("vulkan") && !is_left_out("native")) dlopen("build/conda/lib/libstdc++.so.6", RTLD_LAZY);
+}
+
 int test_on_portable_tracers(const char *suite, const struct CMUnitTest *tests, size_t count) {
     if (is_left_out("portable")) return 0;
+    load_fetched_runtime();
     is_portable = true;
     int failed = test_on_every_device(suite, tests, count);
     is_portable = false;
@@ -268,6 +275,7 @@ static int run_on_ray_queries(const char *suite, const struct CMUnitTest *tests,
 
 int test_on_native_tracers(const char *suite, const struct CMUnitTest *tests, size_t count) {
     if (is_left_out("native")) return 0;
+    load_fetched_runtime();
     test_directory();
     int failed = is_wanted("cpu") && run_opened("embree", open_with_tracer("cpu"), false, suite, tests, count);
     return failed | (is_wanted("vulkan") && run_on_ray_queries(suite, tests, count));
