@@ -145,17 +145,17 @@ bool weft__trace_file_works(weft__trace_file *file) {
 
 // ---- Opening ----
 
-static const char in_use[] = "another process is writing to it";
+static const char in_use[] = "another process is writing to it", not_ordinary[] = "it is not an ordinary file";
 
 // Yields why the file cannot be had, or NULL. A pipe could neither be kept whole nor be written without risk of a
 // signal.
 static const char *claim(weft__trace_file *file, const char *path) {
     int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
-    if (descriptor < 0) return strerror(errno);
+    if (descriptor < 0) return errno == ENXIO ? not_ordinary : strerror(errno);
     struct stat status;
     const char *obstacle = NULL;
     if (fstat(descriptor, &status) || !S_ISREG(status.st_mode))
-        obstacle = "it is not an ordinary file";
+        obstacle = not_ordinary;
     else if (flock(descriptor, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
         obstacle = in_use;
     else if (ftruncate(descriptor, 0))
