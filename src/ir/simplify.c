@@ -88,8 +88,26 @@ static weft__ref merge_constants(weft__writer *w, weft__op op, operand x, operan
     return weft__write2(w, op, x.args[0], weft__write2(w, op, x.args[1], y.ref));
 }
 
+// The bool for which `x` is 1 and otherwise 0, if it is plainly that.
+static weft__ref bool_behind(weft__writer *w, operand x) {
+    if (x.op != OP_SELECT) return 0;
+    operand if_true = operand_at(w, x.args[1]), if_false = operand_at(w, x.args[2]);
+    if (is(if_true, 1) && is(if_false, 0)) return x.args[0];
+    return is(if_true, 0) && is(if_false, 1) ? weft__write1(w, OP_NOT, x.args[0]) : 0;
+}
+
+// C makes integers of the bools in `a < b & c < d`.
+static weft__ref keep_as_bools(weft__writer *w, weft__op op, operand x, operand y) {
+    weft__ref first = y.op == OP_SELECT ? bool_behind(w, x) : 0, second = first ? bool_behind(w, y) : 0;
+    if (!second) return 0;
+    weft__ref both = weft__write2(w, op, first, second), one = weft__write_const(w, x.type, 1);
+    return weft__write3(w, OP_SELECT, both, one, weft__write_const(w, x.type, 0));
+}
+
 static weft__ref simplify_bits(weft__writer *w, weft__op op, operand x, operand y) {
     uint64_t ones = weft__type_mask(x.type);
+    weft__ref as_bools = op == OP_AND || op == OP_OR || op == OP_XOR ? keep_as_bools(w, op, x, y) : 0;
+    if (as_bools) return as_bools;
     switch (op) {
     case OP_AND:
         if (y.constant && !(y.bits & (y.bits + 1)) && weft__upper_bound(w->unit, &w->code, x.ref) <= y.bits)
