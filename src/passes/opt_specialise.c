@@ -1,11 +1,14 @@
 // Gives a function that stays a call one copy for each set of roots that it is passed, so that its accesses need not
 // choose between memories as it runs. The roots are still passed, which tells the caller that its locals escape.
+// A pointer to the start of its root stays that too, so that the indices from it need not be 64 bits.
 #include "base/map.h"
 #include "passes/rewrite.h"
 
 enum { COPYING_BUDGET = 50000 }; // instructions
 
-// `key` is the callee, and then the root or 0 for each of its params.
+#define NO_OFFSET UINT32_MAX
+
+// `key` is the callee, and then the root, NO_OFFSET or 0 for each of its params.
 static uint32_t make_copy(weft__pass *pass, const uint32_t *key) {
     weft__rewriter r;
     weft__writer w;
@@ -14,7 +17,9 @@ static uint32_t make_copy(weft__pass *pass, const uint32_t *key) {
     if (!copy) weft__fail_memory(&pass->error);
     if (!copy || !weft__rewrite_begin(&r, &w, pass, NULL, NULL)) return 0;
     for (weft__ref param = 1; param <= pass->unit->functions.items[copy].param_count; param++)
-        if (key[param]) r.map[param] = weft__write_root(&w, key[param]);
+        if (key[param])
+            r.map[param] =
+                key[param] == NO_OFFSET ? weft__write_const(&w, TYPE_I64, 0) : weft__write_root(&w, key[param]);
     weft__copy_range(&r, 1, r.old.count);
     pass->function = copy;
     weft__rewrite_finish(&r);
@@ -31,6 +36,10 @@ static uint32_t choose_callee(specialiser *s, weft__pass *pass, const weft__code
     if (!key) return call->link;
     key[0] = call->link;
     for (uint32_t i = 0; i < call->arg_count; i++) any_root |= key[1 + i] = weft__known_root(code, call->args[i]);
+    for (uint32_t i = 1; i < call->arg_count; i++)
+        if (weft__known_root(code, call->args[i - 1]) && code->instrs[call->args[i]].type == TYPE_I64 &&
+            weft__is_const_of(code, call->args[i], 0))
+            key[1 + i] = NO_OFFSET;
     if (!any_root || pass->unit->functions.items[call->link].external) return call->link;
 
     size_t key_size = (1 + call->arg_count) * sizeof *key;
