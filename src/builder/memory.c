@@ -39,7 +39,7 @@ static weft_value pointer_to_new(weft_builder *b, const weft_type *type, weft__m
     return make_pointer(b, type, weft__part_root(number), weft__part_constant(TYPE_I64, 0), true);
 }
 
-weft_value weft_variable(weft_builder *b, const char *name, const weft_type *type) {
+static weft_value add_variable(weft_builder *b, const char *name, const weft_type *type, uint8_t flags) {
     if (!weft__builder_in_function(b, "a variable") || !weft__builder_accepts_type(b, type)) return 0;
     if (!name) name = "variable";
     if (type->size > WEFT__MAX_LOCAL_BYTES)
@@ -49,8 +49,17 @@ weft_value weft_variable(weft_builder *b, const char *name, const weft_type *typ
     weft_value variable = pointer_to_new(b, weft_pointer_type(b, type, 0), memory);
     if (!variable) return 0;
     b->values.items[variable].is_variable = true;
-    weft__part_write(b, (weft__instr){.op = OP_CLEAR}, 1, &b->values.items[variable].parts[POINTER_ROOT]);
+    weft__part_write(b, (weft__instr){.op = OP_CLEAR, .flags = flags}, 1,
+                     &b->values.items[variable].parts[POINTER_ROOT]);
     return b->error ? 0 : variable;
+}
+
+weft_value weft_variable(weft_builder *b, const char *name, const weft_type *type) {
+    return add_variable(b, name, type, 0);
+}
+
+weft_value weft__scratch_variable(weft_builder *b, const char *name, const weft_type *type) {
+    return add_variable(b, name, type, FLAG_SCRATCH);
 }
 
 weft_value weft_shared(weft_builder *b, const char *name, const weft_type *type) {

@@ -36,8 +36,8 @@ static weft_value ask(weft_builder *b, const query *q, const char *name, const w
     return weft__call_library(b, name, result, 1, &q->state);
 }
 
-static weft_value scratch(weft_builder *b, const char *name, uint32_t bytes) {
-    return weft_variable(b, name, weft_array_type(b, WEFT_UINT, bytes / sizeof(uint32_t)));
+static const weft_type *words(weft_builder *b, uint32_t bytes) {
+    return weft_array_type(b, WEFT_UINT, bytes / sizeof(uint32_t));
 }
 
 static void begin(weft_builder *b, weft_value accel, weft_value ray, weft_value mask, bool ends_at_first_commit) {
@@ -45,8 +45,8 @@ static void begin(weft_builder *b, weft_value accel, weft_value ray, weft_value 
     query *q = weft__builder_ready(b) ? weft__builder_allocate(b, 1, sizeof *q) : NULL;
     if (!q) return;
     q->trace = t;
-    q->state = scratch(b, "query", WEFT__QUERY_STATE_BYTES);
-    q->stack = scratch(b, "query_stack", WEFT__QUERY_STACK_BYTES);
+    q->state = weft_variable(b, "query", words(b, WEFT__QUERY_STATE_BYTES));
+    q->stack = weft__scratch_variable(b, "query_stack", words(b, WEFT__QUERY_STACK_BYTES));
     q->is_terminated = weft_variable(b, "is_terminated", WEFT_BOOL);
     const weft_value arguments[] = {t.trees,  q->state, t.ray[0], t.ray[1],
                                     t.ray[2], t.ray[3], t.mask,   weft_boolean(b, ends_at_first_commit)};

@@ -82,6 +82,9 @@ weft_value weft__pointer_at_byte(weft_builder *b, weft_value pointer, weft_value
 weft_value weft__call_library(weft_builder *b, const char *name, const weft_type *result, uint32_t count,
                               const weft_value *arguments);
 
+// A variable for the library, which writes each part before it reads it. So it need not start at zero.
+weft_value weft__scratch_variable(weft_builder *b, const char *name, const weft_type *type);
+
 // Makes a function that is declared and not defined `external`, as the library's native ones are.
 void weft__function_set_external(weft_builder *b, weft_function function);
 

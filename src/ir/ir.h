@@ -107,6 +107,7 @@ enum {
     FLAG_RARE = 8,         // an `if` whose condition is seldom true
     FLAG_SMALL_INDEX = 16, // an access to a memory of at most 2^30 times its scale, with an index below 2^31
     FLAG_UNIFORM = 32,     // a load between two barriers that gives the whole block one value, to branch on
+    FLAG_SCRATCH = 64,     // a CLEAR whose zeros are never read, so an emitter need not write them
 };
 
 enum { ACCESS_ROOT, ACCESS_INDEX, ACCESS_GUARD, ACCESS_VALUE, ACCESS_EXPECTED }; // the args of an access

@@ -188,6 +188,38 @@ static void neighbouring_words_of_one_thread(void **state) {
     }
 }
 
+// Each thread reads whole vectors at an index of its own, while its neighbours may be idle or out of range.
+static void read_records(weft_device *device, uint32_t past_the_end) {
+    enum { RECORDS = 37, WORDS = 72 };
+    weft_kernel *kernel = compile(device, WEFT_SOURCE(
+        struct Record { uint4 a; float3 b; uint4 rest[15]; uint4 last; };
+        kernel void k(const Record *records, const uint *order, uint4 *y) {
+            uint i = dispatch_id().x;
+            if (order[i] % 5 == 0) return;
+            const Record *r = &records[order[i]];
+            y[i] = r->a + 3 * uint4(as<uint3>(r->b), 0) + 5 * r->last.wzyx + 7 * records[(long)order[i] / 2].rest[i % 15];
+        }
+    ));
+    uint32_t *records = random_words(RECORDS * WORDS, 3);
+    for (size_t size = 0; size < TEST_COUNT(grid_sizes); size++) {
+        uint32_t n = grid_sizes[size], *order = random_words(n, 4), *y = SCRATCH(uint32_t, 4 * n);
+        for (uint32_t i = 0; i < n; i++) {
+            order[i] %= RECORDS + past_the_end;
+            const uint32_t *r = order[i] < RECORDS ? &records[order[i] * WORDS] : SCRATCH(uint32_t, WORDS);
+            for (uint32_t k = 0; k < 4 && order[i] % 5; k++)
+                y[4 * i + k] = r[k] + (k < 3 ? 3 * r[4 + k] : 0) + 5 * r[WORDS - 1 - k] +
+                               7 * records[order[i] / 2 * WORDS + 8 + i % 15 * 4 + k];
+        }
+        weft_buffer *ys = test_buffer(device, NULL, 4 * n * sizeof *y);
+        test_run(device, kernel, WEFT_GRID(n),
+                 WEFT_ARGS(BUFFER_OF(device, records, RECORDS * WORDS), BUFFER_OF(device, order, n), ys));
+        TEST_EXPECT_N(ys, y, 4 * n);
+    }
+}
+
+static void records_at_any_index(void **state) { read_records(*state, 0); }
+static void records_past_the_end(void **state) { read_records(*state, 20); }
+
 // `const` promises nothing about what another parameter does to the same memory.
 static void aliased_arguments(void **state) {
     weft_device *device = *state;
@@ -251,8 +283,10 @@ int main(void) {
         cmocka_unit_test(neighbouring_words_of_one_thread),
         cmocka_unit_test(aliased_arguments),
         cmocka_unit_test(overlapping_views),
+        cmocka_unit_test(records_at_any_index),
     };
-    const struct CMUnitTest out_of_range[] = {cmocka_unit_test(patterns_that_leave_the_buffer)};
+    const struct CMUnitTest out_of_range[] = {cmocka_unit_test(patterns_that_leave_the_buffer),
+                                              cmocka_unit_test(records_past_the_end)};
     return RUN_IN_MODES(MODES_IN_RANGE, "accesses", in_range) |
            RUN_IN_MODES(MODES_OUT_OF_RANGE, "accesses out of range", out_of_range);
 }

@@ -8,6 +8,7 @@
 
 #include "base/map.h"
 #include "emit/llvm/llvm.h"
+#include "emit/runs.h"
 #include "passes/uniformity.h"
 
 // A name, a type or a constant in LLVM's syntax. It lasts as long as the emitter, and is "" if memory ran out.
@@ -45,6 +46,7 @@ typedef struct weft__llvm {
     // The function being written.
     const weft__code *code;
     weft__uniformity uniformity;
+    weft__runs runs;
     weft__text prologue, body;  // the entry block, and the rest
     weft__text *out;            // which of them is being written
     weft__word *names, *splats; // by ref; only a splat in the prologue is kept
@@ -136,6 +138,14 @@ void weft__llvm_lay_out(weft__llvm *e, weft__llvm_needs *needs);
 
 // An access or a CLEAR. Yields its value, if it has one.
 weft__word weft__llvm_access(weft__llvm *e, weft__ref ref);
+
+// ---- records.c ----
+
+enum { WEFT__LLVM_ZEROS = 256 }; // bytes at @zero
+
+// Names the members of a run of four 32-bit loads with a varying index. `start` is that of their memory, and `active`
+// the lanes that take part, as bools.
+void weft__llvm_load_records(weft__llvm *e, const weft__run *run, weft__word start, weft__word active);
 
 // ---- gang.c ----
 

@@ -1,6 +1,6 @@
-// Accesses. Each takes the cheapest way that its index allows: one scalar, one vector, a masked vector, a gather, or a
-// loop over the lanes. No way touches the memory of a lane that is idle or whose guard is false, but to read what the
-// guard has shown to be in range.
+// Accesses. Each takes the cheapest way that its index allows: one scalar, one vector, a masked vector, a record for
+// each lane, a gather, or a loop over the lanes. No way touches the memory of a lane that is idle or whose guard is
+// false, but to read what the guard has shown to be in range.
 #include "emit/llvm/emitter.h"
 #include "ir/launch.h"
 
@@ -400,14 +400,20 @@ static weft__word gang_access(access *a, uint32_t root) {
         if (distance % a->bytes == 0 && (a->stored || (span >= -WIDEST_SPAN && span <= WIDEST_SPAN)))
             return spaced(a, stride, span);
     }
-    return scattered(a, weft__llvm_operand(e, a->index, true), is_wide(a));
+    weft__ref ref = (weft__ref)(a->instr - e->code->instrs);
+    const weft__run *run = e->runs.at[ref];
+    if (a->stored || !run || run->count * a->bytes != 16 || a->bytes != 4)
+        return scattered(a, weft__llvm_operand(e, a->index, true), is_wide(a));
+    weft__llvm_load_records(e, run, start_of(e, root), active_lanes(a));
+    return e->names[ref];
 }
 
 weft__word weft__llvm_access(weft__llvm *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
+    if (e->names[ref]) return e->names[ref]; // it came with its neighbours
     uint32_t root = weft__known_root(e->code, instr->args[ACCESS_ROOT]);
     if (instr->op == OP_CLEAR) {
-        clear(e, root);
+        if (!(instr->flags & FLAG_SCRATCH)) clear(e, root);
         return NULL;
     }
     access a = {e,

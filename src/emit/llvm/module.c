@@ -122,6 +122,7 @@ static void write_function(weft__llvm *e, uint32_t index, weft__text *text) {
     e->code = &e->unit->functions.items[index].code;
     e->names = WEFT__NEW(&e->arena, weft__word, e->code->count);
     e->splats = WEFT__NEW(&e->arena, weft__word, e->code->count);
+    e->runs = weft__find_runs(e->unit, e->code, &e->arena);
     if (!weft__find_uniformity(e->unit, e->code, &e->arena, &e->uniformity)) return;
     e->out = &e->body;
     bool is_kernel = index == e->unit->kernel, is_large = e->code->count > LARGEST_GANG_IN_A_LOOP;
@@ -143,7 +144,8 @@ weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft_
     e.places = WEFT__NEW(&e.arena, weft__llvm_place, unit->memories.count);
     weft__llvm_needs needs = {.most_threads = unit->cooperative ? weft__most_block_threads(unit) : 0};
     if (e.places) weft__llvm_lay_out(&e, &needs);
-    weft__text_put(text, "target triple = \"x86_64-unknown-linux-gnu\"\n\n@zero = private constant i64 0\n");
+    weft__text_put(text, "target triple = \"x86_64-unknown-linux-gnu\"\n\n");
+    weft__text_format(text, "@zero = private constant [%d x i8] zeroinitializer, align 16\n", WEFT__LLVM_ZEROS);
     write_tables(unit, text);
     for (uint32_t i = 1; i < unit->functions.count && !e.arena.failed && !e.unspelled; i++)
         if (!unit->functions.items[i].external) write_function(&e, i, text);

@@ -227,6 +227,7 @@ void weft__ptx_write_access(weft__ptx_emitter *e, weft__ref ref) {
 }
 
 void weft__ptx_write_clear(weft__ptx_emitter *e, weft__ref ref) {
+    if (e->code->instrs[ref].flags & FLAG_SCRATCH) return;
     uint32_t number = weft__touched_memory(e->code, &e->code->instrs[ref]);
     uint32_t size = (uint32_t)weft__align_up(e->unit->memories.items[number].size, 16);
     weft__ptx_operand base = base_of(e, number);

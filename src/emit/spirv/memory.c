@@ -352,6 +352,7 @@ static void close_loop(weft__spirv_emitter *e, const loop *l, weft__type type, w
 }
 
 void weft__spirv_write_clear(weft__spirv_emitter *e, weft__ref ref) {
+    if (e->code->instrs[ref].flags & FLAG_SCRATCH) return;
     uint32_t number = weft__touched_memory(e->code, &e->code->instrs[ref]), count = cell_count(e, number);
     const weft__spirv_memory *m = &e->memories[number];
     weft__id zero = weft__spirv_word(e, 0);
