@@ -33,6 +33,18 @@ static unsigned file_of(const char *name) {
 
 bool weft__library_has(const char *name) { return file_of(name) < weft__embedded_count; }
 
+static void mark_scratch(weft__unit *unit) {
+    for (uint32_t function = 1; function < unit->functions.count; function++) {
+        weft__code *code = &unit->functions.items[function].code;
+        for (weft__ref ref = 1; ref < code->count; ref++) {
+            if (code->instrs[ref].op != OP_CLEAR) continue;
+            const char *name = unit->memories.items[weft__touched_memory(code, &code->instrs[ref])].name;
+            if (name && strncmp(name, WEFT__SCRATCH_PREFIX, strlen(WEFT__SCRATCH_PREFIX)) == 0)
+                code->instrs[ref].flags |= FLAG_SCRATCH;
+        }
+    }
+}
+
 uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__library_settings *settings,
                               weft_error **error) {
     unsigned file = file_of(name);
@@ -45,7 +57,8 @@ uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__li
     weft__text_format(&source, "#define STORAGES %uu\n#define SHAPES %uu\n#define TEXTURE_UNITS %d\n",
                       settings->storages & ~(uint32_t)WEFT__EVERY_SHAPE, settings->storages & WEFT__EVERY_SHAPE,
                       settings->texture_units);
-    weft__text_format(&source, "#define TRACER %u\n#define SITE %uu\n", settings->tracer, settings->site);
+    weft__text_format(&source, "#define TRACER %u\n#define SITE %uu\n#define GANGS %d\n", settings->tracer,
+                      settings->site, settings->gangs);
     weft__text_format(&source, "#define UNFUSED32 %d\n#define UNFUSED64 %d\n#include \"%s\"\n", settings->unfused32,
                       settings->unfused64, weft__embedded_names[file]);
     if (source.failed) {
@@ -61,6 +74,7 @@ uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__li
                                                    .header_count = weft__embedded_count, .precise = true),
                                   1, &name, &function, weft__function_set_external);
     weft_module *module = b ? weft_builder_finish(b, error) : NULL;
+    if (module) mark_scratch(&module->unit);
     uint32_t imported = module ? weft__unit_import(unit, &module->unit, function, true) : 0;
     if (module && !imported) weft__fail_memory(error);
     weft_module_release(module);

@@ -8,13 +8,14 @@
 bool weft__library_has(const char *name);
 
 // What the library's source is compiled for. It sees these as the macros STORAGES, SHAPES, TEXTURE_UNITS, UNFUSED32,
-// UNFUSED64 (1 or 0), TRACER and SITE.
+// UNFUSED64 (1 or 0), TRACER, SITE and GANGS.
 typedef struct weft__library_settings {
     uint32_t storages;
     bool texture_units;
     bool unfused32, unfused64; // it must not count on fma() for floats, and for doubles
     uint32_t tracer;           // as in weft__options
     uint32_t site;             // a number for one call, which no other in its unit has
+    bool gangs;                // a warp is the lanes of SIMD registers, where what they agree on is scalar code
 } weft__library_settings;
 
 // Adds the function and all that it reaches to `unit`, and yields its number there, or 0. Its accesses are checked, and
@@ -25,5 +26,8 @@ uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__li
 // A function that the library declares with a name like this, and does not define, is the emitter's to spell. It
 // touches none of the unit's memories. Calls of it keep their order, so it may have state of its own.
 #define WEFT__NATIVE_PREFIX "native_"
+
+// A variable of the library's with a name like this need not start at zero.
+#define WEFT__SCRATCH_PREFIX "scratch_"
 
 #endif
