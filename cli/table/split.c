@@ -155,5 +155,5 @@ bool table_split(table *t, char *text) {
         t->rows = grow(t->rows, t->row_count, sizeof *t->rows);
         if (!scan_row(t, &s, &t->rows[t->row_count++])) return false;
     }
-    return true;
+    return t->row_count || FAIL("%s is empty", t->path);
 }

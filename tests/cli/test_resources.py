@@ -90,6 +90,7 @@ def test_only_the_new_image_is_printed(weft):
         ("volume<float>", "zeros:2,2,2", "out.png", "no depth"),
         ("bindless_array", "zeros:1", "out.npy", "from a program"),
         ("indirect_buffer", "zeros:1", "out.npy", "from a program"),
+        ("accel", "zeros:1", "out.npy", "from a program"),
     ],
 )
 def test_refusals_name_the_parameter(weft, kind, value, out, phrase):
