@@ -114,7 +114,8 @@ void coincident_triangles_are_hit(void **state) {
     answer answers[2];
     trace(*state, &w, rays, 2, answers);
     free_world(&w);
-    assert_true(answers[0].any && answers[0].closest.prim < COUNT && answers[0].closest.committed_ray_t == 1);
+    assert_true(answers[0].any && answers[0].closest.prim < COUNT &&
+                fabsf(answers[0].closest.committed_ray_t - 1) < 1e-5f);
     expect_miss(&answers[1]);
 }
 
