@@ -47,9 +47,9 @@ int test_again_on_every_device(const char *suite, const struct CMUnitTest *tests
 int test_on_device(const char *backend, const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ON_DEVICE(backend, suite, tests) test_on_device(backend, suite, tests, TEST_COUNT(tests))
 
-// For rays. The first is every device with the portable tracer. The second is "embree/name" and "ray_queries/name",
-// which takes the software driver that scripts/setup fetches if no other has them. The third is both, and
-// WEFT_TRACER=portable or native picks one. Call them before any device is opened.
+// For rays. The first is every device with the portable tracer. The second is "embree/name", "embree4/name" and
+// "ray_queries/name", for the last two of which the program may start again, and run only that suite. The third is
+// both, and WEFT_TRACER=portable or native picks one.
 int test_on_portable_tracers(const char *suite, const struct CMUnitTest *tests, size_t count);
 int test_on_native_tracers(const char *suite, const struct CMUnitTest *tests, size_t count);
 int test_on_every_tracer(const char *suite, const struct CMUnitTest *tests, size_t count);

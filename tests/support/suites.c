@@ -3,15 +3,16 @@
 
 #include "support/harness.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <ftw.h>
 #include <glob.h>
 #include <limits.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { NAME_SIZE = 160, OPEN_FOLDERS = 16 };
@@ -42,6 +43,9 @@ static weft_device *reference;
 static bool is_repeat;      // of a suite, in another mode
 static bool is_portable;    // the tracer that devices are opened with
 static weft_error *absence; // why the suite that is running has no device
+
+// The one suite to run, on one tracer, in a process that run_in_child() started.
+static const char *child_suite(void) { return getenv("WEFT_TEST_CHILD_SUITE"); }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
     (void)status, (void)kind, (void)walk;
@@ -172,6 +176,7 @@ static int run_opened(const char *backend, weft_device *device, bool required, c
 }
 
 static int run_on(const char *backend, bool required, const char *suite, const struct CMUnitTest *tests, size_t count) {
+    if (child_suite()) return 0;
     test_directory();
     weft_device *device =
         weft_device_create(NULL, WEFT_DEVICE_DESC(.name = backend, .portable_tracer = is_portable), &absence);
@@ -234,14 +239,8 @@ static bool is_left_out(const char *tracers) {
     return setting && *setting && strcmp(setting, tracers) != 0;
 }
 
-// The fetched driver needs its own C++ runtime, and a process keeps whichever it loads first.
-static void load_fetched_runtime(void) {
-    if (is_wanted("vulkan") && !is_left_out("native")) dlopen("build/conda/lib/libstdc++.so.6", RTLD_LAZY);
-}
-
 int test_on_portable_tracers(const char *suite, const struct CMUnitTest *tests, size_t count) {
     if (is_left_out("portable")) return 0;
-    load_fetched_runtime();
     is_portable = true;
     int failed = test_on_every_device(suite, tests, count);
     is_portable = false;
@@ -250,8 +249,6 @@ int test_on_portable_tracers(const char *suite, const struct CMUnitTest *tests, 
 
 // NULL, with an `absence`, unless the device has a tracer of its own.
 static weft_device *open_with_tracer(const char *backend) {
-    weft_error_release(absence);
-    absence = NULL;
     weft_device *device = weft_device_open(backend, &absence);
     if (!device || weft_device_query(device, WEFT_CAP_RAY_TRACER) != WEFT_TRACER_PORTABLE) return device;
     weft_device_release(device);
@@ -259,25 +256,52 @@ static weft_device *open_with_tracer(const char *backend) {
     return NULL;
 }
 
+// What scripts/setup fetches has its own versions of the system's libraries, and a process keeps whichever it loads
+// first. So the program starts again, with `variable` naming the file that matches `pattern`.
+static int run_in_child(const char *label, const char *backend, const char *variable, const char *pattern,
+                        const char *suite, const struct CMUnitTest *tests, size_t count) {
+    glob_t found = {0};
+    if (glob(pattern, 0, NULL, &found)) {
+        printf("%s on %s is skipped: scripts/setup fetches it only with conda or mamba\n", suite, label);
+        return run_suite(label, suite, tests, count, NULL, skip_for_absence);
+    }
+    char settings[3][PATH_MAX], program[PATH_MAX] = "";
+    snprintf(settings[0], PATH_MAX, "%s=%s", variable, found.gl_pathv[0]);
+    snprintf(settings[1], PATH_MAX, "WEFT_TEST_DEVICES=%s", backend);
+    snprintf(settings[2], PATH_MAX, "WEFT_TEST_CHILD_SUITE=%s", suite);
+    globfree(&found);
+    char *words[] = {"env", settings[0], settings[1], settings[2], program, NULL};
+    pid_t child;
+    int status = -1;
+    fflush(NULL);
+    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0 &&
+        !posix_spawnp(&child, words[0], NULL, NULL, words, environ))
+        waitpid(child, &status, 0);
+    return status != 0;
+}
+
+// A sanitizer has loaded the system's C++ runtime before the program starts.
+static int run_on_embrees(const char *suite, const struct CMUnitTest *tests, size_t count) {
+    int failed =
+        run_opened(child_suite() ? "embree4" : "embree", open_with_tracer("cpu"), child_suite(), suite, tests, count);
+    if (child_suite() || sanitized) return failed;
+    return failed |
+           run_in_child("embree4", "cpu", "WEFT_EMBREE", "build/conda/lib/libembree4.so.4", suite, tests, count);
+}
+
 static int run_on_ray_queries(const char *suite, const struct CMUnitTest *tests, size_t count) {
     weft_device *device = open_with_tracer("vulkan");
-    glob_t fetched = {0};
-    bool takes_fetched = !device && !glob("build/conda/share/vulkan/icd.d/lvp_icd*.json", 0, NULL, &fetched);
-    if (takes_fetched) {
-        setenv("VK_DRIVER_FILES", fetched.gl_pathv[0], 1); // which the loader prefers to VK_ICD_FILENAMES
-        device = open_with_tracer("vulkan");
-    }
-    int failed = run_opened("ray_queries", device, takes_fetched, suite, tests, count);
-    if (takes_fetched) unsetenv("VK_DRIVER_FILES");
-    globfree(&fetched);
-    return failed;
+    if (device || child_suite()) return run_opened("ray_queries", device, true, suite, tests, count);
+    weft_error_release(absence);
+    absence = NULL;
+    return run_in_child("ray_queries", "vulkan", "VK_DRIVER_FILES", "build/conda/share/vulkan/icd.d/lvp_icd*.json",
+                        suite, tests, count);
 }
 
 int test_on_native_tracers(const char *suite, const struct CMUnitTest *tests, size_t count) {
-    if (is_left_out("native")) return 0;
-    load_fetched_runtime();
+    if (is_left_out("native") || (child_suite() && strcmp(child_suite(), suite) != 0)) return 0;
     test_directory();
-    int failed = is_wanted("cpu") && run_opened("embree", open_with_tracer("cpu"), false, suite, tests, count);
+    int failed = is_wanted("cpu") && run_on_embrees(suite, tests, count);
     return failed | (is_wanted("vulkan") && run_on_ray_queries(suite, tests, count));
 }
 
@@ -300,6 +324,7 @@ int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t c
 }
 
 int test_once(const char *suite, const struct CMUnitTest *tests, size_t count) {
+    if (child_suite()) return 0;
     test_directory();
     return run_suite("", suite, tests, count, NULL, NULL);
 }

@@ -34,6 +34,29 @@ weft__embree *weft__embree_open(const weft__search *search, weft__x86_level leve
                                 weft_error **error);
 void weft__embree_close(weft__embree *embree); // which may be NULL
 
+// ---- plugs.c ----
+// Embree's robust mode lets no ray through a shared edge. But it rounds each edge in its own way, so those round a
+// vertex can miss each other by a unit in the last place, and about one in 500 of the rays aimed there slips through.
+// So each vertex that triangles may surround gets a plug: a small triangle that is never hit, but tells of the rays
+// that come near. One that passes within rounding of the vertex hits the plug's owner, a triangle there, in its corner.
+
+enum { WEFT__EMBREE_SPARE_BYTES = 16 }; // that Embree may read past the end of a buffer
+
+typedef struct weft__embree_mesh {
+    const float (*points)[3];
+    const uint32_t *indices; // `point_count` for a triangle that nothing may hit
+    uint32_t point_count, count;
+
+    float (*plugs)[3][3];
+    uint32_t *plug_indices; // 0, 1, 2 and so on
+    uint32_t *owners;       // for each plug, an index into `indices`
+    uint32_t plug_count;
+} weft__embree_mesh;
+
+// Sets the last four members. Their arrays stay where they are if the count does. False if memory ran out.
+bool weft__embree_place_plugs(weft__embree_mesh *mesh);
+void weft__embree_free_plugs(weft__embree_mesh *mesh);
+
 // ---- scene.c ----
 
 // What a query is told of a hit. embree.weft has the same numbers.
@@ -76,5 +99,8 @@ uintptr_t weft__embree_import(const char *name);
 
 // The callback of a geometry whose user data is its weft_aabbs.
 void weft__embree_meet_box(const RTCIntersectFunctionNArguments *args);
+
+// The filter of the plugs' geometry, whose user data is their weft__embree_mesh.
+void weft__embree_meet_plug(const RTCFilterFunctionNArguments *args);
 
 #endif

@@ -1,4 +1,4 @@
-// Building. A shape is one of Embree's scenes with one geometry, and a scene instances those.
+// Building. A shape is one of Embree's scenes, with one geometry and a mesh's plugs, and a scene instances those.
 #include "backends/cpu/embree/embree.h"
 
 #include "base/number.h"
@@ -7,20 +7,20 @@
 #include <math.h>
 #include <weft/ray.h>
 
-// In every version. Robust is what makes a mesh watertight.
+// In every version. Robust keeps rays from slipping through edges.
 enum { SCENE_FLAGS = RTC_SCENE_FLAG_ROBUST | RTC_SCENE_FLAG_CONTEXT_FILTER_FUNCTION };
-enum { SPARE_BYTES = 16 }; // that Embree may read past the end of a buffer
 
 typedef struct shape {
     weft__traceable base;
     const weft__embree *embree;
     RTCScene handle;
-    RTCGeometry geometry;
+    RTCGeometry geometry, plugs;
     weft__shape_kind kind;
     uint32_t point_count, count;
     float *points;
     uint32_t *indices; // `point_count` for a primitive that nothing may hit, which Embree then leaves out
     uint8_t *neighbours;
+    weft__embree_mesh mesh;
 
     // Embree refits in place, and scenes still hold the last build. So a refit takes over the one before that.
     _Atomic(weft__traceable *) spare;
@@ -55,6 +55,8 @@ static void destroy_shape(weft__traceable *base) {
     shape *s = (shape *)base;
     if (s->handle) s->embree->ReleaseScene(s->handle);
     if (s->geometry) s->embree->ReleaseGeometry(s->geometry);
+    if (s->plugs) s->embree->ReleaseGeometry(s->plugs);
+    weft__embree_free_plugs(&s->mesh);
     weft__traceable_release(s->spare);
     weft__free(s->points);
     weft__free(s->indices);
@@ -112,6 +114,42 @@ static void describe_geometry(const shape *s) {
 // Embree refits only triangles, and only in a scene of the low quality.
 static bool is_refitted(const weft__shape_desc *desc) { return desc->allow_update && desc->kind == SHAPE_TRIANGLES; }
 
+static uint32_t quality_of(const weft__shape_desc *desc) {
+    return is_refitted(desc)  ? RTC_BUILD_QUALITY_REFIT
+           : desc->fast_build ? RTC_BUILD_QUALITY_LOW
+                              : RTC_BUILD_QUALITY_MEDIUM;
+}
+
+static bool add_plugs(shape *s, const weft__shape_desc *desc) {
+    const weft__embree *embree = s->embree;
+    s->mesh = (weft__embree_mesh){(const float(*)[3])s->points, s->indices, s->point_count, .count = s->count};
+    s->plugs = embree->NewGeometry(embree->device, RTC_GEOMETRY_TYPE_TRIANGLE);
+    if (!s->plugs) return false;
+    embree->SetGeometryMask(s->plugs, UINT32_MAX);
+    embree->SetGeometryBuildQuality(s->plugs, quality_of(desc));
+    embree->SetGeometryUserData(s->plugs, &s->mesh);
+    embree->SetGeometryIntersectFilterFunction(s->plugs, weft__embree_meet_plug);
+    embree->SetGeometryOccludedFilterFunction(s->plugs, weft__embree_meet_plug);
+    embree->AttachGeometryByID(s->handle, s->plugs, 1);
+    return true;
+}
+
+static bool commit_plugs(shape *s, const weft__shape_desc *desc) {
+    const weft__embree *embree = s->embree;
+    weft__embree_mesh *mesh = &s->mesh;
+    uint32_t old_count = s->plugs ? mesh->plug_count : UINT32_MAX;
+    if ((!s->plugs && !add_plugs(s, desc)) || !weft__embree_place_plugs(mesh)) return false;
+    if (mesh->plug_count != old_count) {
+        embree->SetSharedGeometryBuffer(s->plugs, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, mesh->plugs, 0,
+                                        sizeof **mesh->plugs, 3 * (size_t)mesh->plug_count);
+        embree->SetSharedGeometryBuffer(s->plugs, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, mesh->plug_indices, 0,
+                                        3 * sizeof(uint32_t), mesh->plug_count);
+    }
+    embree->UpdateGeometryBuffer(s->plugs, RTC_BUFFER_TYPE_VERTEX, 0);
+    embree->CommitGeometry(s->plugs);
+    return true;
+}
+
 static shape *create_shape(const weft__embree *embree, const weft__shape_desc *desc) {
     static const uint32_t types[] = {[SHAPE_TRIANGLES] = RTC_GEOMETRY_TYPE_TRIANGLE,
                                      [SHAPE_BOXES] = RTC_GEOMETRY_TYPE_USER,
@@ -127,21 +165,18 @@ static shape *create_shape(const weft__embree *embree, const weft__shape_desc *d
                  .point_count = desc->kind == SHAPE_BOXES ? desc->count : desc->point_count,
                  .count = desc->count};
     weft__references_init(&s->base.references);
-    s->points = weft__allocate(sizeof(float) * floats_in(s->kind) * s->point_count + SPARE_BYTES);
-    s->indices = weft__allocate(sizeof(uint32_t) * indices_in(s->kind) * s->count + SPARE_BYTES);
-    s->neighbours = weft__allocate((s->kind == SHAPE_LINEAR ? s->count : 0) + SPARE_BYTES);
+    s->points = weft__allocate(sizeof(float) * floats_in(s->kind) * s->point_count + WEFT__EMBREE_SPARE_BYTES);
+    s->indices = weft__allocate(sizeof(uint32_t) * indices_in(s->kind) * s->count + WEFT__EMBREE_SPARE_BYTES);
+    s->neighbours = weft__allocate((s->kind == SHAPE_LINEAR ? s->count : 0) + WEFT__EMBREE_SPARE_BYTES);
     s->handle = embree->NewScene(embree->device);
     s->geometry = embree->NewGeometry(embree->device, types[s->kind]);
     if (!s->points || !s->indices || !s->neighbours || !s->handle || !s->geometry) {
         destroy_shape(&s->base);
         return NULL;
     }
-    bool is_low = desc->fast_build || is_refitted(desc);
     embree->SetSceneFlags(s->handle, SCENE_FLAGS | (is_refitted(desc) ? RTC_SCENE_FLAG_DYNAMIC : 0));
-    embree->SetSceneBuildQuality(s->handle, is_low ? RTC_BUILD_QUALITY_LOW : RTC_BUILD_QUALITY_MEDIUM);
-    embree->SetGeometryBuildQuality(s->geometry, is_refitted(desc) ? RTC_BUILD_QUALITY_REFIT
-                                                 : is_low          ? RTC_BUILD_QUALITY_LOW
-                                                                   : RTC_BUILD_QUALITY_MEDIUM);
+    embree->SetSceneBuildQuality(s->handle, is_refitted(desc) ? RTC_BUILD_QUALITY_LOW : quality_of(desc));
+    embree->SetGeometryBuildQuality(s->geometry, quality_of(desc));
     describe_geometry(s);
     if (s->count) embree->AttachGeometryByID(s->handle, s->geometry, 0);
     return s;
@@ -168,6 +203,10 @@ weft__traceable *weft__embree_build_shape(const weft__embree *embree, const weft
     if (copy_primitives(s, desc, reader)) embree->UpdateGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_INDEX, 0);
     if (s->kind != SHAPE_BOXES) embree->UpdateGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_VERTEX, 0);
     embree->CommitGeometry(s->geometry);
+    if (s->kind == SHAPE_TRIANGLES && !commit_plugs(s, desc)) {
+        destroy_shape(&s->base);
+        return finish(embree, NULL, mode, error);
+    }
     embree->CommitScene(s->handle);
     if (before) weft__retain(&before->references);
     s->spare = before;

@@ -28,9 +28,13 @@ typedef struct gang_hits {
     float t[LANES];
 } gang_hits;
 
+// Distances that differ by less than this share may be the same but for rounding.
+static const float slack = 1e-5f;
+
 // The rows of a packet.
 #define RAY_ROW(member) (offsetof(RTCRay, member) / sizeof(float))
-#define HIT_ROW(member) ((sizeof(RTCRay) + offsetof(RTCHit, member)) / sizeof(float))
+#define IN_HIT(member) (offsetof(RTCHit, member) / sizeof(float))
+#define HIT_ROW(member) (sizeof(RTCRay) / sizeof(float) + IN_HIT(member))
 enum { PACKET_ROWS = HIT_ROW(instID) + 4 };
 
 typedef struct candidate {
@@ -46,6 +50,9 @@ typedef struct search {
     } context;
     RTCIntersectArguments arguments;
     const weft__embree_scene *scene;
+
+    const gang_rays *rays;
+    gang_hits *hits; // where plugs leave what they find
 
     // For a query.
     bool is_query;
@@ -97,6 +104,8 @@ INLINE void fill_packet(uint32_t *packet, size_t width, const gang_rays *rays, i
     memcpy(packet + RAY_ROW(tnear) * width, rays->t_min + first, bytes);
     memcpy(packet + RAY_ROW(tfar) * width, rays->t_max + first, bytes);
     memcpy(packet + RAY_ROW(mask) * width, rays->mask + first, bytes);
+    static const uint32_t lanes[LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    memcpy(packet + RAY_ROW(id) * width, lanes + first, bytes);
     memset(packet + RAY_ROW(time) * width, 0, bytes);
     memset(packet + RAY_ROW(flags) * width, 0, bytes);
     memset(packet + HIT_ROW(geomID) * width, 0xFF, bytes);
@@ -107,7 +116,7 @@ INLINE void fill_packet(uint32_t *packet, size_t width, const gang_rays *rays, i
 static void apply_masks(const RTCFilterFunctionNArguments *args) {
     const weft__embree_scene *scene = ((const search *)args->context)->scene;
     const uint32_t *masks = (const uint32_t *)args->ray + RAY_ROW(mask) * args->N;
-    const uint32_t *instances = (const uint32_t *)args->hit + offsetof(RTCHit, instID) / sizeof(float) * args->N;
+    const uint32_t *instances = (const uint32_t *)args->hit + IN_HIT(instID) * args->N;
     for (uint32_t i = 0; i < args->N; i++)
         if (args->valid[i] && !(scene->instances[instance_of(scene, instances[i])].mask & masks[i])) args->valid[i] = 0;
 }
@@ -139,6 +148,8 @@ INLINE void trace_packet(const weft__embree_scene *scene, const gang_rays *rays,
         needs_filter |= valid[i] && !(rays->mask[first + i] & scene->every_mask);
     search s;
     s.scene = scene;
+    s.rays = rays;
+    s.hits = hits;
     s.is_query = false;
     call(&s, any_hit ? &scene->embree->occluded : &scene->embree->intersect, width > 1 ? valid : NULL, packet,
          needs_filter ? apply_masks : NULL,
@@ -148,6 +159,8 @@ INLINE void trace_packet(const weft__embree_scene *scene, const gang_rays *rays,
         size_t i = __builtin_ctz(lanes), lane = first + i;
         float t = weft__bits_float(packet[RAY_ROW(tfar) * width + i]);
         if (any_hit ? t >= 0 : packet[HIT_ROW(geomID) * width + i] == UINT32_MAX) continue;
+        // What a plug found stands only if the ray went on past its vertex.
+        if (hits->find[lane] && t > hits->t[lane] * (1 + slack)) continue;
         hits->find[lane] = FOUND_OPAQUE;
         if (any_hit) continue;
         hits->inst[lane] = instance_of(scene, packet[HIT_ROW(instID) * width + i]);
@@ -199,9 +212,6 @@ static void trace_any(const void *rays, void *hits, uint32_t running) { trace_ga
 // Embree cannot pause for a handler. So candidates are put in order, by distance first, and each traversal finds the
 // one after the last. It looks only between that and the best so far.
 
-// Embree's own tests of distance must not hide a tie.
-static const float slack = 1e-5f;
-
 static bool precedes(candidate a, candidate b) {
     return a.t != b.t ? a.t < b.t : a.inst != b.inst ? a.inst < b.inst : a.prim < b.prim;
 }
@@ -212,7 +222,7 @@ static bool consider(search *s, RTCRay *ray, candidate c) {
     if (!precedes(s->after, c) || !precedes(c, s->best)) return false;
     if (c.inst == s->after.inst && c.prim == s->after.prim && c.t <= s->after.t * (1 + slack)) return false;
     s->best = c;
-    ray->tfar = c.t * (1 + slack);
+    ray->tfar = c.t * (1 + slack); // so that Embree hides no tie
     return true;
 }
 
@@ -273,6 +283,56 @@ static void find_next(const gang_rays *rays, gang_hits *hits, int lane) {
 static void trace_next(const void *rays, void *hits, uint32_t running) {
     memset(hits, 0, sizeof(gang_hits));
     for (; running; running &= running - 1) find_next(rays, hits, __builtin_ctz(running));
+}
+
+// ---- Plugs ----
+
+// The t at which ray `i` of a packet passes within rounding of the vertex, or a NaN.
+static float pass_vertex(const float *packet, size_t width, size_t i, const float *vertex) {
+    const double reach = 0x1p-20; // of the distance
+    double to[3], way[3], along = 0, speed = 0, aside = 0;
+    for (size_t axis = 0; axis < 3; axis++) {
+        to[axis] = (double)vertex[axis] - packet[(RAY_ROW(org_x) + axis) * width + i];
+        way[axis] = packet[(RAY_ROW(dir_x) + axis) * width + i];
+        along += to[axis] * way[axis];
+        speed += way[axis] * way[axis];
+    }
+    double t = along / speed;
+    for (size_t axis = 0; axis < 3; axis++) aside += (to[axis] - t * way[axis]) * (to[axis] - t * way[axis]);
+    return aside <= reach * reach * t * along ? (float)t : NAN;
+}
+
+static void note_corner(const search *s, uint32_t lane, candidate c, float u, float v) {
+    gang_hits *hits = s->hits;
+    if (!(s->scene->instances[c.inst].mask & s->rays->mask[lane])) return;
+    if (!(c.t >= s->rays->t_min[lane] && c.t <= s->rays->t_max[lane])) return;
+    if (hits->find[lane] && c.t >= hits->t[lane]) return;
+    hits->inst[lane] = c.inst;
+    hits->prim[lane] = c.prim;
+    hits->u[lane] = u;
+    hits->v[lane] = v;
+    hits->find[lane] = FOUND_OPAQUE;
+    hits->t[lane] = c.t;
+}
+
+void weft__embree_meet_plug(const RTCFilterFunctionNArguments *args) {
+    search *s = args->context;
+    const weft__embree_mesh *mesh = args->geometryUserPtr;
+    for (size_t i = 0; i < args->N; i++) {
+        if (!args->valid[i]) continue;
+        args->valid[i] = 0;
+        const uint32_t *hit = (const uint32_t *)args->hit + i;
+        uint32_t owner = mesh->owners[hit[IN_HIT(primID) * args->N]];
+        candidate c = {pass_vertex(args->ray, args->N, i, mesh->points[mesh->indices[owner]]),
+                       instance_of(s->scene, hit[IN_HIT(instID) * args->N]), owner / 3};
+        float u = owner % 3 == 1 ? 1 : 0, v = owner % 3 == 2 ? 1 : 0;
+        if (!s->is_query) {
+            note_corner(s, ((const uint32_t *)args->ray)[RAY_ROW(id) * args->N + i], c, u, v);
+        } else if (consider(s, args->ray, c)) {
+            s->u = u;
+            s->v = v;
+        }
+    }
 }
 
 uintptr_t weft__embree_import(const char *name) {
