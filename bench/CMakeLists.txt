@@ -56,6 +56,10 @@ if(ispc AND NOT ispc STREQUAL "none" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64
     target_compile_definitions(weft_bench PRIVATE HAS_ISPC)
 endif()
 
+if(TARGET weft_python)
+    add_dependencies(weft_bench weft_python)
+endif()
+
 # ---- CUDA ----
 
 find_package(CUDAToolkit 11.5 QUIET)

@@ -168,19 +168,13 @@ static size_t read_answer(const trial *t, const char *subject, const char *peer_
 }
 
 static void run_peers(const options *chosen, const trial *t) {
-    const char *python = getenv("PYTHON");
     char length[16], rounds[16], threads[16], answer[LINE];
     snprintf(length, sizeof length, "%u", t->length);
     snprintf(rounds, sizeof rounds, "%zu", t->rounds);
     snprintf(threads, sizeof threads, "%u", (unsigned)weft_device_query(t->device, WEFT_CAP_COMPUTE_UNITS));
-    const char *arguments[] = {python && *python ? python : "build/venv/bin/python",
-                               SCRIPT,
-                               t->is_gpu ? "gpu" : threads,
-                               length,
-                               rounds,
-                               chosen->brief ? "brief" : "full",
-                               t->folder.path,
-                               NULL};
+    const char *arguments[] = {python_program(), SCRIPT, t->is_gpu ? "gpu" : threads,
+                               length,           rounds, chosen->brief ? "brief" : "full",
+                               t->folder.path,   NULL};
     settle();
     if (!run_program(arguments, answer, sizeof answer)) report_skip("the peers of arrays", answer);
     for (size_t i = 0; i < COUNT_OF(peer_names); i++) {

@@ -81,6 +81,8 @@ void settle(void);
 // Yields whether it succeeded, and the last line that it printed or else why it failed. `arguments` ends with NULL.
 bool run_program(const char *const *arguments, char *last_line, size_t size);
 
+const char *python_program(void); // $PYTHON, or else that of build/venv
+
 typedef struct temporary_folder {
     char path[32];
 } temporary_folder;

@@ -45,6 +45,11 @@ bool run_program(const char *const *arguments, char *last_line, size_t size) {
     return status == 0;
 }
 
+const char *python_program(void) {
+    const char *chosen = getenv("PYTHON");
+    return chosen && *chosen ? chosen : "build/venv/bin/python";
+}
+
 temporary_folder make_folder(void) {
     temporary_folder folder = {"/tmp/weft-bench-XXXXXX"};
     if (!mkdtemp(folder.path)) die("cannot make a folder in /tmp: %s", strerror(errno));

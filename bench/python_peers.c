@@ -12,11 +12,6 @@
 static const char *const names[] = {"Warp", "Taichi", "Dr.Jit", "Numba"};
 enum { PEER_COUNT = COUNT_OF(names), LINE = 256 };
 
-static const char *python(void) {
-    const char *chosen = getenv("PYTHON");
-    return chosen && *chosen ? chosen : "build/venv/bin/python";
-}
-
 static void write_inputs(const contest *c, const temporary_folder *folder) {
     for (size_t i = 0; i < c->input_count; i++) {
         const contents *input = &c->problem.inputs[i];
@@ -50,7 +45,8 @@ static void measure_peer(const options *chosen, contest *c, const char *name, co
     snprintf(count, sizeof count, "%zu", c->problem.output.count);
     snprintf(what, sizeof what, "%s in %s", c->workload->name, name);
     const char *rounds = chosen->quick ? "1" : chosen->brief ? "3" : "9";
-    const char *arguments[] = {python(), SCRIPT, name, c->workload->name, size, count, rounds, folder->path, NULL};
+    const char *arguments[] = {python_program(), SCRIPT,       name, c->workload->name, size, count,
+                               rounds,           folder->path, NULL};
     settle();
     double time = run_program(arguments, answer, sizeof answer) ? strtod(answer, NULL) : 0;
     if (time <= 0) {
@@ -68,7 +64,8 @@ void measure_python_peers(const options *chosen, weft_device *device, const peer
     bool present[PEER_COUNT], any = false;
     for (size_t i = 0; i < PEER_COUNT; i++) {
         char details[LINE];
-        any |= present[i] = run_program((const char *[]){python(), SCRIPT, names[i], NULL}, details, sizeof details);
+        any |= present[i] =
+            run_program((const char *[]){python_program(), SCRIPT, names[i], NULL}, details, sizeof details);
         if (present[i]) {
             printf("  %s: %s\n", names[i], details);
             record_text(names[i], "Details", details);

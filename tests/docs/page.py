@@ -155,6 +155,10 @@ class Page:
             await import('./{name}');
             return printed;""")
 
+    def check_python(self, block):
+        self.environment["PYTHONPATH"] = str(self.build / "python")
+        return self.run(sys.executable, self.save("sample.py", block.surrounded()))
+
     def check_ir(self, block):
         return self.run(self.build / "tests/docs/docs_parse_ir", block.text)
 

@@ -1,0 +1,37 @@
+# The extension of the Python package. pip starts here; the tests and the benchmark add this folder to the main build.
+cmake_minimum_required(VERSION 3.18)
+if(NOT TARGET weft)
+    project(weft_python LANGUAGES C)
+    add_subdirectory(.. library EXCLUDE_FROM_ALL)
+    find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+else()
+    find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+    if(NOT Python_FOUND)
+        message(WARNING "The Python package is not built: it needs Python 3.11 or later, with its headers")
+        return()
+    endif()
+endif()
+
+# The library is linked in and hidden, so the extension is one file, and never mixes with another libweft.
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+add_library(weft_python MODULE ${sources})
+target_include_directories(weft_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_compile_definitions(weft_python PRIVATE Py_LIMITED_API=0x030B0000)
+target_link_libraries(weft_python PRIVATE weft::weft_static)
+target_link_options(weft_python PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(weft_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so C_STANDARD 11
+                                             C_VISIBILITY_PRESET hidden)
+
+if(SKBUILD)
+    install(TARGETS weft_python LIBRARY DESTINATION weft)
+else()
+    # A package to import with PYTHONPATH=build/python, in which edits to the Python files show at once.
+    set(package ${PROJECT_BINARY_DIR}/python/weft)
+    set_target_properties(weft_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+    file(MAKE_DIRECTORY ${package})
+    file(GLOB files CONFIGURE_DEPENDS weft/*.py weft/*.pyi weft/py.typed)
+    foreach(file IN LISTS files)
+        get_filename_component(name ${file} NAME)
+        file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+    endforeach()
+endif()

@@ -1,0 +1,115 @@
+"""Functions of lazy arrays. Each also takes numbers, and whatever weft.array() does."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from . import _native
+from ._array import Array, applied, array, built, elementwise, handle_of, operand
+
+_LANGUAGES = {"c": 0, "javascript": 1}
+
+
+def sqrt(x: object) -> Array:
+    return elementwise("sqrt", x)
+
+
+def sin(x: object) -> Array:
+    return elementwise("sin", x)
+
+
+def cos(x: object) -> Array:
+    return elementwise("cos", x)
+
+
+def tan(x: object) -> Array:
+    return elementwise("tan", x)
+
+
+def exp(x: object) -> Array:
+    return elementwise("exp", x)
+
+
+def log(x: object) -> Array:
+    return elementwise("log", x)
+
+
+def floor(x: object) -> Array:
+    return elementwise("floor", x)
+
+
+def minimum(x: object, y: object) -> Array:
+    """If one is NaN it gives the other, and so does maximum()."""
+    return elementwise("min", x, y)
+
+
+def maximum(x: object, y: object) -> Array:
+    return elementwise("max", x, y)
+
+
+def clamp(x: object, low: object, high: object) -> Array:
+    return elementwise("clamp", x, low, high)
+
+
+def where(condition: object, if_true: object, if_false: object) -> Array:
+    return elementwise("select", condition, if_true, if_false)
+
+
+def dot(x: object, y: object) -> Array:
+    """Over the lanes of each row."""
+    return applied("dot", [operand(x, row=True), operand(y, row=True)])
+
+
+def norm(x: object) -> Array:
+    """The Euclidean length of each row."""
+    return applied("length", [operand(x, row=True)])
+
+
+def gather(ids: object, x: object) -> Array:
+    """Row ids[r] of x, or zeros if that is negative or past the end."""
+    rows, table = array(ids), array(x)
+    return applied("gather", [rows, table], bool(table._lanes))
+
+
+def interleave(*arrays: object) -> Array:
+    """Their lanes side by side."""
+    return applied("interleave", [operand(each) for each in arrays], has_lanes=True)
+
+
+def sequence(length: int, start: int = 0, step: int = 1) -> Array:
+    """int32 rows of start + r * step."""
+    return applied("sequence", [length, start, step])
+
+
+def fround(x: object) -> Array:
+    """For float64 data with n numbers to a row, their n nearest float32 values and then their n remainders."""
+    source = array(x)
+    return built(_native.array_apply("fround", (source._doubles or source._handle,)), [source])
+
+
+def apply(operation: str, *operands: object) -> Array:
+    """Any of the library's operations by name, such as "segmentedMap", under its own rules for types and sizes."""
+    return fround(*operands) if operation == "fround" else applied(operation, [operand(each) for each in operands])
+
+
+def parse(text: str, /, **names: object) -> Array:
+    """An expression as `weft eval` reads it, under the library's own rules for types and sizes."""
+    values = {name: operand(value) for name, value in names.items()}
+    bindings = tuple((name, getattr(value, "_doubles", None) or handle_of(value)) for name, value in values.items())
+    return built(_native.array_parse(text, bindings), list(values.values()))
+
+
+class RowFunction:
+    """A function in the C dialect or JavaScript. Calling it maps it over rows, fused like a built-in operation."""
+
+    def __init__(self, source: str, name: str | None = None, language: Literal["c", "javascript"] = "c") -> None:
+        if language not in _LANGUAGES:
+            raise ValueError(f"language must be 'c' or 'javascript', not {language!r}")
+        self._arguments = (source, name, language)
+        self._handle = _native.row_function_create(source, name, _LANGUAGES[language])
+
+    def __call__(self, *operands: object) -> Array:
+        return applied(self._handle, [operand(each) for each in operands])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments

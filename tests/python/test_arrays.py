@@ -1,0 +1,168 @@
+"""Lazy arrays, against NumPy. Most run on interp, which compiles nothing."""
+
+import gc
+import pickle
+import weakref
+
+import numpy as np
+import pytest
+from kernels import floats, saxpy
+
+import weft
+
+ROWS = np.arange(1, 13, dtype=np.float32).reshape(4, 3) * floats(1, -2, 0.5)
+WHOLE = np.array([7, -3, 0, 12], np.int32)
+
+
+def assert_same(lazy, expected):
+    result = lazy.evaluate("interp").numpy()
+    assert lazy.shape == result.shape == np.shape(expected)
+    assert result.dtype == lazy.dtype
+    np.testing.assert_allclose(result, expected, rtol=1e-6)
+
+
+def test_an_expression_and_its_reduction_on_every_device(device):
+    a = weft.array(ROWS, device=device)
+    result = abs(a) * 2 - a.sum(axis=0)
+    assert result.device is weft.Device(device)
+    assert np.asarray(result).tolist() == (abs(ROWS) * 2 - ROWS.sum(axis=0)).tolist()
+    assert np.from_dlpack(result, device="cpu").tolist() == result.numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 - (a + 2) * -a / 4",
+        "2 / a + abs(a) ** 1.5 + 2**i[:, None]",
+        "ROWS + a * [1, 2, 3] + a * ROWS[0]",
+        "i / 2 + i * 0.5 + 3 / (i + 100)",
+        "i * i - 5",
+        "(a < 2) + (a <= 2) * 2 + (a > 2) * 4 + (a >= 2) * 8 + (a == 4) * 16 + (4 != a) * 32",
+        "a / a[:, 0][:, None] + a[:, 1:2]",
+        "a[..., [2, -3]] + a[:, ::-2]",
+        "a - a.mean(axis=0) + a.min(axis=0) * a.max(0)",
+        "a.sum() + a.mean() * a.min() - a.max()",
+        "i - i.min() + i.sum() + i.cumsum() + i.max(axis=0)",
+        "a.cumsum(axis=0)",
+        "np.sum(a) + np.max(i)",
+        "a.astype(np.int16)",
+        "cube - cube.mean(axis=(0, 1))",
+        "cube[..., 1]",
+        "i * float('inf') > 1e30",
+    ],
+)
+def test_operators_give_what_numpy_gives(text):
+    inputs = {"a": ROWS, "i": WHOLE, "cube": ROWS.reshape(2, 2, 3)}
+    with np.errstate(all="ignore"):
+        expected = eval(text.replace("2**", "2.0**"), globals(), inputs)
+    assert_same(eval(text, globals(), {name: weft.array(data) for name, data in inputs.items()}), expected)
+
+
+def test_functions():
+    a, i = weft.array(ROWS), weft.array(WHOLE)
+    for name in ("sqrt", "sin", "cos", "tan", "exp", "log", "floor"):
+        assert_same(getattr(weft, name)(abs(a)), getattr(np, name)(abs(ROWS)))
+    assert_same(weft.minimum(i, 0.5) + weft.maximum(i, 1), np.minimum(WHOLE, 0.5) + np.maximum(WHOLE, 1))
+    assert_same(weft.clamp(a, -5, 3), ROWS.clip(-5, 3))
+    assert_same(weft.where(a > 0, a, 0), np.where(ROWS > 0, ROWS, 0))
+    assert_same(weft.dot(a, [1, 2, 3]) + weft.norm(a), ROWS @ [1, 2, 3] + np.linalg.norm(ROWS, axis=1))
+    assert_same(weft.gather([3, 0, 9], a), [ROWS[3], ROWS[0], [0, 0, 0]])
+    assert_same(weft.interleave(weft.sequence(4, 10, -2), a), np.column_stack([[10, 8, 6, 4], ROWS]))
+    assert_same(weft.parse("i / 2 * k", i=i, k=2), [6, -2, 0, 12])
+    assert_same(weft.apply("segmentedMap", [0, 2], 3), [[0, 0], [0, 1], [1, 0]])
+    twice = pickle.loads(pickle.dumps(weft.RowFunction("function f(x) { return 2 * x; }", language="javascript")))
+    assert_same(weft.RowFunction("int f(int x, float y) { return x % 5 + int(y); }")(i, twice(i)), [16, -9, 0, 26])
+
+
+def test_wide_types_become_32_bits():
+    doubles = np.array([0.1, 1e10 + 1, -np.inf, np.nan, 1e-50])
+    assert weft.array(doubles).dtype == np.float32
+    assert_same(weft.array(doubles), doubles.astype(np.float32))
+    high = doubles[:2].astype(np.float32)
+    for lazy in (weft.fround(doubles[:2]), weft.parse("fround(x)", x=doubles[:2])):
+        assert_same(lazy, np.column_stack([high, doubles[:2] - high]))
+    for data, dtype in [([-(1 << 31), 5], "i4"), (np.array([(1 << 32) - 1], "u8"), "u4"), ([True], "u1")]:
+        assert weft.array(data).dtype == dtype
+        assert weft.array(data).numpy().tolist() == np.asarray(data).tolist()
+    for data in ([1 << 31], [-(1 << 31) - 1], np.array([1 << 32], "u8")):
+        with pytest.raises(OverflowError, match="does not fit"):
+            weft.array(data)
+
+
+def test_any_layout_is_read_and_later_changes_are_not():
+    for data in (ROWS.T, ROWS[::-1, ::2], ROWS.astype(">f4"), ROWS.astype("f2"), ROWS[:0], ROWS[:, :1], np.float32(3)):
+        assert_same(weft.array(data), data)
+        assert_same(weft.from_dlpack(data).evaluate().numpy() + weft.array(0), data)
+    data = floats(1, 2)
+    lazy = weft.array(data) + data
+    data[:] = 0
+    assert lazy.numpy().tolist() == [2, 4]
+    assert (float(lazy.mean()), int(lazy.max()), bool(lazy.min() > 2), list(lazy)) == (3, 4, False, [2, 4])
+
+
+@pytest.mark.parametrize(
+    ("text", "error", "words"),
+    [
+        ("a + i", ValueError, r"cannot combine the shapes \(4, 3\) and \(4,\)"),
+        ("a + a[:, :2]", ValueError, "cannot combine"),
+        ("i + [1, 2]", ValueError, "cannot combine"),
+        ("i + (1 << 31)", OverflowError, "does not fit int32"),
+        ("i.astype('u1') - -1", OverflowError, "does not fit uint8"),
+        ("a + 'one'", TypeError, "real numbers"),
+        ("a * 1j", TypeError, "real numbers"),
+        ("a.sum(axis=1)", ValueError, "all but the last"),
+        ("a.cumsum()", ValueError, "axis 0"),
+        ("a[0]", IndexError, "gather"),
+        ("a[:, 3]", IndexError, "not one of 3 lanes"),
+        ("bool(a > 0)", ValueError, "not one number"),
+        ("a.astype(float)", TypeError, "32 bits"),
+        ("weft.array(np.zeros((3, 0)))", ValueError, "lanes"),
+        ("weft.array([]).mean()", weft.ArgumentError, "mean"),
+        ("weft.parse('a +', a=a)", weft.CompileError, ":1:4"),
+        ("weft.array(i, device='cpu') + weft.array(i, device='interp')", ValueError, "cpu:0 and interp:0"),
+        ("np.asarray(a, copy=False)", ValueError, "copy"),
+    ],
+)
+def test_a_mistake_raises_where_it_is_made(text, error, words):
+    with pytest.raises(error, match=words):
+        eval(text, globals(), {"a": weft.array(ROWS), "i": weft.array(WHOLE)})
+
+
+def test_from_dlpack_borrows_for_as_long_as_it_must():
+    data = floats(1, 2, 3)
+    watch, borrowed = weakref.ref(data), weft.from_dlpack(data)
+    assert np.from_dlpack(borrowed).ctypes.data == data.ctypes.data
+    lazy = borrowed * 2
+    del data, borrowed
+    assert watch() is not None
+    assert lazy.numpy().tolist() == [2, 4, 6]
+    del lazy
+    gc.collect()
+    weft.synchronize()
+    assert watch() is None
+
+
+def test_dlpack_gives_a_value_that_outlives_the_array():
+    lazy = weft.array(ROWS.reshape(2, 2, 3)) + 1
+    shared, again, own = np.from_dlpack(lazy), np.from_dlpack(lazy), np.from_dlpack(lazy, copy=True)
+    lanes, total = np.from_dlpack(lazy[..., 1:]), np.from_dlpack(lazy.sum())
+    assert "dltensor" in repr(lazy.__dlpack__())  # and nobody takes it
+    with pytest.raises(BufferError):
+        lazy.__dlpack__(dl_device=(2, 0))
+    del lazy
+    (weft.array(ROWS) * 0).evaluate()
+    assert np.shares_memory(shared, again)
+    assert not shared.flags.writeable
+    assert own.flags.writeable
+    assert shared.tolist() == own.tolist() == (ROWS.reshape(2, 2, 3) + 1).tolist()
+    assert (lanes.tolist(), total.tolist()) == (shared[..., 1:].tolist(), shared.sum())
+    assert np.from_dlpack(weft.array(floats()) + 1).shape == (0,)
+
+
+def test_arrays_and_kernels_feed_each_other():
+    buffer = weft.Buffer.zeros(4, device="cpu")
+    saxpy(1, weft.array(ROWS)[:, 1], buffer, size=4)
+    before = weft.array(buffer)
+    saxpy(1, buffer, buffer, size=4)
+    assert (before + buffer).numpy().tolist() == (3 * ROWS[:, 1]).tolist()
+    assert weft.array(weft.Buffer([1, 2], device="cpu")).numpy().dtype == np.int32
