@@ -53,12 +53,14 @@ typedef struct weft__scene {
     weft__storage *storage;  // held as a resource: the header and the trees
     uint32_t shapes;         // WEFT__HAS_ bits
     weft__traceable *native; // a reference, if the device's own tracer has the trees
+    weft__placed_tree *trees; // references to those in the storage, if they are large enough for the next build to copy
+    uint32_t tree_count;
 } weft__scene;
 
 // From the last build of each geometry, and from `records` rather than the instances' own. The caller also gets a
-// handle to its storage. `error` is not NULL.
+// handle to its storage. `last` may be NULL, and `error` may not.
 weft__scene *weft__scene_build(weft_accel *accel, const weft__instance *instances, const weft__instance_record *records,
-                               uint32_t count, weft_error **error);
+                               uint32_t count, const weft__scene *last, weft_error **error);
 
 // The host changes nothing in one but the flags.
 typedef struct weft__edition {

@@ -97,9 +97,9 @@ static void merge(const order *o, const precedent *last, weft__edition *edition,
 // With a handle to its storage. Before the first build, rays see no instance.
 static weft__scene *scene_for(const order *o, const precedent *last, const weft__instance_record *records,
                               weft_error **error) {
-    if (o->builds || !last->edition)
-        return weft__scene_build(o->accel, o->instances, records, o->builds ? o->count : 0, error);
-    weft__scene *scene = last->edition->scene;
+    weft__scene *scene = last->edition ? last->edition->scene : NULL;
+    if (o->builds || !scene)
+        return weft__scene_build(o->accel, o->instances, records, o->builds ? o->count : 0, scene, error);
     weft__retain(&scene->resource.references);
     weft__retain(&scene->storage->handles);
     return scene;

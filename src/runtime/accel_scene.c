@@ -1,4 +1,5 @@
-// Puts an accel's trees on the device: the header, a copy of each distinct geometry's tree, and the top tree.
+// Puts an accel's trees on the device: the header, a copy of each distinct geometry's tree, and the top tree. Trees
+// that the last scene has too are copied within the device, so moving instances costs no upload of their geometries.
 #include "base/map.h"
 #include "runtime/accel.h"
 #include "runtime/stream.h"
@@ -6,7 +7,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_CELLS = 1 << 28 }; // so that a kernel can count their quarters in 32 bits, with bits to spare
+enum {
+    MOST_CELLS = 1 << 28, // so that a kernel can count their quarters in 32 bits, with bits to spare
+    LEAST_KEPT_BYTES = 1 << 20,
+};
+
+static uint64_t bytes_of(uint64_t cell_count) { return cell_count * WEFT__CELL_BYTES; }
 
 typedef struct assembly {
     weft_accel *accel;
@@ -21,6 +27,8 @@ typedef struct assembly {
 static void destroy_scene(weft__resource *resource) {
     weft__scene *scene = (weft__scene *)resource;
     weft__traceable_release(scene->native);
+    for (uint32_t i = 0; i < scene->tree_count; i++) weft__tree_release((weft__tree *)scene->trees[i].tree);
+    weft__free(scene->trees);
     if (scene->storage) weft__resource_release(&scene->storage->resource);
     weft__free(scene);
 }
@@ -55,34 +63,112 @@ static weft_status place(assembly *a, uint32_t index, weft_geometry *geometry, w
 static weft_status check_size(uint64_t cell_count, weft_error **error) {
     if (cell_count <= MOST_CELLS) return WEFT_OK;
     return weft__fail(error, WEFT_ERR_LIMIT, "its trees need %" PRIu64 " bytes, past the limit of %" PRIu64,
-                      cell_count * WEFT__CELL_BYTES, (uint64_t)MOST_CELLS * WEFT__CELL_BYTES);
+                      bytes_of(cell_count), bytes_of(MOST_CELLS));
 }
 
-static void copy_cells(char *cells, const weft__tree *tree, uint64_t first) {
-    if (tree->cell_count)
-        memcpy(cells + first * WEFT__CELL_BYTES, tree->cells, (size_t)tree->cell_count * WEFT__CELL_BYTES);
+// ---- Filling the buffer ----
+
+// Cells that come from one place: the last scene's buffer, or the host.
+typedef struct run {
+    uint64_t to, from, size; // in bytes
+    bool is_kept;
+} run;
+
+typedef struct shipment {
+    WEFT__LIST(run) runs;
+    char *host;
+    uint64_t host_size;
+} shipment;
+
+// Notes where the last scene has the same trees, if they are enough to be worth a stream. Yields their bytes.
+static uint64_t find_kept(assembly *a, const weft__scene *last, weft__map *kept) {
+    weft__map found = {0};
+    for (uint32_t i = 0; last && i < last->tree_count; i++) {
+        void **slot = weft__map_slot(&found, &a->arena, (const void *)&last->trees[i].tree, sizeof(weft__tree *));
+        if (slot) *slot = &last->trees[i];
+    }
+    uint64_t size = 0;
+    for (const weft__placed_tree *p = a->distinct.items; p && p < a->distinct.items + a->distinct.count; p++)
+        if (weft__map_get(&found, (const void *)&p->tree, sizeof(weft__tree *))) size += bytes_of(p->tree->cell_count);
+    if (size < LEAST_KEPT_BYTES) return 0;
+    *kept = found;
+    return size;
 }
 
-static weft__storage *upload(const assembly *a, uint32_t instance_count, weft_error **error) {
-    uint64_t size = (a->cell_count + a->top->cell_count) * WEFT__CELL_BYTES;
-    char *cells = weft__reallocate(NULL, size);
-    if (!cells) {
+static void add_run(assembly *a, shipment *s, run next) {
+    run *last = s->runs.count ? &s->runs.items[s->runs.count - 1] : NULL;
+    if (last && last->is_kept == next.is_kept && last->from + last->size == next.from)
+        last->size += next.size;
+    else
+        (void)WEFT__PUSH(&a->arena, s->runs, next);
+}
+
+static void add_from_host(assembly *a, shipment *s, uint64_t first_cell, const void *cells, uint64_t count) {
+    if (!count) return;
+    memcpy(s->host + s->host_size, cells, bytes_of(count));
+    add_run(a, s, (run){bytes_of(first_cell), s->host_size, bytes_of(count), false});
+    s->host_size += bytes_of(count);
+}
+
+// The old buffer never changes and nobody has the new one, so this needs no order with any other stream.
+static weft_status ship(const shipment *s, weft__storage *to, weft__storage *from, weft_error **error) {
+    weft_stream *stream = weft_stream_create(to->device, WEFT_STREAM_DESC(.tag = WEFT_STREAM_COPY), error);
+    if (!stream) return weft__pending(error);
+    for (const run *r = s->runs.items; r < s->runs.items + s->runs.count && !*error; r++) {
+        weft__transfer row = {{&to->allocation, .offset = r->to}, {&from->allocation, .offset = r->from}, r->size, 1, 1};
+        if (!r->is_kept) row.from = (weft__region){.host = s->host + r->from};
+        weft__stream_submit_transfer(stream, &row, to, r->is_kept ? from : NULL, NULL, error);
+    }
+    weft_stream_synchronize(stream, error);
+    weft_stream_release(stream);
+    return weft__pending(error);
+}
+
+static weft__storage *upload(assembly *a, const weft__scene *last, uint32_t instance_count, weft_error **error) {
+    weft__map kept = {0};
+    uint64_t size = bytes_of(a->cell_count + a->top->cell_count), kept_size = find_kept(a, last, &kept);
+    shipment s = {.host = weft__reallocate(NULL, size - kept_size)};
+    if (!s.host) {
         weft__fail_memory(error);
         return NULL;
     }
     weft__accel_header header = {instance_count, .root = a->top->cell_count ? (uint32_t)a->cell_count : 0};
     if (a->top->native) header.native = a->top->native->handle;
-    memcpy(cells, &header, sizeof header);
-    for (uint32_t i = 0; i < a->distinct.count; i++)
-        copy_cells(cells, a->distinct.items[i].tree, a->distinct.items[i].first_cell);
-    copy_cells(cells, a->top, a->cell_count);
-    weft__storage *storage = weft__accel_storage(a->accel, size, cells, error);
-    weft__free(cells);
+    add_from_host(a, &s, 0, &header, 1);
+    for (uint32_t i = 0; i < a->distinct.count; i++) {
+        const weft__placed_tree *p = &a->distinct.items[i];
+        const weft__placed_tree *old = weft__map_get(&kept, (const void *)&p->tree, sizeof(weft__tree *));
+        if (!old)
+            add_from_host(a, &s, p->first_cell, p->tree->cells, p->tree->cell_count);
+        else if (p->tree->cell_count)
+            add_run(a, &s, (run){bytes_of(p->first_cell), bytes_of(old->first_cell), bytes_of(p->tree->cell_count), true});
+    }
+    add_from_host(a, &s, a->cell_count, a->top->cells, a->top->cell_count);
+
+    if (a->arena.failed) weft__fail_memory(error);
+    weft__storage *storage = *error ? NULL : weft__accel_storage(a->accel, size, kept_size ? NULL : s.host, error);
+    if (storage && kept_size && ship(&s, storage, last->storage, error)) {
+        weft__storage_release(storage);
+        storage = NULL;
+    }
+    weft__free(s.host);
     return storage;
 }
 
+// ---- The whole ----
+
+static weft_status remember_trees(const assembly *a, weft__scene *scene, weft_error **error) {
+    scene->trees = weft__allocate(a->distinct.count * sizeof *scene->trees);
+    if (!scene->trees) return weft__fail_memory(error);
+    for (; scene->tree_count < a->distinct.count; scene->tree_count++) {
+        scene->trees[scene->tree_count] = a->distinct.items[scene->tree_count];
+        weft__retain(&((weft__tree *)scene->trees[scene->tree_count].tree)->references);
+    }
+    return WEFT_OK;
+}
+
 static weft_status assemble(assembly *a, const weft__instance *instances, const weft__instance_record *records,
-                            uint32_t count, weft__scene *scene, weft_error **error) {
+                            uint32_t count, const weft__scene *last, weft__scene *scene, weft_error **error) {
     a->placed = WEFT__NEW(&a->arena, weft__placed_tree, count);
     if (!a->placed) return weft__fail_memory(error);
     for (uint32_t i = 0; i < count; i++)
@@ -97,13 +183,15 @@ static weft_status assemble(assembly *a, const weft__instance *instances, const 
     scene->native = a->top->native;
     if (scene->native) weft__retain(&scene->native->references);
     scene->shapes = a->top->shapes;
-    scene->storage = upload(a, count, error);
+    if (bytes_of(a->cell_count) >= LEAST_KEPT_BYTES && remember_trees(a, scene, error))
+        return weft__pending(error);
+    scene->storage = upload(a, last, count, error);
     if (scene->storage) weft__retain(&scene->storage->resource.references);
     return weft__pending(error);
 }
 
 weft__scene *weft__scene_build(weft_accel *accel, const weft__instance *instances, const weft__instance_record *records,
-                               uint32_t count, weft_error **error) {
+uint32_t count, const weft__scene *last, weft_error **error) {
     weft__scene *scene = weft__allocate(sizeof *scene);
     if (!scene) {
         weft__fail_memory(error);
@@ -111,7 +199,7 @@ weft__scene *weft__scene_build(weft_accel *accel, const weft__instance *instance
     }
     weft__resource_init(&scene->resource, destroy_scene);
     assembly a = {.accel = accel, .cell_count = 1};
-    weft_status status = assemble(&a, instances, records, count, scene, error);
+    weft_status status = assemble(&a, instances, records, count, last, scene, error);
     for (uint32_t i = 0; i < a.distinct.count; i++) weft__tree_release((weft__tree *)a.distinct.items[i].tree);
     if (a.top) weft__tree_release(a.top);
     weft__arena_free(&a.arena);

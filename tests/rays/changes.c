@@ -184,10 +184,11 @@ static void a_large_mesh_stays_right_while_what_is_around_it_changes(void **stat
         for (int i = 0; i < 6; i++) triangles[cell][i / 3][i % 3] = square_triangles[i / 3][i % 3] + 4 * cell;
     }
     weft_device *device = *state;
+    weft_buffer *corners = TEST_BUFFER(device, vertices);
     weft_geometry *small = stage_square(device),
                   *large =
                       stage_built(device, weft_mesh_create(device,
-                                                           WEFT_MESH_DESC(.vertices = TEST_BUFFER(device, vertices),
+                                                           WEFT_MESH_DESC(.vertices = corners,
                                                                           .triangles = TEST_BUFFER(device, triangles)),
                                                            NULL));
     weft_accel *accel = stage_scene_of(device, large);
@@ -200,6 +201,11 @@ static void a_large_mesh_stays_right_while_what_is_around_it_changes(void **stat
     MUST(weft_accel_replace(accel, 1, large, MOVED(0, 0, 3), &error));
     stage_build(device, accel);
     EXPECT_SHOTS(device, accel, AT(0, 6), LAST_CELL(1, 7));
+    MUST(weft_buffer_write(corners, 0, (const float[]){0.5F, 0.5F, 0}, 12, &error)); // the first triangle collapses
+    MUST(weft_stream_build_geometry(weft_device_stream(device), large, WEFT_PREFER_UPDATE, &error));
+    MUST(weft_accel_set_mask(accel, 0, 0, &error));
+    stage_build(device, accel);
+    EXPECT_SHOTS(device, accel, {DOWN(0.25F, 0.5F), MISS}, LAST_CELL(1, 7));
 }
 
 const struct CMUnitTest change_tests[] = {

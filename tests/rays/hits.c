@@ -86,6 +86,7 @@ static void masks_must_share_a_bit_and_opacity_is_ignored(void **state) {
 
 static void vertices_may_have_any_stride(void **state) {
     weft_device *device = *state;
+    TEST_NEED(device, WEFT_CAP_RAY_TRACING);
     weft_buffer *triangles = TEST_BUFFER(device, square_triangles);
     float packed[4][3], wide[4][5];
     for (int i = 0; i < 4; i++) {
@@ -135,7 +136,6 @@ static void what_is_empty_degenerate_or_singular_is_missed(void **state) {
     EXPECT_SHOTS(device, accel, {DOWN(0, 0), MISS});
 
     MUST(weft_accel_add(accel, mesh_of(device, WEFT_MESH_DESC(.label = "empty")), NULL, &error));
-    MUST(weft_accel_add(accel, stage_built(device, weft_curve_create(device, NULL, NULL)), NULL, &error));
     MUST(weft_accel_add(accel, stage_built(device, weft_procedural_create(device, NULL, NULL)), NULL, &error));
     stage_build(device, accel);
     EXPECT_SHOTS(device, accel, {DOWN(0, 0), MISS});
@@ -158,7 +158,7 @@ static void what_is_empty_degenerate_or_singular_is_missed(void **state) {
     };
     for (size_t i = 0; i < TEST_COUNT(singular); i++) MUST(weft_accel_add(accel, square, singular[i], &error));
     stage_build(device, accel);
-    EXPECT_SHOTS(device, accel, {DOWN(0.25F, 0.5F), HIT(3, 6, 10, 0.25F, 0.5F)}, {DOWN(0.875F, 0.5F), MISS});
+    EXPECT_SHOTS(device, accel, {DOWN(0.25F, 0.5F), HIT(2, 6, 10, 0.25F, 0.5F)}, {DOWN(0.875F, 0.5F), MISS});
 }
 
 static weft_geometry *curve_of(weft_device *device, weft_curve_basis basis, weft_buffer *points,
@@ -193,6 +193,7 @@ static void each_kind_of_curve_covers_its_own_stretch(void **state) {
     for (weft_curve_basis basis = 1; basis <= WEFT_CURVE_BEZIER; basis++)
         MUST(weft_accel_add(accel, curve_of(device, basis, TEST_BUFFER(device, arch), TEST_BUFFER(device, first)),
                             MOVED(0, 60 + 10.0F * (float)basis, 0), &error));
+    MUST(weft_accel_add(accel, stage_built(device, weft_curve_create(device, NULL, NULL)), NULL, &error)); // empty
     stage_build(device, accel);
     EXPECT_WITHIN(device, accel, 2e-3F, //
                   {DOWN(0.75F, 0), HIT(0, 1, 9, 0.25F, -1)}, {DOWN(4.5F, 0.6F), HIT(0, 0, 9.2F, 0.5F, -1)},

@@ -87,6 +87,19 @@ static void attributes_and_curves_are_interpolated(void **state) {
 
 // ---- On one device ----
 
+// Unlike the harness's, these are not also assembled, which takes long for a tracer. Each lasts until the next.
+static weft_kernel *last_kernel;
+
+static weft_kernel *compile_desc(weft_device *device, const weft_kernel_desc *desc) {
+    weft_kernel_release(last_kernel);
+    MUST(last_kernel = weft_kernel_compile(device, desc, &error));
+    return last_kernel;
+}
+
+static weft_kernel *compile(weft_device *device, const char *source) {
+    return compile_desc(device, WEFT_KERNEL_DESC(.source = source));
+}
+
 static weft_accel *clear_square(weft_device *device) {
     weft_accel *accel = stage_accel(device);
     MUST(weft_accel_add(accel, stage_square(device), NULL, &error));
@@ -99,7 +112,7 @@ static weft_accel *clear_square(weft_device *device) {
 
 static void the_users_names_hide_the_built_in_ones(void **state) {
     weft_device *device = *state;
-    weft_kernel *kernel = test_compile(
+    weft_kernel *kernel = compile(
         device, "typedef struct { float x; } Ray;\n"
                 "struct QueryHit { float query_all(float x) { return x + 1; } };\n"
                 "float commit(float x) { return 2 * x; }\n"
@@ -139,13 +152,14 @@ static void a_query_is_an_expression_in_every_mode(void **state) {
         "            out[5] = ray.t_max;\n"
         "        } };\n"
         "    }\n"
+        "    out[7] = scene.query_all(" RAY ").miss();\n"
         "    out[6] = calls + nowhere.scene.instance_count() + nowhere.scene.instance_mask(0);\n"
         "}";
-    const float expected[] = {1, 24, 3, 4, 1, 10, 0};
+    const float expected[] = {1, 24, 3, 4, 1, 10, 0, 1};
     weft_accel *accel = clear_square(device);
     for (int mode = 0; mode < 3; mode++) {
-        weft_kernel *kernel = test_compile_desc(
-            device, WEFT_KERNEL_DESC(.source = source, .unoptimized = mode == 1, .fast_math = mode == 2));
+        weft_kernel *kernel =
+            compile_desc(device, WEFT_KERNEL_DESC(.source = source, .unoptimized = mode == 1, .fast_math = mode == 2));
         weft_buffer *out = test_buffer(device, NULL, sizeof expected);
         test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(accel, out));
         EXPECT_NEAR(out, expected, 1e-5F);
@@ -154,7 +168,7 @@ static void a_query_is_an_expression_in_every_mode(void **state) {
 
 static void validation_reports_an_instance_that_is_not_there(void **state) {
     weft_device *device = *state;
-    weft_kernel *kernel = test_compile_desc(
+    weft_kernel *kernel = compile_desc(
         device, WEFT_KERNEL_DESC(.validate = true, .source = "kernel void k(accel scene, uint *out, uint beyond) {\n"
                                                              "    uint inst = scene.query_all(" RAY
                                                              ") { on_surface { commit(); } }.inst;\n"
@@ -225,14 +239,13 @@ static void tracing_among_gradients_is_right_or_refused(void **state) {
 
 static void a_handler_may_differentiate(void **state) {
     weft_device *device = *state;
-    weft_kernel *kernel =
-        test_compile(device, "kernel void k(accel scene, float *out) {\n"
-                             "    out[1] = scene.query_all(" RAY ") { on_surface (c) {\n"
-                             "        float u = c.bary.x;\n"
-                             "        autodiff { requires_grad(u); backward(u * u); out[0] = grad(u); }\n"
-                             "        commit();\n"
-                             "    } }.committed_ray_t;\n"
-                             "}");
+    weft_kernel *kernel = compile(device, "kernel void k(accel scene, float *out) {\n"
+                                          "    out[1] = scene.query_all(" RAY ") { on_surface (c) {\n"
+                                          "        float u = c.bary.x;\n"
+                                          "        autodiff { requires_grad(u); backward(u * u); out[0] = grad(u); }\n"
+                                          "        commit();\n"
+                                          "    } }.committed_ray_t;\n"
+                                          "}");
     const float expected[] = {0.5F, 10};
     weft_buffer *out = test_buffer(device, NULL, sizeof expected);
     test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(clear_square(device), out));
@@ -282,7 +295,7 @@ static void the_builder_writes_queries(void **state) {
     for (uint32_t i = 0; i < TEST_COUNT(results); i++) weft_store(b, d.out, weft_uint(b, i), results[i]);
     weft_module *module;
     MUST(module = end_draft(&d, &error));
-    weft_kernel *kernel = test_compile_desc(device, WEFT_KERNEL_DESC(.module = module));
+    weft_kernel *kernel = compile_desc(device, WEFT_KERNEL_DESC(.module = module));
     weft_module_release(module);
     const float expected[] = {0.5F, 10, 1, 1, 1};
     weft_buffer *out = test_buffer(device, NULL, sizeof expected);
@@ -370,6 +383,7 @@ int main(void) {
         cmocka_unit_test(deeply_nested_queries_are_refused),
     };
     int failed = TEST_ON_EVERY_DEVICE("built-ins", everywhere) | TEST_ON_DEVICE("interp", "language", tests);
+    weft_kernel_release(last_kernel);
     stage_close();
     return failed;
 }

@@ -151,11 +151,19 @@ static void a_graph_sees_each_build(void **state) {
         EXPECT_NEAR(out, expected, 1e-5F);
     }
 
+    // In a command list, it sees the build before it.
+    const float expected[] = {9};
+    raise_to(list, accel, 1);
+    MUST(weft_replay_launch(replay, list, &error));
+    MUST(weft_recording_submit(list, own, &error));
+    EXPECT_NEAR(out, expected, 1e-5F);
+
     weft_error *failure = NULL;
     MUST(weft_replay_launch(replay, list, &error));
+    MUST(weft_replay_set_grid(replay, 0, WEFT_GRID(2), &error));
     stage_build(device, accel);
     weft_recording_submit(list, own, &failure);
-    TEST_ERROR(&failure, WEFT_ERR_UNSUPPORTED, "since it was recorded", "accels has been built");
+    TEST_ERROR(&failure, WEFT_ERR_UNSUPPORTED, "since it was recorded, it has been changed", "accels has been built");
     MUST(weft_stream_build_accel(list, accel, WEFT_PREFER_UPDATE, &error));
     assert_null(weft_recording_capture(list, &failure));
     TEST_ERROR(&failure, WEFT_ERR_UNSUPPORTED, "the build of an accel", "no node");

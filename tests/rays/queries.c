@@ -196,22 +196,28 @@ static void intersect_skips_boxes_and_takes_all_as_opaque(void **state) {
     EXPECT_SHOTS(*state, layers(*state), {DOWN(0.25F, 0.5F), HIT(3, 0, 7, 0.25F, 0.5F)}, {DOWN(1.5F, 1.5F), MISS});
 }
 
-static void queries_nest_repeat_and_need_no_handler(void **state) {
+// From just behind square i, the squares from 1 to i - 1 are candidates.
+static void queries_nest_and_repeat(void **state) {
     weft_device *device = *state;
-    weft_accel *accel = layers(device);
+    weft_geometry *square = stage_square(device);
+    weft_accel *accel = stage_accel(device);
+    for (uint32_t i = 0; i < 4; i++) {
+        MUST(weft_accel_add(accel, square, MOVED(0, 0, (float)i), &error));
+        MUST(weft_accel_set_opaque(accel, i, i == 0, &error));
+    }
+    stage_build(device, accel);
     weft_kernel *kernel = test_compile(
         device,
+        "Ray down(float z) { return Ray(float3(0.25, 0.5, z), float3(0, 0, -1)); }\n"
         "uint seen_from(accel scene, float z) {\n"
-        "    uint seen = 0;\n"
-        "    scene.query_all(Ray(float3(0.25, 0.5, z), float3(0, 0, -1))) { on_surface (c) { seen |= 1 << c.inst; } };\n"
+        "    uint seen = 1;\n"
+        "    scene.query_all(down(z)) { on_surface (c) { seen |= 1 << c.inst; } };\n"
         "    return seen;\n"
         "}\n"
         "kernel void k(accel scene, uint *out) {\n"
-        "    Ray ray = make_ray(float3(0.25, 0.5, 10), float3(0, 0, -1));\n"
-        "    out[0] = scene.query_all(ray).inst;\n"
-        "    for (uint turn = 1; turn < size(out); turn++)\n"
-        "        out[turn] = scene.query_all(ray) {\n"
-        "            on_surface (outer) { if (seen_from(scene, 9.5 - outer.committed_ray_t) == (1 << turn) - 2) commit(); }\n"
+        "    for (uint turn = 0; turn < size(out); turn++)\n"
+        "        out[turn] = scene.query_all(down(10)) {\n"
+        "            on_surface (c) { if (seen_from(scene, 9.5 - c.committed_ray_t) == (1 << turn) - 1) commit(); }\n"
         "        }.inst;\n"
         "}");
     const uint32_t expected[] = {0, 1, 2, 3};
@@ -252,7 +258,7 @@ const struct CMUnitTest query_tests[] = {
     cmocka_unit_test(terminate_ends_the_search_after_its_handler),
     cmocka_unit_test(query_any_ends_at_the_first_commit),
     cmocka_unit_test(intersect_skips_boxes_and_takes_all_as_opaque),
-    cmocka_unit_test(queries_nest_repeat_and_need_no_handler),
+    cmocka_unit_test(queries_nest_and_repeat),
     cmocka_unit_test(a_curve_that_is_not_opaque_is_a_candidate),
     {0},
 };

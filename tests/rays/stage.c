@@ -45,6 +45,7 @@ weft_geometry *stage_keep(weft_geometry *geometry) {
 }
 
 weft_geometry *stage_built(weft_device *device, weft_geometry *geometry) {
+    TEST_NEED(device, WEFT_CAP_RAY_TRACING);
     MUST(weft_stream_build_geometry(weft_device_stream(device), stage_keep(geometry), WEFT_PREFER_UPDATE, &error));
     return geometry;
 }

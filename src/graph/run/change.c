@@ -28,6 +28,7 @@ static weft_status begin(change *c, const char *call, weft_replay *replay, const
 
 static weft_status end(change *c, weft_error **error) {
     if (!c->error) c->replay->is_stale = true;
+    c->replay->change_count += !c->error;
     pthread_mutex_unlock(&c->replay->lock);
     weft__loans_resume();
     weft__arena_free(&c->arena);

@@ -134,13 +134,14 @@ static weft_status run_recorded(weft_stream *stream, const weft__recorded *comma
 
 static void release_replay(void *replay) { weft_replay_release(replay); }
 
-static weft_status queue(weft_replay *replay, weft__routine *routine, weft_stream *stream, weft_error **error) {
+// `change_count` is the replay's when the routine was made.
+static weft_status queue(weft_replay *replay, weft__routine *routine, uint64_t change_count, weft_stream *stream, weft_error **error) {
     if (routine->kernel && weft__check_tag(stream, WEFT_STREAM_COMPUTE, routine->kernel, error))
         return weft__pending(error);
     if (stream->recording) {
         weft_replay_retain(replay);
         weft__recorded command = {RECORDED_OTHER,   "the launch of a graph",  run_recorded, .held = &routine->resource,
-                                  .handle = replay, .release = release_replay};
+                                  .handle = replay, .release = release_replay, .value = change_count};
         return weft__record(stream, &command, error);
     }
     if (!replay->pool) return weft__routine_launch(stream, routine, error);
@@ -152,17 +153,21 @@ static weft_status queue(weft_replay *replay, weft__routine *routine, weft_strea
     return weft__fail_with(error, cause);
 }
 
-// `recorded` is the routine of a launch that was recorded, or NULL.
-static weft_status launch(weft_replay *replay, weft__routine *recorded, weft_stream *stream, weft_error **error) {
+// `command` is a launch that was recorded, or NULL. If its routine is out of date, the replay's own will do, unless the
+// replay has been changed since.
+static weft_status launch(weft_replay *replay, const weft__recorded *command, weft_stream *stream, weft_error **error) {
     weft_error *cause = NULL;
     if (!weft__batch_begin(stream, &cause)) {
         pthread_mutex_lock(&replay->lock);
-        if (recorded && !weft__routine_is_current(recorded))
+        weft__routine *recorded = command ? (weft__routine *)command->held : NULL;
+        uint64_t change_count = command ? command->value : replay->change_count;
+        if (recorded && !weft__routine_is_current(recorded)) recorded = NULL;
+        if (!recorded && change_count != replay->change_count)
             weft__fail(&cause, WEFT_ERR_UNSUPPORTED,
-                       "since it was recorded, one of its bindless arrays has been given an image of a new storage, or "
-                       "one of its accels has been built or updated");
-        if (!recorded) weft__replay_refresh(replay, true, &cause);
-        if (!cause) queue(replay, recorded ? recorded : replay->routine, stream, &cause);
+                       "since it was recorded, it has been changed, and also one of its accels has been built or "
+                       "updated, or one of its bindless arrays has been given an image of a new storage");
+        if (!recorded && !cause) weft__replay_refresh(replay, true, &cause);
+        if (!cause) queue(replay, recorded ? recorded : replay->routine, change_count, stream, &cause);
         pthread_mutex_unlock(&replay->lock);
         weft__batch_end(stream);
     }
@@ -170,7 +175,7 @@ static weft_status launch(weft_replay *replay, weft__routine *recorded, weft_str
 }
 
 static weft_status run_recorded(weft_stream *stream, const weft__recorded *command, weft_error **error) {
-    return launch(command->handle, (weft__routine *)command->held, stream, error);
+    return launch(command->handle, command, stream, error);
 }
 
 weft_status weft_replay_launch(weft_replay *replay, weft_stream *stream, weft_error **error) {

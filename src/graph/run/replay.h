@@ -24,6 +24,8 @@ struct weft_replay {
     weft__map stand_ins; // by node and parameter: the id of the external buffer that takes what it is given
     weft__fusion_cache fused;
 
+    uint64_t change_count; // by the caller
+
     // What has changed since the last refresh.
     bool is_stale;
     bool is_moved;    // a buffer, a resource or host memory, and so perhaps the edges
