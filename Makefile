@@ -1,7 +1,8 @@
-# A thin layer over CMake. `make` and `make clean` install nothing; the other targets install what they lack, and say
-# what that is. DEVELOPERS.md has the rest.
+# A thin layer over CMake. `make`, `make install` and `make clean` fetch nothing; the other targets install what they
+# lack, and say what that is. DEVELOPERS.md has the rest.
 
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
@@ -15,13 +16,26 @@ export PATH := $(CURDIR)/build/venv/bin:$(PATH)
 configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = cmake --build $(1) --parallel $(JOBS) --target $(2)
 
-.PHONY: all demo test test-sanitized test-threads fuzz bench lint portable clean
+.PHONY: all install package demo test test-sanitized test-threads fuzz bench lint portable clean
 .NOTPARALLEL:
 
 all:
 	@scripts/setup --check build
 	@$(call configure,$(BUILD))
 	@$(call compile,$(BUILD),weft_programs)
+
+install:
+	@scripts/setup --check build
+	@$(call configure,$(BUILD))
+	@$(call compile,$(BUILD),weft_installed)
+	@DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@if [ -z "$(DESTDIR)" ] && [ "$(PREFIX)" = /usr/local ] && [ -w /etc ]; then PATH=$$PATH:/sbin ldconfig; fi
+
+package:
+	@scripts/setup build package
+	@$(call configure,$(BUILD))
+	@$(call compile,$(BUILD),weft_installed)
+	@cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
 demo:
 	@scripts/setup build llvm

@@ -33,6 +33,13 @@ foreach(source IN LISTS sources)
     add_dependencies(weft_examples example_${name})
 endforeach()
 
+if(TARGET weft_mpi)
+    add_executable(example_mpi_heat mpi/heat.c)
+    target_link_libraries(example_mpi_heat PRIVATE weft_mpi)
+    set_target_properties(example_mpi_heat PROPERTIES OUTPUT_NAME mpi_heat)
+    add_dependencies(weft_examples example_mpi_heat)
+endif()
+
 target_link_libraries(example_demo PRIVATE PNG::PNG)
 target_link_libraries(example_filters PRIVATE PNG::PNG)
 target_link_libraries(example_smoke PRIVATE PNG::PNG)
