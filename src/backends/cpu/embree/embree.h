@@ -57,7 +57,23 @@ typedef struct weft__embree_mesh {
 bool weft__embree_place_plugs(weft__embree_mesh *mesh);
 void weft__embree_free_plugs(weft__embree_mesh *mesh);
 
+// ---- cubic.c ----
+
+typedef struct weft__embree_crossing {
+    float t, u;
+} weft__embree_crossing;
+
+// The first from `t_min` on, or an infinite t, for one piece of the segment with these Bezier points.
+weft__embree_crossing weft__embree_cross_cubic(const float points[4][4], uint32_t piece, const float origin[3],
+                                               const float direction[3], float t_min);
+
 // ---- scene.c ----
+
+// The user data of boxes and of cubic curves, which are Embree's user geometries.
+typedef struct weft__embree_boxes {
+    weft_aabb *boxes;       // a NaN for one that nothing may hit
+    float (*beziers)[4][4]; // of a curve, each of whose pieces has a box
+} weft__embree_boxes;
 
 // What a query is told of a hit. embree.weft has the same numbers.
 typedef enum weft__embree_find { FOUND_NOTHING, FOUND_CANDIDATE, FOUND_BOX, FOUND_OPAQUE } weft__embree_find;
@@ -97,8 +113,9 @@ weft__traceable *weft__embree_build_scene(const weft__embree *embree, const weft
 // The address of a native function that kernels call, or 0.
 uintptr_t weft__embree_import(const char *name);
 
-// The callback of a geometry whose user data is its weft_aabbs.
+// The callbacks of user geometries, for every kind of ray.
 void weft__embree_meet_box(const RTCIntersectFunctionNArguments *args);
+void weft__embree_meet_cubic(const RTCIntersectFunctionNArguments *args);
 
 // The filter of the plugs' geometry, whose user data is their weft__embree_mesh.
 void weft__embree_meet_plug(const RTCFilterFunctionNArguments *args);

@@ -17,10 +17,14 @@ typedef struct shape {
     RTCGeometry geometry, plugs;
     weft__shape_kind kind;
     uint32_t point_count, count;
+
+    // For triangles and linear curves.
     float *points;
     uint32_t *indices; // `point_count` for a primitive that nothing may hit, which Embree then leaves out
     uint8_t *neighbours;
     weft__embree_mesh mesh;
+
+    weft__embree_boxes user; // for the others
 
     // Embree refits in place, and scenes still hold the last build. So a refit takes over the one before that.
     _Atomic(weft__traceable *) spare;
@@ -46,10 +50,10 @@ static weft__traceable *finish(const weft__embree *embree, weft__traceable *made
     return made;
 }
 
-// ---- Shapes ----
-
-static uint32_t floats_in(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES ? 3 : kind == SHAPE_BOXES ? 6 : 4; }
-static uint32_t indices_in(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES ? 3 : kind != SHAPE_BOXES; }
+static bool is_embrees_own(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES || kind == SHAPE_LINEAR; }
+static uint32_t floats_in(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES ? 3 : 4; }
+static uint32_t indices_in(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES ? 3 : 1; }
+static uint32_t boxes_in(weft__shape_kind kind) { return kind == SHAPE_BOXES ? 1 : WEFT__CUBIC_PIECES; }
 
 static void destroy_shape(weft__traceable *base) {
     shape *s = (shape *)base;
@@ -61,54 +65,80 @@ static void destroy_shape(weft__traceable *base) {
     weft__free(s->points);
     weft__free(s->indices);
     weft__free(s->neighbours);
+    weft__free(s->user.boxes);
+    weft__free(s->user.beziers);
     weft__free(s);
 }
 
-// Yields whether any index changed.
-static bool copy_primitives(shape *s, const weft__shape_desc *desc, const weft__shape_reader *reader) {
+// ---- Boxes and cubic curves ----
+
+static void bound_box(const RTCBoundsFunctionArguments *args) {
+    const weft_aabb *box = &((const weft__embree_boxes *)args->geometryUserPtr)->boxes[args->primID];
+    *args->bounds_o = (RTCBounds){box->min[0], box->min[1], box->min[2], 0, box->max[0], box->max[1], box->max[2], 0};
+}
+
+static bool fill_user_geometry(shape *s, const weft__shape_desc *desc, const weft__shape_reader *reader) {
+    size_t pieces = boxes_in(s->kind);
+    bool is_curve = s->kind != SHAPE_BOXES;
+    s->user.boxes = weft__allocate((pieces * s->count + 1) * sizeof *s->user.boxes);
+    s->user.beziers = weft__allocate((is_curve ? s->count : 0) * sizeof *s->user.beziers + 1);
+    if (!s->user.boxes || !s->user.beziers) return false;
+    for (uint32_t i = 0; i < s->count; i++) {
+        bool is_valid = reader->is_valid(desc, i);
+        if (is_valid && is_curve) reader->points_of(desc, i, s->user.beziers[i]);
+        for (uint32_t piece = 0; piece < pieces; piece++)
+            s->user.boxes[i * pieces + piece] = is_valid ? reader->box_of(desc, i, piece) : (weft_aabb){{NAN}, {NAN}};
+    }
+    const weft__embree *embree = s->embree;
+    RTCIntersectFunctionN meet = is_curve ? weft__embree_meet_cubic : weft__embree_meet_box;
+    embree->SetGeometryUserPrimitiveCount(s->geometry, (uint32_t)pieces * s->count);
+    embree->SetGeometryUserData(s->geometry, &s->user);
+    embree->SetGeometryBoundsFunction(s->geometry, bound_box, NULL);
+    embree->SetGeometryIntersectFunction(s->geometry, meet);
+    embree->SetGeometryOccludedFunction(s->geometry, meet);
+    return true;
+}
+
+// ---- Triangles and linear curves ----
+
+static bool add_buffers(shape *s) {
+    const weft__embree *embree = s->embree;
+    bool is_mesh = s->kind == SHAPE_TRIANGLES;
+    size_t point_bytes = floats_in(s->kind) * sizeof(float), index_bytes = indices_in(s->kind) * sizeof(uint32_t);
+    s->points = weft__allocate(point_bytes * s->point_count + WEFT__EMBREE_SPARE_BYTES);
+    s->indices = weft__allocate(index_bytes * s->count + WEFT__EMBREE_SPARE_BYTES);
+    s->neighbours = weft__allocate((is_mesh ? 0 : s->count) + WEFT__EMBREE_SPARE_BYTES);
+    if (!s->points || !s->indices || !s->neighbours) return false;
+    embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_VERTEX, 0,
+                                    is_mesh ? RTC_FORMAT_FLOAT3 : RTC_FORMAT_FLOAT4, s->points, 0, point_bytes,
+                                    s->point_count);
+    embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_INDEX, 0, is_mesh ? RTC_FORMAT_UINT3 : RTC_FORMAT_UINT,
+                                    s->indices, 0, index_bytes, s->count);
+    // With no neighbours, each segment has both its caps.
+    if (!is_mesh)
+        embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_FLAGS, 0, RTC_FORMAT_UCHAR, s->neighbours, 0, 1,
+                                        s->count);
+    return true;
+}
+
+static bool fill_buffers(shape *s, const weft__shape_desc *desc, const weft__shape_reader *reader) {
+    if (!s->points && !add_buffers(s)) return false;
     size_t floats = floats_in(s->kind), indices = indices_in(s->kind);
-    for (size_t i = 0; s->kind != SHAPE_BOXES && i < desc->point_count; i++)
+    for (size_t i = 0; i < desc->point_count; i++)
         memcpy(s->points + i * floats, (const char *)desc->points + i * desc->point_stride, floats * sizeof(float));
     bool has_changed = false;
     for (uint32_t i = 0; i < desc->count; i++) {
         bool is_valid = reader->is_valid(desc, i);
-        if (s->kind == SHAPE_BOXES)
-            ((weft_aabb *)s->points)[i] = is_valid ? reader->box_of(desc, i, 0) : (weft_aabb){{NAN}, {NAN}};
         for (size_t at = i * indices; at < (i + 1) * indices; at++) {
             uint32_t index = is_valid ? desc->indices[at] : desc->point_count;
             has_changed |= s->indices[at] != index;
             s->indices[at] = index;
         }
     }
-    return has_changed;
-}
-
-static void bound_box(const RTCBoundsFunctionArguments *args) {
-    const weft_aabb *box = (const weft_aabb *)args->geometryUserPtr + args->primID;
-    *args->bounds_o = (RTCBounds){box->min[0], box->min[1], box->min[2], 0, box->max[0], box->max[1], box->max[2], 0};
-}
-
-static void describe_geometry(const shape *s) {
-    const weft__embree *embree = s->embree;
-    embree->SetGeometryMask(s->geometry, UINT32_MAX);
-    if (s->kind == SHAPE_BOXES) {
-        embree->SetGeometryUserPrimitiveCount(s->geometry, s->count);
-        embree->SetGeometryUserData(s->geometry, s->points);
-        embree->SetGeometryBoundsFunction(s->geometry, bound_box, NULL);
-        embree->SetGeometryIntersectFunction(s->geometry, weft__embree_meet_box);
-        embree->SetGeometryOccludedFunction(s->geometry, weft__embree_meet_box);
-        return;
-    }
-    bool is_mesh = s->kind == SHAPE_TRIANGLES;
-    embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_VERTEX, 0,
-                                    is_mesh ? RTC_FORMAT_FLOAT3 : RTC_FORMAT_FLOAT4, s->points, 0,
-                                    floats_in(s->kind) * sizeof(float), s->point_count);
-    embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_INDEX, 0, is_mesh ? RTC_FORMAT_UINT3 : RTC_FORMAT_UINT,
-                                    s->indices, 0, indices_in(s->kind) * sizeof(uint32_t), s->count);
-    // With no neighbours, each segment has both its caps.
-    if (s->kind == SHAPE_LINEAR)
-        embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_FLAGS, 0, RTC_FORMAT_UCHAR, s->neighbours, 0, 1,
-                                        s->count);
+    // New indices make Embree build afresh.
+    if (has_changed) s->embree->UpdateGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_INDEX, 0);
+    s->embree->UpdateGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_VERTEX, 0);
+    return true;
 }
 
 // Embree refits only triangles, and only in a scene of the low quality.
@@ -150,34 +180,29 @@ static bool commit_plugs(shape *s, const weft__shape_desc *desc) {
     return true;
 }
 
+// ---- Any shape ----
+
 static shape *create_shape(const weft__embree *embree, const weft__shape_desc *desc) {
-    static const uint32_t types[] = {[SHAPE_TRIANGLES] = RTC_GEOMETRY_TYPE_TRIANGLE,
-                                     [SHAPE_BOXES] = RTC_GEOMETRY_TYPE_USER,
-                                     [SHAPE_LINEAR] = RTC_GEOMETRY_TYPE_ROUND_LINEAR_CURVE,
-                                     [SHAPE_BSPLINE] = RTC_GEOMETRY_TYPE_ROUND_BSPLINE_CURVE,
-                                     [SHAPE_CATMULL_ROM] = RTC_GEOMETRY_TYPE_ROUND_CATMULL_ROM_CURVE,
-                                     [SHAPE_BEZIER] = RTC_GEOMETRY_TYPE_ROUND_BEZIER_CURVE};
     shape *s = weft__allocate(sizeof *s);
     if (!s) return NULL;
     *s = (shape){.base.destroy = destroy_shape,
                  .embree = embree,
                  .kind = desc->kind,
-                 .point_count = desc->kind == SHAPE_BOXES ? desc->count : desc->point_count,
+                 .point_count = desc->point_count,
                  .count = desc->count};
     weft__references_init(&s->base.references);
-    s->points = weft__allocate(sizeof(float) * floats_in(s->kind) * s->point_count + WEFT__EMBREE_SPARE_BYTES);
-    s->indices = weft__allocate(sizeof(uint32_t) * indices_in(s->kind) * s->count + WEFT__EMBREE_SPARE_BYTES);
-    s->neighbours = weft__allocate((s->kind == SHAPE_LINEAR ? s->count : 0) + WEFT__EMBREE_SPARE_BYTES);
     s->handle = embree->NewScene(embree->device);
-    s->geometry = embree->NewGeometry(embree->device, types[s->kind]);
-    if (!s->points || !s->indices || !s->neighbours || !s->handle || !s->geometry) {
+    s->geometry = embree->NewGeometry(embree->device, s->kind == SHAPE_TRIANGLES ? RTC_GEOMETRY_TYPE_TRIANGLE
+                                                      : s->kind == SHAPE_LINEAR  ? RTC_GEOMETRY_TYPE_ROUND_LINEAR_CURVE
+                                                                                 : RTC_GEOMETRY_TYPE_USER);
+    if (!s->handle || !s->geometry) {
         destroy_shape(&s->base);
         return NULL;
     }
     embree->SetSceneFlags(s->handle, SCENE_FLAGS | (is_refitted(desc) ? RTC_SCENE_FLAG_DYNAMIC : 0));
     embree->SetSceneBuildQuality(s->handle, is_refitted(desc) ? RTC_BUILD_QUALITY_LOW : quality_of(desc));
     embree->SetGeometryBuildQuality(s->geometry, quality_of(desc));
-    describe_geometry(s);
+    embree->SetGeometryMask(s->geometry, UINT32_MAX);
     if (s->count) embree->AttachGeometryByID(s->handle, s->geometry, 0);
     return s;
 }
@@ -199,14 +224,12 @@ weft__traceable *weft__embree_build_shape(const weft__embree *embree, const weft
     shape *s = before ? take_spare((shape *)before, desc) : NULL;
     if (!s) s = create_shape(embree, desc);
     if (!s) return finish(embree, NULL, mode, error);
-    // New indices make Embree build afresh.
-    if (copy_primitives(s, desc, reader)) embree->UpdateGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_INDEX, 0);
-    if (s->kind != SHAPE_BOXES) embree->UpdateGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_VERTEX, 0);
-    embree->CommitGeometry(s->geometry);
-    if (s->kind == SHAPE_TRIANGLES && !commit_plugs(s, desc)) {
+    bool is_filled = is_embrees_own(s->kind) ? fill_buffers(s, desc, reader) : fill_user_geometry(s, desc, reader);
+    if (!is_filled || (s->kind == SHAPE_TRIANGLES && !commit_plugs(s, desc))) {
         destroy_shape(&s->base);
         return finish(embree, NULL, mode, error);
     }
+    embree->CommitGeometry(s->geometry);
     embree->CommitScene(s->handle);
     if (before) weft__retain(&before->references);
     s->spare = before;

@@ -52,6 +52,7 @@ typedef struct search {
     const weft__embree_scene *scene;
 
     const gang_rays *rays;
+    bool any_hit;
     gang_hits *hits; // where plugs leave what they find
 
     // For a query.
@@ -69,6 +70,11 @@ static const weft__embree_scene *scene_of(const gang_rays *rays, int lane) {
 
 static uint32_t instance_of(const weft__embree_scene *scene, uint32_t embrees) {
     return scene->sole == WEFT_NO_INSTANCE ? embrees : scene->sole;
+}
+
+static uint32_t current_instance(const search *s) {
+    return instance_of(s->scene,
+                       s->scene->embree->version == 3 ? s->context.three.instID[0] : s->context.four.instID[0]);
 }
 
 // `valid` is NULL for a single ray.
@@ -149,6 +155,7 @@ INLINE void trace_packet(const weft__embree_scene *scene, const gang_rays *rays,
     search s;
     s.scene = scene;
     s.rays = rays;
+    s.any_hit = any_hit;
     s.hits = hits;
     s.is_query = false;
     call(&s, any_hit ? &scene->embree->occluded : &scene->embree->intersect, width > 1 ? valid : NULL, packet,
@@ -216,7 +223,8 @@ static bool precedes(candidate a, candidate b) {
     return a.t != b.t ? a.t < b.t : a.inst != b.inst ? a.inst < b.inst : a.prim < b.prim;
 }
 
-// Yields whether it is now the best. A curve's distance may vary in its last bits from one traversal to the next.
+// Yields whether it is now the best. A linear curve's distance may vary in its last bits from one traversal to the
+// next.
 static bool consider(search *s, RTCRay *ray, candidate c) {
     if (!(s->scene->instances[c.inst].mask & s->mask) || !(c.t >= s->t_min && c.t <= s->t_max)) return false;
     if (!precedes(s->after, c) || !precedes(c, s->best)) return false;
@@ -243,7 +251,7 @@ void weft__embree_meet_box(const RTCIntersectFunctionNArguments *args) {
     search *s = args->context;
     if (!s->is_query) return;
     RTCRay *ray = args->rayhit;
-    const weft_aabb *box = (const weft_aabb *)args->geometryUserPtr + args->primID;
+    const weft_aabb *box = &((const weft__embree_boxes *)args->geometryUserPtr)->boxes[args->primID];
     const double origin[] = {ray->org_x, ray->org_y, ray->org_z}, way[] = {ray->dir_x, ray->dir_y, ray->dir_z};
     double enters = s->t_min, leaves = INFINITY;
     for (int axis = 0; axis < 3; axis++) {
@@ -254,8 +262,7 @@ void weft__embree_meet_box(const RTCIntersectFunctionNArguments *args) {
         leaves = fmin(leaves, (way[axis] > 0 ? high : low) / way[axis]);
     }
     if (enters > leaves) return;
-    uint32_t inst = s->scene->embree->version == 3 ? s->context.three.instID[0] : s->context.four.instID[0];
-    if (consider(s, ray, (candidate){(float)enters, instance_of(s->scene, inst), args->primID})) s->u = s->v = 0;
+    if (consider(s, ray, (candidate){(float)enters, current_instance(s), args->primID})) s->u = s->v = 0;
 }
 
 static void find_next(const gang_rays *rays, gang_hits *hits, int lane) {
@@ -283,6 +290,53 @@ static void find_next(const gang_rays *rays, gang_hits *hits, int lane) {
 static void trace_next(const void *rays, void *hits, uint32_t running) {
     memset(hits, 0, sizeof(gang_hits));
     for (; running; running &= running - 1) find_next(rays, hits, __builtin_ctz(running));
+}
+
+// ---- Cubic curves ----
+
+// Of ray `i` in the packet, from `t_min` on.
+static weft__embree_crossing cross_piece(const RTCIntersectFunctionNArguments *args, size_t i, float t_min) {
+    const float *packet = args->rayhit;
+    float origin[3], direction[3];
+    for (size_t axis = 0; axis < 3; axis++) {
+        origin[axis] = packet[(RAY_ROW(org_x) + axis) * args->N + i];
+        direction[axis] = packet[(RAY_ROW(dir_x) + axis) * args->N + i];
+    }
+    const weft__embree_boxes *curve = args->geometryUserPtr;
+    return weft__embree_cross_cubic(curve->beziers[args->primID / WEFT__CUBIC_PIECES],
+                                    args->primID % WEFT__CUBIC_PIECES, origin, direction, t_min);
+}
+
+static void consider_piece(search *s, const RTCIntersectFunctionNArguments *args) {
+    for (float from = fmaxf(s->t_min, s->after.t); from <= s->best.t;) {
+        weft__embree_crossing found = cross_piece(args, 0, from);
+        if (found.t == INFINITY) return;
+        if (consider(s, args->rayhit, (candidate){found.t, current_instance(s), args->primID / WEFT__CUBIC_PIECES})) {
+            s->u = found.u;
+            s->v = -1;
+        }
+        from = nextafterf(found.t, INFINITY);
+    }
+}
+
+void weft__embree_meet_cubic(const RTCIntersectFunctionNArguments *args) {
+    search *s = args->context;
+    if (s->is_query) {
+        consider_piece(s, args);
+        return;
+    }
+    uint32_t *packet = args->rayhit, inst = current_instance(s);
+    for (size_t i = 0, width = args->N; i < width; i++) {
+        if (!args->valid[i] || !(s->scene->instances[inst].mask & packet[RAY_ROW(mask) * width + i])) continue;
+        weft__embree_crossing found = cross_piece(args, i, weft__bits_float(packet[RAY_ROW(tnear) * width + i]));
+        if (found.t == INFINITY || found.t > weft__bits_float(packet[RAY_ROW(tfar) * width + i])) continue;
+        packet[RAY_ROW(tfar) * width + i] = weft__float_bits(s->any_hit ? -INFINITY : found.t);
+        if (s->any_hit) continue;
+        packet[HIT_ROW(u) * width + i] = weft__float_bits(found.u);
+        packet[HIT_ROW(primID) * width + i] = args->primID / WEFT__CUBIC_PIECES;
+        packet[HIT_ROW(geomID) * width + i] = 0;
+        packet[HIT_ROW(instID) * width + i] = inst;
+    }
 }
 
 // ---- Plugs ----
