@@ -4,7 +4,8 @@
 // of addresses: that of its acceleration structure, and then that of each instance's points.
 //
 // Nothing is ever given to the driver as inactive: llvmpipe then loses other primitives, and an update may not change
-// which are. An instance that nothing can hit is left out, and such a primitive shrinks to a point of a valid one.
+// which are. An instance that nothing can hit is left out, also if only by its mask of 0, and such a primitive shrinks
+// to a point of a valid one.
 #include "backends/tracer.h"
 
 #include "backends/vulkan/device.h"
@@ -243,7 +244,7 @@ static weft__traceable *build_scene(weft__device *base, const weft__shape_instan
     weft__references_init(&s->base.references);
     bool has_any = false;
     for (uint32_t i = 0; i < count; i++) {
-        if (!instances[i].shape || !((shape *)instances[i].shape)->structure.handle) continue;
+        if (!instances[i].shape || !instances[i].mask || !((shape *)instances[i].shape)->structure.handle) continue;
         s->shapes[i] = instances[i].shape;
         weft__retain(&s->shapes[i]->references);
         has_any = true;
