@@ -3,7 +3,7 @@
 // else, and so every mistake, goes to the package's _launch(), which has the rules in full.
 #include "native.h"
 
-enum { MAX_PARAMETERS = 64, MAX_ROUTES = 16 };
+enum { MAX_PARAMETERS = 64, MAX_ROUTES = 16, WRAP_BITS = 10 };
 
 typedef enum passing { AS_INTEGER, AS_REAL, AS_BYTES, AS_ARRAY, AS_OTHER } passing;
 
@@ -136,23 +136,38 @@ static PyObject *find_cuda_stream(const route *r, void *cuda_stream) {
     return Py_XNewRef(found);
 }
 
+// A new reference, or NULL. A program launches on the same few arrays again and again, so their buffers are remembered.
+// One is only an address and a size, and so does no harm once its array has gone.
+static weft_buffer *wrap(weft_device *device, const array_view *view) {
+    static struct remembered {
+        weft_device *device;
+        void *pointer;
+        uint64_t size;
+        weft_buffer *buffer;
+    } table[1 << WRAP_BITS];
+    const uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+    struct remembered *slot = &table[((uintptr_t)view->pointer + view->size) * golden_ratio >> (64 - WRAP_BITS)];
+    if (!slot->buffer || slot->pointer != view->pointer || slot->size != view->size || slot->device != device) {
+        weft_buffer_release(slot->buffer);
+        weft_memory memory = view->place == ON_HOST ? WEFT_MEMORY_HOST : WEFT_MEMORY_CUDA;
+        weft_buffer *buffer = weft_buffer_wrap(
+            device, WEFT_BUFFER_WRAP_DESC(.pointer = view->pointer, .size = view->size, .memory = memory), NULL);
+        *slot = (struct remembered){device, view->pointer, view->size, buffer};
+    }
+    weft_buffer_retain(slot->buffer);
+    return slot->buffer;
+}
+
 // The arrays need no keeping. On the host the call waits, and on a GPU the kernel is on the stream that orders their
 // reuse, as one of their own library's would be.
-static bool dispatch(const route *r, weft_stream *stream, const weft_grid *grid, launch *l, uint32_t count,
-                     weft_error **error) {
-    weft_device *device = weft_stream_device(stream);
-    weft_buffer_wrap_desc desc = {.struct_size = sizeof desc,
-                                  .memory = l->place == ON_HOST ? WEFT_MEMORY_HOST : WEFT_MEMORY_CUDA};
-    for (uint32_t i = 0; i < count; i++) {
-        desc.pointer = l->views[i].pointer;
-        if (!desc.pointer) continue;
-        desc.size = l->views[i].size;
-        l->args[i].as.buffer = weft_buffer_wrap(device, &desc, error);
-    }
-    weft_dispatch(stream, r->kernel, grid, count, l->args, error);
+static bool dispatch(const route *r, weft_stream *stream, const weft_grid *grid, launch *l, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        if (l->views[i].pointer) l->args[i].as.buffer = wrap(weft_stream_device(stream), &l->views[i]);
+    weft_status status;
+    UNLOCKED(status = weft_dispatch(stream, r->kernel, grid, count, l->args, NULL));
     for (uint32_t i = 0; i < count; i++)
         if (l->views[i].pointer) weft_buffer_release(l->args[i].as.buffer);
-    return !*error;
+    return !status;
 }
 
 // Yields the route that it took, or NULL if nothing was queued.
@@ -166,11 +181,8 @@ static const route *try_launch(launcher *self, PyObject *args, PyObject *keyword
     if (!r) return NULL;
     weft_stream *stream = r->stream;
     PyObject *wrapped = l->stream_reader ? find_cuda_stream(r, l->cuda_stream) : NULL;
-    weft_error *error = NULL;
-    bool is_queued = false;
-    if (!l->stream_reader || (wrapped && as_stream(wrapped, &stream)))
-        UNLOCKED(is_queued = dispatch(r, stream, &grid, l, (uint32_t)self->parameter_count, &error));
-    weft_error_release(error);
+    bool is_queued = (!l->stream_reader || (wrapped && as_stream(wrapped, &stream))) &&
+                     dispatch(r, stream, &grid, l, (uint32_t)self->parameter_count);
     Py_XDECREF(wrapped);
     return is_queued ? r : NULL;
 }

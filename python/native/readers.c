@@ -36,7 +36,7 @@ static bool is_same(PyObject *result, PyObject *expected) {
 
 static bool read_integer(PyObject *object, PyObject *name, int64_t *number) {
     PyObject *value = PyObject_GetAttr(object, name);
-    *number = value ? PyLong_AsLongLong(value) : -1;
+    *number = value ? PyLong_AsLong(value) : -1;
     Py_XDECREF(value);
     return *number >= 0;
 }
@@ -82,7 +82,7 @@ static bool read_cupy(const reader *r, PyObject *array, bool is_written, array_v
     view->size = weft_type_size(weft_scalar_type(view->scalar));
     view->last_extent = 0;
     for (Py_ssize_t axis = 0, count = PyTuple_Size(shape); axis < count; axis++) {
-        view->last_extent = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
+        view->last_extent = PyLong_AsLong(PyTuple_GetItem(shape, axis));
         view->size *= (uint64_t)view->last_extent;
     }
     Py_DECREF(shape);
@@ -130,7 +130,7 @@ bool read_array(PyObject *object, bool is_written, array_view *view) {
 bool read_stream(const array_view *view, void **cuda_stream) {
     const reader *r = view->reader;
     if (r->api) return !r->api->current_stream(DLPACK_CUDA, (int32_t)view->place, cuda_stream);
-    PyObject *ordinal = PyLong_FromLongLong(view->place);
+    PyObject *ordinal = PyLong_FromLong(view->place);
     PyObject *stream = ordinal ? PyObject_CallFunctionObjArgs(r->current_stream, ordinal, NULL) : NULL;
     int64_t address = 0;
     bool is_found = stream && read_integer(stream, names.ptr, &address);

@@ -14,8 +14,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._binding import Binding
-from ._device import Device, Stream, host_device, in_place_device
-from ._dtypes import DType, address_of, narrowed
+from ._device import Device, host_device, in_place_device
+from ._dtypes import DType, address_of, converted, narrowed
 from ._export import Exportable
 from ._memory import Foreign, Memory, Own, check_usable, find_memory
 
@@ -25,6 +25,7 @@ _NUMBERS = {dtype: number for number, dtype in _DTYPES.items()}
 _NORMALIZED, _CONSTANT, _EMPTY = 1, 2, 4  # weft_array_flags
 _MOST_ELEMENTS = (1 << 31) - 1
 _ARITHMETIC = {"add", "subtract", "multiply", "divide", "min", "max", "clamp"}
+_COMPARISONS = {"less", "lessEqual", "greater", "greaterEqual", "equal", "notEqual"}
 
 Axis = int | tuple[int, ...] | None
 
@@ -207,9 +208,9 @@ class Array(Exportable):
         return evaluate_on(None, [self]), self._handle
 
     def _weft_memory(self) -> Own:
-        def handle_on(stream: Stream) -> _native.Handle:
-            buffer = _native.array_buffer(stream._handle, self._handle)
-            self.device = stream.device
+        def handle_on(device: Device) -> _native.Handle:
+            buffer = _native.array_buffer(device.stream._handle, self._handle)
+            self.device = device
             return buffer
 
         return Own(self.dtype, self.shape, self.device, handle_on, is_writable=False)
@@ -372,6 +373,14 @@ def _promoted(name: str, operands: list[Array | int | float]) -> list[Array | in
     return operands
 
 
+def _kept_whole(operands: list[Array | int | float]) -> list[Array | int | float]:
+    """Outside arithmetic the library takes a literal for a float32, which would round the integers beside it."""
+    dtypes = [each.dtype for each in operands if isinstance(each, Array)] or [np.dtype(np.int32)]
+    if dtypes[0].kind == "f":
+        return operands
+    return [_from_host(converted(np.array(each), dtypes[0])) if isinstance(each, int) else each for each in operands]
+
+
 def elementwise(name: str, *values: object) -> Array:
     # Beside an array with lanes, one axis of host data is a row, as in NumPy.
     is_row = any(value._lanes if isinstance(value, Array) else len(getattr(value, "shape", ())) > 1 for value in values)
@@ -380,7 +389,11 @@ def elementwise(name: str, *values: object) -> Array:
     _check_broadcast(name, arrays)
     if name in _ARITHMETIC:
         operands = _promoted(name, operands)
-    return applied(name, operands, any(each._lanes for each in arrays))
+    elif name == "select":
+        operands[1:] = _kept_whole(operands[1:])
+    result = applied(name, operands, any(each._lanes for each in arrays))
+    # The library's uint32 would make (x > 0) - 1 wrap, and a product with an int32 a float.
+    return result.astype(np.int32) if name in _COMPARISONS else result
 
 
 # ---- Evaluating ----

@@ -42,9 +42,7 @@ class Binding:
     With `keeps`, the handles keep foreign memory alive, as they must if they outlast the call.
     """
 
-    def __init__(
-        self, memories: Sequence[Memory], device: Device, stream: Stream | None = None, keeps: bool = False
-    ) -> None:
+    def __init__(self, memories: Sequence[Memory], device: Device, keeps: bool = False) -> None:
         self.device = device
         self.handles: dict[Memory, _native.Handle] = {}
         self.foreign = [memory for memory in memories if isinstance(memory, Foreign)]
@@ -53,7 +51,7 @@ class Binding:
         self._must_wait = any(not (memory.device and memory.is_stream_ordered) for memory in self.foreign)
         for memory in memories:
             if isinstance(memory, Own):
-                self.handles[memory] = memory.handle_on(stream or device.stream)
+                self.handles[memory] = memory.handle_on(device)
             elif not isinstance(memory, Foreign):
                 raise TypeError(f"{memory.title} is a graph's scratch, which only that graph's steps can use")
         self.is_staged = not device._has_host_memory and any(not memory.device for memory in self.foreign)
@@ -99,6 +97,8 @@ class Binding:
         if len(others) == 1 and is_alone and may_borrow_stream:
             chosen = self.device._wrap_stream(*others.popitem())
 
+        if stream and self._has_own:
+            stream.wait(self.device.stream)
         for other in others:
             _native.stream_follow_cuda(chosen, other)
         for handle, address in self._uploads:

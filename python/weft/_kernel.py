@@ -133,7 +133,7 @@ class Kernel(_native.Launcher):
             return
         check_not_empty(memories)
         compiled = self._compiled_for(chosen)
-        binding = Binding(memories, chosen, stream)
+        binding = Binding(memories, chosen)
         if device is None and stream is None and not (self._validate or binding.is_staged):
             self._remember_route(memories, chosen, compiled)
         handles = tuple(binding.handles[each] if isinstance(each, Memory) else each for each in accepted)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import sys
 from collections.abc import Callable
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._device import LEGACY_STREAM, Device, Stream
+from ._device import LEGACY_STREAM, Device
 from ._dtypes import DTYPES, SCALARS, DType, address_of
 
 _DLPACK_CPU, _DLPACK_CUDA, _DLPACK_PINNED, _DLPACK_MANAGED = 1, 2, 3, 13
@@ -38,14 +39,14 @@ class Memory:
 
 
 class Own(Memory):
-    """Weft's own. With no device, it goes where it is needed."""
+    """Weft's own. With no device, it goes where it is needed. `handle_on` may queue work on the device's stream."""
 
     def __init__(
         self,
         dtype: DType,
         shape: tuple[int, ...],
         device: Device | None,
-        handle_on: Callable[[Stream], _native.Handle],
+        handle_on: Callable[[Device], _native.Handle],
         is_writable: bool,
     ) -> None:
         super().__init__(dtype, shape)
@@ -120,8 +121,9 @@ class _Torch(Foreign):
         kind = type(tensor)
         if kind not in _registered and kind in (torch.Tensor, torch.nn.Parameter):
             _registered.add(kind)
-            if api := getattr(kind, "__dlpack_c_exchange_api__", None):
-                _native.register_torch(kind, api, torch.is_grad_enabled, torch._C._increment_version)
+            with contextlib.suppress(AttributeError, ValueError):  # another version only lacks the short way
+                api, note_changes = kind.__dlpack_c_exchange_api__, torch._C._increment_version
+                _native.register_torch(kind, api, torch.is_grad_enabled, note_changes)
 
     def current_stream(self) -> tuple[int, object]:
         stream = self.torch.cuda.current_stream(self.owner.device.index)

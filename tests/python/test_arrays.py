@@ -37,6 +37,7 @@ def test_an_expression_and_its_reduction_on_every_device(device):
         "ROWS + a * [1, 2, 3] + a * ROWS[0]",
         "i / 2 + i * 0.5 + 3 / (i + 100)",
         "i * i - 5",
+        "(i > 0) - 1",
         "(a < 2) + (a <= 2) * 2 + (a > 2) * 4 + (a >= 2) * 8 + (a == 4) * 16 + (4 != a) * 32",
         "a / a[:, 0][:, None] + a[:, 1:2]",
         "a[..., [2, -3]] + a[:, ::-2]",
@@ -87,6 +88,12 @@ def test_wide_types_become_32_bits():
     for data in ([1 << 31], [-(1 << 31) - 1], np.array([1 << 32], "u8")):
         with pytest.raises(OverflowError, match="does not fit"):
             weft.array(data)
+
+
+def test_large_integers_stay_exact_through_masks():
+    big = weft.array([(1 << 30) + 1, -5])
+    assert (big * (big > 0)).numpy().tolist() == weft.where(big > 0, big, 0).numpy().tolist() == [(1 << 30) + 1, 0]
+    assert weft.where(big > 0, -1, (1 << 30) + 3).numpy().tolist() == [-1, (1 << 30) + 3]
 
 
 def test_any_layout_is_read_and_later_changes_are_not():

@@ -39,6 +39,17 @@ def test_a_replay_fuses_and_keeps_its_arrays():
     assert "fused" in replay.describe()
 
 
+def test_steps_are_ordered_through_overlapping_arrays():
+    data, y, graph = floats(1, 2, 3, 4), floats(0, 0, 0), weft.Graph()
+    graph.add(scale, 10, data, data, size=4)
+    graph.add(scale, 1, data[1:], y, size=3)
+    graph.clear(data[:2])
+    for device in ("cpu", "cuda"):
+        data[:] = 1, 2, 3, 4
+        graph.compile(device)()
+        assert (data.tolist(), y.tolist()) == ([0, 0, 30, 40], [20, 30, 40])
+
+
 def test_mistakes_are_refused():
     x, graph = floats(1), weft.Graph()
     node = graph.add(scale, 1, x, x, size=1)

@@ -63,6 +63,14 @@ def test_the_usual_call_stays_in_the_extension_and_keeps_nothing(long_ways):
     assert (sys.getrefcount(x), sys.getrefcount(y)) == counts
 
 
+def test_each_of_many_views_has_its_own_bounds():
+    x, y = np.ones(64, np.float32), np.zeros(64, np.float32)
+    for start in range(64):
+        for end in range(start + 1, 65):
+            saxpy(1, x, y[start:end], size=64)
+    assert y.tolist() == [(i + 1) * (64 - i) for i in range(64)]
+
+
 def test_host_arrays_are_not_copied_even_where_there_is_a_gpu():
     kernel = weft.Kernel("kernel void alias(const volatile int *a, volatile int *b) { b[0] = 5; b[1] = a[0]; }")
     data = np.zeros(2, np.int32)

@@ -62,6 +62,9 @@ def test_two_libraries_and_a_buffer_are_ordered_both_ways():
     x.queue_write(1)
     saxpy(1, x, x, size=1, stream=weft.Stream("cuda"))
     assert x.read() == [2]
+    saxpy(1, kept, kept, size=1)
+    saxpy(1, kept, x, size=1, stream=weft.Stream("cuda"))
+    assert x.read() == [18]
 
 
 def test_graphs_arrays_and_gpujs_follow_the_stream_of_the_moment():

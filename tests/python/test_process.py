@@ -1,5 +1,6 @@
 """Threads, signals, other processes and exit."""
 
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +41,21 @@ def test_other_threads_run_while_a_call_waits():
         hold(flags, y, size=1)
         thread.join()
         assert y[0] == 7
+
+
+def test_other_threads_run_while_a_kernel_compiles():
+    kernels = [weft.Kernel(f"kernel void f(float *y) {{ y[0] = y[{n}]; }}") for n in range(300)]
+    device, gate, ran = weft.Device("cpu"), threading.Event(), []
+    thread = threading.Thread(target=lambda: ran.append(gate.wait()))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # so that only giving the GIL up lets the other thread in
+    try:
+        thread.start()
+        gate.set()
+        assert any(kernel.compile(device) or ran for kernel in kernels)
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
 
 
 def test_threads_share_a_kernel_from_its_first_call():
