@@ -50,9 +50,9 @@ void weft__copy_field(weft__instance_record *to, const weft__instance_record *fr
 // What rays see: the result of one build.
 typedef struct weft__scene {
     weft__resource resource;
-    weft__storage *storage;  // held as a resource: the header and the trees
-    uint32_t shapes;         // WEFT__HAS_ bits
-    weft__traceable *native; // a reference, if the device's own tracer has the trees
+    weft__storage *storage;   // held as a resource: the header and the trees
+    uint32_t shapes;          // WEFT__HAS_ bits
+    weft__traceable *native;  // a reference, if the device's own tracer has the trees
     weft__placed_tree *trees; // references to those in the storage, if they are large enough for the next build to copy
     uint32_t tree_count;
 } weft__scene;

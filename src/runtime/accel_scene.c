@@ -115,7 +115,8 @@ static weft_status ship(const shipment *s, weft__storage *to, weft__storage *fro
     weft_stream *stream = weft_stream_create(to->device, WEFT_STREAM_DESC(.tag = WEFT_STREAM_COPY), error);
     if (!stream) return weft__pending(error);
     for (const run *r = s->runs.items; r < s->runs.items + s->runs.count && !*error; r++) {
-        weft__transfer row = {{&to->allocation, .offset = r->to}, {&from->allocation, .offset = r->from}, r->size, 1, 1};
+        weft__transfer row = {
+            {&to->allocation, .offset = r->to}, {&from->allocation, .offset = r->from}, r->size, 1, 1};
         if (!r->is_kept) row.from = (weft__region){.host = s->host + r->from};
         weft__stream_submit_transfer(stream, &row, to, r->is_kept ? from : NULL, NULL, error);
     }
@@ -141,7 +142,8 @@ static weft__storage *upload(assembly *a, const weft__scene *last, uint32_t inst
         if (!old)
             add_from_host(a, &s, p->first_cell, p->tree->cells, p->tree->cell_count);
         else if (p->tree->cell_count)
-            add_run(a, &s, (run){bytes_of(p->first_cell), bytes_of(old->first_cell), bytes_of(p->tree->cell_count), true});
+            add_run(a, &s,
+                    (run){bytes_of(p->first_cell), bytes_of(old->first_cell), bytes_of(p->tree->cell_count), true});
     }
     add_from_host(a, &s, a->cell_count, a->top->cells, a->top->cell_count);
 
@@ -183,15 +185,14 @@ static weft_status assemble(assembly *a, const weft__instance *instances, const 
     scene->native = a->top->native;
     if (scene->native) weft__retain(&scene->native->references);
     scene->shapes = a->top->shapes;
-    if (bytes_of(a->cell_count) >= LEAST_KEPT_BYTES && remember_trees(a, scene, error))
-        return weft__pending(error);
+    if (bytes_of(a->cell_count) >= LEAST_KEPT_BYTES && remember_trees(a, scene, error)) return weft__pending(error);
     scene->storage = upload(a, last, count, error);
     if (scene->storage) weft__retain(&scene->storage->resource.references);
     return weft__pending(error);
 }
 
 weft__scene *weft__scene_build(weft_accel *accel, const weft__instance *instances, const weft__instance_record *records,
-uint32_t count, const weft__scene *last, weft_error **error) {
+                               uint32_t count, const weft__scene *last, weft_error **error) {
     weft__scene *scene = weft__allocate(sizeof *scene);
     if (!scene) {
         weft__fail_memory(error);

@@ -186,11 +186,11 @@ static void a_large_mesh_stays_right_while_what_is_around_it_changes(void **stat
     weft_device *device = *state;
     weft_buffer *corners = TEST_BUFFER(device, vertices);
     weft_geometry *small = stage_square(device),
-                  *large =
-                      stage_built(device, weft_mesh_create(device,
-                                                           WEFT_MESH_DESC(.vertices = corners,
-                                                                          .triangles = TEST_BUFFER(device, triangles)),
-                                                           NULL));
+                  *large = stage_built(
+                      device,
+                      weft_mesh_create(device,
+                                       WEFT_MESH_DESC(.vertices = corners, .triangles = TEST_BUFFER(device, triangles)),
+                                       NULL));
     weft_accel *accel = stage_scene_of(device, large);
 #define LAST_CELL(instance, t) {DOWN(SIDE - 0.125F, SIDE - 0.5F), HIT(instance, 2 * CELLS - 1, t, 0.125F, 0.5F)}
     MUST(weft_accel_set_transform(accel, 0, MOVED(0, 0, 1), &error));

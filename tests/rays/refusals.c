@@ -1,6 +1,8 @@
 // What the host is refused, and that a failed allocation anywhere in a build leaves things as they were.
 #include "rays/stage.h"
 
+#include <stdlib.h>
+
 #define INVALID WEFT_ERR_INVALID_ARGUMENT
 
 static _Thread_local long allocations_left = -1;
@@ -199,6 +201,7 @@ static void each_allocation_may_fail(void **state) {
 }
 
 int main(void) {
+    unsetenv("WEFT_TEST_PTX_DIR"); // the rules' program has the same tracer assembled
     const struct CMUnitTest everywhere[] = {cmocka_unit_test(a_device_that_cannot_trace_says_so)};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(buffers_must_suit_a_geometry), cmocka_unit_test(a_segment_needs_all_its_points),

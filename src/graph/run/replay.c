@@ -135,13 +135,15 @@ static weft_status run_recorded(weft_stream *stream, const weft__recorded *comma
 static void release_replay(void *replay) { weft_replay_release(replay); }
 
 // `change_count` is the replay's when the routine was made.
-static weft_status queue(weft_replay *replay, weft__routine *routine, uint64_t change_count, weft_stream *stream, weft_error **error) {
+static weft_status queue(weft_replay *replay, weft__routine *routine, uint64_t change_count, weft_stream *stream,
+                         weft_error **error) {
     if (routine->kernel && weft__check_tag(stream, WEFT_STREAM_COMPUTE, routine->kernel, error))
         return weft__pending(error);
     if (stream->recording) {
         weft_replay_retain(replay);
-        weft__recorded command = {RECORDED_OTHER,   "the launch of a graph",  run_recorded, .held = &routine->resource,
-                                  .handle = replay, .release = release_replay, .value = change_count};
+        weft__recorded command = {
+            RECORDED_OTHER,   "the launch of a graph",   run_recorded,         .held = &routine->resource,
+            .handle = replay, .release = release_replay, .value = change_count};
         return weft__record(stream, &command, error);
     }
     if (!replay->pool) return weft__routine_launch(stream, routine, error);
