@@ -203,7 +203,9 @@ weft_status weft_accel_set_transform(weft_accel *accel, uint32_t instance, const
 }
 
 weft_status weft_accel_set_mask(weft_accel *accel, uint32_t instance, uint32_t mask, weft_error **error) {
-    if (accel && mask > WEFT__EVERY_MASK)
+    weft_status status = check_accel(__func__, accel, error);
+    if (status) return status;
+    if (mask > WEFT__EVERY_MASK)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "the mask 0x%X for instance %u of %s has more than 8 bits",
                           mask, instance, accel->name->title);
     return set(__func__, accel, instance, FIELD_MASK, &(weft__instance_record){.mask = mask}, error);

@@ -96,7 +96,7 @@ static uint64_t find_kept(assembly *a, const weft__scene *last, weft__map *kept)
 }
 
 static void add_run(assembly *a, shipment *s, run next) {
-    run *last = s->runs.count ? &s->runs.items[s->runs.count - 1] : NULL;
+    run *last = s->runs.items ? &s->runs.items[s->runs.count - 1] : NULL;
     if (last && last->is_kept == next.is_kept && last->from + last->size == next.from)
         last->size += next.size;
     else

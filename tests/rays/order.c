@@ -74,6 +74,27 @@ static void a_build_follows_what_its_stream_waits_for(void **state) {
     EXPECT_NEAR(out, expected, 1e-5F);
 }
 
+static void an_indirect_dispatch_keeps_its_scene_too(void **state) {
+    weft_device *device = *state;
+    weft_accel *accel = stage_scene_of(device, stage_square(device));
+    weft_kernel *depth = stage_kernel(device, depth_source);
+    weft_kernel *plan = test_compile(device, "kernel void plan(indirect_buffer work) {\n"
+                                             "    work.set_dispatch_count(1);\n"
+                                             "    work.set_kernel(0, 1, 1);\n"
+                                             "}");
+    const float expected[] = {10, 9};
+    weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+    weft_stream *own = weft_device_stream(device);
+    weft_indirect_buffer *work = weft_indirect_buffer_create(device, WEFT_INDIRECT_BUFFER_DESC(.capacity = 1), NULL);
+    MUST(weft_dispatch(own, plan, WEFT_GRID(1), WEFT_ARGS(work), &error));
+    for (uint32_t z = 0; z < 2; z++) {
+        MUST(weft_dispatch_indirect(own, depth, work, 0, 1, WEFT_ARGS(accel, out, z), &error));
+        raise_to(own, accel, (float)z + 1);
+    }
+    weft_indirect_buffer_release(work);
+    EXPECT_NEAR(out, expected, 1e-5F);
+}
+
 static void a_capture_follows_the_builds(void **state) {
     weft_device *device = *state;
     weft_accel *accel = stage_accel(device);
@@ -216,6 +237,7 @@ static void threads_may_build_and_trace_one_accel(void **state) {
 const struct CMUnitTest order_tests[] = {
     cmocka_unit_test(queued_work_keeps_its_scene_through_builds_and_releases),
     cmocka_unit_test(a_build_follows_what_its_stream_waits_for),
+    cmocka_unit_test(an_indirect_dispatch_keeps_its_scene_too),
     cmocka_unit_test(a_capture_follows_the_builds),
     cmocka_unit_test(a_command_list_builds_in_its_turn),
     cmocka_unit_test(a_graph_sees_each_build),
