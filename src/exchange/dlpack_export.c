@@ -104,7 +104,7 @@ static weft_status check_shape(request *r) {
     r->is_reshaped = desc->shape || r->type != r->rows.type;
     uint64_t size = r->rows.length * weft__given_row_bytes(&r->rows), covered = r->type->width, nonzero = covered;
     const char *name = weft_type_name(weft_scalar_type(r->type->scalar));
-    for (uint32_t i = 0; i < desc->dimensions; i++) {
+    for (uint32_t i = 0; desc->shape && i < desc->dimensions; i++) {
         int64_t extent = desc->shape[i];
         if (extent < 0 || (extent && nonzero > INT64_MAX / (uint64_t)extent))
             return weft__fail(&r->error, INVALID, "axis %u of a tensor cannot have the extent %" PRId64, i, extent);
