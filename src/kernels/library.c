@@ -57,6 +57,7 @@ uint32_t weft__library_import(weft__unit *unit, const char *name, const weft__li
     weft__text_format(&source, "#define STORAGES %uu\n#define SHAPES %uu\n#define TEXTURE_UNITS %d\n",
                       settings->storages & ~(uint32_t)WEFT__EVERY_SHAPE, settings->storages & WEFT__EVERY_SHAPE,
                       settings->texture_units);
+    weft__text_format(&source, "#define BOXED_TRIANGLES %d\n", settings->boxed_triangles);
     weft__text_format(&source, "#define TRACER %u\n#define SITE %uu\n#define GANGS %d\n", settings->tracer,
                       settings->site, settings->gangs);
     weft__text_format(&source, "#define UNFUSED32 %d\n#define UNFUSED64 %d\n#include \"%s\"\n", settings->unfused32,

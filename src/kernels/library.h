@@ -8,11 +8,12 @@
 bool weft__library_has(const char *name);
 
 // What the library's source is compiled for. It sees these as the macros STORAGES, SHAPES, TEXTURE_UNITS, UNFUSED32,
-// UNFUSED64 (1 or 0), TRACER, SITE and GANGS.
+// UNFUSED64 (1 or 0), BOXED_TRIANGLES, TRACER, SITE and GANGS.
 typedef struct weft__library_settings {
     uint32_t storages;
     bool texture_units;
     bool unfused32, unfused64; // it must not count on fma() for floats, and for doubles
+    bool boxed_triangles;      // as in weft__target
     uint32_t tracer;           // as in weft__options
     uint32_t site;             // a number for one call, which no other in its unit has
     bool gangs;                // a warp is the lanes of SIMD registers, where what they agree on is scalar code

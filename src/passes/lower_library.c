@@ -14,13 +14,10 @@ typedef struct linker {
 } linker;
 
 static uint32_t import(weft__pass *pass, const char *name) {
-    weft__library_settings settings = {pass->options->storages,
-                                       pass->target->texture_units,
-                                       pass->target->fma == FMA_SPLIT,
-                                       pass->target->fma != FMA_NATIVE,
-                                       pass->options->tracer,
-                                       pass->unit->functions.count,
-                                       pass->target->launch == LAUNCH_ROWS};
+    weft__library_settings settings = {pass->options->storages,        pass->target->texture_units,
+                                       pass->target->fma == FMA_SPLIT, pass->target->fma != FMA_NATIVE,
+                                       pass->target->boxed_triangles,  pass->options->tracer,
+                                       pass->unit->functions.count,    pass->target->launch == LAUNCH_ROWS};
     return weft__library_import(pass->unit, name, &settings, &pass->error);
 }
 

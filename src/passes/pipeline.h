@@ -54,6 +54,7 @@ typedef struct weft__target {
     bool shared_float_loops; // its `float_add` is for buffers alone
     bool no_64_bits;         // no value or access is an i64 or an f64
     bool word_accesses;      // nor is any access or ARGUMENT narrower than 32 bits. See lower_narrow_accesses.c
+    bool boxed_triangles;    // its ray queries find only the boxes of triangles
     weft__fma_model fma;
 
     // For tuning (tuning/tuning.h). Work is counted in instructions, over all of a launch's threads.

@@ -1,6 +1,8 @@
 // The rules of ray tracing, on every back end and tracer.
 #include "rays/stage.h"
 
+#include <stdlib.h>
+
 int main(void) {
     const struct CMUnitTest *const files[] = {hit_tests, query_tests, change_tests, order_tests};
     struct CMUnitTest tests[64];
@@ -10,6 +12,8 @@ int main(void) {
             if (count == TEST_COUNT(tests)) return 1;
             tests[count++] = *test;
         }
+    // As on a GPU. The other suites have what llvmpipe gets by default.
+    setenv("WEFT_VULKAN_TRIANGLES", "driver", 0);
     int failed = test_on_every_tracer("rules", tests, count);
     stage_close();
     return failed;

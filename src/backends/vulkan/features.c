@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10DE, VENDOR_INTEL = 0x8086 };
@@ -14,7 +15,7 @@ enum { DISCRETE_UNITS = 48, INTEGRATED_UNITS = 12 };
 
 typedef struct survey {
     weft__vulkan_extensions offered;
-    bool splits_fma;
+    bool splits_fma, boxes_triangles;
     const char *extensions[12]; // to enable
     uint32_t extension_count;
 
@@ -137,6 +138,7 @@ static uint32_t features_of(const survey *s, bool has_fixed_lanes) {
         features |= SPIRV_HAS_EXACT_DIVISION | SPIRV_CAPS_LOOPS | SPIRV_FAULTY_WIDENING | SPIRV_FAULTY_FLOATS |
                     SPIRV_SMALL_LOCALS;
     if (floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) features |= SPIRV_MISCOUNTS_LOOPS | SPIRV_SMALL_LOCALS;
+    if (s->boxes_triangles) features |= SPIRV_LEAKS_RAYS;
     if (floats->shaderSignedZeroInfNanPreserveFloat32) features |= SPIRV_HAS_SPECIALS_32;
     if (floats->shaderSignedZeroInfNanPreserveFloat64) features |= SPIRV_HAS_SPECIALS_64;
     if (s->has_reconvergence.shaderMaximalReconvergence) features |= SPIRV_HAS_RECONVERGENCE;
@@ -215,9 +217,20 @@ static void keep_wanted_features(survey *s) {
     memset(later->unused6, 0, sizeof later->unused6);
 }
 
+static weft_status choose_triangles(survey *s, weft_error **error) {
+    const char *setting = secure_getenv("WEFT_VULKAN_TRIANGLES");
+    bool is_set = setting && *setting;
+    s->boxes_triangles = is_set ? !strcmp(setting, "own") : s->core12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+    if (!is_set || s->boxes_triangles || !strcmp(setting, "driver")) return WEFT_OK;
+    return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "WEFT_VULKAN_TRIANGLES is '%s', which is not own or driver",
+                      setting);
+}
+
 weft_status weft__vulkan_connect(weft__vulkan_device *device, weft_error **error) {
     survey s = {0};
     take_survey(device, &s);
+    weft_status status = choose_triangles(&s, error);
+    if (status) return status;
     describe(device, &s);
     if (!choose_family(device))
         return weft__fail(error, WEFT_ERR_NOT_FOUND, "%s has no queue that computes", device->base.name.text);

@@ -1,7 +1,8 @@
 // Shapes and scenes for VK_KHR_ray_query. src/kernels/rays/ray_queries.weft is the kernel's side of this.
 //
-// A curve is a box for each piece, and the kernel intersects what is inside. A scene's handle is the address of a table
-// of addresses: that of its acceleration structure, and then that of each instance's points.
+// A curve is a box for each piece, and the kernel intersects what is inside. So is a triangle, if the driver leaks
+// rays. A scene's handle is the address of a table of addresses: that of its acceleration structure, and then that of
+// each instance's points.
 //
 // Nothing is ever given to the driver as inactive: llvmpipe then loses other primitives, and an update may not change
 // which are. An instance that nothing can hit is left out, also if only by its mask of 0, and such a primitive shrinks
@@ -12,6 +13,7 @@
 #include "base/number.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 // An instance's custom index is its number. Its record offset is its shape's kind, and this.
 enum { TAG_OPAQUE = 8 };
@@ -20,10 +22,12 @@ typedef struct shape {
     weft__traceable base;
     weft__vulkan_device *device;
     weft__shape_kind kind;
+    bool has_boxes;                   // rather than the driver's triangles
     weft__vulkan_structure structure; // none if nothing can hit it
     uint32_t count;
 
-    // Four float4s for each segment of a curve, and one for each box. The first has a negative radius if it is invalid.
+    // Four float4s for each segment or triangle in boxes, and one for each box. The first has a negative radius if it
+    // is invalid.
     weft__allocation points;
 } shape;
 
@@ -59,35 +63,52 @@ static void destroy_shape(weft__traceable *base) {
 }
 
 static uint32_t pieces_in(weft__shape_kind kind) { return kind > SHAPE_LINEAR ? WEFT__CUBIC_PIECES : 1; }
-static uint32_t floats_in_primitive(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES ? 9 : 6; }
+static uint32_t floats_in_primitive(const shape *s) { return s->has_boxes ? 6 : 9; }
 
 typedef union primitive {
     float corners[3][3];
     weft_aabb box; // the first two of those
 } primitive;
 
-static primitive read_primitive(const weft__shape_desc *desc, const weft__shape_reader *reader, uint32_t index,
-                                uint32_t piece) {
-    primitive read = {0};
-    if (desc->kind != SHAPE_TRIANGLES) read.box = reader->box_of(desc, index, piece);
-    for (size_t k = 0; desc->kind == SHAPE_TRIANGLES && k < 3; k++)
-        memcpy(read.corners[k],
-               (const char *)desc->points + (size_t)desc->indices[3 * (size_t)index + k] * desc->point_stride,
-               sizeof read.corners[k]);
-    return read;
+static const float *corner_of(const weft__shape_desc *desc, size_t triangle, size_t corner) {
+    return (const float *)((const char *)desc->points +
+                           (size_t)desc->indices[3 * triangle + corner] * desc->point_stride);
+}
+
+// The margin outweighs the driver's rounding for a ray from up to 10^5 times the triangle's size away.
+static weft_aabb box_round(const primitive *triangle) {
+    const float(*p)[3] = triangle->corners;
+    weft_aabb box;
+    float margin = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        float low = box.min[axis] = fminf(fminf(p[0][axis], p[1][axis]), p[2][axis]);
+        float high = box.max[axis] = fmaxf(fmaxf(p[0][axis], p[1][axis]), p[2][axis]);
+        margin = fmaxf(margin, (high - low) / 32 + fmaxf(-low, high) * 0x1p-20f);
+    }
+    for (int axis = 0; axis < 3; axis++) box.min[axis] -= margin, box.max[axis] += margin;
+    return box;
+}
+
+static primitive read_primitive(const shape *s, const weft__shape_desc *desc, const weft__shape_reader *reader,
+                                uint32_t index, uint32_t piece) {
+    if (s->kind != SHAPE_TRIANGLES) return (primitive){.box = reader->box_of(desc, index, piece)};
+    primitive triangle;
+    for (size_t k = 0; k < 3; k++) memcpy(triangle.corners[k], corner_of(desc, index, k), sizeof triangle.corners[k]);
+    return s->has_boxes ? (primitive){.box = box_round(&triangle)} : triangle;
 }
 
 // Triangles have no indices, so that an update may also change those. Yields whether any primitive is valid.
-static bool write_primitives(const weft__shape_desc *desc, const weft__shape_reader *reader, unsigned char *to) {
+static bool write_primitives(const shape *s, const weft__shape_desc *desc, const weft__shape_reader *reader,
+                             unsigned char *to) {
     uint32_t first = 0;
     while (first < desc->count && !reader->is_valid(desc, first)) first++;
     if (first == desc->count) return false;
-    size_t bytes = floats_in_primitive(desc->kind) * sizeof(float);
-    primitive last = read_primitive(desc, reader, first, 0);
+    size_t bytes = floats_in_primitive(s) * sizeof(float);
+    primitive last = read_primitive(s, desc, reader, first, 0);
     for (uint32_t i = 0; i < desc->count; i++) {
         bool is_valid = reader->is_valid(desc, i);
         for (uint32_t piece = 0; piece < pieces_in(desc->kind); piece++, to += bytes) {
-            if (is_valid) last = read_primitive(desc, reader, i, piece);
+            if (is_valid) last = read_primitive(s, desc, reader, i, piece);
             for (size_t k = 1; !is_valid && k < 3; k++) memcpy(last.corners[k], last.corners[0], sizeof *last.corners);
             memcpy(to, &last, bytes);
         }
@@ -97,7 +118,7 @@ static bool write_primitives(const weft__shape_desc *desc, const weft__shape_rea
 
 static VkAccelerationStructureGeometryKHR geometry_of(const shape *s, uint64_t address) {
     VkAccelerationStructureGeometryKHR geometry = {.sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_GEOMETRY_KHR};
-    if (s->kind == SHAPE_TRIANGLES) {
+    if (!s->has_boxes) {
         geometry.geometryType = VK_GEOMETRY_TYPE_TRIANGLES_KHR;
         geometry.geometry.triangles = (VkAccelerationStructureGeometryTrianglesDataKHR){
             VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_GEOMETRY_TRIANGLES_DATA_KHR,
@@ -118,8 +139,8 @@ static VkResult build_bottom(shape *s, const weft__shape_desc *desc, const weft_
                              const shape *before) {
     weft__vulkan_range *input = NULL;
     VkResult result =
-        weft__vulkan_take(s->device, MEMORY_STAGING, sizeof(float) * floats_in_primitive(s->kind) * s->count, &input);
-    if (!result && write_primitives(desc, reader, input->mapped)) {
+        weft__vulkan_take(s->device, MEMORY_STAGING, sizeof(float) * floats_in_primitive(s) * s->count, &input);
+    if (!result && write_primitives(s, desc, reader, input->mapped)) {
         // An update makes a new structure of the full size, so compacting would be undone at once.
         VkFlags flags = desc->allow_update       ? VK_BUILD_ACCELERATION_STRUCTURE_ALLOW_UPDATE_BIT_KHR
                         : desc->allow_compaction ? VK_BUILD_ACCELERATION_STRUCTURE_ALLOW_COMPACTION_BIT_KHR
@@ -141,6 +162,8 @@ static weft_status send_points(shape *s, const weft__shape_desc *desc, const wef
     for (uint32_t i = 0; i < desc->count; i++) {
         if (!reader->is_valid(desc, i))
             points[i * each][3] = -1;
+        else if (s->kind == SHAPE_TRIANGLES)
+            for (size_t k = 0; k < 3; k++) memcpy(points[i * each + k], corner_of(desc, i, k), 3 * sizeof(float));
         else if (s->kind != SHAPE_BOXES)
             reader->points_of(desc, i, points + i * each);
     }
@@ -164,10 +187,11 @@ static weft__traceable *build_shape(weft__device *base, const weft__shape_desc *
     }
     *s = (shape){.base.destroy = destroy_shape, .device = device, .kind = desc->kind, .count = (uint32_t)count};
     weft__references_init(&s->base.references);
+    s->has_boxes = desc->kind != SHAPE_TRIANGLES || base->processor.target.boxed_triangles;
     if (!count) return &s->base;
     weft__float_mode mode = weft__float_mode_enter();
     weft_status status = weft__vulkan_check(build_bottom(s, desc, reader, (shape *)before), "build a geometry", error);
-    if (!status && s->kind != SHAPE_TRIANGLES) status = send_points(s, desc, reader, error);
+    if (!status && s->has_boxes) status = send_points(s, desc, reader, error);
     weft__float_mode_leave(mode);
     if (!status) return &s->base;
     destroy_shape(&s->base);

@@ -26,6 +26,7 @@ weft__target weft__spirv_target(uint32_t features, uint32_t lanes) {
         .uniform_barriers = true,
         .inexact_division = !(features & SPIRV_HAS_EXACT_DIVISION),
         .shared_float_loops = true,
+        .boxed_triangles = features & SPIRV_LEAKS_RAYS,
         .fma = features & SPIRV_HAS_FUSED_FMA ? FMA_NATIVE
                : features & SPIRV_HAS_F64     ? FMA_EMULATED
                                               : FMA_SPLIT,

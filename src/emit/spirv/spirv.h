@@ -49,6 +49,11 @@ enum {
     // A kernel with much local memory is refused: llvmpipe takes minutes to compile one, and NVIDIA's driver fails.
     SPIRV_SMALL_LOCALS = 1 << 17,
 
+    // llvmpipe's ray queries lose rays at the edges of their boxes, and so between triangles. The driver is then given
+    // a
+    // roomy box for each triangle, and the kernel tests what is inside.
+    SPIRV_LEAKS_RAYS = 1 << 22,
+
     // For `weft emit`: a desktop GPU with no extension.
     SPIRV_USUAL_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_HAS_NARROW_STORAGE |
                            SPIRV_HAS_LONG_PUSH | SPIRV_HAS_FUSED_FMA | SPIRV_HAS_SPECIALS_32 | SPIRV_HAS_SPECIALS_64,
