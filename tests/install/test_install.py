@@ -9,8 +9,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import CMAKE_CACHE, ROOT
 
+ROOT = Path(__file__).resolve().parents[2]
+CMAKE_CACHE = Path(os.environ.get("WEFT_TEST_BUILD", ROOT / "build")) / "CMakeCache.txt"
 VERSION = re.search("CMAKE_PROJECT_VERSION:.*=(.*)", CMAKE_CACHE.read_text())[1]
 LIB = re.search("CMAKE_INSTALL_LIBDIR:.*=(.*)", CMAKE_CACHE.read_text())[1]
 CC, CXX = os.environ.get("CC", "cc"), os.environ.get("CXX", "c++")

@@ -7,20 +7,27 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import CMAKE_CACHE, IS_SANITIZED, REQUIRED
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
+CMAKE_CACHE = Path(os.environ.get("WEFT_TEST_BUILD", HERE.parents[1] / "build")) / "CMakeCache.txt"
+IS_SANITIZED = CMAKE_CACHE.exists() and "WEFT_SANITIZE:STRING=\n" not in CMAKE_CACHE.read_text()
+REQUIRED = os.environ.get("WEFT_TEST_DEVICES", "").replace(",", " ").split()
 CASES = [*re.findall(r"^    CASE\((\w+)\)", (HERE / "cases.h").read_text(), re.M), "finalize_stands_in_for_release"]
 # The others run on interp, whatever the device.
 DEVICE_CASES = CASES[:5]
 if IS_SANITIZED and not os.environ.get("WEFT_TEST_FULL"):
     CASES = [case for case in CASES if re.match("float|rows|halos|bad_arguments|finalize", case)]
 # Four ranks of a software driver take too long to start.
-DEVICES = REQUIRED or ["interp", *([] if IS_SANITIZED else ["cpu"])]
-not_sanitized = pytest.mark.skipif(IS_SANITIZED, reason="the cases cover the library")
+DEVICES = REQUIRED or ["cpu"]
+EXACT = ("interp", "cpu", "cuda")
 
 WIDTH, HEIGHT, STEPS = 150, 83, 12
 PLATE = ["--size", f"{WIDTH},{HEIGHT}", "--steps", str(STEPS)]
+
+
+def not_sanitized(test):
+    """A sanitized build has no such test."""
+    return None if IS_SANITIZED else test
 
 
 @pytest.fixture(scope="session")
@@ -61,10 +68,11 @@ def test_cases_end_cleanly(all_cases):
     assert all_cases.returncode == 0, all_cases.stderr
 
 
-@pytest.mark.parametrize("device", [name for name in DEVICES if name != "interp"], indirect=True)
+@not_sanitized
+@pytest.mark.parametrize("device", DEVICES, indirect=True)
 def test_cases_on_device(mpiexec, build, device, monkeypatch):
     # A shader's floats need not have the bits that the host's have.
-    cases = DEVICE_CASES if device in ("cpu", "cuda") else DEVICE_CASES[3:]
+    cases = DEVICE_CASES if device in EXACT else DEVICE_CASES[3:]
     if not os.environ.get("WEFT_TEST_FULL"):
         cases = [case for case in cases if not case.startswith("reductions")]  # which compile many kernels
         monkeypatch.setenv("WEFT_TEST_GRIDS", "12")
@@ -92,7 +100,7 @@ def heat():
 
 
 @not_sanitized
-@pytest.mark.parametrize("device", [name for name in DEVICES if name in ("cpu", "cuda")], indirect=True)
+@pytest.mark.parametrize("device", [name for name in DEVICES if name in EXACT], indirect=True)
 @pytest.mark.parametrize(("ranks", "rows"), [(1, None), (2, None), (4, None), (2, "0,83"), (4, "70,0,1,12")])
 def test_example_gives_the_same_bits(mpiexec, build, device, heat, tmp_path, ranks, rows):
     words = [*PLATE, "--out", tmp_path / "heat.npy", *(["--rows", rows] if rows else [])]
