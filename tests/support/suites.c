@@ -117,14 +117,15 @@ bool test_is_sampling(void) {
     return false;
 }
 
-static bool is_in_sample(const char *test) {
+static bool is_in_sample(const char *label, const char *test) {
     static unsigned seen[TEST_COUNT(samples)];
     if (is_repeat && test_is_sampling()) return false;
-    if (!test_is_sampling() || getenv("WEFT_TEST_FILTER")) return true;
+    bool is_fetched = child_suite() && !getenv("WEFT_TEST_FULL");
+    if ((!test_is_sampling() && !is_fetched) || getenv("WEFT_TEST_FILTER")) return true;
     char name[NAME_SIZE];
     snprintf(name, sizeof name, "%s/%s", program_invocation_short_name, test);
     size_t i = 0;
-    while (fnmatch(samples[i].backends, weft_device_backend(test_suite_device), FNM_EXTMATCH) ||
+    while (fnmatch(samples[i].backends, is_fetched ? label : weft_device_backend(test_suite_device), FNM_EXTMATCH) ||
            fnmatch(samples[i].tests, name, FNM_EXTMATCH))
         i++;
     return samples[i].one_in && seen[i]++ % samples[i].one_in == 0;
@@ -139,7 +140,7 @@ static int run_suite(const char *prefix, const char *suite, const struct CMUnitT
     test_suite_device = device;
     size_t chosen = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!is_in_sample(tests[i].name)) continue;
+        if (!is_in_sample(prefix, tests[i].name)) continue;
         snprintf(names[i], NAME_SIZE, "%s%s%s", prefix, *prefix ? "/" : "", tests[i].name);
         copies[chosen++] = (struct CMUnitTest){.name = names[i],
                                                .test_func = stand_in ? stand_in : tests[i].test_func,
