@@ -321,6 +321,14 @@ static weft__word guarded_address(const access *a, const char *harmless) {
                             harmless);
 }
 
+// The members of one struct share the choice between their memory and zeros.
+static weft__word uniform_load(access *a, weft__word type, uint32_t root) {
+    int64_t member = (int64_t)(a->instr->immediate % WEFT__LLVM_ZEROS);
+    if (!is_guarded(a) || member + a->bytes > WEFT__LLVM_ZEROS) return load(a, type, guarded_address(a, "@zero"));
+    a->base = offset_by(a->e, start_of(a->e, root), (int64_t)a->instr->immediate - member);
+    return load(a, type, offset_by(a->e, guarded_address(a, "@zero"), member));
+}
+
 // ---- Locals ----
 
 static weft__word local_access(access *a, const weft__llvm_place *local) {
@@ -442,7 +450,7 @@ weft__word weft__llvm_access(weft__llvm *e, weft__ref ref) {
     else if (a.stored)
         store(&a, type, a.stored, guarded_address(&a, "%values"));
     else
-        value = load(&a, type, guarded_address(&a, "@zero"));
+        value = uniform_load(&a, type, root);
     return value && narrow
                ? weft__llvm_value(e, "%s %s %s to %s", weft__llvm_extension(instr->access), type, value, held)
                : value;
