@@ -14,10 +14,15 @@ typedef struct linker {
 } linker;
 
 static uint32_t import(weft__pass *pass, const char *name) {
-    weft__library_settings settings = {pass->options->storages,        pass->target->texture_units,
-                                       pass->target->fma == FMA_SPLIT, pass->target->fma != FMA_NATIVE,
-                                       pass->target->boxed_triangles,  pass->options->tracer,
-                                       pass->unit->functions.count,    pass->target->launch == LAUNCH_ROWS};
+    const weft__target *target = pass->target;
+    weft__library_settings settings = {.storages = pass->options->storages,
+                                       .texture_units = target->texture_units,
+                                       .unfused32 = target->fma == FMA_SPLIT,
+                                       .unfused64 = target->fma != FMA_NATIVE,
+                                       .boxed_triangles = target->boxed_triangles,
+                                       .tracer = pass->options->tracer,
+                                       .site = pass->unit->functions.count,
+                                       .gangs = target->launch == LAUNCH_ROWS && target->lanes > 1};
     return weft__library_import(pass->unit, name, &settings, &pass->error);
 }
 
