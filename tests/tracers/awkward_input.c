@@ -136,3 +136,53 @@ void a_scene_of_every_size_is_traced(void **state) {
     free_world(&w);
     for (uint32_t i = 0; i < COUNT; i++) expect_hit(&answers[i], i, rays[i].t_min / 0.9f);
 }
+
+// A straight tube of radius 1 from x = 0 to x = 6, in each basis, and with ends where it comes to rest.
+void only_linear_curves_have_caps(void **state) {
+    static const struct {
+        weft_curve_basis basis;
+        float x[4];
+    } tubes[] = {{WEFT_CURVE_LINEAR, {0, 6}},
+                 {WEFT_CURVE_CUBIC_BSPLINE, {-6, 0, 6, 12}},
+                 {WEFT_CURVE_CUBIC_BSPLINE, {0, 0, 0, 36}},
+                 {WEFT_CURVE_CATMULL_ROM, {0, 0, 6, 6}},
+                 {WEFT_CURVE_BEZIER, {0, 2, 4, 6}},
+                 {WEFT_CURVE_BEZIER, {0, 0, 6, 6}},
+                 {WEFT_CURVE_BEZIER, {0, 6, 6, 6}}};
+    // With where they hit an open tube, and one with caps.
+    const struct {
+        weft_ray ray;
+        float open, capped;
+    } tries[] = {
+        {{{3, 0, -4}, 0, {0, 0, 2}, INFINITY}, 1.5f, 1.5f},        // from the side
+        {{{3, 0.6f, 0}, 0, {0, 0, 1}, INFINITY}, 0.8f, 0.8f},      // from inside
+        {{{-4, 0.6f, 0}, 0, {1, 0, 0}, INFINITY}, INFINITY, 3.2f}, // along it, each way
+        {{{10, 0.6f, 0}, 0, {-1, 0, 0}, INFINITY}, INFINITY, 3.2f},
+        {{{-0.6f, 0, -4}, 0, {0, 0, 1}, INFINITY}, INFINITY, 3.2f}, // past each end
+        {{{6.6f, 0, -4}, 0, {0, 0, 1}, INFINITY}, INFINITY, 3.2f},
+        {{{-4, 0, -0.75f}, 0, {4, 0, 1}, INFINITY}, 1.75f, 0.75f}, // in through an end
+    };
+    enum { TUBES = TEST_COUNT(tubes), TRIES = TEST_COUNT(tries) };
+    world w = {0};
+    add_model(&w, BOXES, 1, 1); // out of the way, so that the kernel is one that other tests have compiled
+    add_placement(&w)->rows[1][3] = -10;
+    weft_ray rays[TUBES * TRIES];
+    for (uint32_t tube = 0; tube < TUBES; tube++) {
+        model *m = add_model(&w, tubes[tube].basis, 1, 4);
+        for (int i = 0; i < 4; i++) m->points[4 * i] = tubes[tube].x[i], m->points[4 * i + 3] = 1;
+        add_placement(&w)->rows[1][3] = 4 * (float)tube;
+        for (uint32_t i = 0; i < TRIES; i++) {
+            rays[tube * TRIES + i] = tries[i].ray;
+            rays[tube * TRIES + i].origin[1] += 4 * (float)tube;
+        }
+    }
+    answer answers[TUBES * TRIES];
+    trace(*state, &w, rays, TUBES * TRIES, answers);
+    free_world(&w);
+    for (uint32_t i = 0; i < TUBES * TRIES; i++) {
+        float expected = i < TRIES ? tries[i].capped : tries[i % TRIES].open;
+        float t = answers[i].any ? answers[i].closest.committed_ray_t : INFINITY;
+        if (t != expected && !(fabsf(t - expected) < 1e-5f))
+            fail_msg("ray %u hits tube %u at %g, not %g", i % TRIES, i / TRIES, t, expected);
+    }
+}

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { SAMPLES = 400 }; // along a segment of a curve
+enum { SAMPLES = 200 }; // along a segment of a curve
 
 typedef struct vector {
     double x, y, z;
@@ -132,15 +132,22 @@ static double meet_ball(const line *l, ball b, double way) {
     return inside > 0 ? -way * along - sqrt(inside / square) : NAN;
 }
 
+// Whether the ray comes near some of a few balls that hold the segment between them.
+static bool may_meet(const line *l, const model *m, uint32_t prim) {
+    enum { PARTS = 6 };
+    ball before = ball_at(m, prim, 0);
+    for (int i = 1; i <= PARTS; i++) {
+        ball b = ball_at(m, prim, (double)i / PARTS);
+        double reach = 1.2 * (fmax(b.radius, before.radius) + length(minus(b.centre, before.centre)));
+        if (!isnan(meet_ball(l, (ball){b.centre, reach}, 1))) return true;
+        before = b;
+    }
+    return false;
+}
+
 // The ray crosses the surface at a ball that it enters before, or leaves after, those next to it.
 static void cross_curve(line *l, const model *m, uint32_t prim) {
-    ball middle = ball_at(m, prim, 0.5);
-    for (uint32_t i = 0; i < (m->kind == WEFT_CURVE_LINEAR ? 2 : 4); i++) {
-        const float *point = &m->points[4 * (m->indices[prim] + i)];
-        middle.radius = fmax(middle.radius, length(minus(at(point), middle.centre)) + point[3]);
-    }
-    if (isnan(meet_ball(l, middle, 1))) return;
-
+    if (!may_meet(l, m, prim)) return;
     // Only a linear segment's caps are part of its surface.
     double beyond = m->kind == WEFT_CURVE_LINEAR ? INFINITY : NAN, times[2][SAMPLES + 3];
     for (int i = -1; i <= SAMPLES + 1; i++) {

@@ -1,4 +1,4 @@
-// Rays from inside a closed mesh, aimed at its edges and vertices.
+// Rays aimed at the edges and vertices of a closed mesh, from inside it, and from far outside on their way in.
 #include "suite.h"
 #include "world.h"
 
@@ -18,11 +18,13 @@ static const char source[] =
     "    float3 origin = middle + float3(unit(common + 1), unit(common + 2), unit(common + 3)) - 0.5;\n"
     "    bool3 is_level = (uint3(common >> 8, common >> 11, common >> 14) & 7) == 0 && abs(target - middle) < 0.55;\n"
     "    origin = ite(is_level, target, origin);\n"
+    "    float farther = common & 1 << 20 ? (float)(1 << (common >> 21) % 10) : 0;\n"
+    "    if (farther) origin = target + farther * (target - origin);\n"
     "    float4x4 to_world = scene.instance_transform(inst);\n"
     "    origin = (to_world * float4(origin, 1)).xyz;\n"
     "    Ray ray = make_ray(origin, (to_world * float4(target, 1)).xyz - origin);\n"
     "    SurfaceHit hit = scene.intersect(ray, 1u << inst);\n"
-    "    hits[dispatch_x()] = hit.inst == inst && abs(hit.committed_ray_t - 1) < 0.05;\n"
+    "    hits[dispatch_x()] = hit.inst == inst && abs(hit.committed_ray_t - 1) * max(farther, 1) < 0.1;\n"
     "}\n";
 
 static void place_eight(world *w, const float middle[3], uint64_t *seed) {

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { RAYS = 2000, BUNDLE = 64 };
 
@@ -17,6 +18,7 @@ typedef struct trial {
     uint32_t *masks;
     deadline *deadlines;
     answer *answers;
+    answer *first_answers; // of the portable tracer, on a device with exact arithmetic
 } trial;
 
 static trial meshes, far_meshes, curves, moved;
@@ -133,6 +135,19 @@ static void solve(trial *t) {
     assert_in_range(hits, t->count / 5, t->count * 9 / 10);
 }
 
+// Rays that walk together on SIMD hit just what they would alone.
+static void check_same_bits(weft_device *device, trial *t) {
+    if (weft_device_query(device, WEFT_CAP_RAY_TRACER) != WEFT_TRACER_PORTABLE ||
+        !weft_device_query(device, WEFT_CAP_SAME_BITS))
+        return;
+    if (!t->first_answers) {
+        t->first_answers = malloc(t->count * sizeof *t->answers);
+        assert_non_null(t->first_answers);
+        memcpy(t->first_answers, t->answers, t->count * sizeof *t->answers);
+    }
+    assert_memory_equal(t->answers, t->first_answers, t->count * sizeof *t->answers);
+}
+
 static void check(weft_device *device, trial *t) {
     build_world(device, &t->world);
     trace_rays(device, &t->world, t->rays, t->masks, t->count, t->answers);
@@ -150,6 +165,7 @@ static void check(weft_device *device, trial *t) {
         }
         if (a->any != a->closest.hit_type) fail_msg("ray %u: intersect_any gave %u, and intersect did not", i, a->any);
     }
+    check_same_bits(device, t);
 }
 
 // ---- Tests ----
@@ -217,5 +233,6 @@ void free_random_scenes(void) {
         free(trials[i]->masks);
         free(trials[i]->deadlines);
         free(trials[i]->answers);
+        free(trials[i]->first_answers);
     }
 }

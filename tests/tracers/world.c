@@ -149,10 +149,29 @@ static const char trace_source[] =
     "    };\n"
     "}\n";
 
+// It outlasts each test, since a software driver would take seconds to compile it again.
+static weft_kernel *trace_kernel;
+static weft_device *trace_device;
+
+void release_trace_kernel(void) {
+    weft_kernel_release(trace_kernel);
+    trace_kernel = NULL;
+    trace_device = NULL;
+}
+
+static weft_kernel *trace_kernel_for(weft_device *device) {
+    if (device == trace_device) return trace_kernel;
+    release_trace_kernel();
+    trace_kernel = test_compile_desc(device, WEFT_KERNEL_DESC(.source = trace_source, .tuning = WEFT_TUNING_NEVER));
+    weft_kernel_retain(trace_kernel);
+    trace_device = device;
+    return trace_kernel;
+}
+
 void trace_rays(weft_device *device, const world *w, const weft_ray *rays, const uint32_t *masks, uint32_t count,
                 answer *answers) {
     weft_buffer *out = test_buffer(device, NULL, count * sizeof *answers);
-    test_run(device, test_compile(device, trace_source), WEFT_GRID(count),
+    test_run(device, trace_kernel_for(device), WEFT_GRID(count),
              WEFT_ARGS(w->accel, test_buffer(device, rays, count * sizeof *rays),
                        test_buffer(device, masks, count * sizeof *masks), w->models[0].point_buffer, out));
     test_read(out, answers, count * sizeof *answers);

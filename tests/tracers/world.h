@@ -73,5 +73,6 @@ static inline bool is_wanted(uint32_t inst, uint32_t prim) { return (inst + prim
 // The procedural handler commits where the ray enters the box, if the world's first model is its boxes.
 void trace_rays(weft_device *device, const world *w, const weft_ray *rays, const uint32_t *masks, uint32_t count,
                 answer *answers);
+void release_trace_kernel(void);
 
 #endif
