@@ -29,6 +29,8 @@ uint32_t weft__input_at(const weft_kernel *kernel, uint64_t offset) {
 
 weft__span weft__span_of_use(const weft_kernel *kernel, const weft__use *use) {
     if (use->array) return weft__whole_space(WEFT__BINDLESS_SPACE);
+    // An accel's memory changes with each build, so it is a space of its own, which no bindless array reaches.
+    if (use->accel) return weft__whole_space((uintptr_t)use->accel | 1);
     const weft__storage *storage = use->storage;
     weft__span span = {weft__memory_space(storage), weft__storage_place(storage, 0),
                        weft__storage_place(storage, storage->allocation.size)};

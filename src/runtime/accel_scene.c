@@ -75,7 +75,8 @@ typedef struct run {
 } run;
 
 typedef struct shipment {
-    WEFT__LIST(run) runs;
+    run *runs; // with room for one for each tree, and for the header
+    uint32_t run_count;
     char *host;
     uint64_t host_size;
 } shipment;
@@ -95,18 +96,18 @@ static uint64_t find_kept(assembly *a, const weft__scene *last, weft__map *kept)
     return size;
 }
 
-static void add_run(assembly *a, shipment *s, run next) {
-    run *last = s->runs.items ? &s->runs.items[s->runs.count - 1] : NULL;
+static void add_run(shipment *s, run next) {
+    run *last = s->run_count ? &s->runs[s->run_count - 1] : NULL;
     if (last && last->is_kept == next.is_kept && last->from + last->size == next.from)
         last->size += next.size;
     else
-        (void)WEFT__PUSH(&a->arena, s->runs, next);
+        s->runs[s->run_count++] = next;
 }
 
-static void add_from_host(assembly *a, shipment *s, uint64_t first_cell, const void *cells, uint64_t count) {
+static void add_from_host(shipment *s, uint64_t first_cell, const void *cells, uint64_t count) {
     if (!count) return;
     memcpy(s->host + s->host_size, cells, bytes_of(count));
-    add_run(a, s, (run){bytes_of(first_cell), s->host_size, bytes_of(count), false});
+    add_run(s, (run){bytes_of(first_cell), s->host_size, bytes_of(count), false});
     s->host_size += bytes_of(count);
 }
 
@@ -114,7 +115,7 @@ static void add_from_host(assembly *a, shipment *s, uint64_t first_cell, const v
 static weft_status ship(const shipment *s, weft__storage *to, weft__storage *from, weft_error **error) {
     weft_stream *stream = weft_stream_create(to->device, WEFT_STREAM_DESC(.tag = WEFT_STREAM_COPY), error);
     if (!stream) return weft__pending(error);
-    for (const run *r = s->runs.items; r < s->runs.items + s->runs.count && !*error; r++) {
+    for (const run *r = s->runs; r < s->runs + s->run_count && !*error; r++) {
         weft__transfer row = {
             {&to->allocation, .offset = r->to}, {&from->allocation, .offset = r->from}, r->size, 1, 1};
         if (!r->is_kept) row.from = (weft__region){.host = s->host + r->from};
@@ -128,27 +129,26 @@ static weft_status ship(const shipment *s, weft__storage *to, weft__storage *fro
 static weft__storage *upload(assembly *a, const weft__scene *last, uint32_t instance_count, weft_error **error) {
     weft__map kept = {0};
     uint64_t size = bytes_of(a->cell_count + a->top->cell_count), kept_size = find_kept(a, last, &kept);
-    shipment s = {.host = weft__reallocate(NULL, size - kept_size)};
+    shipment s = {.runs = WEFT__NEW(&a->arena, run, a->distinct.count + 2)};
+    if (s.runs && !a->arena.failed) s.host = weft__reallocate(NULL, size - kept_size);
     if (!s.host) {
         weft__fail_memory(error);
         return NULL;
     }
     weft__accel_header header = {instance_count, .root = a->top->cell_count ? (uint32_t)a->cell_count : 0};
     if (a->top->native) header.native = a->top->native->handle;
-    add_from_host(a, &s, 0, &header, 1);
+    add_from_host(&s, 0, &header, 1);
     for (uint32_t i = 0; i < a->distinct.count; i++) {
         const weft__placed_tree *p = &a->distinct.items[i];
         const weft__placed_tree *old = weft__map_get(&kept, (const void *)&p->tree, sizeof(weft__tree *));
         if (!old)
-            add_from_host(a, &s, p->first_cell, p->tree->cells, p->tree->cell_count);
+            add_from_host(&s, p->first_cell, p->tree->cells, p->tree->cell_count);
         else if (p->tree->cell_count)
-            add_run(a, &s,
-                    (run){bytes_of(p->first_cell), bytes_of(old->first_cell), bytes_of(p->tree->cell_count), true});
+            add_run(&s, (run){bytes_of(p->first_cell), bytes_of(old->first_cell), bytes_of(p->tree->cell_count), true});
     }
-    add_from_host(a, &s, a->cell_count, a->top->cells, a->top->cell_count);
+    add_from_host(&s, a->cell_count, a->top->cells, a->top->cell_count);
 
-    if (a->arena.failed) weft__fail_memory(error);
-    weft__storage *storage = *error ? NULL : weft__accel_storage(a->accel, size, kept_size ? NULL : s.host, error);
+    weft__storage *storage = weft__accel_storage(a->accel, size, kept_size ? NULL : s.host, error);
     if (storage && kept_size && ship(&s, storage, last->storage, error)) {
         weft__storage_release(storage);
         storage = NULL;

@@ -163,6 +163,9 @@ static void a_graph_sees_each_build(void **state) {
     queue_depth(list, accel, out, 0);
     for (int i = 0; i < 2; i++) MUST(weft_dispatch(list, lift, WEFT_GRID(1), WEFT_ARGS(accel), &error));
     MUST(graph = weft_recording_capture(list, &error));
+    MUST(weft_graph_finish(graph, &error));
+    for (weft_node node = 0; node < 2; node++) // setting an instance is a write
+        assert_true(weft_graph_is_reachable(graph, node, node + 1, NULL));
     MUST(replay = weft_graph_compile(graph, device, NULL, &error));
     weft_graph_release(graph);
     for (int turn = 0; turn < 3; turn++) {
