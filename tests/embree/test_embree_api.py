@@ -33,7 +33,7 @@ def test_constants_and_structs(version, tmp_path):
         facts.append(f"_Alignof(struct {name})")
         for member in re.findall(r"\b(?!spare)(\w+)(?:\[\d+\])?[,;]", body):
             facts += [f"offsetof(struct {name}, {member})", f"sizeof(((struct {name} *)0)->{member})"]
-    assert len(facts) > 130
+    assert len(facts) > 120
     main = "int main(void) {" + "".join(f'printf("{fact} %lld\\n", (long long){fact});' for fact in facts) + "}"
     ours, theirs = (output_of(f"#include <{h}>\n{main}", tmp_path) for h in ("api.h", f"embree{version}/rtcore.h"))
     assert ours == theirs

@@ -77,8 +77,10 @@ const char *test_directory(void) {
     atexit(remove_directory);
     setenv("XDG_CACHE_HOME", directory, 1);
     setenv("CUDA_CACHE_DISABLE", "1", 1);
-    // The fetched driver takes seconds to compile its own shaders that build trees, so the programs share those.
+    // The fetched driver takes seconds to compile its own shaders that build trees. So the programs share those,
+    // and it does not optimise.
     if (child_suite()) setenv("MESA_SHADER_CACHE_DIR", "build/conda/shader-cache", 1);
+    if (child_suite() && !getenv("WEFT_TEST_FULL")) setenv("GALLIVM_PERF", "nopt", 0);
     setenv("MESA_SHADER_CACHE_DISABLE", child_suite() ? "false" : "true", 1);
     validate_vulkan();
     unsetenv("WEFT_CACHE");

@@ -57,22 +57,26 @@ typedef struct weft__embree_mesh {
 bool weft__embree_place_plugs(weft__embree_mesh *mesh);
 void weft__embree_free_plugs(weft__embree_mesh *mesh);
 
-// ---- cubic.c ----
+// ---- curves.c ----
 
 typedef struct weft__embree_crossing {
     float t, u;
 } weft__embree_crossing;
 
-// The first from `t_min` on, or an infinite t, for one piece of the segment with these Bezier points.
+// The first from `t_min` on, or an infinite t, for a segment with two ends, or one piece of one with four Bezier
+// points.
+weft__embree_crossing weft__embree_cross_linear(const float ends[2][4], const float origin[3], const float direction[3],
+                                                float t_min);
 weft__embree_crossing weft__embree_cross_cubic(const float points[4][4], uint32_t piece, const float origin[3],
                                                const float direction[3], float t_min);
 
 // ---- scene.c ----
 
-// The user data of boxes and of cubic curves, which are Embree's user geometries.
+// The user data of boxes and of curves, which are Embree's user geometries.
 typedef struct weft__embree_boxes {
-    weft_aabb *boxes;       // a NaN for one that nothing may hit
-    float (*beziers)[4][4]; // of a curve, each of whose pieces has a box
+    weft_aabb *boxes;      // a NaN for one that nothing may hit
+    float (*points)[4][4]; // of each segment: its ends, or its Bezier points
+    uint32_t pieces;       // boxes to a primitive, which is more than 1 for a cubic
 } weft__embree_boxes;
 
 // What a query is told of a hit. embree.weft has the same numbers.
@@ -85,7 +89,6 @@ typedef struct weft__embree_instance {
     weft__traceable *shape;
     uint16_t mask; // 0 if nothing can hit it
     uint8_t find;  // weft__embree_find
-    bool is_curve;
 } weft__embree_instance;
 
 // A kernel's handle is the address of one of these.
@@ -115,7 +118,7 @@ uintptr_t weft__embree_import(const char *name);
 
 // The callbacks of user geometries, for every kind of ray.
 void weft__embree_meet_box(const RTCIntersectFunctionNArguments *args);
-void weft__embree_meet_cubic(const RTCIntersectFunctionNArguments *args);
+void weft__embree_meet_curve(const RTCIntersectFunctionNArguments *args);
 
 // The filter of the plugs' geometry, whose user data is their weft__embree_mesh.
 void weft__embree_meet_plug(const RTCFilterFunctionNArguments *args);

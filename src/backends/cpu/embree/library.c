@@ -60,9 +60,8 @@ static const char *fault_of(const weft__embree *embree) {
     if (has(embree, RTC_DEVICE_PROPERTY_BACKFACE_CULLING_ENABLED)) return "was built to cull back faces";
     if (!has(embree, RTC_DEVICE_PROPERTY_FILTER_FUNCTION_SUPPORTED)) return "was built without filter functions";
     if (!has(embree, RTC_DEVICE_PROPERTY_TRIANGLE_GEOMETRY_SUPPORTED) ||
-        !has(embree, RTC_DEVICE_PROPERTY_CURVE_GEOMETRY_SUPPORTED) ||
         !has(embree, RTC_DEVICE_PROPERTY_USER_GEOMETRY_SUPPORTED))
-        return "was built without triangles, curves or user geometries";
+        return "was built without triangles or user geometries";
     return has_usual_context(embree) ? NULL : "was built for nested instances, or cannot trace";
 }
 

@@ -18,10 +18,9 @@ typedef struct shape {
     weft__shape_kind kind;
     uint32_t point_count, count;
 
-    // For triangles and linear curves.
-    float *points;
+    // For triangles.
+    float (*points)[3];
     uint32_t *indices; // `point_count` for a primitive that nothing may hit, which Embree then leaves out
-    uint8_t *neighbours;
     weft__embree_mesh mesh;
 
     weft__embree_boxes user; // for the others
@@ -50,11 +49,6 @@ static weft__traceable *finish(const weft__embree *embree, weft__traceable *made
     return made;
 }
 
-static bool is_embrees_own(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES || kind == SHAPE_LINEAR; }
-static uint32_t floats_in(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES ? 3 : 4; }
-static uint32_t indices_in(weft__shape_kind kind) { return kind == SHAPE_TRIANGLES ? 3 : 1; }
-static uint32_t boxes_in(weft__shape_kind kind) { return kind == SHAPE_BOXES ? 1 : WEFT__CUBIC_PIECES; }
-
 static void destroy_shape(weft__traceable *base) {
     shape *s = (shape *)base;
     if (s->handle) s->embree->ReleaseScene(s->handle);
@@ -64,13 +58,12 @@ static void destroy_shape(weft__traceable *base) {
     weft__traceable_release(s->spare);
     weft__free(s->points);
     weft__free(s->indices);
-    weft__free(s->neighbours);
     weft__free(s->user.boxes);
-    weft__free(s->user.beziers);
+    weft__free(s->user.points);
     weft__free(s);
 }
 
-// ---- Boxes and cubic curves ----
+// ---- Boxes and curves ----
 
 static void bound_box(const RTCBoundsFunctionArguments *args) {
     const weft_aabb *box = &((const weft__embree_boxes *)args->geometryUserPtr)->boxes[args->primID];
@@ -78,19 +71,19 @@ static void bound_box(const RTCBoundsFunctionArguments *args) {
 }
 
 static bool fill_user_geometry(shape *s, const weft__shape_desc *desc, const weft__shape_reader *reader) {
-    size_t pieces = boxes_in(s->kind);
+    size_t pieces = s->user.pieces = s->kind > SHAPE_LINEAR ? WEFT__CUBIC_PIECES : 1;
     bool is_curve = s->kind != SHAPE_BOXES;
     s->user.boxes = weft__allocate((pieces * s->count + 1) * sizeof *s->user.boxes);
-    s->user.beziers = weft__allocate((is_curve ? s->count : 0) * sizeof *s->user.beziers + 1);
-    if (!s->user.boxes || !s->user.beziers) return false;
+    s->user.points = weft__allocate((is_curve ? s->count : 0) * sizeof *s->user.points + 1);
+    if (!s->user.boxes || !s->user.points) return false;
     for (uint32_t i = 0; i < s->count; i++) {
         bool is_valid = reader->is_valid(desc, i);
-        if (is_valid && is_curve) reader->points_of(desc, i, s->user.beziers[i]);
+        if (is_valid && is_curve) reader->points_of(desc, i, s->user.points[i]);
         for (uint32_t piece = 0; piece < pieces; piece++)
             s->user.boxes[i * pieces + piece] = is_valid ? reader->box_of(desc, i, piece) : (weft_aabb){{NAN}, {NAN}};
     }
     const weft__embree *embree = s->embree;
-    RTCIntersectFunctionN meet = is_curve ? weft__embree_meet_cubic : weft__embree_meet_box;
+    RTCIntersectFunctionN meet = is_curve ? weft__embree_meet_curve : weft__embree_meet_box;
     embree->SetGeometryUserPrimitiveCount(s->geometry, (uint32_t)pieces * s->count);
     embree->SetGeometryUserData(s->geometry, &s->user);
     embree->SetGeometryBoundsFunction(s->geometry, bound_box, NULL);
@@ -99,37 +92,28 @@ static bool fill_user_geometry(shape *s, const weft__shape_desc *desc, const wef
     return true;
 }
 
-// ---- Triangles and linear curves ----
+// ---- Triangles ----
 
 static bool add_buffers(shape *s) {
-    const weft__embree *embree = s->embree;
-    bool is_mesh = s->kind == SHAPE_TRIANGLES;
-    size_t point_bytes = floats_in(s->kind) * sizeof(float), index_bytes = indices_in(s->kind) * sizeof(uint32_t);
-    s->points = weft__allocate(point_bytes * s->point_count + WEFT__EMBREE_SPARE_BYTES);
-    s->indices = weft__allocate(index_bytes * s->count + WEFT__EMBREE_SPARE_BYTES);
-    s->neighbours = weft__allocate((is_mesh ? 0 : s->count) + WEFT__EMBREE_SPARE_BYTES);
-    if (!s->points || !s->indices || !s->neighbours) return false;
-    embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_VERTEX, 0,
-                                    is_mesh ? RTC_FORMAT_FLOAT3 : RTC_FORMAT_FLOAT4, s->points, 0, point_bytes,
-                                    s->point_count);
-    embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_INDEX, 0, is_mesh ? RTC_FORMAT_UINT3 : RTC_FORMAT_UINT,
-                                    s->indices, 0, index_bytes, s->count);
-    // With no neighbours, each segment has both its caps.
-    if (!is_mesh)
-        embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_FLAGS, 0, RTC_FORMAT_UCHAR, s->neighbours, 0, 1,
-                                        s->count);
+    const size_t triangle_bytes = 3 * sizeof *s->indices;
+    s->points = weft__allocate(sizeof *s->points * s->point_count + WEFT__EMBREE_SPARE_BYTES);
+    s->indices = weft__allocate(triangle_bytes * s->count + WEFT__EMBREE_SPARE_BYTES);
+    if (!s->points || !s->indices) return false;
+    s->embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, s->points, 0,
+                                       sizeof *s->points, s->point_count);
+    s->embree->SetSharedGeometryBuffer(s->geometry, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, s->indices, 0,
+                                       triangle_bytes, s->count);
     return true;
 }
 
 static bool fill_buffers(shape *s, const weft__shape_desc *desc, const weft__shape_reader *reader) {
     if (!s->points && !add_buffers(s)) return false;
-    size_t floats = floats_in(s->kind), indices = indices_in(s->kind);
     for (size_t i = 0; i < desc->point_count; i++)
-        memcpy(s->points + i * floats, (const char *)desc->points + i * desc->point_stride, floats * sizeof(float));
+        memcpy(s->points[i], (const char *)desc->points + i * desc->point_stride, sizeof *s->points);
     bool has_changed = false;
     for (uint32_t i = 0; i < desc->count; i++) {
         bool is_valid = reader->is_valid(desc, i);
-        for (size_t at = i * indices; at < (i + 1) * indices; at++) {
+        for (uint32_t at = 3 * i; at < 3 * i + 3; at++) {
             uint32_t index = is_valid ? desc->indices[at] : desc->point_count;
             has_changed |= s->indices[at] != index;
             s->indices[at] = index;
@@ -152,7 +136,7 @@ static uint32_t quality_of(const weft__shape_desc *desc) {
 
 static bool add_plugs(shape *s, const weft__shape_desc *desc) {
     const weft__embree *embree = s->embree;
-    s->mesh = (weft__embree_mesh){(const float(*)[3])s->points, s->indices, s->point_count, .count = s->count};
+    s->mesh = (weft__embree_mesh){s->points, s->indices, s->point_count, .count = s->count};
     s->plugs = embree->NewGeometry(embree->device, RTC_GEOMETRY_TYPE_TRIANGLE);
     if (!s->plugs) return false;
     embree->SetGeometryMask(s->plugs, UINT32_MAX);
@@ -192,9 +176,8 @@ static shape *create_shape(const weft__embree *embree, const weft__shape_desc *d
                  .count = desc->count};
     weft__references_init(&s->base.references);
     s->handle = embree->NewScene(embree->device);
-    s->geometry = embree->NewGeometry(embree->device, s->kind == SHAPE_TRIANGLES ? RTC_GEOMETRY_TYPE_TRIANGLE
-                                                      : s->kind == SHAPE_LINEAR  ? RTC_GEOMETRY_TYPE_ROUND_LINEAR_CURVE
-                                                                                 : RTC_GEOMETRY_TYPE_USER);
+    s->geometry = embree->NewGeometry(embree->device,
+                                      s->kind == SHAPE_TRIANGLES ? RTC_GEOMETRY_TYPE_TRIANGLE : RTC_GEOMETRY_TYPE_USER);
     if (!s->handle || !s->geometry) {
         destroy_shape(&s->base);
         return NULL;
@@ -224,7 +207,7 @@ weft__traceable *weft__embree_build_shape(const weft__embree *embree, const weft
     shape *s = before ? take_spare((shape *)before, desc) : NULL;
     if (!s) s = create_shape(embree, desc);
     if (!s) return finish(embree, NULL, mode, error);
-    bool is_filled = is_embrees_own(s->kind) ? fill_buffers(s, desc, reader) : fill_user_geometry(s, desc, reader);
+    bool is_filled = s->kind == SHAPE_TRIANGLES ? fill_buffers(s, desc, reader) : fill_user_geometry(s, desc, reader);
     if (!is_filled || (s->kind == SHAPE_TRIANGLES && !commit_plugs(s, desc))) {
         destroy_shape(&s->base);
         return finish(embree, NULL, mode, error);
@@ -278,12 +261,11 @@ static uint32_t note_instances(weft__embree_scene *scene, const weft__shape_inst
         visible++;
         scene->sole = i;
         if (s->kind == SHAPE_BOXES) {
-            scene->instances[i] =
-                (weft__embree_instance){&s->base, given->mask << WEFT__EMBREE_BOX_SHIFT, FOUND_BOX, false};
+            scene->instances[i] = (weft__embree_instance){&s->base, given->mask << WEFT__EMBREE_BOX_SHIFT, FOUND_BOX};
             continue;
         }
-        scene->instances[i] = (weft__embree_instance){
-            &s->base, given->mask, given->is_opaque ? FOUND_OPAQUE : FOUND_CANDIDATE, s->kind != SHAPE_TRIANGLES};
+        scene->instances[i] =
+            (weft__embree_instance){&s->base, given->mask, given->is_opaque ? FOUND_OPAQUE : FOUND_CANDIDATE};
         scene->any_mask |= given->mask;
         scene->every_mask &= given->mask;
     }

@@ -42,6 +42,16 @@ typedef struct candidate {
     uint32_t inst, prim;
 } candidate;
 
+// What a plug found.
+typedef struct corner {
+    candidate at;
+    float u, v;
+} corner;
+
+// With this, a loop over lanes has no shifts, and so becomes vector code.
+static const uint32_t lane_bits[LANES] = {1 << 0, 1 << 1, 1 << 2,  1 << 3,  1 << 4,  1 << 5,  1 << 6,  1 << 7,
+                                          1 << 8, 1 << 9, 1 << 10, 1 << 11, 1 << 12, 1 << 13, 1 << 14, 1 << 15};
+
 // What callbacks find behind their context.
 typedef struct search {
     union {
@@ -53,7 +63,8 @@ typedef struct search {
 
     const gang_rays *rays;
     bool any_hit;
-    gang_hits *hits; // where plugs leave what they find
+    uint32_t plugged; // a bit for each lane that has a corner
+    corner *corners;
 
     // For a query.
     bool is_query;
@@ -103,6 +114,7 @@ INLINE void call(search *s, const weft__embree_calls *calls, const int *valid, v
 // Copies `width` rays from lane `first` on.
 INLINE void fill_packet(uint32_t *packet, size_t width, const gang_rays *rays, int first) {
     size_t bytes = width * sizeof(float);
+#pragma GCC unroll 3
     for (size_t axis = 0; axis < 3; axis++) {
         memcpy(packet + (RAY_ROW(org_x) + axis) * width, rays->origin[axis] + first, bytes);
         memcpy(packet + (RAY_ROW(dir_x) + axis) * width, rays->direction[axis] + first, bytes);
@@ -127,56 +139,91 @@ static void apply_masks(const RTCFilterFunctionNArguments *args) {
         if (args->valid[i] && !(scene->instances[instance_of(scene, instances[i])].mask & masks[i])) args->valid[i] = 0;
 }
 
+INLINE float distance_of(const float vectors[3][LANES], int lane, int other) {
+    return fabsf(vectors[0][lane] - vectors[0][other]) + fabsf(vectors[1][lane] - vectors[1][other]) +
+           fabsf(vectors[2][lane] - vectors[2][other]);
+}
+
 // Embree's traversal for coherent rays is twice as fast on those of a camera, and half as fast on scattered ones.
 INLINE bool is_bundle(const gang_rays *rays, int first, int width, const int *valid, int leader, float scene_size) {
     const float most_spread = 1.0f / 64;
-    float length = 0;
-    for (int axis = 0; axis < 3; axis++) length += fabsf(rays->direction[axis][leader]);
+    float length =
+        fabsf(rays->direction[0][leader]) + fabsf(rays->direction[1][leader]) + fabsf(rays->direction[2][leader]);
     int strays = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        const float *origins = rays->origin[axis], *directions = rays->direction[axis];
-        for (int i = 0; i < width; i++)
-            strays |= valid[i] & ((fabsf(origins[first + i] - origins[leader]) > most_spread * scene_size) |
-                                  (fabsf(directions[first + i] - directions[leader]) > most_spread * length));
-    }
+    for (int i = 0; i < width; i++)
+        strays |= valid[i] & (-(distance_of(rays->origin, first + i, leader) > most_spread * scene_size) |
+                              -(distance_of(rays->direction, first + i, leader) > most_spread * length));
     return !strays;
 }
 
-// `lanes` has a bit for each of the packet's rays that is to be traced. For any hit, only `find` is set.
+// `valid` is NULL for every lane.
+INLINE void merge_row(void *restrict to, const uint32_t *restrict from, const int *restrict valid, int width) {
+    uint32_t row[LANES];
+    if (valid) memcpy(row, to, width * sizeof *row);
+    for (int i = 0; valid && i < width; i++) row[i] = (from[i] & valid[i]) | (row[i] & ~valid[i]);
+    memcpy(to, valid ? row : from, width * sizeof *row);
+}
+
+// For any hit, only `find` is set.
+INLINE void read_packet(const search *s, uint32_t *packet, const int *valid, bool any_hit, size_t width,
+                        gang_hits *hits, int first) {
+    uint32_t finds[LANES];
+    for (size_t i = 0; i < width; i++)
+        finds[i] = FOUND_OPAQUE & -(uint32_t)(any_hit ? packet[RAY_ROW(tfar) * width + i] == weft__float_bits(-INFINITY)
+                                                      : packet[HIT_ROW(geomID) * width + i] != UINT32_MAX);
+    merge_row(hits->find + first, finds, valid, (int)width);
+    if (any_hit) return;
+    uint32_t sole = s->scene->sole;
+    if (sole != WEFT_NO_INSTANCE)
+        for (size_t i = 0; i < width; i++) packet[HIT_ROW(instID) * width + i] = sole;
+    merge_row(hits->inst + first, packet + HIT_ROW(instID) * width, valid, (int)width);
+    merge_row(hits->prim + first, packet + HIT_ROW(primID) * width, valid, (int)width);
+    merge_row(hits->u + first, packet + HIT_ROW(u) * width, valid, (int)width);
+    merge_row(hits->v + first, packet + HIT_ROW(v) * width, valid, (int)width);
+    merge_row(hits->t + first, packet + RAY_ROW(tfar) * width, valid, (int)width);
+}
+
+// A corner stands only if the ray went on past it.
+static void apply_corners(const search *s, gang_hits *hits) {
+    for (uint32_t lanes = s->plugged; lanes; lanes &= lanes - 1) {
+        int lane = __builtin_ctz(lanes);
+        const corner *c = &s->corners[lane];
+        if (hits->find[lane] && (s->any_hit || hits->t[lane] <= c->at.t * (1 + slack))) continue;
+        hits->inst[lane] = c->at.inst;
+        hits->prim[lane] = c->at.prim;
+        hits->u[lane] = c->u;
+        hits->v[lane] = c->v;
+        hits->find[lane] = FOUND_OPAQUE;
+        hits->t[lane] = c->at.t;
+    }
+}
+
+// `lanes` has a bit for each of the packet's rays that is to be traced.
 INLINE void trace_packet(const weft__embree_scene *scene, const gang_rays *rays, gang_hits *hits, int first, int width,
                          uint32_t lanes, bool any_hit) {
     _Alignas(64) uint32_t packet[PACKET_ROWS * LANES];
     _Alignas(64) int valid[LANES];
+    corner corners[LANES];
     fill_packet(packet, width, rays, first);
     bool needs_filter = false;
-    for (int i = 0; i < width; i++) valid[i] = -(int)(lanes >> i & 1);
+    for (int i = 0; i < width; i++) valid[i] = -(int)((lanes & lane_bits[i]) != 0);
     for (int i = 0; !scene->embree->has_masks && i < width; i++)
         needs_filter |= valid[i] && !(rays->mask[first + i] & scene->every_mask);
-    search s;
+    search s; // most of which is for queries, and too slow to clear
     s.scene = scene;
     s.rays = rays;
     s.any_hit = any_hit;
-    s.hits = hits;
+    s.plugged = 0;
+    s.corners = corners;
     s.is_query = false;
     call(&s, any_hit ? &scene->embree->occluded : &scene->embree->intersect, width > 1 ? valid : NULL, packet,
          needs_filter ? apply_masks : NULL,
          width > 1 && is_bundle(rays, first, width, valid, first + __builtin_ctz(lanes), scene->size));
-
-    for (; lanes; lanes &= lanes - 1) {
-        size_t i = __builtin_ctz(lanes), lane = first + i;
-        float t = weft__bits_float(packet[RAY_ROW(tfar) * width + i]);
-        if (any_hit ? t >= 0 : packet[HIT_ROW(geomID) * width + i] == UINT32_MAX) continue;
-        // What a plug found stands only if the ray went on past its vertex.
-        if (hits->find[lane] && t > hits->t[lane] * (1 + slack)) continue;
-        hits->find[lane] = FOUND_OPAQUE;
-        if (any_hit) continue;
-        hits->inst[lane] = instance_of(scene, packet[HIT_ROW(instID) * width + i]);
-        hits->prim[lane] = packet[HIT_ROW(primID) * width + i];
-        hits->u[lane] = weft__bits_float(packet[HIT_ROW(u) * width + i]);
-        hits->v[lane] =
-            scene->instances[hits->inst[lane]].is_curve ? -1 : weft__bits_float(packet[HIT_ROW(v) * width + i]);
-        hits->t[lane] = t;
-    }
+    if (lanes == (1u << width) - 1)
+        read_packet(&s, packet, NULL, any_hit, width, hits, first);
+    else
+        read_packet(&s, packet, valid, any_hit, width, hits, first);
+    if (s.plugged) apply_corners(&s, hits);
 }
 
 // With a width that is known when compiling, the copies are a few vector moves.
@@ -197,15 +244,16 @@ INLINE void trace_lanes(const weft__embree_scene *scene, const gang_rays *rays, 
     }
 }
 
-// The lanes of a gang may have different scenes.
+// The lanes of a gang may have different scenes. A lane that finds nothing is told nothing else.
 INLINE void trace_gang(const gang_rays *rays, gang_hits *hits, uint32_t running, bool any_hit) {
-    memset(hits, 0, sizeof *hits);
+    memset(hits->find, 0, sizeof hits->find);
     while (running) {
-        const weft__embree_scene *scene = scene_of(rays, __builtin_ctz(running));
-        uint32_t same = 0, seeing = 0;
-        for (int lane = 0; lane < LANES; lane++) {
-            same |= (uint32_t)(scene_of(rays, lane) == scene) << lane;
-            seeing |= (uint32_t)((rays->mask[lane] & scene->any_mask) != 0) << lane;
+        int leader = __builtin_ctz(running);
+        const weft__embree_scene *scene = scene_of(rays, leader);
+        uint32_t low = rays->scene_low[leader], high = rays->scene_high[leader], same = 0, seeing = 0;
+        for (int i = 0; i < LANES; i++) {
+            same |= lane_bits[i] & -(uint32_t)(((rays->scene_low[i] ^ low) | (rays->scene_high[i] ^ high)) == 0);
+            seeing |= lane_bits[i] & -(uint32_t)((rays->mask[i] & scene->any_mask) != 0);
         }
         trace_lanes(scene, rays, hits, running & same & seeing, any_hit);
         running &= ~same;
@@ -228,7 +276,6 @@ static bool precedes(candidate a, candidate b) {
 static bool consider(search *s, RTCRay *ray, candidate c) {
     if (!(s->scene->instances[c.inst].mask & s->mask) || !(c.t >= s->t_min && c.t <= s->t_max)) return false;
     if (!precedes(s->after, c) || !precedes(c, s->best)) return false;
-    if (c.inst == s->after.inst && c.prim == s->after.prim && c.t <= s->after.t * (1 + slack)) return false;
     s->best = c;
     ray->tfar = c.t * (1 + slack); // so that Embree hides no tie
     return true;
@@ -243,7 +290,7 @@ static void meet_surface(const RTCFilterFunctionNArguments *args) {
         return;
     }
     s->u = hit->u;
-    s->v = s->scene->instances[s->best.inst].is_curve ? -1 : hit->v;
+    s->v = hit->v;
 }
 
 // A box's distance is where the ray enters it. The ray is in object space.
@@ -292,7 +339,11 @@ static void trace_next(const void *rays, void *hits, uint32_t running) {
     for (; running; running &= running - 1) find_next(rays, hits, __builtin_ctz(running));
 }
 
-// ---- Cubic curves ----
+// ---- Curves ----
+
+static uint32_t segment_of(const RTCIntersectFunctionNArguments *args) {
+    return args->primID / ((const weft__embree_boxes *)args->geometryUserPtr)->pieces;
+}
 
 // Of ray `i` in the packet, from `t_min` on.
 static weft__embree_crossing cross_piece(const RTCIntersectFunctionNArguments *args, size_t i, float t_min) {
@@ -303,15 +354,16 @@ static weft__embree_crossing cross_piece(const RTCIntersectFunctionNArguments *a
         direction[axis] = packet[(RAY_ROW(dir_x) + axis) * args->N + i];
     }
     const weft__embree_boxes *curve = args->geometryUserPtr;
-    return weft__embree_cross_cubic(curve->beziers[args->primID / WEFT__CUBIC_PIECES],
-                                    args->primID % WEFT__CUBIC_PIECES, origin, direction, t_min);
+    if (curve->pieces == 1) return weft__embree_cross_linear(curve->points[args->primID], origin, direction, t_min);
+    return weft__embree_cross_cubic(curve->points[segment_of(args)], args->primID % curve->pieces, origin, direction,
+                                    t_min);
 }
 
 static void consider_piece(search *s, const RTCIntersectFunctionNArguments *args) {
     for (float from = fmaxf(s->t_min, s->after.t); from <= s->best.t;) {
         weft__embree_crossing found = cross_piece(args, 0, from);
         if (found.t == INFINITY) return;
-        if (consider(s, args->rayhit, (candidate){found.t, current_instance(s), args->primID / WEFT__CUBIC_PIECES})) {
+        if (consider(s, args->rayhit, (candidate){found.t, current_instance(s), segment_of(args)})) {
             s->u = found.u;
             s->v = -1;
         }
@@ -319,7 +371,7 @@ static void consider_piece(search *s, const RTCIntersectFunctionNArguments *args
     }
 }
 
-void weft__embree_meet_cubic(const RTCIntersectFunctionNArguments *args) {
+void weft__embree_meet_curve(const RTCIntersectFunctionNArguments *args) {
     search *s = args->context;
     if (s->is_query) {
         consider_piece(s, args);
@@ -333,7 +385,8 @@ void weft__embree_meet_cubic(const RTCIntersectFunctionNArguments *args) {
         packet[RAY_ROW(tfar) * width + i] = weft__float_bits(s->any_hit ? -INFINITY : found.t);
         if (s->any_hit) continue;
         packet[HIT_ROW(u) * width + i] = weft__float_bits(found.u);
-        packet[HIT_ROW(primID) * width + i] = args->primID / WEFT__CUBIC_PIECES;
+        packet[HIT_ROW(v) * width + i] = weft__float_bits(-1);
+        packet[HIT_ROW(primID) * width + i] = segment_of(args);
         packet[HIT_ROW(geomID) * width + i] = 0;
         packet[HIT_ROW(instID) * width + i] = inst;
     }
@@ -356,17 +409,12 @@ static float pass_vertex(const float *packet, size_t width, size_t i, const floa
     return aside <= reach * reach * t * along ? (float)t : NAN;
 }
 
-static void note_corner(const search *s, uint32_t lane, candidate c, float u, float v) {
-    gang_hits *hits = s->hits;
-    if (!(s->scene->instances[c.inst].mask & s->rays->mask[lane])) return;
-    if (!(c.t >= s->rays->t_min[lane] && c.t <= s->rays->t_max[lane])) return;
-    if (hits->find[lane] && c.t >= hits->t[lane]) return;
-    hits->inst[lane] = c.inst;
-    hits->prim[lane] = c.prim;
-    hits->u[lane] = u;
-    hits->v[lane] = v;
-    hits->find[lane] = FOUND_OPAQUE;
-    hits->t[lane] = c.t;
+static void note_corner(search *s, uint32_t lane, corner c) {
+    if (!(s->scene->instances[c.at.inst].mask & s->rays->mask[lane])) return;
+    if (!(c.at.t >= s->rays->t_min[lane] && c.at.t <= s->rays->t_max[lane])) return;
+    if (s->plugged & lane_bits[lane] && c.at.t >= s->corners[lane].at.t) return;
+    s->plugged |= lane_bits[lane];
+    s->corners[lane] = c;
 }
 
 void weft__embree_meet_plug(const RTCFilterFunctionNArguments *args) {
@@ -381,8 +429,8 @@ void weft__embree_meet_plug(const RTCFilterFunctionNArguments *args) {
                        instance_of(s->scene, hit[IN_HIT(instID) * args->N]), owner / 3};
         float u = owner % 3 == 1 ? 1 : 0, v = owner % 3 == 2 ? 1 : 0;
         if (!s->is_query) {
-            note_corner(s, ((const uint32_t *)args->ray)[RAY_ROW(id) * args->N + i], c, u, v);
-        } else if (consider(s, args->ray, c)) {
+            note_corner(s, ((const uint32_t *)args->ray)[RAY_ROW(id) * args->N + i], (corner){c, u, v});
+        } else if ((c.inst != s->after.inst || c.prim != s->after.prim) && consider(s, args->ray, c)) {
             s->u = u;
             s->v = v;
         }
