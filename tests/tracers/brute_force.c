@@ -145,6 +145,14 @@ static bool may_meet(const line *l, const model *m, uint32_t prim) {
     return false;
 }
 
+// Where a curve bends more tightly than its radius, its surface folds into the balls just beside it, and need not be
+// hit.
+static bool is_fold(const line *l, const model *m, uint32_t prim, double u, double way) {
+    double t = meet_ball(l, ball_at(m, prim, u), way), beside = 1.0 / 32;
+    return m->kind != WEFT_CURVE_LINEAR &&
+           (meet_ball(l, ball_at(m, prim, u - beside), way) < t || meet_ball(l, ball_at(m, prim, u + beside), way) < t);
+}
+
 // The ray crosses the surface at a ball that it enters before, or leaves after, those next to it.
 static void cross_curve(line *l, const model *m, uint32_t prim) {
     if (!may_meet(l, m, prim)) return;
@@ -163,6 +171,7 @@ static void cross_curve(line *l, const model *m, uint32_t prim) {
                 bool is_lower = meet_ball(l, ball_at(m, prim, a), way) < meet_ball(l, ball_at(m, prim, b), way);
                 *(is_lower ? &high : &low) = is_lower ? b : a;
             }
+            if (is_fold(l, m, prim, low, way)) continue;
             ball b = ball_at(m, prim, low);
             double t = -way * meet_ball(l, b, way);
             vector normal = minus(plus(l->origin, t, l->direction), b.centre);

@@ -62,9 +62,9 @@ void weft__llvm_load_records(weft__llvm *e, const weft__run *run, weft__word sta
 
     // A register at a time. Row i has the records of the lanes i, i + 4 and so on, so no shuffle leaves its 16 bytes.
     uint32_t width = e->level == X86_SSE4 ? 4 : e->level == X86_AVX2 ? 8 : 16;
-    weft__word words[WORDS][WORDS];
+    weft__word words[WORDS][WORDS] = {0};
     for (uint32_t part = 0; part < e->lanes / width; part++) {
-        weft__word rows[WORDS], records[WORDS];
+        weft__word rows[WORDS], records[WORDS] = {0};
         for (uint32_t row = 0; row < WORDS; row++) {
             for (uint32_t i = 0; i < width / WORDS; i++)
                 records[i] = load_lane(e, addresses, part * width + WORDS * i + row, offset);
