@@ -19,14 +19,14 @@ SOFTWARE_SHARE = 3
 
 
 def pytest_collection_modifyitems(config, items):
-    """A software driver starts slowly, so each gets its own share of the tests, and none of the command's."""
+    """A software driver starts slowly, so each gets all of conformance, none of cli, and its share of the rest."""
     if os.environ.get("WEFT_TEST_FULL") or config.option.keyword:
         return
     turns = {backend: itertools.count(start) for start, backend in enumerate(SHADER_BACKENDS)}
 
     def is_kept(item):
         backend = item.callspec.params.get("device") if hasattr(item, "callspec") else None
-        if backend not in turns:
+        if backend not in turns or item.path.parent.name == "conformance":
             return True
         return item.path.parent.name != "cli" and next(turns[backend]) % SOFTWARE_SHARE == 0
 
@@ -48,6 +48,7 @@ def private_environment(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["CUDA_CACHE_DISABLE"] = "1"
     os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
+    os.environ.setdefault("GALLIVM_PERF", "nopt")
     os.environ.setdefault("VK_LAYER_SETTINGS_PATH", str(ROOT / "tests/support/vk_layer_settings.txt"))
     for name in ("WEFT_DEVICE", "WEFT_CACHE", "WEFT_LOG"):
         os.environ.pop(name, None)

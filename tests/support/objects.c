@@ -73,7 +73,8 @@ weft_kernel *test_compile_desc(weft_device *device, const weft_kernel_desc *desc
     owned *object = own();
     object->kernel = weft_kernel_compile(device, desc, &error);
     TEST_OK(error);
-    const char *folder = has_emitted_enough() ? NULL : getenv("WEFT_TEST_PTX_DIR");
+    // On a software driver, it has been written for an earlier device.
+    const char *folder = test_is_sampling() || has_emitted_enough() ? NULL : getenv("WEFT_TEST_PTX_DIR");
     if (folder && *folder) write_for_checking(folder, desc);
     return object->kernel;
 }
