@@ -56,16 +56,15 @@ static void add_sphere(triangle_mesh *mesh, const float *centre) {
 }
 
 ray_scene make_ray_scene(uint32_t sphere_count) {
-    ray_scene scene = {.sphere_count = sphere_count};
-    scene.mesh.vertices = allocate((size_t)sphere_count * SPHERE_VERTICES + 1, sizeof *scene.mesh.vertices);
-    scene.mesh.triangles = allocate((size_t)sphere_count * SPHERE_TRIANGLES, sizeof *scene.mesh.triangles);
-    scene.centres = allocate(sphere_count, sizeof *scene.centres);
+    triangle_mesh mesh = {.vertices = allocate((size_t)sphere_count * SPHERE_VERTICES + 1, sizeof *mesh.vertices),
+                          .triangles = allocate((size_t)sphere_count * SPHERE_TRIANGLES, sizeof *mesh.triangles)};
+    float(*centres)[3] = allocate(sphere_count, sizeof *centres);
     uint64_t random = 1;
     for (uint32_t i = 0; i < sphere_count; i++) {
-        for (int axis = 0; axis < 3; axis++) scene.centres[i][axis] = next_random(&random);
-        add_sphere(&scene.mesh, scene.centres[i]);
+        for (int axis = 0; axis < 3; axis++) centres[i][axis] = next_random(&random);
+        add_sphere(&mesh, centres[i]);
     }
-    return scene;
+    return (ray_scene){mesh, centres, sphere_count};
 }
 
 void free_ray_scene(ray_scene *scene) {

@@ -146,6 +146,32 @@ void refits_leave_earlier_scenes_alone(void **state) {
     weft_geometry_release(sheet);
 }
 
+void neighbours_may_trace_different_accels(void **state) {
+    weft_device *device = *state;
+    need_own_tracer(device);
+    weft_kernel *kernel = test_compile(
+        device, "noinline float depth(accel scene) {\n"
+                "    return scene.intersect(make_ray(float3(0.3, 0.3, 8), float3(0, 0, -1))).committed_ray_t;\n"
+                "}\n"
+                "kernel void k(accel low, accel high, int *out) {\n"
+                "    out[dispatch_x()] = (int)round(depth(dispatch_x() % 3 ? low : high));\n"
+                "}\n");
+    weft_geometry *sheet = make_sheet(device, 1, 0, NULL);
+    weft_accel *low = make_accel_of(device, sheet), *high = make_accel_of(device, sheet);
+    weft_error *error = NULL;
+    weft_accel_set_transform(high, 0, (float[16]){1, [5] = 1, [10] = 1, [14] = 3, 1}, &error);
+    weft_stream_build_accel(weft_device_stream(device), high, WEFT_PREFER_UPDATE, &error);
+    TEST_OK(error);
+    int expected[21];
+    for (size_t i = 0; i < TEST_COUNT(expected); i++) expected[i] = i % 3 ? 8 : 5;
+    weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+    test_run(device, kernel, WEFT_GRID(TEST_COUNT(expected)), WEFT_ARGS(low, high, out));
+    TEST_EXPECT(out, expected);
+    weft_accel_release(low);
+    weft_accel_release(high);
+    weft_geometry_release(sheet);
+}
+
 // From bundles, which Embree traces in another way, at the inner vertices and edges of a sheet.
 void no_ray_slips_between_triangles(void **state) {
     weft_device *device = *state;

@@ -7,6 +7,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(hits_agree_with_embree),
         cmocka_unit_test(extreme_rays_hit_or_miss_as_they_should),
         cmocka_unit_test(refits_leave_earlier_scenes_alone),
+        cmocka_unit_test(neighbours_may_trace_different_accels),
         cmocka_unit_test(no_ray_slips_between_triangles),
     };
     int failed = test_on_native_tracers("native tracers", own, TEST_COUNT(own));

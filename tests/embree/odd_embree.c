@@ -12,7 +12,10 @@
 static atomic_long allocations_left;
 static atomic_bool is_rationed;
 
-static bool is(const char *oddity) { return getenv("ODD_EMBREE") && !strcmp(getenv("ODD_EMBREE"), oddity); }
+static bool is(const char *oddity) {
+    const char *setting = getenv("ODD_EMBREE");
+    return setting && !strcmp(setting, oddity);
+}
 
 static bool may_allocate(void *user, ssize_t bytes, bool is_done) {
     (void)user, (void)is_done;

@@ -239,8 +239,8 @@ int test_on_device(const char *backend, const char *suite, const struct CMUnitTe
 }
 
 static bool is_wanted(const char *backend) {
-    return devices_are_chosen() ? strstr(getenv("WEFT_TEST_DEVICES"), backend) != NULL
-                                : !sanitized || strcmp(backend, "cpu") == 0;
+    const char *chosen = getenv("WEFT_TEST_DEVICES");
+    return chosen && devices_are_chosen() ? strstr(chosen, backend) != NULL : !sanitized || strcmp(backend, "cpu") == 0;
 }
 
 static bool is_left_out(const char *tracers) {

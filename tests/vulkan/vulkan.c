@@ -396,6 +396,16 @@ static void load_mock(void) {
     mock = dlsym(library, "mock");
 }
 
+static void a_wrong_choice_of_triangles_is_refused(void **state) {
+    (void)state;
+    weft_error *error = NULL;
+    setenv("WEFT_VULKAN_TRIANGLES", "mine", 1);
+    weft_device *device = weft_device_open("vulkan", &error);
+    unsetenv("WEFT_VULKAN_TRIANGLES");
+    assert_null(device);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "WEFT_VULKAN_TRIANGLES", "mine");
+}
+
 int main(void) {
     const struct CMUnitTest real[] = {
         cmocka_unit_test(transfers_keep_their_order_at_every_size),
@@ -405,6 +415,7 @@ int main(void) {
         cmocka_unit_test(buffers_that_come_and_go_never_overlap),
         cmocka_unit_test(a_long_loop_is_right_or_an_error),
         cmocka_unit_test(a_widened_integer_keeps_its_sign),
+        cmocka_unit_test(a_wrong_choice_of_triangles_is_refused),
     };
     const struct CMUnitTest mocked[] = {
         cmocka_unit_test(a_discrete_gpu_does_the_same),

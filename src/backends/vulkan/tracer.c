@@ -208,8 +208,8 @@ static void destroy_scene(weft__traceable *base) {
     weft__free(s);
 }
 
-static VkAccelerationStructureInstanceKHR describe_instance(const weft__shape_instance *given, uint32_t number) {
-    const shape *s = (const shape *)given->shape;
+static VkAccelerationStructureInstanceKHR describe_instance(const shape *s, const weft__shape_instance *given,
+                                                            uint32_t number) {
     VkAccelerationStructureInstanceKHR instance = {
         .instanceCustomIndex = number,
         .instanceShaderBindingTableRecordOffset = s->kind | (given->is_opaque ? TAG_OPAQUE : 0),
@@ -229,7 +229,7 @@ static VkResult build_top(scene *s, const weft__shape_instance *instances, bool 
     uint32_t count = 0;
     for (uint32_t i = 0; i < s->count; i++) {
         if (!s->shapes[i]) continue;
-        VkAccelerationStructureInstanceKHR instance = describe_instance(&instances[i], i);
+        VkAccelerationStructureInstanceKHR instance = describe_instance((shape *)s->shapes[i], &instances[i], i);
         memcpy(input->mapped + count++ * sizeof instance, &instance, sizeof instance);
     }
     VkAccelerationStructureGeometryKHR geometry = {

@@ -271,8 +271,7 @@ static bool precedes(candidate a, candidate b) {
     return a.t != b.t ? a.t < b.t : a.inst != b.inst ? a.inst < b.inst : a.prim < b.prim;
 }
 
-// Yields whether it is now the best. A linear curve's distance may vary in its last bits from one traversal to the
-// next.
+// Yields whether it is now the best.
 static bool consider(search *s, RTCRay *ray, candidate c) {
     if (!(s->scene->instances[c.inst].mask & s->mask) || !(c.t >= s->t_min && c.t <= s->t_max)) return false;
     if (!precedes(s->after, c) || !precedes(c, s->best)) return false;
