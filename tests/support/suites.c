@@ -83,7 +83,7 @@ const char *test_directory(void) {
     if (child_suite() && !getenv("WEFT_TEST_FULL")) setenv("GALLIVM_PERF", "nopt", 0);
     setenv("MESA_SHADER_CACHE_DISABLE", child_suite() ? "false" : "true", 1);
     // That spares a third of llvmpipe's time. A back end's own tests keep the optimiser, whose faults they know of.
-    if (fnmatch("test_@(vulkan|webgpu|gles)", program_invocation_short_name, FNM_EXTMATCH))
+    if (sanitized || fnmatch("test_@(vulkan|webgpu|gles)", program_invocation_short_name, FNM_EXTMATCH))
         setenv("GALLIVM_PERF", "nopt", 0);
     if (child_suite()) unsetenv("GALLIVM_PERF");
     validate_vulkan();
