@@ -13,11 +13,13 @@ int main(void) {
         cmocka_unit_test(a_scene_of_every_size_is_traced),      cmocka_unit_test(only_linear_curves_have_caps),
     };
     int failed = TEST_ON_EVERY_TRACER("tracers", tests);
+#ifndef __SANITIZE_ADDRESS__ // these differ only in code that it cannot see into
     const struct CMUnitTest meshes[] = {cmocka_unit_test(random_meshes_agree_with_brute_force)};
     failed |= TEST_ON_MOCK_GPU("tracers", meshes);
     setenv("WEFT_CPU", "sse4", 1);
     setenv("WEFT_TRACER", "portable", 1);
     failed |= TEST_ON_DEVICE("cpu", "tracers (SSE4)", meshes);
+#endif
     release_trace_kernel();
     free_random_scenes();
     return failed;

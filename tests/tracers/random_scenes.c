@@ -6,7 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RAYS = 2000, BUNDLE = 64 };
+#ifdef __SANITIZE_ADDRESS__
+enum { RAYS = 500 };
+#else
+enum { RAYS = 2000 };
+#endif
+
+enum { BUNDLE = 64 };
 
 typedef struct trial {
     world world;
