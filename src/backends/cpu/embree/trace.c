@@ -144,16 +144,14 @@ INLINE float distance_of(const float vectors[3][LANES], int lane, int other) {
            fabsf(vectors[2][lane] - vectors[2][other]);
 }
 
-// Embree's traversal for coherent rays is twice as fast on those of a camera, and half as fast on scattered ones.
-INLINE bool is_bundle(const gang_rays *rays, int first, int width, const int *valid, int leader, float scene_size) {
+// Embree's traversal for coherent rays is twice as fast on those of a camera, and half as fast on scattered ones. The
+// first and the last ray of a packet tell well enough which these are.
+INLINE bool is_bundle(const gang_rays *rays, int first, int last, float scene_size) {
     const float most_spread = 1.0f / 64;
     float length =
-        fabsf(rays->direction[0][leader]) + fabsf(rays->direction[1][leader]) + fabsf(rays->direction[2][leader]);
-    int strays = 0;
-    for (int i = 0; i < width; i++)
-        strays |= valid[i] & (-(distance_of(rays->origin, first + i, leader) > most_spread * scene_size) |
-                              -(distance_of(rays->direction, first + i, leader) > most_spread * length));
-    return !strays;
+        fabsf(rays->direction[0][first]) + fabsf(rays->direction[1][first]) + fabsf(rays->direction[2][first]);
+    return distance_of(rays->direction, first, last) <= most_spread * length &&
+           distance_of(rays->origin, first, last) <= most_spread * scene_size;
 }
 
 // `valid` is NULL for every lane.
@@ -218,7 +216,7 @@ INLINE void trace_packet(const weft__embree_scene *scene, const gang_rays *rays,
     s.is_query = false;
     call(&s, any_hit ? &scene->embree->occluded : &scene->embree->intersect, width > 1 ? valid : NULL, packet,
          needs_filter ? apply_masks : NULL,
-         width > 1 && is_bundle(rays, first, width, valid, first + __builtin_ctz(lanes), scene->size));
+         width > 1 && is_bundle(rays, first + __builtin_ctz(lanes), first + 31 - __builtin_clz(lanes), scene->size));
     if (lanes == (1u << width) - 1)
         read_packet(&s, packet, NULL, any_hit, width, hits, first);
     else
@@ -250,10 +248,15 @@ INLINE void trace_gang(const gang_rays *rays, gang_hits *hits, uint32_t running,
     while (running) {
         int leader = __builtin_ctz(running);
         const weft__embree_scene *scene = scene_of(rays, leader);
-        uint32_t low = rays->scene_low[leader], high = rays->scene_high[leader], same = 0, seeing = 0;
-        for (int i = 0; i < LANES; i++) {
-            same |= lane_bits[i] & -(uint32_t)(((rays->scene_low[i] ^ low) | (rays->scene_high[i] ^ high)) == 0);
-            seeing |= lane_bits[i] & -(uint32_t)((rays->mask[i] & scene->any_mask) != 0);
+        uint32_t low = rays->scene_low[leader], high = rays->scene_high[leader], mask = rays->mask[leader];
+        uint32_t differences = 0, same = UINT32_MAX, seeing = mask & scene->any_mask ? UINT32_MAX : 0;
+#pragma GCC unroll 4
+        for (int i = 0; i < LANES; i++)
+            differences |= (rays->scene_low[i] ^ low) | (rays->scene_high[i] ^ high) | (rays->mask[i] ^ mask);
+        if (differences) same = seeing = 0;
+        for (int i = 0; differences && i < LANES; i++) {
+            if (scene_of(rays, i) == scene) same |= lane_bits[i];
+            if (rays->mask[i] & scene->any_mask) seeing |= lane_bits[i];
         }
         trace_lanes(scene, rays, hits, running & same & seeing, any_hit);
         running &= ~same;
