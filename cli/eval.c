@@ -74,6 +74,7 @@ static bool read_argument(job *j, const char *word) {
     report_about(format_text("argument '%s'", name));
     source given;
     if (!source_read(text, source_is_zeros(text), NULL, &given)) return false;
+    csv_check_name(&given.data, name);
     if (given.is_zeros || given.data.axes.rank || !given.data.cells) return read_array(&given, binding, row_axes);
     value number;
     if (!value_convert(&given, WEFT_DOUBLE, &number)) return false;

@@ -60,9 +60,10 @@ static const weft_type *element_for(const array *data) {
                                                                                 : WEFT_FLOAT;
 }
 
-static bool read_value(const char *text, weft_js_value *result) {
+static bool read_value(const char *name, const char *text, weft_js_value *result) {
     source given;
     if (!source_read(text, source_is_zeros(text), NULL, &given)) return false;
+    csv_check_name(&given.data, name);
     if (!given.data.axes.rank) return read_scalar(&given, result);
     value data;
     if (!value_convert(&given, element_for(&given.data), &data)) return false;
@@ -90,7 +91,7 @@ static bool set_constants(const job *j) {
                 return FAIL("constant '%s' is given twice", name);
         weft_js_value constant;
         report_about(format_text("constant '%s'", name));
-        if (!read_value(text, &constant)) return false;
+        if (!read_value(name, text, &constant)) return false;
         report_about(NULL);
         weft_error *error = NULL;
         weft_js_kernel_set_constant(j->kernel, name, &constant, &error);
@@ -124,8 +125,9 @@ static bool read_arguments(job *j) {
     const char **texts = NEW(const char *, j->count);
     if (!match_arguments(j, texts)) return false;
     for (uint32_t index = 0; index < j->count; index++) {
-        report_about(format_text("argument '%s'", weft_js_kernel_parameter_name(j->kernel, index)));
-        if (!read_value(texts[index], &j->arguments[index])) return false;
+        const char *name = weft_js_kernel_parameter_name(j->kernel, index);
+        report_about(format_text("argument '%s'", name));
+        if (!read_value(name, texts[index], &j->arguments[index])) return false;
     }
     report_about(NULL);
     return true;

@@ -117,7 +117,7 @@ static bool read_arguments(job *j) {
     for (parameter *p = j->parameters; p < j->parameters + j->count; p++) {
         report_about(format_text("argument %s", p->title));
         if (!(type_has_texels(p->type) ? texels_parse(p->text, p->type, &p->data, &p->storage)
-                                       : value_parse(p->text, p->type, &p->data) && check_doubt(j, &p->data)))
+                                       : value_parse(p->name, p->text, p->type, &p->data) && check_doubt(j, &p->data)))
             return false;
     }
     report_about(NULL);

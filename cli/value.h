@@ -34,7 +34,7 @@ bool source_read(const char *text, bool for_many, const weft_type *element, sour
 bool value_convert(source *given, const weft_type *element, value *result);
 
 // Both steps, for a parameter that is a value, a pointer or a byte buffer.
-bool value_parse(const char *text, const weft_type *type, value *result);
+bool value_parse(const char *name, const char *text, const weft_type *type, value *result);
 
 // As plain numbers in the shape that it came in, or as records where plain numbers cannot hold it. May share bytes.
 bool value_to_array(const value *data, array *result);

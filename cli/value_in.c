@@ -294,13 +294,14 @@ bool value_convert(source *given, const weft_type *element, value *result) {
     return given->is_zeros ? from_zeros(&given->data.axes, result) : from_array(&given->data, result);
 }
 
-bool value_parse(const char *text, const weft_type *type, value *result) {
+bool value_parse(const char *name, const char *text, const weft_type *type, value *result) {
     weft_kind kind = weft_type_kind(type);
     source given;
     const weft_type *element = kind == WEFT_KIND_POINTER       ? weft_type_element(type)
                                : kind == WEFT_KIND_BYTE_BUFFER ? NULL
                                                                : type;
     if (!source_read(text, element != type, element, &given)) return false;
+    csv_check_name(&given.data, name);
     if (kind == WEFT_KIND_POINTER) return value_convert(&given, element, result);
     if (kind == WEFT_KIND_BYTE_BUFFER)
         return value_convert(&given, given.data.scalar ? weft_scalar_type(given.data.scalar) : WEFT_UBYTE, result);

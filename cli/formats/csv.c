@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 // One column is a list. So is one row, unless it is one element.
 static shape shape_of(const table *t) {
@@ -31,6 +32,18 @@ bool csv_read(contents *file, const read_request *request, array *result) {
     result->table = t;
     result->doubt = t->given.columns ? NULL : t->doubt;
     return true;
+}
+
+void csv_check_name(const array *data, const char *argument) {
+    const table *t = data->table;
+    if (!t || !t->header || t->given.columns || t->column_count == 1 || t->element.numbers.count > 1) return;
+    for (uint32_t index = 0; index < t->column_count; index++) {
+        const char *name = cell_at(t, t->header, t->columns[index]);
+        if (strcasecmp(name, argument) != 0) continue;
+        WARN_ON(t, t->header, "all %u columns are read, row by row. For '%s' alone, add :columns=%s to the file's name",
+                t->column_count, name, name);
+        return;
+    }
 }
 
 const char *csv_place(const array *data, uint64_t index) {

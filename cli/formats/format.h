@@ -42,6 +42,9 @@ bool json_read(contents *file, const read_request *request, array *result);
 bool picture_read(contents *file, const read_request *request, array *result);
 bool picture_png_write(output_file *file, const array *data);
 
+// Warns if the data is a whole table, though one of its columns has the name of the argument that takes it.
+void csv_check_name(const array *data, const char *argument);
+
 // Where number `index` of a table is, for a message: "data.csv:3, column 2 ('mass')".
 const char *csv_place(const array *data, uint64_t index);
 

@@ -1,4 +1,5 @@
 // The buffers of a graph file: their types, their sizes and what they start with.
+#include "formats/format.h"
 #include "graph/load.h"
 #include "memory.h"
 
@@ -96,6 +97,7 @@ static bool read_contents(graph_file *file, file_buffer *buffer) {
     report_about(buffer->given ? format_text("buffer '%s'", buffer->name) : place_of(&file->source, data));
     bool done = buffer->given ? source_read(buffer->given, true, buffer->type, &given)
                               : read_value(file, data, true, buffer->type, &given);
+    if (done) csv_check_name(&given.data, buffer->name);
     // Contents that no kernel has a type for keep their own.
     if (done && !buffer->type) buffer->type = given.data.scalar ? weft_scalar_type(given.data.scalar) : WEFT_FLOAT;
     done = done && value_convert(&given, buffer->type, &buffer->data);

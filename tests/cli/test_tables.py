@@ -165,6 +165,19 @@ def test_each_fix_settles_its_table(weft):
     assert [case for case, result in zip(cases, results, strict=True) if result.tolist() != case[2]] == []
 
 
+def test_a_column_with_the_name_of_the_argument_is_pointed_out(weft):
+    save("t.csv", "id,X\n1,2\n3,4\n")
+    save("k.js", "function (x) { return x[0][1]; }")
+    advice = "t.csv:1: all 2 columns are read, row by row. For 'X' alone, add :columns=X to the file's name\n"
+    source = "kernel void k(float *x, const float *other, const float2 *id) {}"
+    for done in [
+        weft.run(source, "--arg=x=t.csv", "--arg=other=t.csv", "--arg=id=t.csv"),
+        weft("eval", "x", "--arg=x=t.csv", "--arg=id=t.csv:columns=1-2", "--device=interp"),
+        weft("run", "k.js", "--size=1", "--arg=x=t.csv", "--device=interp"),
+    ]:
+        assert done.stderr.endswith(advice) and done.stderr.count("\n") == 1
+
+
 def test_the_likelier_reading_comes_with_a_warning(weft):
     cases = [
         ("1,2\n3,4\n", [[1, 2], [3, 4]], "1: '1,2' could be one number or 2"),
