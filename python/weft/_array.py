@@ -18,6 +18,7 @@ from ._device import Device, host_device, in_place_device
 from ._dtypes import DType, address_of, converted, narrowed
 from ._export import Exportable
 from ._memory import Foreign, Memory, Own, check_usable, find_memory
+from ._place import Place, bind, device_of, place_after
 
 # By weft_dtype.
 _DTYPES: dict[int, DType] = {number: np.dtype(code) for number, code in enumerate("BbHhIiefd", 1)}
@@ -26,6 +27,19 @@ _NORMALIZED, _CONSTANT, _EMPTY = 1, 2, 4  # weft_array_flags
 _MOST_ELEMENTS = (1 << 31) - 1
 _ARITHMETIC = {"add", "subtract", "multiply", "divide", "min", "max", "clamp"}
 _COMPARISONS = {"less", "lessEqual", "greater", "greaterEqual", "equal", "notEqual"}
+_OPERATORS = {
+    np.add: "add",
+    np.subtract: "subtract",
+    np.multiply: "multiply",
+    np.divide: "divide",
+    np.power: "pow",
+    np.less: "less",
+    np.less_equal: "lessEqual",
+    np.greater: "greater",
+    np.greater_equal: "greaterEqual",
+    np.equal: "equal",
+    np.not_equal: "notEqual",
+}
 
 Axis = int | tuple[int, ...] | None
 
@@ -36,17 +50,22 @@ class Array(Exportable):
     It is a table. Of two or more axes, the last is its lanes and the others are its rows.
     """
 
-    __array_priority__ = 1000  # so that a NumPy array on the left leaves an operator to this one
+    __array_priority__ = 1000  # so that a masked array on the left leaves an operator to this one, which refuses it
 
     _handle: _native.Handle
     _doubles: _native.Handle | None  # the float64 data that it was narrowed from
     _rows: tuple[int, ...]  # none for a constant, whose one row stands for all
     _lanes: tuple[int, ...]  # one axis or none
     _is_normalized: bool
-    device: Device | None  # None until it is evaluated, if all its data came from the host
+    _place: Place
 
     def __init__(self) -> None:
         raise TypeError("make an array with weft.array()")
+
+    @property
+    def device(self) -> Device | None:
+        """None if all its data came from the host, and no evaluation has used that yet."""
+        return device_of([self._place])
 
     def evaluate(self, device: Device | str | None = None) -> Array:
         """Computes it, and keeps the result on the device."""
@@ -92,14 +111,15 @@ class Array(Exportable):
     def cumsum(self, axis: int | None = None, dtype: None = None, out: None = None) -> Array:
         if dtype is not None or out is not None:
             raise TypeError("a lazy array's reductions take neither dtype nor out")
-        if len(self._rows) != 1 or axis not in ((0,) if self._lanes else (0, None)):
+        if len(self._rows) != 1 or axis not in ((0, -2) if self._lanes else (0, -1, None)):
             raise ValueError(f"cumsum runs down axis 0 of one or two axes, not axis {axis} of shape {self.shape}")
         return applied("prefixSum", [self], bool(self._lanes))
 
     def _reduced(self, name: str, axis: Axis, dtype: None, out: None) -> Array:
         if dtype is not None or out is not None:
             raise TypeError("a lazy array's reductions take neither dtype nor out")
-        axes = (axis,) if isinstance(axis, int) else axis
+        axes = axis if axis is None or isinstance(axis, tuple) else (axis,)
+        axes = axes and tuple(sorted(each + len(self.shape) if each < 0 else each for each in axes))
         if axes is None or (not self._rows and axes == (0,)):
             column = self._reduced(name, tuple(range(len(self._rows))), None, None) if self._rows else self
             if not column._lanes:
@@ -115,7 +135,7 @@ class Array(Exportable):
         packed = _native.array_apply("copy", (self._handle,))
         flags = (0 if rows else _CONSTANT) | (_NORMALIZED if self._is_normalized else 0)
         handle = _native.array_create(packed, math.prod(rows), math.prod(lanes), 0, flags)
-        return _adopted(handle, rows, lanes, self.device)
+        return _adopted(handle, rows, lanes, place_after([self._place]))
 
     def __getitem__(self, index: Any) -> Array:
         """Picks lanes, as in a[:, 0], a[..., [2, 1]] or a[:, 1:3]. a[:, None] makes a column."""
@@ -124,19 +144,32 @@ class Array(Exportable):
         if not (is_whole or (len(before) == 1 and before[0] is Ellipsis)) or (last is None) == bool(self._lanes):
             raise IndexError("a lazy array takes only a[:, lanes] and a[:, None]. weft.gather() picks rows")
         if last is None:
-            return _adopted(self._handle, self._rows, (1,), self.device)
+            return _adopted(self._handle, self._rows, (1,), self._place)
         lanes = range(self._lanes[0])
         is_one = isinstance(last, numbers.Integral)
         chosen = (
             lanes[last] if isinstance(last, slice) else [_lane(lanes, each) for each in ([last] if is_one else last)]
         )
         handle = _native.array_apply("swizzle", (self._handle, _native.array_list(*chosen)))
-        return _adopted(handle, self._rows, () if is_one else (len(chosen),), self.device)
+        return _adopted(handle, self._rows, () if is_one else (len(chosen),), place_after([self._place]))
 
     def __iter__(self) -> Any:
         return iter(self.numpy())
 
     # ---- Operators ----
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **keywords: Any) -> Any:
+        """An operator with a NumPy array on its left is lazy too. All else, `host += self` included, is NumPy's."""
+        if ufunc in _OPERATORS and method == "__call__" and not keywords:
+            return elementwise(_OPERATORS[ufunc], *inputs)
+        written = inputs[:1] if method == "at" else keywords.get("out", ())
+        if any(isinstance(each, Array) for each in written):
+            raise TypeError("a lazy array is a value, and cannot be written to")
+        if isinstance(keywords.get("where"), Array):
+            keywords["where"] = keywords["where"].numpy() != 0
+        return getattr(ufunc, method)(
+            *(each.numpy() if isinstance(each, Array) else each for each in inputs), **keywords
+        )
 
     def __add__(self, other: object) -> Array:
         return elementwise("add", self, other)
@@ -210,7 +243,7 @@ class Array(Exportable):
     def _weft_memory(self) -> Own:
         def handle_on(device: Device) -> _native.Handle:
             buffer = _native.array_buffer(device.stream._handle, self._handle)
-            self.device = device
+            bind([self._place], device)
             return buffer
 
         return Own(self.dtype, self.shape, self.device, handle_on, is_writable=False)
@@ -225,10 +258,10 @@ def _lane(lanes: range, index: Any) -> int:
 # ---- Making arrays ----
 
 
-def _adopted(handle: _native.Handle, rows: tuple[int, ...], lanes: tuple[int, ...], device: Device | None) -> Array:
+def _adopted(handle: _native.Handle, rows: tuple[int, ...], lanes: tuple[int, ...], place: Place) -> Array:
     self = object.__new__(Array)
     dtype, _, _, flags = _native.array_describe(handle)
-    self._handle, self._doubles, self._rows, self._lanes, self.device = handle, None, rows, lanes, device
+    self._handle, self._doubles, self._rows, self._lanes, self._place = handle, None, rows, lanes, place
     self.shape, self.dtype, self._is_normalized = rows + lanes, _DTYPES[dtype], bool(flags & _NORMALIZED)
     return self
 
@@ -246,9 +279,10 @@ def _created(
         raise ValueError(f"the last of several axes must have from 1 to {_MOST_ELEMENTS} lanes, not {lanes[0]}")
     flags = _CONSTANT if not rows else _EMPTY if 0 in rows else 0
     handle = _native.array_create(data, math.prod(rows), math.prod(lanes), _NUMBERS[like.dtype], flags, *on)
+    place = Place(device, is_free=not rows)
     if like.dtype != np.float64:
-        return _adopted(handle, rows, lanes, device)
-    self = _adopted(_native.array_parse("x", (("x", handle),)), rows, lanes, device)
+        return _adopted(handle, rows, lanes, place)
+    self = _adopted(_native.array_parse("x", (("x", handle),)), rows, lanes, place)
     self._doubles = handle
     return self
 
@@ -274,7 +308,7 @@ def _from_device(memory: Memory, borrows: bool) -> Array:
             data = np.empty(memory.shape, memory.dtype)
             _native.download(on, buffer, address_of(data))
             results.append(_from_host(data))
-            results[0].device = device
+            results[0]._place.device = device
 
     binding.run(take, may_borrow_stream=False)
     return results[0]
@@ -300,7 +334,7 @@ def array(data: object, *, device: Device | str | None = None) -> Array:
     result = _imported(data, borrows=False)
     if device is not None:
         result = copy.copy(result)
-        result.device = _device_of([result], device)
+        result._place = place_after([result._place], device_of([result._place], device))
     return result
 
 
@@ -312,20 +346,14 @@ def from_dlpack(data: object) -> Array:
 # ---- Building on arrays ----
 
 
-def _device_of(arrays: Sequence[Array], device: Device | str | None = None) -> Device | None:
-    found = {each.device for each in arrays if each.device} | (set() if device is None else {Device(device)})
-    if len(found) > 1:
-        raise ValueError(f"the arrays are on different devices: {' and '.join(sorted(map(str, found)))}")
-    return found.pop() if found else None
-
-
 def built(handle: _native.Handle, operands: Sequence[object], has_lanes: bool = False) -> Array:
     """The result of an operation. It has the axes of an operand with as many rows."""
     arrays = [operand for operand in operands if isinstance(operand, Array)]
     _, length, size, flags = _native.array_describe(handle)
     like = (each._rows for each in arrays if each._rows and math.prod(each._rows) == length)
     rows = () if flags & _CONSTANT else next(like, (length,))
-    return _adopted(handle, rows, (size,) if has_lanes or size > 1 else (), _device_of(arrays))
+    lanes = (size,) if has_lanes or size > 1 else ()
+    return _adopted(handle, rows, lanes, place_after(each._place for each in arrays))
 
 
 def operand(value: object, row: bool = False) -> Array | int | float:
@@ -348,7 +376,7 @@ def applied(operation: str | _native.Handle, operands: Sequence[Array | int | fl
     return built(_native.array_apply(operation, tuple(map(handle_of, operands))), operands, has_lanes)
 
 
-def _check_broadcast(name: str, arrays: Sequence[Array]) -> None:
+def check_broadcast(name: str, arrays: Sequence[Array]) -> None:
     """Refuses what the library would combine otherwise than NumPy does."""
     has_lanes = any(each._lanes for each in arrays)
     is_ambiguous = has_lanes and any(each._rows and not each._lanes for each in arrays)
@@ -386,7 +414,7 @@ def elementwise(name: str, *values: object) -> Array:
     is_row = any(value._lanes if isinstance(value, Array) else len(getattr(value, "shape", ())) > 1 for value in values)
     operands = [operand(value, is_row) for value in values]
     arrays = [each for each in operands if isinstance(each, Array)]
-    _check_broadcast(name, arrays)
+    check_broadcast(name, arrays)
     if name in _ARITHMETIC:
         operands = _promoted(name, operands)
     elif name == "select":
@@ -400,10 +428,10 @@ def elementwise(name: str, *values: object) -> Array:
 
 
 def evaluate_on(device: Device | str | None, arrays: Sequence[Array]) -> Device:
-    chosen = _device_of(arrays, device) or host_device()
+    places = [each._place for each in arrays]
+    chosen = device_of(places, device) or host_device()
     _native.array_evaluate(chosen.stream._handle, tuple(each._handle for each in arrays))
-    for each in arrays:
-        each.device = chosen
+    bind(places, chosen)
     return chosen
 
 

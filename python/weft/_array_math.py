@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from . import _native
-from ._array import Array, applied, array, built, elementwise, handle_of, operand
+from ._array import Array, applied, array, built, check_broadcast, elementwise, handle_of, operand
 
 _LANGUAGES = {"c": 0, "javascript": 1}
 
@@ -56,13 +56,22 @@ def where(condition: object, if_true: object, if_false: object) -> Array:
 
 
 def dot(x: object, y: object) -> Array:
-    """Over the lanes of each row."""
-    return applied("dot", [operand(x, row=True), operand(y, row=True)])
+    """The sum of x * y over the last axis, as float32."""
+    first, second = array(x), array(y)
+    if not first._lanes and not second._lanes:
+        if len(first.shape) != 1 or first.shape != second.shape:
+            raise ValueError(f"dot: cannot combine the shapes {first.shape} and {second.shape}")
+        return (first.astype("float32") * second).sum()
+    # Beside an array with lanes, one axis of host data is a row.
+    rows = [each if each._lanes else array(operand(given, row=True)) for each, given in ((first, x), (second, y))]
+    check_broadcast("dot", rows)
+    return applied("dot", rows)
 
 
 def norm(x: object) -> Array:
-    """The Euclidean length of each row."""
-    return applied("length", [operand(x, row=True)])
+    """The Euclidean length over the last axis."""
+    rows = array(x)
+    return applied("length", [rows]) if rows._lanes else sqrt(dot(rows, rows))
 
 
 def gather(ids: object, x: object) -> Array:

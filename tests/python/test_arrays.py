@@ -173,3 +173,37 @@ def test_arrays_and_kernels_feed_each_other():
     saxpy(1, buffer, buffer, size=4)
     assert (before + buffer).numpy().tolist() == (3 * ROWS[:, 1]).tolist()
     assert weft.array(weft.Buffer([1, 2], device="cpu")).numpy().dtype == np.int32
+
+
+def test_host_data_is_found_where_another_array_s_evaluation_put_it():
+    host, row = weft.array(ROWS), weft.array(np.float32(2))
+    sibling, view = host + 1, host[:, 1:]
+    (host * row + weft.array(ROWS, device="interp")).evaluate()
+    assert host.device is sibling.device is view.device is weft.Device("interp")
+    assert (host.numpy().tolist(), sibling.numpy().tolist()) == (ROWS.tolist(), (ROWS + 1).tolist())
+    assert (weft.array(WHOLE, device="cpu") * row).numpy().tolist() == [14, -6, 0, 24]
+
+    other, y = weft.array(floats(1, 2)), floats(0, 0)
+    saxpy(1, other * 3, y, size=2, device="interp")
+    assert (y.tolist(), other.numpy().tolist()) == ([3, 6], [1, 2])
+
+
+def test_numpy_writes_in_place_from_a_lazy_array():
+    lazy, total = weft.array(floats(1, 4), device="interp"), floats(10, 20)
+    same = total
+    total += lazy
+    assert total is same and same.tolist() == [11, 24]
+    assert isinstance(total - lazy, weft.Array) and isinstance(np.float32(2) < lazy, weft.Array)
+    assert np.sqrt(lazy).tolist() == [1, 2]
+    with pytest.raises(TypeError, match="cannot be written to"):
+        np.sqrt(total, out=lazy)
+
+
+def test_the_last_axis_may_be_the_only_one():
+    x, lazy = floats(3, 4), weft.array(floats(3, 4))
+    for result, expected in [(weft.dot(lazy, lazy), 25), (weft.dot(x, lazy), 25), (weft.norm(lazy), 5)]:
+        assert_same(result, expected)
+    assert_same(lazy.sum(axis=-1), 7)
+    assert_same(weft.array(ROWS).sum(axis=-2), ROWS.sum(axis=0))
+    with pytest.raises(ValueError, match="cannot combine"):
+        weft.dot(weft.array(ROWS[:3]), weft.array(ROWS[0]))
