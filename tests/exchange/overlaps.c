@@ -224,6 +224,62 @@ static void an_array_may_have_a_target_over_its_operand(void **state) {
     weft_buffer_release(shifted);
 }
 
+// Each target is an input under another name, and is written as if by a final copy.
+static void a_recipe_may_have_a_target_over_its_input(void **state) {
+    weft_device *device = *state;
+    for (int turn = 0; turn < 3; turn++) {
+        weft_buffer *own = counting(device, N + 1), *alias = alias_of(own, 0, BYTES + 4);
+        weft_buffer *target = turn ? alias : own;
+        weft_array *x = array_over(turn ? own : alias), *twice = weft_array_add(x, x),
+                   *thrice = weft_array_add(twice, x);
+        weft_error *error = NULL;
+        weft_simple_graph *graph = weft_simple_graph_create_recipe(device, &error);
+        weft_simple_graph_add_value(graph, "moved", turn == 2 ? x : twice, &error);
+        weft_simple_graph_add_value(graph, "thrice", thrice, &error);
+        weft_simple_program *program =
+            weft_simple_graph_compile(graph,
+                                      WEFT_SIMPLE_COMPILE_DESC(WEFT_SIMPLE_OUTPUTS("moved", "thrice"),
+                                                               WEFT_SIMPLE_OUTPUT_TARGETS({"moved", target, 4, 0})),
+                                      &error);
+        weft_simple_results *results = weft_simple_program_run(program, NULL, &error);
+        int other[N], expected[N + 1] = {0};
+        weft_array_read(weft_device_stream(device), weft_simple_results_array(results, "thrice", &error), 0, N, other,
+                        BYTES, &error);
+        TEST_OK(error);
+        for (int i = 0; i < N; i++) {
+            assert_int_equal(other[i], 30 * i);
+            expected[i + 1] = (turn == 2 ? 10 : 20) * i;
+        }
+        TEST_EXPECT(own, expected);
+        weft_simple_results_release(results);
+        weft_simple_program_release(program);
+        weft_simple_graph_release(graph);
+        weft_array_release(thrice);
+        weft_array_release(twice);
+        weft_array_release(x);
+        weft_buffer_release(alias);
+    }
+}
+
+static void a_gpujs_kernel_refuses_a_wrap_of_its_own_output(void **state) {
+    weft_error *error = NULL;
+    weft_js *js = weft_js_create(WEFT_JS_DESC(.device = *state), &error);
+    weft_js_kernel *reverse = weft_js_kernel_create(
+        js, WEFT_JS_KERNEL_DESC(.source = "function (a) { return a[1 - this.thread.x]; }", .output = {2}), &error);
+    weft_js_texture *result = weft_js_run(reverse, WEFT_JS_ARGS(WEFT_JS_ARRAY(((const float[]){1, 2}), 2)), &error);
+    weft_buffer *output = weft_js_texture_buffer(result, &error);
+    TEST_OK(error);
+    weft_buffer *alias = alias_of(output, 0, 2 * sizeof(float));
+    assert_null(weft_js_run(reverse, WEFT_JS_ARGS(WEFT_JS_BUFFER(alias, 2)), &error));
+    TEST_ERROR(&error, INVALID, "own output");
+    TEST_EXPECT(alias, ((float[]){2, 1}));
+    weft_buffer_release(alias);
+    weft_buffer_release(output);
+    weft_js_texture_release(result);
+    weft_js_kernel_release(reverse);
+    weft_js_release(js);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copies_between_them_are_refused),
@@ -233,6 +289,8 @@ int main(void) {
         cmocka_unit_test(command_lists_keep_their_order),
         cmocka_unit_test(a_capture_does_not_take_wrapped_memory_for_a_temporary),
         cmocka_unit_test(an_array_may_have_a_target_over_its_operand),
+        cmocka_unit_test(a_recipe_may_have_a_target_over_its_input),
+        cmocka_unit_test(a_gpujs_kernel_refuses_a_wrap_of_its_own_output),
     };
     const struct CMUnitTest on_host[] = {cmocka_unit_test(a_download_into_wrapped_memory_comes_before_its_readers)};
     int failed = TEST_WHERE_MEMORY_WRAPS("overlapping wraps", tests);

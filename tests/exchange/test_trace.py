@@ -86,6 +86,15 @@ def test_times_are_the_device_s(run, tmp_path, mock_gpu):
         assert last["ts"] + last["dur"] - first["ts"] <= microseconds * 1.0001 + 0.01  # CUDA's are floats
 
 
+def test_host_times_a_device_without_timestamps(run, tmp_path, build, device_listing):
+    if "WEFT_TEST_DEVICES" in os.environ or "\nvulkan" not in "\n" + device_listing.stdout:
+        pytest.skip("the mock stands before the software driver")
+    assert run("untimed", "vulkan", WEFT_VULKAN_LOADER=str(build / "tests/bin/libmock_vulkan.so")).stdout == "42\n0\n"
+    tracks = read(tmp_path / "trace.json")
+    check_commands(tracks, "vulkan")
+    assert all(span["dur"] > 0 for span in tracks["vulkan #1: stream 'next'"])
+
+
 def test_labels_stay_text(run, tmp_path):
     label = 'a"}]},\\ \n\t\x01 %s é😀 </script>'.encode() + b"\xff\xc0\xaf\xed\xa0\x80\xe2\x82"
     run("commands", "interp", label)

@@ -1,4 +1,7 @@
 // Work for test_trace.py to find in a trace: traced_program SCENARIO DEVICE. It ends without releasing anything.
+#include "vulkan/mock.h"
+
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -117,6 +120,14 @@ static void timed(void) {
     printf("%f\n", milliseconds * 1000);
 }
 
+// On the mock of Vulkan, as a GPU that has no timestamps.
+static void untimed(void) {
+    mock_state *mock = dlsym(dlopen(getenv("WEFT_VULKAN_LOADER"), RTLD_NOW), "mock");
+    mock->make = MOCK_PHONE;
+    commands("next");
+    printf("%d\n", (int)weft_device_query(weft_device_open(device_name, NULL), WEFT_CAP_TIMESTAMPS));
+}
+
 int main(int count, char **words) {
     if (count < 3) return 2;
     const char *scenario = words[1];
@@ -126,6 +137,7 @@ int main(int count, char **words) {
     if (!strcmp(scenario, "processes")) processes(words[0]);
     if (!strcmp(scenario, "child")) launch_and_wait("child", 1);
     if (!strcmp(scenario, "timed")) timed();
+    if (!strcmp(scenario, "untimed")) untimed();
     if (!strcmp(scenario, "unwaited")) {
         work w = begin("unwaited", NULL);
         launch(&w, LAUNCHES);

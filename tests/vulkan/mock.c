@@ -122,6 +122,7 @@ static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice device, uint
                                                    VkQueueFamilyProperties *families) {
     real.GetPhysicalDeviceQueueFamilyProperties(device, count, families);
     families->queueCount = 3;
+    if (mock.make == MOCK_PHONE) families->timestampValidBits = 0;
 }
 
 static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info, allocator a, VkDevice *device) {

@@ -177,7 +177,7 @@ static void start(weft__trace_file *file, weft__text *warning) {
         obstacle = claim(file, weft__text_string(&own));
     }
     weft__text_format(&header,
-                      "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+                      "{\"traceEvents\":[\n"
                       "{\"ph\":\"M\",\"pid\":%d,\"name\":\"process_name\",\"args\":{\"name\":",
                       file->process);
     weft__trace_put_string(&header, program_invocation_short_name);

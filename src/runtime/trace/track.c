@@ -60,9 +60,9 @@ static bool read_times(const weft__traced_device *d, weft__trace_span *span) {
 static void write_span(weft__traced_device *d, weft__track *track, weft__trace_span *span, weft__text *events) {
     if (track->name.size) weft__trace_put_track(events, track->id, track->name.data);
     weft__text_free(&track->name);
-    // Rounding must not make a queue's commands overlap, which a viewer would take for nesting.
+    // Rounding must not make a queue's commands overlap, or start together, which a viewer would take for nesting.
     uint64_t start = span->begin_time > track->busy_until ? span->begin_time : track->busy_until;
-    track->busy_until = span->end_time > start ? span->end_time : start;
+    track->busy_until = span->end_time > start ? span->end_time : start + 1;
     weft__trace_put_span(d->file, events, track->id, &span->description, start, track->busy_until);
     if (!d->anchor || span->begin_time < d->anchor_time + ANCHOR_LIFE) return;
     weft__fence *old = d->anchor;
