@@ -20,8 +20,9 @@ WEFT_API weft_buffer *weft_buffer_from_dlpack_legacy(weft_device *device, struct
                                                      weft_error **error);
 
 // The first axis gives the rows, and the others the lanes. Rows in the device's own kind of memory, with their lanes
-// packed, are used in place: leave them unchanged until all that is built on the array has been evaluated. Any other
-// tensor in host memory is copied, as it also is if `device` is NULL. Like every array, the result may be a failed one.
+// packed, are used in place: leave them unchanged until all that is built on the array has been evaluated, and that
+// work has finished. Any other tensor in host memory is copied, as it also is if `device` is NULL. Like every array,
+// the result may be a failed one.
 WEFT_API weft_array *weft_array_from_dlpack(weft_device *device, struct DLManagedTensorVersioned *tensor);
 WEFT_API weft_array *weft_array_from_dlpack_legacy(weft_device *device, struct DLManagedTensor *tensor);
 

@@ -282,9 +282,11 @@ typedef struct weft__backend {
     weft_status (*graph_launch)(weft__queue *queue, weft__native_graph *graph, weft_error **error);
 
     // These too come with WEFT_CAP_CUDA_MEMORY. The first puts into the native stream whatever the queue has held back.
-    // The second has the queue wait for what is in `cuda_stream`, or with `leads`, the reverse.
+    // The second has the queue wait for what is in `cuda_stream`, or with `leads`, the reverse. The third fails if the
+    // owner of a wrapped queue's stream has made it unfit for commands.
     weft_status (*flush)(weft__queue *queue, weft_error **error);
     weft_status (*order)(weft__queue *queue, void *cuda_stream, bool leads, weft_error **error);
+    weft_status (*check_wrapped)(weft__queue *queue, weft_error **error);
 
     // Marks tell the front which commands have finished. It places one every few dozen commands, in a slot below
     // WEFT__MARK_COUNT, in place of the slot's last. passed() says whether all before a placed mark is done, at once

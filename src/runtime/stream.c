@@ -198,6 +198,7 @@ static weft_stream *open_stream(weft_device *device, char *title, const weft_str
     stream->title = title;
     weft__trace_name_queue(queue, title, 0);
     stream->tag = desc->tag;
+    stream->is_wrapped = wrapped != NULL;
     stream->reports.print_size = desc->print_buffer_size;
     pthread_mutex_init(&stream->lock, NULL);
     pthread_cond_init(&stream->batch.ended, NULL);

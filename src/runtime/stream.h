@@ -15,7 +15,8 @@ struct weft_stream {
     weft_device *device;
     char *title; // for messages
     weft_stream_tag tag;
-    weft__loan *loan;           // of a wrapped stream, or NULL
+    bool is_wrapped;            // its commands go into a stream of the user's
+    weft__loan *loan;           // of that, or NULL
     weft__recording *recording; // unless NULL, there is no queue, and of the rest only `lock` and `batch` are used
 
     // Guarded by the device's lock.

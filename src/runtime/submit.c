@@ -99,6 +99,7 @@ weft_status weft__stream_begin(weft_stream *stream, weft_stream_tag needs, const
         return weft__fail(error, WEFT_ERR_UNSUPPORTED, "%s was given a command that cannot be recorded", stream->title);
     weft__stream_lock(stream);
     status = stream->is_deferring ? weft__check_not_holding_up(stream, error) : WEFT_OK;
+    if (!status && stream->is_wrapped) status = stream->device->backend->check_wrapped(stream->queue, error);
     if (status) {
         pthread_mutex_unlock(&stream->lock);
         return status;

@@ -165,19 +165,21 @@ static void a_launch_on_wrapped_memory_is_one_call_of_the_driver(void **state) {
     foreign f;
     foreign_make(&f, device, NULL, 8, 0);
     weft_error *error = NULL;
-    void *cuda_stream = foreign_stream(device);
-    weft_stream *stream = weft_stream_wrap(device, WEFT_STREAM_WRAP_DESC(.cuda_stream = cuda_stream), &error);
-    int calls = mock->calls;
-    weft_buffer *x = foreign_wrap(&f, 0, 4, true), *y = foreign_wrap(&f, 4, 4, false);
-    weft_dispatch(stream, add, WEFT_GRID(1), WEFT_ARGS(x, y), &error);
-    weft_stream_flush(stream, &error);
-    weft_buffer_release(x);
-    weft_buffer_release(y);
-    TEST_OK(error);
-    assert_int_equal(mock->calls - calls, 1);
-    weft_stream_release(stream);
-    assert_int_equal(f.releases, 2);
-    foreign_stream_free(device, cuda_stream);
+    void *streams[] = {NULL, foreign_stream(device)};
+    for (int i = 0; i < 2; i++) {
+        weft_stream *stream = weft_stream_wrap(device, WEFT_STREAM_WRAP_DESC(.cuda_stream = streams[i]), &error);
+        int calls = mock->calls;
+        weft_buffer *x = foreign_wrap(&f, 0, 4, true), *y = foreign_wrap(&f, 4, 4, false);
+        weft_dispatch(stream, add, WEFT_GRID(1), WEFT_ARGS(x, y), &error);
+        weft_stream_flush(stream, &error);
+        weft_buffer_release(x);
+        weft_buffer_release(y);
+        TEST_OK(error);
+        assert_int_equal(mock->calls - calls, 1 + i); // any but the legacy stream is asked whether it is capturing
+        weft_stream_release(stream);
+        assert_int_equal(f.releases, 2 + 2 * i);
+    }
+    foreign_stream_free(device, streams[1]);
     foreign_free(&f);
 }
 

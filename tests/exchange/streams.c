@@ -178,6 +178,36 @@ static void streams_follow_and_precede_without_a_wait(void **state) {
     end(&s);
 }
 
+static void a_stream_that_is_capturing_is_left_alone(void **state) {
+    scene s;
+    begin(&s, *state);
+    void *made = foreign_stream(s.device), *streams[] = {made, WEFT_CUDA_PER_THREAD_STREAM};
+    for (int i = 0; i < 2; i++) {
+        wrap(&s, streams[i]);
+        void *graph = NULL;
+        CUDA(s.device, cuStreamBeginCapture_v2, (void *, int), streams[i], 2); // relaxed
+        for (int turn = 0; turn < 100; turn++) { // more than come between two of a stream's marks
+            increment(&s);
+            TEST_ERROR(&s.error, WEFT_ERR_UNSUPPORTED, "capturing");
+        }
+        weft_stream_fill(s.stream, s.buffer, 9, &s.error);
+        TEST_ERROR(&s.error, WEFT_ERR_UNSUPPORTED, "capturing");
+        weft_stream_follow_cuda(s.stream, NULL, &s.error);
+        TEST_ERROR(&s.error, WEFT_ERR_UNSUPPORTED, "capturing");
+        weft_stream_follow_cuda(weft_device_stream(s.device), streams[i], &s.error);
+        TEST_ERROR(&s.error, WEFT_ERR_UNSUPPORTED, "capturing");
+        weft_stream_precede_cuda(weft_device_stream(s.device), streams[i], &s.error);
+        TEST_ERROR(&s.error, WEFT_ERR_UNSUPPORTED, "capturing");
+        CUDA(s.device, cuStreamEndCapture, (void *, void **), streams[i], &graph);
+        if (graph) CUDA(s.device, cuGraphDestroy, (void *), graph);
+        increment(&s);
+        expect_on(&s, streams[i], i + 1);
+        weft_stream_release(s.stream);
+    }
+    foreign_stream_free(s.device, made);
+    end(&s);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(commands_go_between_the_owner_s),
@@ -185,6 +215,7 @@ int main(void) {
         cmocka_unit_test(flushing_waits_for_commands_that_were_kept_back),
         cmocka_unit_test(an_own_stream_can_be_handed_out),
         cmocka_unit_test(streams_follow_and_precede_without_a_wait),
+        cmocka_unit_test(a_stream_that_is_capturing_is_left_alone),
     };
     int failed = TEST_ON_DEVICE("cuda", "shared streams", tests);
     return failed | TEST_ON_MOCK_GPU("shared streams", tests);

@@ -137,6 +137,17 @@ def test_unsuitable_gpu_arrays_are_refused_on_both_ways():
     assert y.read() == [3, 6]
 
 
+def test_a_launch_is_not_captured_into_another_library_s_graph():
+    x, stream = Tensor(1), ctypes.c_void_p(Tensor.current.ptr)
+    saxpy(1, x, x, size=1)
+    stand_ins.call("cuStreamBeginCapture_v2", stream, 0)
+    for other in (x, weft.Buffer.zeros(1, device="cuda")):
+        with pytest.raises(weft.Error, match="capturing"):
+            saxpy(1, other, x, size=1)
+    stand_ins.call("cuStreamEndCapture", stream, ctypes.byref(ctypes.c_void_p()))
+    assert x.read() == [2]
+
+
 def test_streams_are_kept_while_they_are_remembered_but_not_for_ever():
     x, watches = CupyArray(1), []
     for _ in range(200):

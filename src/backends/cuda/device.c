@@ -168,6 +168,7 @@ const weft__backend weft__cuda_backend = {
     .queue_wrap = weft__cuda_queue_wrap,
     .flush = weft__cuda_flush,
     .order = weft__cuda_order,
+    .check_wrapped = weft__cuda_check_wrapped,
     .mark = weft__cuda_mark,
     .passed = weft__cuda_passed,
     .synchronize = weft__cuda_synchronize,

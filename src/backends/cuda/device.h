@@ -109,6 +109,7 @@ bool weft__cuda_can_reach(weft__device *base, uint64_t address);
 void weft__cuda_wait_for_all(weft__device *base);
 weft_status weft__cuda_flush(weft__queue *base, weft_error **error);
 weft_status weft__cuda_order(weft__queue *base, void *cuda_stream, bool leads, weft_error **error);
+weft_status weft__cuda_check_wrapped(weft__queue *base, weft_error **error);
 
 // ---- texture.c ----
 

@@ -170,6 +170,7 @@ _Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu
       void **extra)                                                                                                    \
     F(stream_create, cuStreamCreate, cu_stream *stream, unsigned flags)                                                \
     F(stream_query, cuStreamQuery, cu_stream stream)                                                                   \
+    F(stream_is_capturing, cuStreamIsCapturing, cu_stream stream, int *status)                                         \
     F(stream_wait, cuStreamSynchronize, cu_stream stream)                                                              \
     F(stream_follow, cuStreamWaitEvent, cu_stream stream, cu_event event, unsigned flags)                              \
     F(stream_call, cuStreamAddCallback, cu_stream stream, cu_callback *callback, void *user, unsigned flags)           \

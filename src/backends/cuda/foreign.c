@@ -46,12 +46,33 @@ weft_status weft__cuda_flush(weft__queue *base, weft_error **error) {
     return weft__cuda_check(&device->driver, result, "download", NULL, error);
 }
 
+// A captured command would run whenever the graph does, long after Weft has let go of its code and its memory. The
+// legacy stream cannot capture, so the usual launch from PyTorch or CuPy pays for no call here.
+static weft_status check_not_capturing(const weft__cuda_device *device, cu_stream stream, weft_error **error) {
+    if (stream == WEFT_CUDA_LEGACY_STREAM) return WEFT_OK;
+    int is_capturing = 0;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, device->driver.stream_is_capturing(stream, &is_capturing));
+    if (result != CU_SUCCESS || !is_capturing)
+        return weft__cuda_check(&device->driver, result, "use the caller's stream", NULL, error);
+    return weft__fail(error, WEFT_ERR_UNSUPPORTED,
+                      "the CUDA stream is capturing a graph, which Weft's commands cannot be part of");
+}
+
+weft_status weft__cuda_check_wrapped(weft__queue *base, weft_error **error) {
+    return check_not_capturing(weft__cuda_device_of(base->device), weft__cuda_stream_of(weft__cuda_queue_of(base)),
+                               error);
+}
+
 weft_status weft__cuda_order(weft__queue *base, void *cuda_stream, bool leads, weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     weft__cuda_queue *queue = weft__cuda_queue_of(base);
     cu_stream ours = weft__cuda_stream_of(queue), theirs = cuda_stream ? cuda_stream : WEFT_CUDA_LEGACY_STREAM;
     weft_status status = weft__cuda_flush(base, error);
     if (status || ours == theirs) return status;
+    status = queue->is_wrapped ? check_not_capturing(device, ours, error) : WEFT_OK;
+    if (!status) status = check_not_capturing(device, theirs, error);
+    if (status) return status;
     cu_result result;
     WEFT__CUDA_IN_CONTEXT(result, device, weft__cuda_follow(queue, leads ? theirs : ours, leads ? ours : theirs));
     return weft__cuda_check(&device->driver, result, "order two streams", NULL, error);

@@ -16,12 +16,15 @@
 #define DECLARE(field, name, ...) WEFT_VISIBLE cu_result name(__VA_ARGS__);
 WEFT__CUDA_FUNCTIONS(DECLARE)
 WEFT__CUDA_POOL_FUNCTIONS(DECLARE)
+DECLARE(, cuStreamBeginCapture_v2, cu_stream stream, int mode) // for the tests alone, as is the next
+DECLARE(, cuStreamEndCapture, cu_stream stream, cu_graph *graph)
 #undef DECLARE
 
 WEFT_VISIBLE mock_state mock = {
     .device_count = 1, .architecture = 90, .max_grid = {INT32_MAX, 65535, 65535}, .memory_size = 4ull << 30};
 
 enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, INVALID_HANDLE = 400, NOT_FOUND = 500 };
+enum { CAPTURE_UNSUPPORTED = 900, CAPTURE_INVALIDATED = 901 };
 enum { STACK_DEPTH = 8, MOST_THREADS = 64, PER_THREAD = 2 };
 
 static const char cubin_mark[] = "\177ELF"; // a cubin here is this and then the PTX
@@ -31,6 +34,7 @@ struct cu_context {
 };
 struct cu_stream {
     unsigned flags;
+    bool is_capturing, is_spoilt;
     atomic_int frees; // that have not been waited for
 };
 struct cu_event {
@@ -102,14 +106,6 @@ static cu_result usable(void) {
 
 int mock_usable(void) { return usable(); }
 
-// The legacy stream, and any that waits for it, would order Weft's work with the rest of the process. So they are
-// refused, unless the test is one of sharing streams.
-static cu_result usable_stream(cu_stream stream) {
-    TRY(usable());
-    if (mock.shares_streams) return CU_SUCCESS;
-    return (uintptr_t)stream > PER_THREAD && stream->flags == CU_STREAM_UNORDERED ? CU_SUCCESS : INVALID_HANDLE;
-}
-
 static cu_stream resolved(cu_stream stream) {
     static struct cu_stream of_threads[MOST_THREADS];
     static atomic_uint thread_count;
@@ -117,6 +113,20 @@ static cu_stream resolved(cu_stream stream) {
     if ((uintptr_t)stream != PER_THREAD) return (uintptr_t)stream < PER_THREAD ? &legacy : stream;
     if (!own) own = &of_threads[thread_count++ % MOST_THREADS];
     return own;
+}
+
+// Nothing is really captured. Any use of a stream that is capturing spoils that, which its end reports.
+static cu_result note_use(cu_stream stream) {
+    if (stream->is_capturing) stream->is_spoilt = true;
+    return CU_SUCCESS;
+}
+
+// The legacy stream, and any that waits for it, would order Weft's work with the rest of the process. So they are
+// refused, unless the test is one of sharing streams.
+static cu_result usable_stream(cu_stream stream) {
+    TRY(usable());
+    if (mock.shares_streams) return note_use(resolved(stream));
+    return (uintptr_t)stream > PER_THREAD && stream->flags == CU_STREAM_UNORDERED ? CU_SUCCESS : INVALID_HANDLE;
 }
 
 static void *make(size_t size) {
@@ -622,6 +632,25 @@ cu_result cuStreamCreate(cu_stream *stream, unsigned flags) {
 cu_result cuStreamQuery(cu_stream stream) {
     TRY(usable_stream(stream));
     return mock.busy ? CU_NOT_READY : finish(stream);
+}
+
+cu_result cuStreamIsCapturing(cu_stream stream, int *status) {
+    TRY(usable());
+    *status = resolved(stream)->is_capturing;
+    return CU_SUCCESS;
+}
+
+cu_result cuStreamBeginCapture_v2(cu_stream stream, int mode) {
+    (void)mode;
+    if (resolved(stream) == &legacy) return CAPTURE_UNSUPPORTED;
+    resolved(stream)->is_capturing = true;
+    return usable();
+}
+
+cu_result cuStreamEndCapture(cu_stream stream, cu_graph *graph) {
+    *graph = NULL;
+    resolved(stream)->is_capturing = false;
+    return resolved(stream)->is_spoilt ? CAPTURE_INVALIDATED : usable();
 }
 
 // A wait for a release is part of it. Even on a failed GPU, callbacks have run by the end of a wait.
