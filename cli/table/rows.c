@@ -140,6 +140,16 @@ static bool check_separator(table *t) {
     return !is_likely || FAIL("%s", t->doubt);
 }
 
+// Such as 1_000, 1/2, 12:30 or O.5. "x1" and "3rd" are names.
+static bool may_be_misspelt_number(const char *cell) {
+    uint32_t letters = 0, digits = 0;
+    for (const unsigned char *c = (const unsigned char *)cell; *c; c++) {
+        letters += isalpha(*c) || *c > 0x7F;
+        digits += isdigit(*c) != 0;
+    }
+    return digits && letters <= (strpbrk(cell, ".,") != NULL);
+}
+
 // Above one column, "about 1.5" is as likely a cell as a name. "Sensor 1", or a word below a title, is likelier a name.
 static bool check_lone_name(const table *t, const row *name) {
     const char *text = cell_at(t, name, 0), *space = strrchr(text, ' ');
@@ -148,7 +158,7 @@ static bool check_lone_name(const table *t, const row *name) {
         return FAIL_ON(t, name, "'%s' is not a number: correct it, or if it is the column's name, %s",
                        text_excerpt(text), lines_advice(name->line + 1, 0));
     bool is_second = name > t->rows && !is_skipped(name - 1) && is_words(t, name - 1) && !strchr("([", *text);
-    if (has_number || is_second)
+    if (has_number || is_second || may_be_misspelt_number(text))
         WARN_ON(t, name, "'%s' is taken for the column's name: to confirm it, %s", text_excerpt(text),
                 lines_advice(name->line + 1, 0));
     return true;
@@ -159,6 +169,12 @@ static bool check_head(const table *t) {
     const row *first = data_begin(t), *above = first - 1;
     if (is_skipped(above)) return true;
     if (t->width == 1 && above->width == 1) return check_lone_name(t, above);
+    bool may_be_data = above->width == t->width;
+    for (uint32_t column = 0; column < above->width; column++)
+        may_be_data = may_be_data && may_be_misspelt_number(cell_at(t, above, column));
+    if (may_be_data)
+        WARN_ON(t, above, "'%s' is taken for a header: to confirm it, %s", row_text(t, above),
+                lines_advice(first->line, 0));
     if (t->header || above->width == 1 || t->separator == ' ' || above->width == first->width) return true;
     return FAIL_ON(t, first, "'%s' has %u cell%s, but line %u has %u names: if that is a title, %s%s",
                    row_text(t, first), first->width, first->width == 1 ? "" : "s", above->line, above->width,
