@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -61,6 +62,8 @@ def compile_text(root):
     package = importlib.util.find_spec("pyarrow")
     if not package:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no pyarrow")
+    if not (shutil.which(CC) and shutil.which(CXX)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no compiler")
     folders = [root / "include", root / "src", Path(package.origin).parent / "include"]
 
     def run(compiler, text, *flags):
