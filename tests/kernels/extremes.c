@@ -54,7 +54,8 @@ static void zeros_keep_their_order(void **state) {
 // X(the same, of floats `a` and `b` and an int `n`). Only a driver's compiler may know that `stored` is 0.
 // clang-format off
 #define IDENTITIES(X) \
-    X(0.0f - a) X(-0.0f - a) X(a + 0.0f) X(a * 0.0f) X(a - a) X(a + -a) X(-a + -b) X(-(a - b)) X(a / a) X(0.0f / a) \
+    X(0.0f - a) X(-0.0f - a) X(a + 0.0f) X(a - -0.0f) X(a * 0.0f) X(a * -0.0f) \
+    X(a - a) X(a + -a) X(-a + -b) X(-(a - b)) X(a / a) X(0.0f / a) \
     X(stored - a) X(a + stored) X(a * stored) X(a * (float)(n > 0)) X((a + b) - b) X(a < b ? a : b) X(a >= b ? a : b) \
     X((float)((int)(float)n - n)) X(floorf(a)) X(ceilf(a)) X(truncf(a)) X(rintf(a))
 // clang-format on

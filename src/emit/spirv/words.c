@@ -132,11 +132,23 @@ weft__id weft__spirv_hidden_zero(weft__spirv_emitter *e, weft__type type) {
     return zero;
 }
 
+// In the function's first block too, since it is kept for every use.
+static weft__id hidden_negative_zero(weft__spirv_emitter *e, weft__type type, uint64_t bits) {
+    weft__type whole = type == TYPE_F64 ? TYPE_I64 : TYPE_I32;
+    weft__spirv_section section = e->section;
+    e->section = SECTION_FUNCTIONS;
+    weft__id zero = weft__spirv_with(e, SpvOpIAdd, whole, weft__spirv_hidden_zero(e, whole), bits);
+    zero = VALUE(e, SpvOpBitcast, type, zero);
+    e->section = section;
+    return zero;
+}
+
 weft__id weft__spirv_ref(weft__spirv_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     if (!e->values[ref] && e->features & SPIRV_FAULTY_FLOATS && weft__is_float(instr->type) &&
-        weft__is_const_of(e->code, ref, 0))
-        e->values[ref] = weft__spirv_hidden_zero(e, instr->type);
+        weft__is_const(e->code, ref) && !(instr->immediate & weft__type_mask(instr->type) >> 1))
+        e->values[ref] = instr->immediate ? hidden_negative_zero(e, instr->type, instr->immediate)
+                                          : weft__spirv_hidden_zero(e, instr->type);
     if (!e->values[ref] && weft__op_is(instr->op, IS_LITERAL))
         e->values[ref] = weft__spirv_constant(e, instr->type, instr->op == OP_ROOT ? instr->link : instr->immediate);
     return e->values[ref];
