@@ -140,7 +140,8 @@ static weft_status choose_blocks(const weft_kernel *kernel, weft__variant *varia
         return weft__fail(error, WEFT_ERR_LIMIT,
                           "kernel '%s' has blocks of %u x %u x %u threads, past this device's limit of %u threads a "
                           "block%s",
-                          kernel->label, asked[0], asked[1], asked[2], limit, lowered ? " for this kernel" : "");
+                          kernel->label, asked[0], asked[1], asked[2], limit,
+                          lowered ? " for this kernel" : " (WEFT_CAP_MAX_BLOCK_THREADS)");
     for (int i = 0; i < 3; i++) {
         memcpy(variant->block_sizes[i], asked[0] ? asked : defaults[i], sizeof variant->block_sizes[i]);
         shrink_to_fit(variant->block_sizes[i], limit);
