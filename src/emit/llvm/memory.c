@@ -7,7 +7,8 @@
 #include <inttypes.h>
 
 // Elements apart that lanes can be for a load to take them all and shuffle, or a store to be written out lane by lane.
-enum { WIDEST_SPAN = 8 };
+// Sooner than that, it is quicker to transpose whole records.
+enum { WIDEST_SPAN = 8, WIDEST_SPAN_OF_RECORDS = 4 };
 
 enum { LINE = 64, LEAST_STREAMED = 24 << 20 }; // in bytes
 
@@ -401,17 +402,18 @@ static void clear(weft__llvm *e, uint32_t root) {
 static weft__word gang_access(access *a, uint32_t root) {
     weft__llvm *e = a->e;
     if (a->memory->space == SPACE_LOCAL) return local_access(a, &e->places[root]);
+    weft__ref ref = (weft__ref)(a->instr - e->code->instrs);
+    const weft__run *run = e->runs.at[ref];
+    bool is_record = !a->stored && run && run->count * a->bytes == 16 && a->bytes == 4;
     weft__llvm_stride stride;
     bool plain = !weft__op_is(a->instr->op, IS_ATOMIC) && !(a->instr->flags & FLAG_VOLATILE);
     if (plain && weft__llvm_find_stride(e, a->index, &stride)) {
         int64_t distance = stride.step * a->scale, span = distance / a->bytes;
-        if (distance % a->bytes == 0 && (a->stored || (span >= -WIDEST_SPAN && span <= WIDEST_SPAN)))
+        int64_t widest = is_record ? WIDEST_SPAN_OF_RECORDS : WIDEST_SPAN;
+        if (distance % a->bytes == 0 && (a->stored || (span >= -widest && span <= widest)))
             return spaced(a, stride, span);
     }
-    weft__ref ref = (weft__ref)(a->instr - e->code->instrs);
-    const weft__run *run = e->runs.at[ref];
-    if (a->stored || !run || run->count * a->bytes != 16 || a->bytes != 4)
-        return scattered(a, weft__llvm_operand(e, a->index, true), is_wide(a));
+    if (!is_record) return scattered(a, weft__llvm_operand(e, a->index, true), is_wide(a));
     weft__llvm_load_records(e, run, start_of(e, root), active_lanes(a));
     return e->names[ref];
 }
