@@ -39,7 +39,8 @@ static const struct {
 } spellings[OP_COUNT] = {
     [OP_ALL_LANES] = {.boolean = "$0"},
     [OP_ADD] = {.integer = "$0 + $1", .real = "U(F($0) + F($1))"},
-    [OP_SUB] = {.integer = "$0 - $1", .real = "U(F($0) - F($1))"},
+    // Hidden, or a driver that found the two to be one value would take x - x to be 0.
+    [OP_SUB] = {.integer = "$0 - $1", .real = "U(F($0 + weft_zero) - F($1))"},
     [OP_MUL] = {.integer = "$0 * $1", .real = "U(F($0) * F($1))"},
     [OP_DIV] = {.integer = "quotient($0, $1)", .real = "U(F($0) / F($1))"},
     [OP_UDIV] = {.integer = "$0 / $1"},
@@ -95,9 +96,8 @@ static const struct {
     [OP_COS] = {.real = "U(cos(F($0)))"},
 };
 
-// A driver takes x - x to be 0, and x / x to be 1.
+// A driver takes x / x to be 1.
 static const char *const with_itself[OP_COUNT] = {
-    [OP_SUB] = "U(F($0) - F($0 ^ weft_zero))",
     [OP_DIV] = "U(F($0) / F($0 ^ weft_zero))",
 };
 
