@@ -1,10 +1,13 @@
 #include "lines.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { LONGEST_LINE = 1 << 20 };
 
@@ -55,6 +58,12 @@ static int next_character(Lines *lines) {
     return c;
 }
 
+// After a '#'. Some exporters number their names, as in "Material #25".
+static bool may_be_in_name(Lines *lines) {
+    int next = ungetc(getc(lines->file), lines->file);
+    return isdigit(next);
+}
+
 static bool read_line(Lines *lines) {
     lines->text.count = 0;
     lines->number = lines->next_number;
@@ -66,7 +75,7 @@ static bool read_line(Lines *lines) {
         if (c == '\n') lines->text.count--, c = ' ';
         if (c == 0) lines_fail(lines, "this is not a text file in UTF-8");
         if (lines->text.count == LONGEST_LINE) lines_fail(lines, "a line is longer than %d bytes", LONGEST_LINE);
-        is_comment |= c == '#' && strchr(blanks, last);
+        is_comment |= c == '#' && strchr(blanks, last) && !may_be_in_name(lines);
         if (!is_comment) APPEND(lines->text, last = (char)c);
         if (lines->number == 1 && lines->text.count == 3 && memcmp(lines->text.items, "\xEF\xBB\xBF", 3) == 0)
             lines->text.count = 0, last = ' ';
@@ -87,6 +96,7 @@ const char *lines_next(Lines *lines) {
 
 char *lines_word(Lines *lines) {
     char *word = lines->rest + strspn(lines->rest, blanks);
+    if (*word == '#') *word = '\0';
     lines->rest = word + strcspn(word, blanks);
     if (*lines->rest) *lines->rest++ = '\0';
     return *word ? word : NULL;
@@ -96,21 +106,23 @@ char *lines_rest(Lines *lines) {
     char *name = lines->rest + strspn(lines->rest, blanks), *end = name + strlen(name);
     while (end > name && strchr(blanks, end[-1])) *--end = '\0';
     lines->rest = end;
-    return name;
+    if (end - name < 2 || *name != '"' || strchr(name + 1, '"') != end - 1) return name;
+    end[-1] = '\0';
+    return name + 1;
 }
 
-int lines_numbers(Lines *lines, float *numbers, int least, int most) {
+int lines_numbers(Lines *lines, double *numbers, int least, int most) {
     int count = 0;
     for (char *word, *end; count < most && (word = lines_word(lines)); count++) {
-        numbers[count] = strtof(word, &end);
-        if (*end || !isfinite(numbers[count]))
+        numbers[count] = strtod(word, &end);
+        if (*end || !(fabs(numbers[count]) <= FLT_MAX))
             lines_fail(lines, "'%.40s' is not a finite number%s", word, *end == ',' ? ": use a decimal point" : "");
     }
     if (count < least) lines_fail(lines, "expected %d number%s, and found %d", least, least == 1 ? "" : "s", count);
     return count;
 }
 
-char *lines_neighbour(const Lines *lines, const char *name) {
+static char *path_beside(const Lines *lines, const char *name) {
     const char *slash = strrchr(lines->path, '/');
     int folder = slash && *name != '/' ? (int)(slash + 1 - lines->path) : 0;
     size_t size = folder + strlen(name) + 1;
@@ -118,4 +130,14 @@ char *lines_neighbour(const Lines *lines, const char *name) {
     snprintf(path, size, "%.*s%s", folder, lines->path, name);
     for (char *c = path + folder; (c = strchr(c, '\\'));) *c = '/';
     return path;
+}
+
+// Exporters often write where a file was on the artist's machine, and it then travels beside this one.
+char *lines_neighbour(const Lines *lines, const char *name) {
+    char *path = path_beside(lines, name), *slash = strrchr(path, '/');
+    if (!slash || access(path, F_OK) == 0) return path;
+    char *beside = path_beside(lines, slash + 1);
+    bool is_there = slash[1] && access(beside, F_OK) == 0;
+    free(is_there ? path : beside);
+    return is_there ? beside : path;
 }

@@ -23,10 +23,10 @@ bool lines_close(Lines *lines);                  // whether all went well
 const char *lines_next(Lines *lines);
 
 char *lines_word(Lines *lines); // NULL at the end of the line
-char *lines_rest(Lines *lines); // a name, which may hold spaces
+char *lines_rest(Lines *lines); // a name, which may hold spaces, and a # before a digit
 
 // Reads at least `least` numbers and at most `most`, and yields how many.
-int lines_numbers(Lines *lines, float *numbers, int least, int most);
+int lines_numbers(Lines *lines, double *numbers, int least, int most);
 
 // Both name the file and the line.
 __attribute__((format(printf, 2, 3))) void lines_fail(Lines *lines, const char *format, ...);

@@ -2,6 +2,7 @@
 #include "render.h"
 
 #include <errno.h>
+#include <float.h>
 #include <getopt.h>
 #include <math.h>
 #include <png.h>
@@ -45,17 +46,24 @@ static uint32_t parse_count(const char *text, uint32_t most, const char *ends, c
     return count >= 1 && count <= (long)most && strchr(ends, *end) ? (uint32_t)count : 0;
 }
 
-static float3 parse_vector(const char *option, const char *text) {
-    float numbers[3];
+static Point parse_vector(const char *option, const char *text) {
+    Point vector;
     const char *at = text;
     for (int i = 0; i < 3; i++) {
         char *end;
-        numbers[i] = strtof(at, &end);
-        if (end == at || !isfinite(numbers[i]) || *end != (i < 2 ? ',' : '\0'))
+        vector.xyz[i] = strtod(at, &end);
+        if (end == at || !(fabs(vector.xyz[i]) <= FLT_MAX) || *end != (i < 2 ? ',' : '\0'))
             refuse(option, "three numbers with commas between", text);
         at = end + 1;
     }
-    return xyz(numbers[0], numbers[1], numbers[2]);
+    return vector;
+}
+
+static float3 parse_sky(const char *text) {
+    Point rgb = parse_vector("--sky", text);
+    float3 sky = xyz((float)rgb.xyz[0], (float)rgb.xyz[1], (float)rgb.xyz[2]);
+    if (weft_float3_reduce_min(sky) < 0) refuse("--sky", "no negative number", text);
+    return sky;
 }
 
 static Options parse_options(int count, char **arguments) {
@@ -74,10 +82,7 @@ static Options parse_options(int count, char **arguments) {
         case 'e': parse_vector("--eye", o.eye = optarg); break;
         case 't': parse_vector("--target", o.target = optarg); break;
         case 'f': o.is_furnace = true; break;
-        case 'k':
-            if (weft_float3_reduce_min(parse_vector("--sky", o.sky = optarg)) < 0)
-                refuse("--sky", "no negative number", optarg);
-            break;
+        case 'k': parse_sky(o.sky = optarg); break;
         case 's':
             o.frame.width = parse_count(optarg, LARGEST_SIDE, "xX", &height);
             o.frame.height = parse_count(height, LARGEST_SIDE, "", NULL);
@@ -100,13 +105,14 @@ static bool make_scene(Scene *scene, const Options *o) {
         scene_make_showcase(scene);
     else if (!scene_read_obj(scene, o->scene))
         return false;
-    if (o->eye) scene->eye = parse_vector("--eye", o->eye);
-    if (o->target) scene->target = parse_vector("--target", o->target);
-    if (o->sky) scene->horizon = scene->zenith = parse_vector("--sky", o->sky);
+    if (o->eye) scene->eye = scene_place(scene, parse_vector("--eye", o->eye));
+    if (o->target) scene->target = scene_place(scene, parse_vector("--target", o->target));
+    if (o->sky) scene->horizon = scene->zenith = parse_sky(o->sky);
     if (o->is_furnace) scene_make_furnace(scene);
     float distance = weft_float3_distance(scene->eye, scene->target);
     if (distance > 0 && isfinite(distance)) return true;
-    fprintf(stderr, "path_tracer: the camera is %g from its target, so it has no direction\n", distance);
+    fprintf(stderr, "path_tracer: the camera is too %s its target, so it has no direction\n",
+            distance == 0 ? "near" : "far from");
     return false;
 }
 
@@ -150,8 +156,10 @@ static bool can_save(const char *path) {
     const char *slash = strrchr(path, '/');
     char *folder = allocate(strlen(path) + 2, 1);
     memcpy(folder, slash ? path : ".", slash ? (size_t)(slash + 1 - path) : 1);
-    bool can = access(path, W_OK) == 0 || access(folder, W_OK) == 0;
-    if (!can) fprintf(stderr, "path_tracer: cannot write %s: %s\n", path, strerror(errno));
+    struct stat status;
+    bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    bool can = !is_folder && (access(path, W_OK) == 0 || access(folder, W_OK) == 0);
+    if (!can) fprintf(stderr, "path_tracer: cannot write %s: %s\n", path, strerror(is_folder ? EISDIR : errno));
     free(folder);
     return can;
 }

@@ -1,32 +1,43 @@
 #include "mtl.h"
 
 #include <errno.h>
-#include <png.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { LARGEST_TEXTURE = 16384 };
+#include <strings.h>
 
 // What the file says of one material. The finish follows from all of it.
 typedef struct Description {
     Material material;
     float3 specular;
     float opacity, metalness, model;
-    bool has_color;
+    bool has_color, has_opacity;
 } Description;
-
-static char *copy_of(const char *text) {
-    size_t size = strlen(text) + 1;
-    return memcpy(allocate(size, 1), text, size);
-}
 
 static Material grey(void) { return plain_material(FINISH_MATTE, weft_float3_splat(0.7F)); }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const MaterialName *)a)->text, ((const MaterialName *)b)->text);
+}
+
 uint32_t library_material(Library *library, Scene *scene, const char *name) {
-    for (uint32_t i = 0; i < library->materials.count; i++)
-        if (strcmp(library->materials.items[i], name) == 0) return i;
-    APPEND(library->materials, copy_of(name));
-    return APPEND(scene->materials, grey());
+    MaterialName **known = tfind(&(MaterialName){.text = name}, &library->by_name, compare_names);
+    if (known) return (*known)->number;
+    size_t size = strlen(name) + 1;
+    MaterialName *added = allocate(sizeof *added + size, 1);
+    *added = (MaterialName){.text = memcpy(added + 1, name, size), .number = APPEND(scene->materials, grey())};
+    or_exit(tsearch(added, &library->by_name, compare_names));
+    return APPEND(library->materials, added);
+}
+
+void library_check(const Library *library, const char *path) {
+    for (uint32_t i = 0; i < library->materials.count; i++) {
+        const MaterialName *name = library->materials.items[i];
+        if (name->is_defined || !*name->text) continue;
+        fprintf(stderr, "%s: warning: materials that no MTL file defines are grey, such as '%.80s'\n", path,
+                name->text);
+        return;
+    }
 }
 
 // The file's name, after any options. Each of those is a dash and a word, with its values.
@@ -49,37 +60,35 @@ static uint32_t read_texture(Library *library, Scene *scene, Lines *lines) {
     for (uint32_t i = 0; i < library->textures.count; i++)
         if (strcmp(library->textures.items[i], path) == 0) return free(path), i;
 
-    png_image image = {.version = PNG_IMAGE_VERSION};
-    uint8_t *texels = NULL;
-    if (png_image_begin_read_from_file(&image, path) && image.width <= LARGEST_TEXTURE &&
-        image.height <= LARGEST_TEXTURE) {
-        image.format = PNG_FORMAT_RGBA;
-        image.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-        texels = allocate((size_t)image.width * image.height, 4);
-        if (png_image_finish_read(&image, NULL, texels, -4 * (int)image.width, NULL)) { // v runs upward
-            APPEND(library->textures, path);
-            return APPEND(scene->textures, (Texture){image.width, image.height, texels});
-        }
+    Texture texture;
+    char reason[REASON_BYTES];
+    if (texture_read(&texture, path, reason)) {
+        APPEND(library->textures, path);
+        return APPEND(scene->textures, texture);
     }
-    lines_warn(lines, "going on without %s, which must be a PNG of at most %d x %d: %s", path, LARGEST_TEXTURE,
-               LARGEST_TEXTURE, *image.message ? image.message : "it is larger");
-    png_image_free(&image);
-    free(texels);
+    lines_warn(lines, "going on without %s: %s", path, reason);
     free(path);
     return NO_TEXTURE;
 }
 
 static float3 read_color(Lines *lines) {
-    float rgb[3] = {0};
+    double rgb[3] = {0};
     int count = lines_numbers(lines, rgb, 1, 3);
     if (count == 2) lines_fail(lines, "a color is 1 number or 3");
-    return weft_float3_max(count == 1 ? weft_float3_splat(rgb[0]) : xyz(rgb[0], rgb[1], rgb[2]), weft_float3_zero());
+    if (count == 1) rgb[1] = rgb[2] = rgb[0];
+    return weft_float3_max(xyz((float)rgb[0], (float)rgb[1], (float)rgb[2]), weft_float3_zero());
 }
 
 static float read_number(Lines *lines) {
-    float number = 0;
+    double number = 0;
     lines_numbers(lines, &number, 1, 1);
-    return number;
+    return (float)number;
+}
+
+// Exporters disagree on whether 1 means clear or opaque, and nobody wants a surface that cannot be seen.
+static void read_transparency(Lines *lines, Description *d) {
+    float transparency = read_number(lines);
+    if (!d->has_opacity && transparency < 1) d->opacity = 1 - transparency;
 }
 
 static Material material_of(const Description *d) {
@@ -107,19 +116,21 @@ static void read_materials(Library *library, Scene *scene, Lines *lines) {
     Description d = {0};
     int64_t current = -1;
     for (const char *keyword; (keyword = lines_next(lines));) {
-        if (strcmp(keyword, "newmtl") == 0) {
+        if (strcasecmp(keyword, "newmtl") == 0) {
             current = library_material(library, scene, lines_rest(lines));
+            library->materials.items[current]->is_defined = true;
             d = (Description){.material = grey(), .opacity = 1, .model = 2};
         }
         if (current < 0) continue;
-        if (strcmp(keyword, "Kd") == 0) d.material.color = read_color(lines), d.has_color = true;
-        if (strcmp(keyword, "Ke") == 0) d.material.emission = read_color(lines);
-        if (strcmp(keyword, "Ks") == 0) d.specular = read_color(lines);
-        if (strcmp(keyword, "Ni") == 0) d.material.refraction = read_number(lines);
-        if (strcmp(keyword, "d") == 0) d.opacity = read_number(lines);
-        if (strcmp(keyword, "Pm") == 0) d.metalness = read_number(lines);
-        if (strcmp(keyword, "illum") == 0) d.model = read_number(lines);
-        if (strcmp(keyword, "map_Kd") == 0) d.material.texture = read_texture(library, scene, lines);
+        if (strcasecmp(keyword, "Kd") == 0) d.material.color = read_color(lines), d.has_color = true;
+        if (strcasecmp(keyword, "Ke") == 0) d.material.emission = read_color(lines);
+        if (strcasecmp(keyword, "Ks") == 0) d.specular = read_color(lines);
+        if (strcasecmp(keyword, "Ni") == 0) d.material.refraction = read_number(lines);
+        if (strcasecmp(keyword, "d") == 0) d.opacity = read_number(lines), d.has_opacity = true;
+        if (strcasecmp(keyword, "Tr") == 0) read_transparency(lines, &d);
+        if (strcasecmp(keyword, "Pm") == 0) d.metalness = read_number(lines);
+        if (strcasecmp(keyword, "illum") == 0) d.model = read_number(lines);
+        if (strcasecmp(keyword, "map_Kd") == 0) d.material.texture = read_texture(library, scene, lines);
         scene->materials.items[current] = material_of(&d);
     }
 }
@@ -147,7 +158,7 @@ void library_read(Library *library, Scene *scene, Lines *from) {
 }
 
 void library_free(Library *library) {
-    for (uint32_t i = 0; i < library->materials.count; i++) free(library->materials.items[i]);
+    tdestroy(library->by_name, free);
     for (uint32_t i = 0; i < library->textures.count; i++) free(library->textures.items[i]);
     free(library->materials.items);
     free(library->textures.items);

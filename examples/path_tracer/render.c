@@ -8,8 +8,8 @@ extern const char path_tracer_weft[], layout_h[];
 
 enum { MOST_BINDINGS = 8, SAMPLES_IN_A_DISPATCH = 32, FIRST_BAND_PIXELS = 4096 };
 
-// A dispatch takes a band of rows, which grows to this. That is long enough to hide the wait after it, and far too
-// short for a display's watchdog.
+// A dispatch takes a band of rows, which grows or shrinks to take about this. That is long enough to hide the wait
+// after it, and far too short for a display's watchdog.
 static const double dispatch_seconds = 0.1;
 
 // The kernel's captures, each with a reference of its own.
@@ -195,7 +195,7 @@ double render(weft_device *device, const Scene *scene, const Frame *frame, weft_
 
     // Some software drivers stop a thread after so many turns of its loops, so they get one sample at a time.
     uint32_t batch = weft_device_query(device, WEFT_CAP_MAX_LOOP_TURNS) == UINT64_MAX ? SAMPLES_IN_A_DISPATCH : 1;
-    uint32_t band = FIRST_BAND_PIXELS / frame->width + 1;
+    uint32_t least_band = FIRST_BAND_PIXELS / frame->width + 1, band = least_band;
     weft_clock clock = weft_clock_start();
     double seconds = 0, done = 0;
     for (uint32_t sample = 0, row = 0; sample < frame->samples && !*error;) {
@@ -209,6 +209,7 @@ double render(weft_device *device, const Scene *scene, const Frame *frame, weft_
         double before = seconds;
         seconds = weft_clock_toc(&clock) / 1000;
         if (rows == band && seconds - before < dispatch_seconds) band *= 2;
+        if (seconds - before > 4 * dispatch_seconds) band = weft_uint_max(band / 2, least_band);
         done += (double)rows * (end - sample);
         if (frame->on_progress) frame->on_progress(done / ((double)frame->height * frame->samples), seconds);
         row = (row + rows) % frame->height;

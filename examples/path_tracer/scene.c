@@ -1,9 +1,10 @@
 #include "scene.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static void *or_exit(void *memory) {
+void *or_exit(void *memory) {
     if (memory) return memory;
     fputs("path_tracer: out of memory\n", stderr);
     exit(1);
@@ -19,6 +20,12 @@ void *make_room(void *items, uint32_t count, uint32_t *capacity, size_t size) {
 
 Material plain_material(enum Finish finish, float3 color) {
     return (Material){.color = color, .finish = finish, .texture = NO_TEXTURE, .refraction = 1.5F};
+}
+
+float3 scene_place(const Scene *scene, Point point) {
+    float placed[3];
+    for (int i = 0; i < 3; i++) placed[i] = (float)ldexp(point.xyz[i] - scene->origin.xyz[i], scene->exponent);
+    return xyz(placed[0], placed[1], placed[2]);
 }
 
 uint32_t scene_end_mesh(Scene *scene) {

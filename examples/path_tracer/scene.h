@@ -30,6 +30,10 @@ typedef struct Texture {
     uint8_t *texels; // sRGB and alpha. Row 0 is at v = 0
 } Texture;
 
+typedef struct Point {
+    double xyz[3];
+} Point;
+
 typedef struct Scene {
     LIST(Corner) corners;
     LIST(Mesh) meshes;
@@ -38,6 +42,10 @@ typedef struct Scene {
     LIST(Texture) textures;
     float3 eye, target;
     float3 horizon, zenith;
+
+    // A file's scene is moved and scaled to where floats are at their best, since it may be in any unit, or on a map.
+    Point origin; // in the file
+    int exponent; // the scale is 2 to this power
 } Scene;
 
 // The tangent of half the camera's angle across the picture's shorter side.
@@ -45,11 +53,15 @@ typedef struct Scene {
 
 static inline float3 xyz(float x, float y, float z) { return weft_float3_make(x, y, z); }
 
-// Both end the program if memory runs out.
+// These end the program if memory runs out.
+void *or_exit(void *memory);
 void *allocate(size_t count, size_t size);
 void *make_room(void *items, uint32_t count, uint32_t *capacity, size_t size);
 
 Material plain_material(enum Finish finish, float3 color);
+
+// Where a point of the file is in the world.
+float3 scene_place(const Scene *scene, Point point);
 
 // Makes a mesh of the corners that belong to none yet, and yields its number.
 uint32_t scene_end_mesh(Scene *scene);
@@ -58,6 +70,10 @@ uint32_t scene_end_mesh(Scene *scene);
 void scene_make_furnace(Scene *scene);
 
 void scene_free(Scene *scene);
+
+// texture.c. Reads a PNG or JPEG file, or else writes the reason.
+enum { REASON_BYTES = 200 };
+bool texture_read(Texture *texture, const char *path, char reason[REASON_BYTES]);
 
 // showcase.c
 void scene_make_showcase(Scene *scene);

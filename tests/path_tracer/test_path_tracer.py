@@ -35,7 +35,7 @@ def render(run, tmp_path_factory):
         for name, content in (files or {}).items():
             (folder / name).parent.mkdir(exist_ok=True)
             if isinstance(content, Image.Image):
-                content.save(folder / name)
+                content.save(folder / name, quality=100, subsampling=0)
             else:
                 (folder / name).write_bytes(content.encode())
         done = run(folder, *words, "--out", "out.png", device=device)
@@ -75,27 +75,34 @@ def test_a_white_furnace_is_uniform(render):
     assert abs(radiance.mean() - 0.5) < 0.004 and np.abs(radiance - 0.5).max() < 0.025
 
 
-def test_a_lamp_lights_a_floor_by_its_form_factor(render):
+@pytest.mark.parametrize("unit, origin", [(1, 0), (1e-25, 0), (1e25, 0), (1, 5432109.8)])
+def test_a_lamp_lights_a_floor_by_its_form_factor(render, unit, origin):
     """The camera looks down at one point, from under the middle of a square lamp."""
-    scene = (
-        "mtllib a.mtl\nusemtl floor\nv -9 0 -9\nv 9 0 -9\nv 9 0 9\nv -9 0 9\nf 1 2 3 4\n"
-        "usemtl lamp\nv -1 2 -1\nv 1 2 -1\nv 1 2 1\nv -1 2 1\nf 5 6 7 8\n"
-    )
+
+    def at(*point, between=" "):
+        return between.join(repr(origin + unit * x) for x in point)
+
+    def square(side, y):
+        return "".join(f"v {at(x * side, y, z * side)}\n" for x, z in [(-1, -1), (1, -1), (1, 1), (-1, 1)])
+
+    scene = f"mtllib a.mtl\nusemtl floor\n{square(9, 0)}f 1 2 3 4\nusemtl lamp\n{square(1, 2)}f 5 6 7 8\n"
     materials = "newmtl floor\nKd 0.8 0.4 0.2\nnewmtl lamp\nKd 0\nKe 3 3 3\n"
-    words = ("a.obj", "--eye", "0,0.01,0", "--target", "0,0,0", "--size", "8x8", "--spp", "512")
+    camera = ("--eye", at(0, 0.01, 0, between=","), "--target", at(0, 0, 0, between=","))
+    words = ("a.obj", *camera, "--size", "8x8", "--spp", "512")
     radiance = linear(render(*words, files={"a.obj": scene, "a.mtl": materials})).mean(axis=(0, 1))
     side = 0.5 / np.hypot(1, 0.5)
     form_factor = 4 / np.pi * side * np.arctan(side)
     assert np.allclose(radiance, 3 * form_factor * np.array([0.8, 0.4, 0.2]), rtol=0.015)
 
 
-def test_glass_lets_through_what_fresnel_says(render):
+@pytest.mark.parametrize("clearness", ["d 0.1", "Tr 0.9"])
+def test_glass_lets_through_what_fresnel_says(render, clearness):
     """A slab of index 1.5 reflects 4% at each face, so (1 - 0.04) / (1 + 0.04) of the lamp behind it is seen."""
     scene = (
         "mtllib a.mtl\nusemtl glass\n" + SQUARE + "f 1 2 3 4\n" + SQUARE.replace(" 0\n", " -0.1\n") + "f 8 7 6 5\n"
         "usemtl lamp\n" + SQUARE.replace(" 0\n", " -0.2\n") + "f 9 10 11 12\n"
     )
-    materials = "newmtl glass\nKd 1\nd 0.1\nNi 1.5\nnewmtl lamp\nKd 0\nKe 0.5\n"
+    materials = f"newmtl glass\nKd 1\n{clearness}\nNi 1.5\nnewmtl lamp\nKd 0\nKe 0.5\n"
     words = ("a.obj", "--eye", "0,0,0.5", "--size", "8x8", "--spp", "512")
     radiance = linear(render(*words, files={"a.obj": scene, "a.mtl": materials}))
     assert abs(radiance.mean() - 0.5 * 0.96 / 1.04) < 0.004
@@ -104,16 +111,30 @@ def test_glass_lets_through_what_fresnel_says(render):
 FLAT_VIEW = ("--eye", f"0,0,{1 / HALF_VIEW}", "--target", "0,0,0", "--sky", "1,1,1", "--size", "16x16", "--spp", "1")
 
 
-def test_a_texture_appears_upright(render):
+@pytest.mark.parametrize(
+    "line, path",
+    [
+        ("map_Kd -bm 1 maps\\the quarters.png", "maps/the quarters.png"),
+        ('map_kd "C:\\Users\\Me\\Map #2.jpg"', "Map #2.jpg"),
+    ],
+)
+def test_a_texture_appears_upright(render, line, path):
     """Under an even white sky, a flat matte surface shows its own color."""
     colors = np.array([[[200, 30, 30], [30, 200, 30]], [[30, 30, 200], [128, 128, 128]]], np.uint8)
     files = {
         "a.obj": "mtllib my parts.mtl\nusemtl a b\n" + SQUARE + "vt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nf 1/1 2/2 3/3 4/4\n",
-        "my parts.mtl": "newmtl a b\nmap_Kd -bm 1 maps\\the quarters.png\n",
-        "maps/the quarters.png": Image.fromarray(colors.repeat(16, 0).repeat(16, 1)),
+        "my parts.mtl": f"newmtl a b\n{line}\n",
+        path: Image.fromarray(colors.repeat(16, 0).repeat(16, 1)),
     }
     pixels = render("a.obj", *FLAT_VIEW, files=files)
     assert np.abs(pixels[4::8, 4::8] - colors).max() <= 1
+
+
+def test_numbered_materials_stay_apart(render):
+    scene = "mtllib a.mtl\n" + SQUARE + "usemtl Material #1 # red\nf 1 2 3 #1\nusemtl Material #2\nf 1 3 4\n"
+    materials = "#1 of 2\nnewmtl Material #1\n\tKd 1 0 0\n\tTr 1\nnewmtl Material #2\n\tKd 0 0 1\n\td 1\n\tTr 0.5\n"
+    pixels = render("a.obj", *FLAT_VIEW, files={"a.obj": scene, "a.mtl": materials})
+    assert pixels[12, 12].tolist() == [255, 0, 0] and pixels[3, 3].tolist() == [0, 0, 255]
 
 
 CORNERS = [(1, 0), (0, 0), (0, 1), (-1, 1), (-1, -1), (1, -1)]
@@ -124,6 +145,7 @@ SPELLINGS = {
     "carriage returns": CLEAN.replace("\n", "\r").rstrip(),
     "comments": "\ufeff# made by hand \\\n\no shape\ns off\n" + CLEAN.replace(" ", " \t").replace("\n", " # note\n"),
     "counted back": CLEAN.replace("1 2 3 4 5 6", "-1 -2 -3 \\\n -4 -5 -6"),
+    "no normals": "vn -nan(ind) nan nan\nvt -1.#IND00 1.#QNAN\n" + CLEAN.replace("f 1 2 3", "f 1/1/1 2/1/1 3/1/1"),
     "normals and colors": "vn 0 0 2\n" + CLEAN.replace(" 0\n", " 0e0 1 0 0\n").replace("f 1 2 3", "f 1//1 2//1 3//1"),
 }
 
@@ -168,6 +190,7 @@ def test_a_bad_scene_is_named_and_the_old_picture_stays(run, tmp_path, text, mes
         (["--colour"], 2, "usage:"),
         (["absent.obj"], 1, "cannot read absent.obj: No such file"),
         (["--out", "absent/a.png"], 1, "cannot write absent/a.png: No such file"),
+        (["--out", "."], 1, "cannot write .: Is a directory"),
         (["--device", "abacus"], 1, "abacus"),
         (["--eye", "1,1,1", "--target", "1,1,1"], 1, "no direction"),
     ],
@@ -177,8 +200,11 @@ def test_bad_options_are_named(run, tmp_path, words, status, message):
     assert done.returncode == status and message in done.stderr and not os.listdir(tmp_path)
 
 
-def test_a_missing_material_file_is_a_warning_and_a_terminal_sees_progress(run, tmp_path):
-    (tmp_path / "a.obj").write_text("mtllib absent.mtl\n" + CLEAN)
+def test_what_is_missing_is_a_warning_and_a_terminal_sees_progress(run, tmp_path):
+    (tmp_path / "a.obj").write_text("mtllib absent.mtl a.mtl\nusemtl gold\n" + CLEAN)
+    (tmp_path / "a.mtl").write_text("newmtl a\nmap_Kd a.obj\nmap_Kd cut.jpg\nmap_Kd cut.png\n")
+    (tmp_path / "cut.jpg").write_bytes(b"\xff\xd8\xff\xd9")
+    (tmp_path / "cut.png").write_bytes(b"\x89PNG")
     ours, theirs = pty.openpty()
     done = run(tmp_path, "a.obj", "--size", "8x8", "--spp", "128", stdout=subprocess.PIPE, stderr=theirs)
     os.close(theirs)
@@ -188,3 +214,5 @@ def test_a_missing_material_file_is_a_warning_and_a_terminal_sees_progress(run, 
             shown += terminal.read(4096)
     assert done.returncode == 0 and "Wrote path_tracer.png: 8 x 8 pixels of 128 samples" in done.stdout
     assert b"a.obj:1: warning: going on without absent.mtl" in shown and b"25%, about" in shown
+    assert b"no MTL file defines are grey, such as 'gold'" in shown and b"neither a PNG nor a JPEG" in shown
+    assert b"a.mtl:3: warning: going on without cut.jpg" in shown and b"without cut.png" in shown
