@@ -137,6 +137,39 @@ void a_scene_of_every_size_is_traced(void **state) {
     for (uint32_t i = 0; i < COUNT; i++) expect_hit(&answers[i], i, rays[i].t_min / 0.9f);
 }
 
+// A ray that leaves a floor must not meet it again, so its distance may not be out by a share of the floor's size.
+void a_vast_floor_is_as_near_as_it_should_be(void **state) {
+    if (weft_device_query(*state, WEFT_CAP_RAY_TRACER) == WEFT_TRACER_RAY_QUERIES &&
+        weft_device_query(*state, WEFT_CAP_GPU))
+        skip(); // Vulkan leaves that to the hardware
+    world w = {0};
+    model *m = add_cube(&w, 1, false);
+    for (uint32_t i = 0; i < m->point_count; i++) {
+        float *point = &m->points[4 * i];
+        point[0] *= 10007;
+        point[1] = 10 * (point[1] + 1);
+        point[2] *= 9001;
+    }
+    add_placement(&w);
+    weft_ray rays[MOST_RAYS];
+    uint64_t seed = 7;
+    for (uint32_t i = 0; i < MOST_RAYS; i++) {
+        float slope = (i % 2 ? 1.0f : -1.0f) * (0.6f + 0.5f * random_float(&seed));
+        rays[i] = (weft_ray){{9 * random_float(&seed), i % 4 < 2 ? 1e-5f : 1, 9 * random_float(&seed)},
+                             0,
+                             {random_float(&seed), slope, random_float(&seed)},
+                             INFINITY};
+    }
+    answer answers[MOST_RAYS];
+    trace(*state, &w, rays, MOST_RAYS, answers);
+    free_world(&w);
+    for (uint32_t i = 0; i < MOST_RAYS; i++) {
+        float t = ((i % 2 ? 20.0f : 0.0f) - rays[i].origin[1]) / rays[i].direction[1];
+        float found = answers[i].any ? answers[i].closest.committed_ray_t : INFINITY;
+        if (!(fabsf(found - t) <= 1e-5f * t)) fail_msg("ray %u hits at %.9g, not %.9g", i, found, t);
+    }
+}
+
 // A straight tube of radius 1 from x = 0 to x = 6, in each basis, and with ends where it comes to rest.
 void only_linear_curves_have_caps(void **state) {
     static const struct {

@@ -65,7 +65,7 @@ static void cross_triangle(line *l, const model *m, uint32_t prim) {
 
 static double distance_from_triangle(vector point, const model *m, const weft_query_hit *hit) {
     double u = hit->bary[0], v = hit->bary[1];
-    if (!(u >= -1e-6 && v >= -1e-6 && u + v <= 1 + 1e-6)) return INFINITY;
+    if (!(u >= 0 && v >= 0 && u + v <= 1 + 1e-6)) return INFINITY;
     vector p = corner(m, hit->prim, 0);
     return length(
         minus(point, plus(plus(p, u, minus(corner(m, hit->prim, 1), p)), v, minus(corner(m, hit->prim, 2), p))));
@@ -145,12 +145,13 @@ static bool may_meet(const line *l, const model *m, uint32_t prim) {
     return false;
 }
 
-// Where a curve bends more tightly than its radius, its surface folds into the balls just beside it, and need not be
-// hit.
+// Where a curve bends more tightly than its radius, its surface folds. What then lies inside the segment's own balls
+// just beside it need not be hit.
 static bool is_fold(const line *l, const model *m, uint32_t prim, double u, double way) {
-    double t = meet_ball(l, ball_at(m, prim, u), way), beside = 1.0 / 32;
-    return m->kind != WEFT_CURVE_LINEAR &&
-           (meet_ball(l, ball_at(m, prim, u - beside), way) < t || meet_ball(l, ball_at(m, prim, u + beside), way) < t);
+    if (m->kind == WEFT_CURVE_LINEAR) return false;
+    double t = -way * meet_ball(l, ball_at(m, prim, u), way), beside = 1.0 / 32;
+    vector point = plus(l->origin, t, l->direction);
+    return gap(point, m, prim, fmax(u - beside, 0)) < 0 || gap(point, m, prim, fmin(u + beside, 1)) < 0;
 }
 
 // The ray crosses the surface at a ball that it enters before, or leaves after, those next to it.

@@ -24,7 +24,8 @@ static const char source[] =
     "    origin = (to_world * float4(origin, 1)).xyz;\n"
     "    Ray ray = make_ray(origin, (to_world * float4(target, 1)).xyz - origin);\n"
     "    SurfaceHit hit = scene.intersect(ray, 1u << inst);\n"
-    "    hits[dispatch_x()] = hit.inst == inst && abs(hit.committed_ray_t - 1) * max(farther, 1) < 0.1;\n"
+    "    hits[dispatch_x()] = hit.inst == inst && abs(hit.committed_ray_t - 1) * max(farther, 1) < 0.1 &&\n"
+    "                         hit.is_triangle() && all(hit.bary >= 0);\n"
     "}\n";
 
 static void place_eight(world *w, const float middle[3], uint64_t *seed) {

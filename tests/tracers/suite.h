@@ -14,6 +14,7 @@ void rays_that_are_not_numbers_miss(void **state);
 void bad_triangles_are_never_hit(void **state);
 void coincident_triangles_are_hit(void **state);
 void a_scene_of_every_size_is_traced(void **state);
+void a_vast_floor_is_as_near_as_it_should_be(void **state);
 void only_linear_curves_have_caps(void **state);
 
 #endif
