@@ -33,12 +33,12 @@ static void write_tables(const weft__unit *unit, weft__text *text) {
     for (uint32_t i = 1; i < unit->memories.count; i++) {
         const weft__memory *memory = &unit->memories.items[i];
         if (memory->space != SPACE_CONSTANT) continue;
-        weft__text_format(text, "@table%u = private constant [%" PRIu64 " x i8] c\"", i, memory->size);
-        for (uint64_t at = 0; at < memory->size; at++)
-            weft__text_append(
-                text,
-                (char[]){'\\', "0123456789ABCDEF"[memory->data[at] >> 4], "0123456789ABCDEF"[memory->data[at] & 15]},
-                3);
+        uint64_t size = weft__align_up(memory->size, 16); // a record's load may take in the padding
+        weft__text_format(text, "@table%u = private constant [%" PRIu64 " x i8] c\"", i, size);
+        for (uint64_t at = 0; at < size; at++) {
+            uint8_t byte = at < memory->size ? memory->data[at] : 0;
+            weft__text_append(text, (char[]){'\\', "0123456789ABCDEF"[byte >> 4], "0123456789ABCDEF"[byte & 15]}, 3);
+        }
         weft__text_put(text, "\", align 16\n");
     }
 }
