@@ -32,6 +32,6 @@ endforeach()
 add_custom_target(thread_tests)
 foreach(name streams_callbacks streams_events streams_indirect streams_printing streams_threads streams_timelines
              api_streams array_streams resources_arguments resources_bindless host_utilities replay_launches replay_recordings
-             tuning_threads exchange_dlpack exchange_threads)
+             tuning_threads exchange_dlpack exchange_threads rays_rules)
     add_dependencies(thread_tests test_${name})
 endforeach()

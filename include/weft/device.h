@@ -70,8 +70,7 @@ enum {
     WEFT_CAP_MEMORY_FENCE = 29,       // whether kernels can use memory_fence()
     WEFT_CAP_LOCAL_MEMORY_SIZE = 30,  // in bytes, for a thread
 
-    WEFT_CAP_RAY_TRACING = 31, // whether kernels can use accels. Some devices lack it
-    WEFT_CAP_RAY_TRACER = 32,  // the weft_tracer that they use, or 0 for none. Asking may load Embree
+    WEFT_CAP_RAY_TRACER = 32, // the weft_tracer that its accels use. Asking may load Embree
 
     // A device has at most one of these. It can then wrap such memory, and give pointers to its own.
     WEFT_CAP_HOST_MEMORY = 40, // whether its memory is the host's

@@ -17,7 +17,6 @@ weft_accel *weft_accel_create(weft_device *device, const weft_accel_desc *desc, 
         weft__fail_null(error, __func__, "device");
         return NULL;
     }
-    if (weft__check_tracing(device, "an accel", error)) return NULL;
     weft__storage *name = weft__storage_create(device, "accel", local.label, error);
     if (!name) return NULL;
     weft_accel *accel = weft__allocate(sizeof *accel);

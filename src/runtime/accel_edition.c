@@ -151,30 +151,41 @@ static weft_status read_back(weft_stream *stream, precedent *last, weft_error **
     return weft__stream_fetch(stream, 1, &records, (void **)&last->records, error);
 }
 
-static weft_status run_recorded(weft_stream *stream, const weft__recorded *command, weft_error **error);
-
-static weft_status carry_out(weft_stream *stream, order *o, weft_error **error) {
-    weft_status status = weft__check_build(stream, o->accel->name, WEFT_PREFER_UPDATE, error);
-    if (status) return status;
-    if (stream->recording) {
-        weft__retain(&o->references);
-        weft__recorded command = {RECORDED_OTHER, o->builds ? "the build of an accel" : "the update of an accel",
-                                  run_recorded, .handle = o, .release = release_order};
-        return weft__record(stream, &command, error);
-    }
+// With no `recorded` order it takes the list as it is once it knows the edition to follow. An older list would undo
+// what another thread has built meanwhile.
+static weft_status carry_out(weft_stream *stream, weft_accel *accel, bool builds, const order *recorded,
+                             weft_error **error) {
     weft_error *cause = NULL;
     for (bool is_done = false; !is_done;) {
-        precedent last = {.edition = weft__accel_edition(o->accel)};
-        is_done = read_back(stream, &last, &cause) || publish(o, &last, &cause);
+        precedent last = {.edition = weft__accel_edition(accel)};
+        order *own = recorded ? NULL : take_order(accel, builds);
+        if (!recorded && !own) weft__fail_memory(&cause);
+        is_done =
+            (!recorded && !own) || read_back(stream, &last, &cause) || publish(own ? own : recorded, &last, &cause);
+        if (own) release_order(own);
         weft__free(last.records);
         if (last.edition) weft__resource_release(&last.edition->resource);
     }
-    return cause ? weft__fail_while(error, cause, "cannot %s %s", o->builds ? "build" : "update", o->accel->name->title)
+    return cause ? weft__fail_while(error, cause, "cannot %s %s", builds ? "build" : "update", accel->name->title)
                  : WEFT_OK;
 }
 
+static weft_status run_recorded(weft_stream *stream, const weft__recorded *command, weft_error **error);
+
+// Takes the reference.
+static weft_status record(weft_stream *stream, order *o, weft_error **error) {
+    weft__recorded command = {RECORDED_OTHER, o->builds ? "the build of an accel" : "the update of an accel",
+                              run_recorded, .handle = o, .release = release_order};
+    return weft__record(stream, &command, error);
+}
+
 static weft_status run_recorded(weft_stream *stream, const weft__recorded *command, weft_error **error) {
-    return carry_out(stream, command->handle, error);
+    order *o = command->handle;
+    weft_status status = weft__check_build(stream, o->accel->name, WEFT_PREFER_UPDATE, error);
+    if (status) return status;
+    if (!stream->recording) return carry_out(stream, o->accel, o->builds, o, error);
+    weft__retain(&o->references);
+    return record(stream, o, error);
 }
 
 static weft_status submit(const char *call, weft_stream *stream, weft_accel *accel, bool builds,
@@ -183,11 +194,9 @@ static weft_status submit(const char *call, weft_stream *stream, weft_accel *acc
     if (!stream || !accel) return weft__fail_null(error, call, stream ? "accel" : "stream");
     weft_status status = weft__check_build(stream, accel->name, request, error);
     if (status) return status;
+    if (!stream->recording) return carry_out(stream, accel, builds, NULL, error);
     order *o = take_order(accel, builds);
-    if (!o) return weft__fail_memory(error);
-    status = carry_out(stream, o, error);
-    release_order(o);
-    return status;
+    return o ? record(stream, o, error) : weft__fail_memory(error);
 }
 
 weft_status weft_stream_update_instance_buffer(weft_stream *stream, weft_accel *accel, weft_error **error) {

@@ -189,7 +189,6 @@ const weft__tracer *weft__device_tracer(const weft_device *device) {
 }
 
 static weft_tracer tracer_kind(const weft_device *device) {
-    if (!device->backend->query(device->native, WEFT_CAP_RAY_TRACING)) return 0;
     const weft__tracer *tracer = weft__device_tracer(device);
     return tracer ? tracer->kind : WEFT_TRACER_PORTABLE;
 }

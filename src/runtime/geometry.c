@@ -3,8 +3,10 @@
 #include "runtime/stream.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { POSITION_BYTES = 3 * sizeof(float), FLOAT4_BYTES = 4 * sizeof(float) };
+enum { SPARE_BYTES = 16 << 10 }; // of points, which are not worth a second read to avoid
 
 // What a kind of geometry calls its parts, and how they lie in its buffers.
 typedef struct anatomy {
@@ -20,11 +22,6 @@ static anatomy anatomy_of(weft__shape_kind kind) {
 }
 
 // ---- Checks ----
-
-weft_status weft__check_tracing(const weft_device *device, const char *what, weft_error **error) {
-    if (device->backend->query(device->native, WEFT_CAP_RAY_TRACING)) return WEFT_OK;
-    return weft__fail_lacking(error, WEFT_CAP_RAY_TRACING, "%s needs ray tracing", what);
-}
 
 weft_status weft__check_build_flags(weft_build_flags flags, const char *title, weft_error **error) {
     const weft_build_flags known = WEFT_BUILD_FAST_BUILD | WEFT_BUILD_NO_COMPACTION | WEFT_BUILD_ALLOW_UPDATE;
@@ -69,6 +66,16 @@ static weft_status check_type(const weft_geometry *geometry, const weft_buffer *
     return WEFT_OK;
 }
 
+// Catches padded elements, such as uint3s for triangles, and those with more in them than an item of `bytes`.
+static weft_status check_packing(const weft_geometry *geometry, const weft_buffer *buffer, const char *what,
+                                 uint32_t bytes, weft_error **error) {
+    if (!buffer->element.typed || !buffer->element.size || bytes % buffer->element.size == 0) return WEFT_OK;
+    return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                      "the %s of %s are packed in %u bytes each, but %s has elements of type '%s', which take %" PRIu64,
+                      what, geometry->name->title, bytes, buffer->storage->title, buffer->element_name,
+                      buffer->element.size);
+}
+
 // Counts items of `stride` bytes, of which the last may be cut to `least`.
 static weft_status count_items(const weft_geometry *geometry, const weft_buffer *buffer, const char *what,
                                uint32_t stride, uint32_t least, uint32_t *count, weft_error **error) {
@@ -108,10 +115,12 @@ static weft_status measure_points(weft_geometry *geometry, const anatomy *parts,
                               "give a vertex_stride that is a multiple of 4, and at least 12",
                               geometry->name->title, stride);
         shape->point_stride = (uint32_t)stride;
+    } else if (check_packing(geometry, points, parts->points, shape->point_stride, error)) {
+        return WEFT_ERR_INVALID_ARGUMENT;
     } else if (is_laid_out_as(points, WEFT_SCALAR_FLOAT, 3)) {
-        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "the %s of %s must be %s, but %s has float3s",
-                          parts->points, geometry->name->title,
-                          parts->indices ? "float4s, with a radius" : "6 floats each", points->storage->title);
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                          "the %s of %s must be float4s, with a radius, but %s has float3s", parts->points,
+                          geometry->name->title, points->storage->title);
     }
     uint32_t least = may_be_cut ? POSITION_BYTES : shape->point_stride;
     return count_items(geometry, points, parts->points, shape->point_stride, least, &shape->point_count, error);
@@ -134,12 +143,9 @@ static weft_status measure(weft_geometry *geometry, weft_error **error) {
 
     status = check_type(geometry, indices, parts.primitives, false, error);
     if (status) return status;
-    if (is_laid_out_as(indices, WEFT_SCALAR_UINT, 3) || is_laid_out_as(indices, WEFT_SCALAR_INT, 3))
-        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
-                          "the %s of %s are packed indices, but %s has elements of type '%s', which are padded to 16 "
-                          "bytes",
-                          parts.primitives, geometry->name->title, indices->storage->title, indices->element_name);
     uint32_t bytes = parts.indices * sizeof(uint32_t);
+    status = check_packing(geometry, indices, parts.primitives, bytes, error);
+    if (status) return status;
     return count_items(geometry, indices, parts.primitives, bytes, bytes, &shape->count, error);
 }
 
@@ -158,7 +164,6 @@ static weft_geometry *create(const char *call, weft_device *device, const recipe
         weft__fail_null(error, call, "device");
         return NULL;
     }
-    if (weft__check_tracing(device, "a geometry", error)) return NULL;
     weft__storage *name = weft__storage_create(device, anatomy_of(r->kind).noun, r->label, error);
     if (!name) return NULL;
     weft_geometry *geometry = weft__allocate(sizeof *geometry);
@@ -275,21 +280,70 @@ static weft_status build_from(weft_geometry *geometry, const weft__shape_desc *s
     return WEFT_OK;
 }
 
+enum { POINTS, INDICES }; // the host's copies
+
 static weft__stretch stretch_of(const weft_buffer *buffer) {
     return buffer ? (weft__stretch){buffer->storage, buffer->offset, buffer->size} : (weft__stretch){0};
 }
 
+// Whether it has many more points than it can use. It then shares their buffer, as a rule, and to read and keep it all
+// for each sharer would cost their product.
+static bool has_spare_points(const weft__shape_desc *shape) {
+    const anatomy parts = anatomy_of(shape->kind);
+    uint64_t usable = (uint64_t)shape->count * parts.indices * parts.reach;
+    return usable && shape->point_count > usable + SPARE_BYTES / shape->point_stride;
+}
+
+// Gives each index points of its own.
+static weft_status gather_points(weft__shape_desc *shape, void *copies[2], weft_error **error) {
+    const anatomy parts = anatomy_of(shape->kind);
+    uint32_t *indices = copies[INDICES], count = shape->count * parts.indices;
+    uint32_t stride = shape->kind == SHAPE_TRIANGLES ? POSITION_BYTES : FLOAT4_BYTES;
+    size_t bytes = (size_t)parts.reach * stride;
+    char *gathered = weft__reallocate(NULL, count * bytes);
+    if (!gathered) return weft__fail_memory(error);
+    for (uint32_t i = 0; i < count; i++) {
+        memcpy(gathered + i * bytes, (char *)copies[POINTS] + (size_t)indices[i] * shape->point_stride, bytes);
+        indices[i] = i * parts.reach;
+    }
+    weft__free(copies[POINTS]);
+    copies[POINTS] = gathered;
+    shape->point_count = count * parts.reach;
+    shape->point_stride = stride;
+    return WEFT_OK;
+}
+
+// From the first that the indices use to the last. They then count from there.
+static weft_status fetch_used_points(weft_stream *stream, weft__stretch points, weft__shape_desc *shape,
+                                     void *copies[2], weft_error **error) {
+    const anatomy parts = anatomy_of(shape->kind);
+    uint32_t *indices = copies[INDICES], count = shape->count * parts.indices, first = UINT32_MAX, last = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        first = indices[i] < first ? indices[i] : first;
+        last = indices[i] > last ? indices[i] : last;
+    }
+    for (uint32_t i = 0; i < count; i++) indices[i] -= first;
+    shape->point_count = last - first + parts.reach;
+    uint64_t skipped = (uint64_t)first * shape->point_stride, size = (uint64_t)shape->point_count * shape->point_stride;
+    points.offset += skipped;
+    points.size = size < points.size - skipped ? size : points.size - skipped; // the last vertex may be cut short
+    weft_status status = weft__stream_fetch(stream, 1, &points, &copies[POINTS], error);
+    return !status && has_spare_points(shape) ? gather_points(shape, copies, error) : status;
+}
+
 static weft_status build(weft_stream *stream, weft_geometry *geometry, weft_build_request request, weft_error **error) {
-    const weft__stretch buffers[] = {stretch_of(geometry->points), stretch_of(geometry->indices)};
+    weft__shape_desc shape = geometry->shape;
+    bool is_sparse = has_spare_points(&shape);
+    const weft__stretch buffers[] = {stretch_of(is_sparse ? NULL : geometry->points), stretch_of(geometry->indices)};
     void *copies[2] = {NULL, NULL};
     weft_status status = weft__stream_fetch(stream, 2, buffers, copies, error);
-    weft__shape_desc shape = geometry->shape;
-    shape.points = copies[0];
-    shape.indices = copies[1];
+    shape.indices = copies[INDICES];
     if (!status) status = check_indices(geometry, &shape, error);
+    if (!status && is_sparse) status = fetch_used_points(stream, stretch_of(geometry->points), &shape, copies, error);
+    shape.points = copies[POINTS];
     if (!status) status = build_from(geometry, &shape, request, error);
-    weft__free(copies[0]);
-    weft__free(copies[1]);
+    weft__free(copies[POINTS]);
+    weft__free(copies[INDICES]);
     return status;
 }
 

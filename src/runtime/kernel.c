@@ -92,13 +92,6 @@ static weft__input input_for(const weft__parameter *parameter) {
     return input;
 }
 
-static weft_status check_inputs(const weft_kernel *kernel, weft_error **error) {
-    for (uint32_t i = 0; i < kernel->signature->parameter_count + kernel->signature->capture_count; i++)
-        if (kernel->inputs[i].kind == WEFT_KIND_ACCEL)
-            return weft__check_tracing(kernel->device, "a kernel that has an accel", error);
-    return WEFT_OK;
-}
-
 // Where nothing says what the images will be, a common storage stands in, so that errors and limits are met now.
 static uint32_t first_storages(const weft_kernel *kernel, uint32_t promised) {
     const weft_signature *signature = kernel->signature;
@@ -157,7 +150,7 @@ static weft_kernel *make_kernel(weft_device *device, const request *r, weft_erro
     weft__input *input = kernel->inputs;
     for (uint32_t i = 0; i < signature->parameter_count; i++) *input++ = input_for(&signature->parameters[i]);
     for (uint32_t i = 0; i < signature->capture_count; i++) *input++ = input_for(&signature->captures[i]);
-    if (!check_inputs(kernel, error) && !choose_tuning(kernel, r->desc.tuning, error) &&
+    if (!choose_tuning(kernel, r->desc.tuning, error) &&
         !weft__captures_bind(kernel, r->desc.captures, r->desc.capture_count, error) &&
         !weft__variants_begin(kernel, first_storages(kernel, r->desc.storages), error))
         return kernel;

@@ -90,9 +90,6 @@ struct weft_device {
 // NULL if the device's rays take the portable tracer. The answer never changes.
 const weft__tracer *weft__device_tracer(const weft_device *device);
 
-// Fails unless the device has WEFT_CAP_RAY_TRACING. `what` needs it: "an accel".
-weft_status weft__check_tracing(const weft_device *device, const char *what, weft_error **error);
-
 // What a queued command holds.
 typedef struct weft__resource {
     weft__references references;

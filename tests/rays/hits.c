@@ -86,7 +86,6 @@ static void masks_must_share_a_bit_and_opacity_is_ignored(void **state) {
 
 static void vertices_may_have_any_stride(void **state) {
     weft_device *device = *state;
-    TEST_NEED(device, WEFT_CAP_RAY_TRACING);
     weft_buffer *triangles = TEST_BUFFER(device, square_triangles);
     float packed[4][3], wide[4][5];
     for (int i = 0; i < 4; i++) {
@@ -209,6 +208,37 @@ static void each_kind_of_curve_covers_its_own_stretch(void **state) {
                   {DOWN(4, 90), HIT(7, 0, 6.5F, 0.5F, -1)});
 }
 
+// Each uses a few points of many, side by side or far apart, and the buffer ends inside the last vertex.
+static void geometries_may_share_their_points(void **state) {
+    weft_device *device = *state;
+    enum { COUNT = 4000, LAST = COUNT - 1 };
+    static float points[COUNT][4];
+    const uint32_t triangles[2][2][3] = {{{LAST - 3, LAST - 2, LAST - 1}, {LAST, LAST - 1, LAST - 2}},
+                                         {{7, 2000, LAST - 1}, {LAST, LAST - 1, 2000}}};
+    const uint32_t segments[2][2] = {{1001, 1000}, {3000, 1000}}, arches[2][2] = {{104, 100}, {3500, 100}};
+    memcpy(points[LAST - 3], square_vertices, sizeof square_vertices);
+    memcpy(points[2000], square_vertices[1], sizeof *points);
+    memcpy(points[1000], (const float[3][4]){{0, 0, 0, 1}, {4, 0, 0, 1}, {8, 0, 0, 1}}, 3 * sizeof *points);
+    memcpy(points[3000], points[1001], 2 * sizeof *points);
+    memcpy(points[100], (const float[4][4]){{0, 0, 0, 1}, {2, 0, 0, 1}, {4, 0, 0, 1}, {6, 0, 0, 1}},
+           4 * sizeof *points);
+    weft_buffer *whole = TEST_BUFFER(device, points), *cut = test_buffer(device, points, sizeof points - sizeof(float));
+    for (int i = 0; i < 2; i++) {
+        weft_geometry *mesh = mesh_of(device, WEFT_MESH_DESC(.vertices = cut, .vertex_stride = 16,
+                                                             .triangles = TEST_BUFFER(device, triangles[i])));
+        weft_accel *accel = stage_scene_of(device, mesh);
+        EXPECT_SHOTS(device, accel, {DOWN(0.25F, 0.5F), HIT(0, 0, 10, 0.25F, 0.5F)},
+                     {DOWN(0.875F, 0.5F), HIT(0, 1, 10, 0.125F, 0.5F)});
+        weft_geometry *tube = curve_of(device, WEFT_CURVE_LINEAR, whole, TEST_BUFFER(device, segments[i]));
+        weft_geometry *spline = curve_of(device, WEFT_CURVE_BEZIER, whole, TEST_BUFFER(device, arches[i]));
+        MUST(weft_accel_replace(accel, 0, tube, NULL, &error));
+        MUST(weft_accel_add(accel, spline, MOVED(0, 10, 0), &error));
+        stage_build(device, accel);
+        EXPECT_WITHIN(device, accel, 1e-4F, {DOWN(1, 0), HIT(0, 1, 9, 0.25F, -1)}, {DOWN(6, 0), HIT(0, 0, 9, 0.5F, -1)},
+                      {DOWN(2, 10), HIT(1, 1, 9, 1.0F / 3, -1)});
+    }
+}
+
 const struct CMUnitTest hit_tests[] = {
     cmocka_unit_test(a_hit_names_its_triangle_and_the_place_on_it),
     cmocka_unit_test(distances_count_directions_between_the_two_limits),
@@ -219,5 +249,6 @@ const struct CMUnitTest hit_tests[] = {
     cmocka_unit_test(a_shared_edge_or_vertex_is_hit),
     cmocka_unit_test(what_is_empty_degenerate_or_singular_is_missed),
     cmocka_unit_test(each_kind_of_curve_covers_its_own_stretch),
+    cmocka_unit_test(geometries_may_share_their_points),
     {0},
 };

@@ -3,6 +3,8 @@
 #include "rays/stage.h"
 
 #include <pthread.h>
+#include <semaphore.h>
+#include <string.h>
 
 // The distance down to the scene, as out[place].
 #define DEPTH "scene.intersect(make_ray(float3(0.25, 0.5, 10), float3(0, 0, -1))).committed_ray_t"
@@ -24,7 +26,6 @@ static void raise_to(weft_stream *stream, weft_accel *accel, float z) {
 
 static void queued_work_keeps_its_scene_through_builds_and_releases(void **state) {
     weft_device *device = *state;
-    TEST_NEED(device, WEFT_CAP_RAY_TRACING);
     stage_kernel(device, depth_source);
     const float expected[] = {10, 9, 8};
     weft_buffer *out = test_buffer(device, NULL, sizeof expected);
@@ -237,6 +238,53 @@ static void threads_may_build_and_trace_one_accel(void **state) {
     for (size_t i = 0; i < TEST_COUNT(depths); i++) assert_true(fabsf(fabsf(depths[i] - 9.5F) - 0.5F) < 1e-5F);
 }
 
+static void *build_once(void *argument) {
+    worker *w = argument;
+    weft_stream_build_accel(w->stream, w->accel, WEFT_PREFER_UPDATE, &w->error);
+    return NULL;
+}
+
+static void hear_of_wait(weft_log_level level, const char *message, void *semaphore) {
+    if (level == WEFT_LOG_WARNING && strstr(message, "a build is waiting for")) sem_post(semaphore);
+}
+
+// The first build waits for a signal, to read what a kernel has set, and the second overtakes it.
+static void a_slow_build_does_not_undo_a_later_one(void **state) {
+    (void)state;
+    static sem_t is_waiting; // as lasting as the context, which the stage keeps
+    sem_init(&is_waiting, 0, 0);
+    weft_context *context = weft_context_create(
+        WEFT_CONTEXT_DESC(.log = hear_of_wait, .log_user = &is_waiting, .log_level = WEFT_LOG_WARNING), NULL);
+    weft_device *device = weft_device_create(context, WEFT_DEVICE_DESC(.name = "interp"), NULL);
+    weft_accel *accel = stage_scene_of(device, stage_square(device));
+    weft_kernel *kernel = test_compile(device, "kernel void k(accel scene, uint *id) {\n"
+                                               "    scene.set_instance_mask(0, 1);\n"
+                                               "    *id = scene.instance_user_id(0);\n"
+                                               "}");
+    const uint32_t ids[] = {7};
+    weft_buffer *out = test_buffer(device, NULL, sizeof ids);
+    test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(accel, out));
+
+    weft_timeline *gate = weft_timeline_create(device, NULL, NULL);
+    worker slow = {weft_stream_create(device, NULL, NULL), .accel = accel};
+    MUST(weft_stream_wait_timeline(slow.stream, gate, 1, &error));
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, build_once, &slow), 0);
+    while (sem_wait(&is_waiting)) continue;
+    MUST(weft_accel_set_user_id(accel, 0, ids[0], &error));
+    stage_build(device, accel);
+    MUST(weft_timeline_signal(gate, 1, &error));
+    pthread_join(thread, NULL);
+    TEST_OK(slow.error);
+
+    test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(accel, out));
+    TEST_EXPECT_N(out, ids, 1);
+    weft_stream_release(slow.stream);
+    weft_timeline_release(gate);
+    weft_device_release(device);
+    weft_context_release(context);
+}
+
 const struct CMUnitTest order_tests[] = {
     cmocka_unit_test(queued_work_keeps_its_scene_through_builds_and_releases),
     cmocka_unit_test(a_build_follows_what_its_stream_waits_for),
@@ -245,5 +293,6 @@ const struct CMUnitTest order_tests[] = {
     cmocka_unit_test(a_command_list_builds_in_its_turn),
     cmocka_unit_test(a_graph_sees_each_build),
     cmocka_unit_test(threads_may_build_and_trace_one_accel),
+    cmocka_unit_test(a_slow_build_does_not_undo_a_later_one),
     {0},
 };

@@ -6,12 +6,20 @@
 #define INVALID WEFT_ERR_INVALID_ARGUMENT
 
 static _Thread_local long allocations_left = -1;
+static _Thread_local size_t bytes_asked;
+
+static bool may_allocate(size_t bytes) {
+    bytes_asked += bytes;
+    return allocations_left--;
+}
 
 // NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *memory, size_t size);
-void *__wrap_calloc(size_t count, size_t size) { return allocations_left-- ? __real_calloc(count, size) : NULL; }
-void *__wrap_realloc(void *memory, size_t size) { return allocations_left-- ? __real_realloc(memory, size) : NULL; }
+void *__wrap_calloc(size_t count, size_t size) {
+    return may_allocate(count * size) ? __real_calloc(count, size) : NULL;
+}
+void *__wrap_realloc(void *memory, size_t size) { return may_allocate(size) ? __real_realloc(memory, size) : NULL; }
 // NOLINTEND(readability-identifier-naming)
 
 static void refuse_mesh(weft_device *device, const weft_mesh_desc *desc, const char *words) {
@@ -23,11 +31,12 @@ static void refuse_mesh(weft_device *device, const weft_mesh_desc *desc, const c
 static void buffers_must_suit_a_geometry(void **state) {
     weft_device *device = *state, *other = weft_device_open("interp", NULL);
     weft_buffer *vertices = TEST_BUFFER(device, square_vertices), *triangles = TEST_BUFFER(device, square_triangles);
-    const weft_type *types[] = {WEFT_USHORT, WEFT_UINT3, WEFT_FLOAT, WEFT_FLOAT3, WEFT_DOUBLE};
-    enum { SHORTS, PADDED, FLOATS, VECTORS, DOUBLES, FOREIGN };
+    const weft_type *types[] = {WEFT_USHORT, WEFT_UINT3, WEFT_FLOAT,  WEFT_FLOAT3,    WEFT_DOUBLE,
+                                WEFT_UINT4,  WEFT_UINT2, WEFT_FLOAT4, weft_ray_type()};
+    enum { SHORTS, PADDED, FLOATS, VECTORS, DOUBLES, QUADS, PAIRS, FOURS, STRUCTS, FOREIGN };
     weft_buffer *typed[FOREIGN + 1];
     for (int i = 0; i < FOREIGN; i++)
-        typed[i] = weft_buffer_create(device, WEFT_BUFFER_DESC(.element = types[i], .size = 48), NULL);
+        typed[i] = weft_buffer_create(device, WEFT_BUFFER_DESC(.element = types[i], .size = 96), NULL);
     typed[FOREIGN] = weft_buffer_create(other, WEFT_BUFFER_DESC(.size = 48), NULL);
 #define MESH(points, indices, ...) WEFT_MESH_DESC(.vertices = (points), .triangles = (indices), __VA_ARGS__)
     refuse_mesh(device, MESH(vertices, NULL, ), "has vertices, but no triangles");
@@ -40,7 +49,8 @@ static void buffers_must_suit_a_geometry(void **state) {
     refuse_mesh(device, MESH(vertices, triangles, .flags = 8), "flags 0x8");
     refuse_mesh(device, MESH(vertices, typed[SHORTS], ), "need 32-bit indices");
     refuse_mesh(device, MESH(vertices, typed[VECTORS], ), "need 32-bit indices");
-    refuse_mesh(device, MESH(vertices, typed[PADDED], ), "'uint3', which are padded");
+    refuse_mesh(device, MESH(vertices, typed[PADDED], ), "'uint3', which take 16");
+    refuse_mesh(device, MESH(vertices, typed[QUADS], ), "'uint4', which take 16");
     refuse_mesh(device, MESH(typed[FLOATS], triangles, ), "give a vertex_stride");
     refuse_mesh(device, MESH(typed[DOUBLES], triangles, .vertex_stride = 24), "need floats");
     refuse_mesh(device, MESH(typed[FOREIGN], triangles, ), "another device");
@@ -49,6 +59,12 @@ static void buffers_must_suit_a_geometry(void **state) {
     weft_error *error = NULL;
     weft_curve_create(device, WEFT_CURVE_DESC(.points = typed[VECTORS], .segments = triangles), &error);
     TEST_ERROR(&error, INVALID, "an unnamed curve", "float4s, with a radius");
+    weft_curve_create(device, WEFT_CURVE_DESC(.points = typed[STRUCTS], .segments = triangles), &error);
+    TEST_ERROR(&error, INVALID, "packed in 16 bytes each", "which take 32");
+    weft_curve_create(device, WEFT_CURVE_DESC(.points = vertices, .segments = typed[PAIRS]), &error);
+    TEST_ERROR(&error, INVALID, "packed in 4 bytes each", "'uint2'");
+    weft_procedural_create(device, WEFT_PROCEDURAL_DESC(.boxes = typed[FOURS]), &error);
+    TEST_ERROR(&error, INVALID, "packed in 24 bytes each", "'float4'");
     weft_curve_create(device, WEFT_CURVE_DESC(.basis = 4), &error);
     TEST_ERROR(&error, INVALID, "no weft_curve_basis");
     weft_procedural_create(device, WEFT_PROCEDURAL_DESC(.label = "fog", .boxes = vertices), &error);
@@ -148,18 +164,27 @@ static void builds_and_launches_are_checked(void **state) {
     weft_device_release(other);
 }
 
-static void a_device_that_cannot_trace_says_so(void **state) {
+static void a_mesh_pays_only_for_its_share_of_the_vertices(void **state) {
     weft_device *device = *state;
-    weft_error *errors[3] = {NULL};
-    weft_accel_release(weft_accel_create(device, NULL, &errors[0]));
-    weft_geometry_release(weft_mesh_create(device, NULL, &errors[1]));
-    weft_kernel_release(
-        weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = "kernel void k(accel scene) {}"), &errors[2]));
-    for (size_t i = 0; i < TEST_COUNT(errors); i++)
-        if (weft_device_query(device, WEFT_CAP_RAY_TRACING))
-            TEST_OK(errors[i]);
-        else
-            TEST_ERROR(&errors[i], WEFT_ERR_UNSUPPORTED, "WEFT_CAP_RAY_TRACING");
+    enum { VERTICES = 1 << 16 };
+    weft_buffer *vertices = test_buffer(device, NULL, VERTICES * sizeof *square_vertices);
+    const uint32_t together[] = {50000, 50001, 50002}, apart[] = {0, 50000, VERTICES - 1};
+    for (int is_apart = 0; is_apart < 2; is_apart++) {
+        weft_buffer *triangles = test_buffer(device, is_apart ? apart : together, sizeof apart);
+        weft_geometry *mesh =
+            stage_keep(weft_mesh_create(device, WEFT_MESH_DESC(.vertices = vertices, .triangles = triangles), NULL));
+        bool has_failed = true;
+        for (long tried = 0; has_failed; tried++) {
+            weft_error *error = NULL;
+            allocations_left = tried;
+            bytes_asked = 0;
+            weft_stream_build_geometry(weft_device_stream(device), mesh, WEFT_PREFER_UPDATE, &error);
+            has_failed = allocations_left < 0;
+            allocations_left = -1;
+            if (error) TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "memory");
+        }
+        if (!is_apart) assert_in_range(bytes_asked, 1, VERTICES);
+    }
 }
 
 static void each_allocation_may_fail(void **state) {
@@ -202,13 +227,15 @@ static void each_allocation_may_fail(void **state) {
 
 int main(void) {
     unsetenv("WEFT_TEST_PTX_DIR"); // the rules' program has the same tracer assembled
-    const struct CMUnitTest everywhere[] = {cmocka_unit_test(a_device_that_cannot_trace_says_so)};
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(buffers_must_suit_a_geometry), cmocka_unit_test(a_segment_needs_all_its_points),
-        cmocka_unit_test(changes_must_fit_the_accel),   cmocka_unit_test(builds_and_launches_are_checked),
+        cmocka_unit_test(buffers_must_suit_a_geometry),
+        cmocka_unit_test(a_segment_needs_all_its_points),
+        cmocka_unit_test(changes_must_fit_the_accel),
+        cmocka_unit_test(builds_and_launches_are_checked),
+        cmocka_unit_test(a_mesh_pays_only_for_its_share_of_the_vertices),
         cmocka_unit_test(each_allocation_may_fail),
     };
-    int failed = TEST_ON_DEVICE("interp", "refusals", tests) | TEST_ON_DEVICE("gles", "capability", everywhere);
+    int failed = TEST_ON_DEVICE("interp", "refusals", tests);
     stage_close();
     return failed;
 }

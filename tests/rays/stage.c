@@ -45,7 +45,6 @@ weft_geometry *stage_keep(weft_geometry *geometry) {
 }
 
 weft_geometry *stage_built(weft_device *device, weft_geometry *geometry) {
-    TEST_NEED(device, WEFT_CAP_RAY_TRACING);
     MUST(weft_stream_build_geometry(weft_device_stream(device), stage_keep(geometry), WEFT_PREFER_UPDATE, &error));
     return geometry;
 }
@@ -61,7 +60,6 @@ weft_geometry *stage_square(weft_device *device) {
 }
 
 weft_accel *stage_accel(weft_device *device) {
-    TEST_NEED(device, WEFT_CAP_RAY_TRACING);
     size_t place = next_place();
     MUST(kept[place].accel = weft_accel_create(device, WEFT_ACCEL_DESC(.label = "stage"), &error));
     return kept[place].accel;

@@ -88,7 +88,6 @@ static uint64_t query(const weft__device *base, weft_query key) {
     case WEFT_CAP_REPORTS:
     case WEFT_CAP_MEMORY_FENCE:
     case WEFT_CAP_TIMESTAMPS:
-    case WEFT_CAP_RAY_TRACING:
     case WEFT_CAP_WARP_SIZE:
     case WEFT_CAP_COMPUTE_UNITS: return 1;
     case WEFT_CAP_MAX_BLOCK_THREADS: return WEFT__MAX_BLOCK_THREADS;
