@@ -367,6 +367,20 @@ static void deeply_nested_queries_are_refused(void **state) {
     TEST_ERROR(&error, WEFT_ERR_LIMIT, "nested more than 256");
 }
 
+// Where a part of the walk stays a call, its state lies in memory, and coherent rays take twice as long.
+static void the_walk_is_inlined_whole(void **state) {
+    (void)state;
+    const char *source = "kernel void k(accel scene, const Ray *rays, SurfaceHit *hits, uint *any) {\n"
+                         "    hits[dispatch_x()] = scene.intersect(rays[dispatch_x()]);\n"
+                         "    any[dispatch_x()] = scene.intersect_any(rays[dispatch_x()]);\n"
+                         "}";
+    weft_blob *code;
+    MUST(code = weft_kernel_emit(WEFT_KERNEL_DESC(.source = source), "llvm:avx2", &error));
+    assert_non_null(strstr(weft_blob_data(code), "@weft_run"));
+    assert_null(strstr(weft_blob_data(code), "@function"));
+    weft_blob_release(code);
+}
+
 int main(void) {
     const struct CMUnitTest everywhere[] = {
         cmocka_unit_test(rays_and_hits_lie_in_memory_as_on_the_host),
@@ -381,6 +395,7 @@ int main(void) {
         cmocka_unit_test(the_builder_writes_queries),
         cmocka_unit_test(the_builder_refuses_a_query_out_of_order),
         cmocka_unit_test(deeply_nested_queries_are_refused),
+        cmocka_unit_test(the_walk_is_inlined_whole),
     };
     int failed = TEST_ON_EVERY_DEVICE("built-ins", everywhere) | TEST_ON_DEVICE("interp", "language", tests);
     weft_kernel_release(last_kernel);
