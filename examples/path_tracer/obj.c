@@ -152,8 +152,8 @@ static void set_stage(Scene *scene) {
     scene->target = weft_float3_add(low, radii);
     scene->eye = weft_float3_add(scene->target, xyz(0, 0, radii.z + 1.1F * reach / HALF_VIEW));
     if (has_lamps) return;
-    scene->horizon = xyz(0.45F, 0.47F, 0.5F);
-    scene->zenith = xyz(1.4F, 1.45F, 1.55F);
+    scene->horizon = xyz(0.14F, 0.15F, 0.17F); // dark, or a grey surface would match it
+    scene->zenith = xyz(1.9F, 1.95F, 2.05F);
 }
 
 bool scene_read_obj(Scene *scene, const char *path) {
