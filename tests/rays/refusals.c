@@ -236,6 +236,8 @@ int main(void) {
         cmocka_unit_test(each_allocation_may_fail),
     };
     int failed = TEST_ON_DEVICE("interp", "refusals", tests);
+    const struct CMUnitTest native[] = {cmocka_unit_test(each_allocation_may_fail)};
+    failed |= test_on_native_tracers("allocations", native, TEST_COUNT(native));
     stage_close();
     return failed;
 }
