@@ -88,4 +88,4 @@ portable:
 	@scripts/pack-tests $(if $(WITH_LLVM),--with-llvm) $(BUILD) build-portable
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-tsan $(BUILD)-fuzz build-portable
+	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-tsan $(BUILD)-fuzz build-lint build-portable
