@@ -37,7 +37,9 @@ int main(void) {
         }
     int failed = cheap.count && test_on_portable_tracers("rules", cheap.items, cheap.count);
     failed |= costly.count && test_on_device("interp", "costly rules", costly.items, costly.count);
+#ifndef __SANITIZE_THREAD__ // which cannot see how Embree's threads wait for each other
     failed |= test_on_native_tracers("rules", all.items, all.count);
+#endif
     stage_close();
     return failed;
 }
