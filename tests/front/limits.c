@@ -152,6 +152,14 @@ static void runaway_input_is_refused(void **state) {
         &(pattern){"template <int N> void g() { g<2 * N>(); g<2 * N + 1>();", ";", "} void f() { g<1>(); }", "", ""},
         LONG);
     TEST_ERROR(&error, WEFT_ERR_LIMIT, "expand to more than");
+    // Few tokens, but long ones.
+    error = error_of_pattern(
+        &(pattern){"#define T(x) x x x x\nvoid f() { T(T(T(T(T(T(T(T(print(\"", "a", "\");)))))))) }", "", ""}, 60000);
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "macro expansion exceeds");
+    error = error_of_pattern(&(pattern){"template <int N> void g() { g<2 * N>(); g<2 * N + 1>(); int ", "a",
+                                        "; } void f() { g<1>(); }", "", ""},
+                             60000);
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "expand to more than");
     // Each instance is asked for from deep inside the one before.
     error = error_of_pattern(&(pattern){"template <typename T, int N> struct A { char a[sizeof(", "~",
                                         "A<T, N + 1>{}.a[0])]; }; A<int, 0> f() {}", "", ""},

@@ -105,7 +105,7 @@ static void spend(c_preprocessor *p, size_t amount, c_position position) {
 }
 
 static void push_back(c_preprocessor *p, uint32_t first, uint32_t last, c_token behind) {
-    spend(p, last - first + 1, behind.position);
+    spend(p, (first < last ? weight_of(&p->work.items[first], &p->work.items[last]) : 0) + 1, behind.position);
     push_token(p->c, &p->pending, behind);
     while (last > first && !p->c->stopped) push_token(p->c, &p->pending, p->work.items[--last]);
 }

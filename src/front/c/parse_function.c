@@ -189,7 +189,7 @@ static void declare_members(c_compiler *c, const c_record *record, c_position po
 }
 
 void weft__c_enter_function(c_compiler *c, const c_function *function) {
-    if (function->instance) weft__c_charge(c, (size_t)(function->body_end - function->body), function->position);
+    if (function->instance) weft__c_charge(c, weight_of(function->body, function->body_end), function->position);
     weft__c_reopen_scope(c, function->scope, function->position);
     open_scope(c);
     if (function->owner) declare_members(c, function->owner->record, function->position);

@@ -82,7 +82,7 @@ void weft__c_declare_placeholders(c_compiler *c, const c_template *generic) {
 // Leaves the parser at the start of the template's declaration.
 static detour enter_instance(c_compiler *c, const c_instance *instance, const c_token *end) {
     const c_template *generic = instance->generic;
-    weft__c_charge(c, (size_t)(end - generic->first), instance->position);
+    weft__c_charge(c, weight_of(generic->first, end), instance->position);
     detour back = begin_detour(c, generic, instance->position);
     weft__c_set_instance(c, instance);
     for (uint32_t i = 0; i < generic->parameters.count; i++)
@@ -130,7 +130,7 @@ static bool take_given(const c_template *generic, c_arguments given, c_argument 
 static c_argument read_default(c_compiler *c, const c_template *generic, const c_argument *arguments, uint32_t index,
                                c_position position) {
     const c_token *first = generic->parameters.items[index].fallback;
-    weft__c_charge(c, (size_t)(generic->first - first), position);
+    weft__c_charge(c, weight_of(first, generic->first), position);
     detour back = begin_detour(c, generic, position);
     for (uint32_t i = 0; i < index; i++) declare_argument(c, &generic->parameters.items[i], &arguments[i]);
     go_to(c, first);

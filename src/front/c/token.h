@@ -151,6 +151,13 @@ typedef struct c_token {
 static inline bool is_word(const c_token *token) { return token->kind == TOKEN_NAME || token->kind >= TOKEN_TYPEDEF; }
 static inline const char *spelling(const c_token *token) { return is_word(token) ? token->name->text : token->text; }
 
+// What tokens count for against the limits on expansion. Each use of a long one reads all of it again.
+static inline size_t weight_of(const c_token *first, const c_token *end) {
+    size_t weight = 0;
+    for (; first < end; first++) weight += first->length < 64 ? 1 : first->length / 8;
+    return weight;
+}
+
 // For printing a token with "%.*s".
 #define SPELLED(token) (int)((token)->length < 80 ? (token)->length : 80), spelling(token)
 
