@@ -115,6 +115,8 @@ static char declared_separator(scanner *s) {
 
 // ---- Rows ----
 
+static bool refuse_cells(const table *t) { return FAIL("%s has more than the limit of %d cells", t->path, MAX_CELLS); }
+
 static bool scan_row(table *t, scanner *s, row *r) {
     skip_blanks(s);
     *r = (row){.line = s->line, .first = t->cell_count};
@@ -134,7 +136,7 @@ static bool scan_row(table *t, scanner *s, row *r) {
         char *cell = scan_cell(s, &ends_row);
         if (!cell) return r->is_comment || FAIL_ON(t, r, "the quote that opens cell %u is never closed", r->count + 1);
         if (r->count == MAX_COLUMNS) return FAIL_ON(t, r, "a row may have at most %d cells", MAX_COLUMNS);
-        if (t->cell_count == MAX_CELLS) return FAIL("%s has more than the limit of %d cells", t->path, MAX_CELLS);
+        if (t->cell_count == MAX_CELLS) return refuse_cells(t);
         t->cells = grow(t->cells, t->cell_count, sizeof cell);
         t->cells[t->cell_count++] = cell;
         r->count++;
@@ -145,12 +147,22 @@ static bool scan_row(table *t, scanner *s, row *r) {
     return true;
 }
 
+// Storing as many cells as the limit takes gigabytes, so those after the last quote are counted first.
+static bool has_too_many_cells(const scanner *s) {
+    if (strlen(s->at) <= MAX_CELLS) return false;
+    const char *quote = strrchr(s->at, '"'), separator = s->separator == ' ' ? '\n' : s->separator;
+    uint64_t count = 0;
+    for (const char *c = quote ? quote : s->at; *c && count <= MAX_CELLS; c++) count += *c == '\n' || *c == separator;
+    return count > MAX_CELLS;
+}
+
 bool table_split(table *t, char *text) {
     scanner s = {.at = text, .line = 1};
     char declared = declared_separator(&s);
     s.separator = t->given.separator ? t->given.separator : declared ? declared : find_separator(t, text);
     t->separator = s.separator;
     if (declared && !t->given.separator) t->given.separator = declared;
+    if (!t->given.last_line && has_too_many_cells(&s)) return refuse_cells(t);
     while (*s.at && (!t->given.last_line || s.line <= t->given.last_line)) {
         t->rows = grow(t->rows, t->row_count, sizeof *t->rows);
         if (!scan_row(t, &s, &t->rows[t->row_count++])) return false;

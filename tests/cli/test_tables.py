@@ -242,6 +242,13 @@ def test_text_has_a_limit(weft, name, mebibytes):
     weft.refuses("float", name, f"limit of {mebibytes} MiB")
 
 
+def test_too_many_cells_are_refused_before_any_is_stored(weft):
+    # Reading would stop at the first line, which is too wide.
+    Path("big.csv").write_bytes(b"1," * 2**20 + b"," * 2**27)
+    weft.refuses("float", "big.csv", "limit of 134217728 cells")
+    os.remove("big.csv")
+
+
 def test_written_numbers_read_back_exactly(weft):
     random = np.random.default_rng(1)
     codes = {"half": "f2", "float": "f4", "double": "f8", "long": "i8", "ulong": "u8", "byte": "i1"}
