@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static weft_status cannot_read(const char *path, weft_error **error) {
@@ -33,4 +34,9 @@ weft_status weft__file_read(const char *path, size_t limit, weft__text *contents
     weft_status status = read_all(file, path, limit, contents, error);
     close(file);
     return status;
+}
+
+bool weft__file_size_is_allowed(uint64_t size) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur;
 }

@@ -18,7 +18,7 @@ void weft__json_put_string(weft__text *text, const char *string) {
         else if ((unsigned char)*string < ' ' || (*string == '<' && (string[1] == '/' || string[1] == '!')))
             weft__text_format(text, "\\u%04x", *string);
         else
-            weft__text_append(text, string, 1);
+            string += weft__text_put_character(text, string) - 1;
     }
     weft__text_put(text, "\"");
 }

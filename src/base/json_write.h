@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-// NULL gives null. It is also safe inside a page's <script>.
+// NULL gives null, and a byte that is not UTF-8 gives U+FFFD. It is also safe inside a page's <script>.
 void weft__json_put_string(weft__text *text, const char *string);
 
 // It reads back exactly. JSON has no NaN and no infinities, so they become "NaN", "Infinity" and "-Infinity".

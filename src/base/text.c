@@ -55,3 +55,23 @@ void weft__text_free(weft__text *text) {
     weft__free(text->data);
     *text = (weft__text){0};
 }
+
+// The bytes of the character at `s`, or 0 if they are not UTF-8.
+static size_t character_size(const unsigned char *s) {
+    if (s[0] < 0x80) return 1;
+    size_t size = s[0] < 0xC2 ? 0 : s[0] < 0xE0 ? 2 : s[0] < 0xF0 ? 3 : s[0] < 0xF5 ? 4 : 0;
+    for (size_t i = 1; i < size; i++)
+        if ((s[i] & 0xC0) != 0x80) return 0;
+    bool is_overlong = (s[0] == 0xE0 && s[1] < 0xA0) || (s[0] == 0xF0 && s[1] < 0x90);
+    bool is_no_character = (s[0] == 0xED && s[1] >= 0xA0) || (s[0] == 0xF4 && s[1] >= 0x90);
+    return is_overlong || is_no_character ? 0 : size;
+}
+
+size_t weft__text_put_character(weft__text *text, const char *string) {
+    size_t size = character_size((const unsigned char *)string);
+    if (size)
+        weft__text_append(text, string, size);
+    else
+        weft__text_put(text, "\xEF\xBF\xBD");
+    return size ? size : 1;
+}

@@ -18,6 +18,9 @@ void weft__text_format(weft__text *text, const char *format, ...) WEFT__PRINTF(2
 void weft__text_vformat(weft__text *text, const char *format, va_list arguments);
 void weft__text_free(weft__text *text); // leaves it empty
 
+// Appends the first character of `string`, or U+FFFD for a byte that starts none in UTF-8. Yields the bytes it took.
+size_t weft__text_put_character(weft__text *text, const char *string);
+
 // Never NULL.
 static inline const char *weft__text_string(const weft__text *text) { return text->data ? text->data : ""; }
 

@@ -26,7 +26,7 @@ void weft__put_buffer(weft__text *text, const weft_graph *graph, weft_graph_buff
         weft__text_format(text, is_view ? " (part of %s)" : " %s", label);
 }
 
-// Inside quotes Graphviz gives meaning to backslashes, quotes and HTML entities.
+// Inside quotes Graphviz gives meaning to backslashes, quotes and HTML entities. It reads UTF-8.
 static void put_escaped(weft__text *text, const char *name) {
     for (const char *c = name; *c; c++) {
         if (*c == '"' || *c == '\\') weft__text_put(text, "\\");
@@ -35,7 +35,7 @@ static void put_escaped(weft__text *text, const char *name) {
         else if (*c == '&')
             weft__text_put(text, "&amp;");
         else
-            weft__text_append(text, (unsigned char)*c < ' ' || *c == 0x7F ? " " : c, 1);
+            c += weft__text_put_character(text, (unsigned char)*c < ' ' || *c == 0x7F ? " " : c) - 1;
     }
 }
 

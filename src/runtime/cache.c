@@ -6,6 +6,8 @@
 // only an estimate, and the folder is counted afresh whenever it passes the limit.
 #include "runtime/cache.h"
 
+#include "base/file.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +16,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -135,12 +136,6 @@ static uint64_t trim(int folder, uint64_t limit) {
     return total;
 }
 
-// Writing past the process's limit on file size would raise a fatal signal.
-static bool may_write(uint64_t file_size) {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) || file_size <= limit.rlim_cur;
-}
-
 static bool write_all(int file, const void *data, size_t size) {
     for (const char *next = data; size;) {
         ssize_t written = write(file, next, size);
@@ -165,8 +160,9 @@ static bool append_to_ledger(int ledger, uint64_t blocks, uint64_t limit) {
 }
 
 static void account_for(int folder, uint64_t blocks, uint64_t limit) {
-    int ledger =
-        may_write(2 * limit) ? openat(folder, ledger_name, O_WRONLY | O_CREAT | O_APPEND | file_flags, 0600) : -1;
+    int ledger = weft__file_size_is_allowed(2 * limit)
+                     ? openat(folder, ledger_name, O_WRONLY | O_CREAT | O_APPEND | file_flags, 0600)
+                     : -1;
     if (ledger < 0) {
         trim(folder, limit);
         return;
@@ -192,7 +188,7 @@ static int open_or_make_folder(const char *directory) {
 
 // Yields 0, or the reason as an errno.
 static int write_entry(int folder, weft__digest key, const weft__text *code) {
-    if (!may_write(sizeof(header) + code->size)) return EFBIG;
+    if (!weft__file_size_is_allowed(sizeof(header) + code->size)) return EFBIG;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     char name[NAME_SIZE], temporary[NAME_SIZE + 32];

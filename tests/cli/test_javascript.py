@@ -119,6 +119,13 @@ def test_emit(weft):
     assert "abacus" in emit("abacus", status=2).stderr
 
 
+def test_a_saved_kernel_is_utf8_whatever_its_comments_hold(weft):
+    (weft.folder / "k.js").write_bytes(b"function () { return 1; } // \xc3\xa9 \xe9 \xed\xa0\x80")
+    weft("emit", "k.js", "--size=1", "--target=json", "--out=k.json")
+    saved = json.loads((weft.folder / "k.json").read_bytes().decode("utf-8"))
+    assert saved["source"] == "function () { return 1; } // \u00e9 \ufffd \ufffd\ufffd\ufffd"
+
+
 MAIN = """
 #include "kernel.c"
 #include <stdio.h>

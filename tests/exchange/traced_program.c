@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -143,7 +142,6 @@ int main(int count, char **words) {
         launch(&w, LAUNCHES);
     }
     if (!strcmp(scenario, "full")) {
-        signal(SIGXFSZ, SIG_IGN);
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){4000, 4000});
         launch_and_wait("full", 200);
     }

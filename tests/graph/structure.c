@@ -190,6 +190,14 @@ static void text_names_and_escapes(void **state) {
                                                   "  n0 -> n2;\n  n1 -> n3;\n  n1 -> n2;\n"
                                                   "}\n");
     weft_graph_release(graph);
+
+    // UTF-8 stays. Latin-1, and a character that is cut short before a quote, would spoil the whole file.
+    graph = weft_graph_create(NULL, &error);
+    KERNEL_NODE(graph, .name = "\xC3\xA9 \xE9 \xE2\x82\"", .function_name = "f", .grid = WEFT_GRID(1));
+    expect_text(weft_graph_to_dot(graph, &error),
+                "digraph ComputeGraph {\n  rankdir=TB;\n"
+                "  n0 [label=\"\u00E9 \uFFFD \uFFFD\uFFFD\\\" (kernel)\", shape=box];\n}\n");
+    weft_graph_release(graph);
 }
 
 static void edges_keep_their_order(void **state) {

@@ -1,6 +1,7 @@
 // A Wayland surface, drawn from shared memory. Our objects have an event queue of their own, so the program's loop and
 // ours do not disturb each other. A compositor says nothing to a hidden surface, so no wait is without a limit.
 #include "backends/window/window.h"
+#include "base/file.h"
 #include "base/library.h"
 
 #include <errno.h>
@@ -172,7 +173,7 @@ static bool make_buffer(wayland_window *window, buffer *made, uint32_t width, ui
     const wayland *wl = &window->wl;
     free_buffer(wl, made);
     int32_t size = (int32_t)(width * height * 4);
-    int file = memfd_create("weft frame", MFD_CLOEXEC);
+    int file = weft__file_size_is_allowed((uint64_t)size) ? memfd_create("weft frame", MFD_CLOEXEC) : -1;
     if (file < 0) return false;
     void *pixels = ftruncate(file, size) ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     void *pool = NULL;

@@ -1,5 +1,6 @@
 // The back end that stands in front of a traced device's own. Whatever it does not name here goes straight through.
 #include "base/clock.h"
+#include "base/json_write.h"
 #include "runtime/trace/trace.h"
 #include "runtime/trace/track.h"
 
@@ -54,7 +55,7 @@ static weft_status allocate(weft__device *device, uint64_t size, const void *dat
 static void put_end(weft__text *text, const char *key, const weft__allocation *allocation) {
     if (!allocation || !allocation->title) return;
     weft__text_format(text, ",\"%s\":", key);
-    weft__trace_put_string(text, allocation->title);
+    weft__json_put_string(text, allocation->title);
 }
 
 static weft__trace_span *begin_transfer(weft__queue *queue, const char *name, const weft__allocation *to,

@@ -1,6 +1,7 @@
 #include "runtime/trace/file.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/json_write.h"
 
 #include <errno.h>
@@ -32,33 +33,6 @@ static weft__trace_file *files;
 
 // ---- Text ----
 
-// The bytes of the character at `s`, or 0 if they are not UTF-8.
-static size_t character_size(const unsigned char *s) {
-    if (s[0] < 0x80) return 1;
-    size_t size = s[0] < 0xC2 ? 0 : s[0] < 0xE0 ? 2 : s[0] < 0xF0 ? 3 : s[0] < 0xF5 ? 4 : 0;
-    for (size_t i = 1; i < size; i++)
-        if ((s[i] & 0xC0) != 0x80) return 0;
-    bool is_overlong = (s[0] == 0xE0 && s[1] < 0xA0) || (s[0] == 0xF0 && s[1] < 0x90);
-    bool is_no_character = (s[0] == 0xED && s[1] >= 0xA0) || (s[0] == 0xF4 && s[1] >= 0x90);
-    return is_overlong || is_no_character ? 0 : size;
-}
-
-// A label may hold any bytes, and JSON may not.
-void weft__trace_put_string(weft__text *text, const char *string) {
-    weft__text clean = {0};
-    while (*string) {
-        size_t size = character_size((const unsigned char *)string);
-        if (size)
-            weft__text_append(&clean, string, size);
-        else
-            weft__text_put(&clean, "\xEF\xBF\xBD");
-        string += size ? size : 1;
-    }
-    weft__json_put_string(text, weft__text_string(&clean));
-    text->failed |= clean.failed;
-    weft__text_free(&clean);
-}
-
 uint32_t weft__trace_new_track(void) {
     static _Atomic uint32_t count;
     return FIRST_TRACK + count++;
@@ -67,13 +41,13 @@ uint32_t weft__trace_new_track(void) {
 void weft__trace_put_track(weft__text *events, uint32_t track, const char *name) {
     weft__text_format(
         events, ",\n{\"ph\":\"M\",\"pid\":%d,\"tid\":%u,\"name\":\"thread_name\",\"args\":{\"name\":", getpid(), track);
-    weft__trace_put_string(events, name);
+    weft__json_put_string(events, name);
     weft__text_put(events, "}}");
 }
 
 void weft__trace_describe(weft__text *description, const char *category, const char *name) {
     weft__text_format(description, "\"cat\":\"%s\",\"name\":", category);
-    weft__trace_put_string(description, name);
+    weft__json_put_string(description, name);
     weft__text_put(description, ",\"args\":{");
 }
 
@@ -94,6 +68,10 @@ void weft__trace_put_span(const weft__trace_file *file, weft__text *events, uint
 // ---- Writing ----
 
 static bool write_at(int descriptor, const char *bytes, size_t size, off_t offset) {
+    if (!weft__file_size_is_allowed((uint64_t)offset + size)) {
+        errno = EFBIG;
+        return false;
+    }
     for (size_t done = 0; done < size;) {
         ssize_t count = pwrite(descriptor, bytes + done, size - done, offset + (off_t)done);
         if (count < 0 && errno != EINTR) return false;
@@ -180,7 +158,7 @@ static void start(weft__trace_file *file, weft__text *warning) {
                       "{\"traceEvents\":[\n"
                       "{\"ph\":\"M\",\"pid\":%d,\"name\":\"process_name\",\"args\":{\"name\":",
                       file->process);
-    weft__trace_put_string(&header, program_invocation_short_name);
+    weft__json_put_string(&header, program_invocation_short_name);
     weft__text_put(&header, "}}");
     int cause = obstacle ? 0 : append(file, &header);
     if (obstacle || cause)

@@ -18,7 +18,6 @@ void weft__trace_put_track(weft__text *events, uint32_t track, const char *name)
 
 // Starts what an event says of itself. The caller adds any members of its "args".
 void weft__trace_describe(weft__text *description, const char *category, const char *name);
-void weft__trace_put_string(weft__text *text, const char *string);
 
 // The times are weft__nanoseconds().
 void weft__trace_put_span(const weft__trace_file *file, weft__text *events, uint32_t track,
