@@ -13,3 +13,7 @@ add_dependencies(test_api_devices api_hello)
 
 weft_add_test(cpu_object weft_internal cpu_object.c)
 weft_add_test(host_pool weft_internal host_pool.c)
+
+# Links the library's objects, so that their allocations can be made to fail.
+weft_add_test(api_out_of_memory weft_internal out_of_memory.c)
+target_link_options(test_api_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)

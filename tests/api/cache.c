@@ -2,6 +2,7 @@
 #include "api/child.h"
 #include "support/harness.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
@@ -9,6 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 typedef struct path {
@@ -28,13 +30,18 @@ static path fresh_folder(void) {
 }
 
 // Yields how many entries there are, and the path of the first.
-static size_t list_entries(const path *data, path *first) {
+static size_t list_files(const path *pattern, path *first) {
     glob_t found = {0};
-    glob(join(data->text, ".cache/*.weftcode*").text, 0, NULL, &found);
+    glob(pattern->text, 0, NULL, &found);
     size_t count = found.gl_pathc;
     if (count && first) snprintf(first->text, sizeof first->text, "%s", found.gl_pathv[0]);
     globfree(&found);
     return count;
+}
+
+static size_t list_entries(const path *data, path *first) {
+    path pattern = join(data->text, ".cache/*.weftcode*");
+    return list_files(&pattern, first);
 }
 
 // The harness keeps the device alive until the test ends.
@@ -152,9 +159,24 @@ static bool llvm_is_loaded(void) {
 
 enum { CHILD_KERNELS = 3 };
 
-// With `cramped`, no file may grow to an entry's size.
-static int child_main(const char *backend, bool cramped) {
-    if (cramped) setrlimit(RLIMIT_FSIZE, &(struct rlimit){200, 200});
+enum { KILLED = 9, LEAST_CODE = 200 };
+static const char *child_mode = "";
+
+// Stands in for libc's. Half way through an entry's code, a "killed" child ends and a "full" one has no more room.
+ssize_t write(int file, const void *data, size_t size) { // NOLINT(readability-inconsistent-declaration-parameter-name)
+    bool is_killed = !strcmp(child_mode, "killed");
+    if ((!is_killed && strcmp(child_mode, "full") != 0) || file <= STDERR_FILENO || size < LEAST_CODE)
+        return syscall(SYS_write, file, data, size);
+    syscall(SYS_write, file, data, size / 2);
+    if (is_killed) _exit(KILLED);
+    errno = ENOSPC;
+    return -1;
+}
+
+// When "cramped", no file may grow to an entry's size.
+static int child_main(const char *backend, const char *mode) {
+    child_mode = mode;
+    if (!strcmp(mode, "cramped")) setrlimit(RLIMIT_FSIZE, &(struct rlimit){LEAST_CODE, LEAST_CODE});
     weft_device *device = weft_device_open(backend, NULL);
     int hits = 0;
     for (int i = 0; i < CHILD_KERNELS; i++) hits += scale_hits(device, i + 2);
@@ -208,6 +230,19 @@ static void each_processor_has_its_own_code(void **state) {
 static void a_limit_on_file_size_costs_only_time(void **state) {
     path data = fresh_folder();
     for (int i = 0; i < 2; i++) assert_non_null(strstr(run_in(state, &data, "cramped", NULL).output, "0 hits"));
+}
+
+static void a_full_disk_or_a_killed_writer_costs_only_time(void **state) {
+    path data = fresh_folder(), entries = join(data.text, "weft/*.weftcode*");
+    assert_non_null(strstr(run_in(state, &data, "full", NULL).output, "0 hits"));
+    assert_int_equal(list_files(&entries, NULL), 0);
+
+    child c;
+    start_in(&c, state, &data, "killed", NULL);
+    child_finish(&c, KILLED);
+    assert_int_equal(list_files(&entries, NULL), 1);
+    assert_non_null(strstr(run_in(state, &data, "child", NULL).output, "0 hits"));
+    assert_non_null(strstr(run_in(state, &data, "child", NULL).output, "3 hits"));
 }
 
 // ---- Damage ----
@@ -304,7 +339,7 @@ static void keeps_to_its_limit_and_keeps_what_is_used(void **state) {
 }
 
 int main(int argc, char **argv) {
-    if (argc == 3) return child_main(argv[2], !strcmp(argv[1], "cramped"));
+    if (argc == 3) return child_main(argv[2], argv[1]);
     const struct CMUnitTest each[] = {
         cmocka_unit_test(any_change_of_behaviour_shows),
         cmocka_unit_test(a_fault_is_placed_in_the_source_at_hand),
@@ -322,6 +357,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest cpu[] = {
         cmocka_unit_test(each_processor_has_its_own_code),
         cmocka_unit_test(a_limit_on_file_size_costs_only_time),
+        cmocka_unit_test(a_full_disk_or_a_killed_writer_costs_only_time),
     };
     int failed = TEST_ON_EVERY_DEVICE("cache keys", each);
     failed |= TEST_ON_DEVICE("cpu", "the cache", compiled); // interp has no code to keep

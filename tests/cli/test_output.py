@@ -2,6 +2,9 @@
 
 import os
 import resource
+import signal
+import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -59,3 +62,34 @@ def test_input_can_be_replaced_and_keeps_its_link_and_mode(weft):
     assert np.load("real.npy").tolist() == np.load("a=b.npy").tolist() == [1, 6]
     assert os.path.islink("link.npy")
     assert [os.stat(name).st_mode & 0o777 for name in ("real.npy", "a=b.npy")] == [0o640, 0o644]
+
+
+@pytest.mark.parametrize("words", [["--out=/dev/full"], []])
+def test_full_disk_is_an_error(weft, words):
+    Path("k.weft").write_text(TWO)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([weft.path, "emit", "k.weft", "--target=ir", *words], stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1 and b"No space left on device" in done.stderr
+
+
+def test_ctrl_c_ends_an_endless_kernel_and_leaves_the_old_file(weft):
+    Path("k.weft").write_text(ENDLESS)
+    Path("y.npy").write_text("old")
+    words = ["--size=1", "--device=interp", "--arg=n=1", "--arg=x=zeros:1", "--arg=y=zeros:1", "--out=y=y.npy"]
+    with subprocess.Popen(
+        [weft.path, "run", "k.weft", *words],
+        env={**os.environ, "WEFT_TRACE": "trace.json"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            # The trace tells when the kernel has been compiled, which is as it starts.
+            trace = Path("trace.json")
+            deadline = time.monotonic() + 60
+            while not (trace.exists() and '"compile"' in trace.read_text()):
+                assert process.poll() is None and time.monotonic() < deadline
+                time.sleep(0.01)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == -signal.SIGINT
+        finally:
+            process.kill()
+    assert Path("y.npy").read_text() == "old" and sorted(os.listdir()) == ["k.weft", "trace.json", "y.npy"]
