@@ -18,7 +18,8 @@ static bool is_costly(const char *name) {
 #ifdef __SANITIZE_ADDRESS__
     return name != NULL;
 #else
-    return strstr(name, "query_any") || strstr(name, "a_curve_that") || strstr(name, "a_capture");
+    return strstr(name, "query_any") || strstr(name, "a_curve_that") || strstr(name, "a_capture") ||
+           strstr(name, "share_their_points");
 #endif
 }
 
