@@ -1,5 +1,7 @@
 #include "repeat.h"
 
+#include "printing.h"
+
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -14,13 +16,17 @@ static double launch_repeatedly(weft_stream *stream, launcher *launch, void *con
     bool on_terminal = isatty(STDERR_FILENO), shown = false;
     weft_clock stopwatch = weft_clock_start();
     double now = 0; // in seconds
-    // Batches grow until one takes long enough that waiting for it costs nothing.
+    // Batches grow until one takes long enough that waiting for it costs nothing. Runs that print would
+    // then overfill the buffer of messages, which a wait empties.
     for (uint64_t done = 0, batch = 1; done < times && !*error;) {
         double before = now;
         for (uint64_t queued = 0; queued < batch && done < times && !*error; queued++, done++) launch(context, error);
         weft_stream_synchronize(stream, error);
         now = weft_clock_toc(&stopwatch) / 1000;
-        if (now - before < PROGRESS_SECONDS) batch *= 2;
+        if (printing_has_begun())
+            batch = 1;
+        else if (now - before < PROGRESS_SECONDS)
+            batch *= 2;
         if (!on_terminal || now < PROGRESS_SECONDS || done == times) continue;
         double share = (double)done / (double)times;
         fprintf(stderr, "\rrun %" PRIu64 " of %" PRIu64 " (%.0f%%), %.0f s left\033[K", done, times, 100 * share,

@@ -5,6 +5,7 @@
 #include "formats/format.h"
 #include "javascript.h"
 #include "memory.h"
+#include "printing.h"
 #include "program.h"
 #include "repeat.h"
 #include "texels.h"
@@ -203,11 +204,6 @@ static weft_kernel *compile(const job *j, const weft_arg *args, weft_error **err
     return weft_kernel_compile(j->device, &desc, error);
 }
 
-static void print_message(const char *message, void *user) {
-    (void)user;
-    puts(message);
-}
-
 static void dispatch(void *context, weft_error **error) {
     const job *j = context;
     weft_dispatch(weft_device_stream(j->device), j->kernel, &j->given->grid, j->count - j->capture_count, j->args,
@@ -217,8 +213,7 @@ static void dispatch(void *context, weft_error **error) {
 static bool execute(job *j) {
     const options *given = j->given;
     weft_error *error = NULL;
-    j->device = weft_device_open(given->device, &error);
-    weft_stream_set_print_callback(weft_device_stream(j->device), print_message, NULL, &error);
+    j->device = printing_open_device(given->device, &error);
     weft_arg *args = NEW(weft_arg, j->count);
     for (uint32_t index = 0; index < j->count; index++) args[index] = upload(j->device, &j->parameters[index], &error);
     j->args = args;
@@ -254,7 +249,7 @@ bool command_run(const options *given) {
     if (!given->grid.dimensions) return FAIL_USAGE("'weft run' needs --size X[,Y[,Z]], the number of threads");
     job j = {.given = given};
     bool done = program_load(given, &j.loaded) && list_parameters(&j) && match_arguments(&j) && read_arguments(&j) &&
-                plan_outputs(&j) && execute(&j) && deliver(&j);
+                plan_outputs(&j) && execute(&j) && deliver(&j) && printing_check();
     for (uint32_t index = 0; index < j.count; index++) {
         weft_buffer_release(j.parameters[index].buffer);
         weft_image_release(j.parameters[index].image);

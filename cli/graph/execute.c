@@ -2,6 +2,7 @@
 #include "formats/format.h"
 #include "graph/actions.h"
 #include "memory.h"
+#include "printing.h"
 #include "repeat.h"
 
 #include <weft/replay.h>
@@ -48,11 +49,6 @@ static bool bind_buffers(graph_file *file, weft_device *device) {
     return true;
 }
 
-static void print_message(const char *message, void *user) {
-    (void)user;
-    puts(message);
-}
-
 typedef struct replayer {
     weft_stream *stream;
     weft_replay *replay;
@@ -69,7 +65,6 @@ static bool execute(graph_file *file) {
     weft_device *device = graph_file_device(file, &error);
     if (!succeeded(error) || !bind_buffers(file, device)) return false;
     replayer work = {.stream = weft_device_stream(device)};
-    weft_stream_set_print_callback(work.stream, print_message, NULL, &error);
     work.replay = weft_graph_compile(file->graph, device, WEFT_REPLAY_DESC(.no_fusion = given->no_fusion), &error);
     launch_and_report(device, launch, &work, given->repeat, &error);
     weft_replay_release(work.replay);
@@ -110,5 +105,5 @@ bool run_graph(graph_file *file) {
         if (!download(buffer)) return false;
         value_print(buffer->name ? buffer->name : format_text("buffer %u", number), &buffer->data);
     }
-    return output_commit();
+    return output_commit() && printing_check();
 }

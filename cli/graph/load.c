@@ -2,6 +2,7 @@
 
 #include "formats/format.h"
 #include "memory.h"
+#include "printing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@
 enum { FORMAT_VERSION = 1 };
 
 weft_device *graph_file_device(graph_file *file, weft_error **error) {
-    if (!file->device) file->device = weft_device_open(file->given->run ? file->given->device : "interp", error);
+    if (!file->device) file->device = printing_open_device(file->given->run ? file->given->device : "interp", error);
     return file->device;
 }
 

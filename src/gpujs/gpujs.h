@@ -12,7 +12,6 @@
 
 // docs/gpujs.md states these.
 enum {
-    WEFT__GPUJS_MAX_TEXT = 64 << 20,
     WEFT__GPUJS_MAX_SAVED = 1 << 30,
     WEFT__GPUJS_MAX_LISTED = 4096, // of functions, constants, parts and arguments, each
     WEFT__GPUJS_MAX_STEPS = 1 << 20,

@@ -79,7 +79,7 @@ static void apply_desc(weft_js_kernel *kernel, const weft_js_kernel_desc *desc, 
     weft__text file = {0};
     if (!desc->source && !desc->path) REFUSE(error, "weft_js_kernel_desc needs a source or a path");
     if (desc->constant_count && !desc->constants) REFUSE(error, "weft_js_kernel_desc.constants is NULL");
-    if (!desc->source && !*error) weft__file_read(desc->path, WEFT__GPUJS_MAX_TEXT, &file, error);
+    if (!desc->source && !*error) weft__file_read(desc->path, WEFT__JS_LONGEST_TEXT, &file, error);
     const char *source = desc->source ? desc->source : weft__text_string(&file);
     weft__gpujs_kernel_set_source(kernel, source, desc->source ? strlen(source) : file.size, desc->path, error);
     weft__text_free(&file);

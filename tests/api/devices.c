@@ -255,6 +255,31 @@ static void the_environment_picks_the_device(void **state) {
     assert_non_null(strstr(run_hello(STRINGS("WEFT_CPU=mmx", NO_DRIVER), 1).errors, "WEFT_CPU is 'mmx'"));
 }
 
+// The file is no library, so the error tells that it was the one tried.
+static void a_library_beside_the_program_comes_first(void **state) {
+    (void)state;
+    char library[PATH_MAX], program[PATH_MAX];
+    snprintf(library, sizeof library, "%s/libwgpu_native.so", test_directory());
+    snprintf(program, sizeof program, "%s/program", test_directory());
+    FILE *file = fopen(library, "w");
+    assert_non_null(file);
+    fclose(file);
+    child again;
+    child_start(&again, STRINGS("test_api_devices", "webgpu-beside", program), STRINGS("WEFT_WGPU="));
+    child_finish(&again, 0);
+    assert_non_null(strstr(again.output, library));
+}
+
+static int webgpu_beside(const char *program) {
+    weft_error *error = NULL;
+    weft_context *context = weft_context_create(WEFT_CONTEXT_DESC(.program_path = program), &error);
+    uint32_t count = weft_context_device_count(context, "webgpu", &error);
+    if (error) puts(weft_error_message(error));
+    weft_error_release(error);
+    weft_context_release(context);
+    return count != 0;
+}
+
 // ---- On cpu ----
 
 static void is_the_default_with_no_gpu(void **state) {
@@ -287,6 +312,7 @@ static int cuda_then_cpu(void) {
 
 int main(int argc, char **argv) {
     if (argc > 1 && !strcmp(argv[1], "cuda-then-cpu")) return cuda_then_cpu();
+    if (argc > 2 && !strcmp(argv[1], "webgpu-beside")) return webgpu_beside(argv[2]);
     const struct CMUnitTest each[] = {
         cmocka_unit_test(reports_what_it_is),
         cmocka_unit_test(is_listed_by_a_context),
@@ -301,6 +327,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(logs_from_the_chosen_level_up),
         cmocka_unit_test(hello_runs_with_nothing_installed),
         cmocka_unit_test(the_environment_picks_the_device),
+        cmocka_unit_test(a_library_beside_the_program_comes_first),
     };
     const struct CMUnitTest cpu[] = {
         cmocka_unit_test(is_the_default_with_no_gpu),

@@ -94,6 +94,12 @@ def test_a_buffers_shape_gives_the_grid_and_is_kept(graph):
     assert "no size" in graph(content, "--run", status=1).stderr
 
 
+def test_lost_prints_are_an_error(graph):
+    Path("talk.weft").write_text('kernel void k() { long row[512]; print("{}", row); }')
+    node = {"kind": "kernel", "source": "../talk.weft", "size": 1100, "args": {}}
+    assert "output is incomplete" in graph({"nodes": [node]}, "--run", status=1).stderr
+
+
 @pytest.mark.parametrize(("inference", "order"), [("node_order", [0, 1]), ("data_flow", [1, 0]), ("none", [0, 1])])
 def test_inference_can_be_chosen(graph, inference, order):
     nodes = [{"kind": "kernel", "inputs": [0], "cost": 5, "block": [8, 8]}, {"kind": "memset", "buffer": 0}]

@@ -166,6 +166,13 @@ def example(build, root, device, name, *words):
     return subprocess.run([program, *words], env=environment, cwd=root, capture_output=True, text=True, check=True)
 
 
+@pytest.mark.parametrize("size", [(4 << 20) + 1, 65 << 20])
+def test_a_large_file_is_refused_with_the_real_limit(weft, size):
+    with open("k.js", "w") as file:
+        file.truncate(size)
+    assert f"limit of {4 << 20} bytes" in weft("run", "k.js", "--size", 1, status=1).stderr
+
+
 def test_the_edges_example_agrees_with_numpy(build, root, device, tmp_path):
     pixels = np.random.default_rng(3).integers(60, 160, (9, 14, 4), np.uint8)
     Image.fromarray(pixels).save(tmp_path / "from.png")

@@ -72,6 +72,14 @@ def test_full_disk_is_an_error(weft, words):
     assert done.returncode == 1 and b"No space left on device" in done.stderr
 
 
+def test_prints_that_cannot_be_written_are_an_error(weft):
+    Path("k.weft").write_text('kernel void k() { print("hello"); }')
+    with open("/dev/full", "w") as full:
+        words = [weft.path, "run", "k.weft", "--size=1", "--device=interp"]
+        done = subprocess.run(words, stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1 and b"No space left on device" in done.stderr
+
+
 def test_ctrl_c_ends_an_endless_kernel_and_leaves_the_old_file(weft):
     Path("k.weft").write_text(ENDLESS)
     Path("y.npy").write_text("old")

@@ -122,6 +122,22 @@ def test_prints_go_to_standard_output_before_the_results(weft):
     assert done.stdout == "100%s of 7\n100%s of 8\nx: int[1]\n[9]\n"
 
 
+# Each message takes a little over 4 KiB of the 4 MiB that a run has.
+TALKER = 'kernel void k(int *x) { long row[512]; print("{}", row); x[0] = 5; }'
+
+
+def test_lost_prints_fail_the_command_but_keep_its_results(weft):
+    done = weft.run(TALKER, "--arg=x=[0]", "--out=x.npy", size=1100, status=1)
+    lost = 1100 - done.stdout.count("\n")
+    assert f"error: {lost} of the messages" in done.stderr and "output is incomplete" in done.stderr
+    assert np.load("x.npy").tolist() == [5]
+
+
+def test_repeated_runs_lose_no_prints(weft):
+    done = weft.run(TALKER, "--arg=x=[0]", "--out=x.npy", "--repeat=3", size=520)
+    assert done.stdout.count("\n") == 3 * 520
+
+
 def test_validation_reports_a_failed_assertion(weft):
     source = 'kernel void k(int x) { assert(x > 0, "too low"); }'
     weft.run(source, "--arg", "x=0")

@@ -108,6 +108,14 @@ static void declared_types_say_how_values_are_seen(void **state) {
     weft_js_kernel *grid = KERNEL("function (a) { return a[1][0]; }", .output = {1},
                                   .settings = JSON({"argumentTypes" : {"a" : "Array2D(2)"}}));
     EXPECT(RUN(grid, WEFT_JS_ARRAY(NUMBERS(1, 2, 3, 4), 2, 1, 2)), 3, 4);
+    weft_js_kernel *cube = KERNEL("function (a) { return a[1][0][1]; }", .output = {1},
+                                  .settings = JSON({"argumentTypes" : {"a" : "Array3D(2)"}}));
+    weft_js_texture *cell = RUN(cube, WEFT_JS_ARRAY_OF(2, NUMBERS(1, 2, 3, 4, 5, 6, 7, 8), 2, 1, 2));
+    EXPECT(cell, 7, 8);
+    weft_js_value shape;
+    weft_js_texture_shape(cell, &shape, &error);
+    TEST_OK(error);
+    assert_true(shape.kind == WEFT_JS_KIND_ARRAY && shape.size[0] == 1 && !shape.size[1] && shape.components == 2);
     end();
 }
 
@@ -320,6 +328,12 @@ static void a_mode_chooses_the_device(void **state) {
     assert_string_equal(weft_device_backend(weft_js_device(js)), "interp");
     weft_js_set_stream(js, weft_device_stream(test_reference_device()), &error);
     REFUSED("another device");
+    weft_js_release(js);
+    js = weft_js_create(WEFT_JS_DESC(.mode = "webasm"), &error);
+    if (js)
+        assert_string_equal(weft_device_backend(weft_js_device(js)), "cpu");
+    else
+        TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "LLVM");
     weft_js_release(js);
     assert_null(weft_js_create(WEFT_JS_DESC(.mode = "abacus"), &error));
     TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "abacus");

@@ -16,6 +16,8 @@
 
 // ---- Programs ----
 
+enum { WEFT__JS_LONGEST_TEXT = 4 << 20 };
+
 typedef struct weft__js_text {
     const char *text; // UTF-8
     size_t size;      // 0: up to the first zero byte

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LONGEST_TEXT = 4 << 20, MOST_WARNINGS = 100 };
+enum { MOST_WARNINGS = 100 };
 
 void weft__js_report(const weft__js_program *program, weft_error **error, weft_status status, js_position at,
                      const char *message) {
@@ -42,9 +42,9 @@ static void copy_text(js_parser *p, const weft__js_text *given) {
         return;
     }
     size_t size = given->size ? given->size : strlen(text);
-    if (size > LONGEST_TEXT) {
+    if (size > WEFT__JS_LONGEST_TEXT) {
         weft__fail(&p->error, WEFT_ERR_LIMIT, "%s has %zu bytes, and JavaScript source is limited to %d", path, size,
-                   LONGEST_TEXT);
+                   WEFT__JS_LONGEST_TEXT);
         return;
     }
     size_t skipped = size >= 3 && !memcmp(text, byte_order_mark, 3) ? 3 : 0;
