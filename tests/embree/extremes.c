@@ -196,3 +196,42 @@ void no_ray_slips_between_triangles(void **state) {
     weft_accel_release(accel);
     weft_geometry_release(sheet);
 }
+
+// Rays go straight into each of these instances, with a plain sheet behind it.
+void rays_may_enter_nearly_singular_instances(void **state) {
+    weft_device *device = *state;
+    need_own_tracer(device);
+    weft_kernel *closest = test_compile(device, closest_source);
+    weft_geometry *sheet = make_sheet(device, 4, 0, NULL);
+    weft_accel *accel = make_accel_of(device, sheet);
+    const float third = 1.0F / 3;
+    const float transforms[][16] = {
+        {1, [5] = 1, [10] = 1e-20F, [14] = 1, 1},
+        {1, [5] = 1, [10] = 1e-12F, [14] = 1, 1},
+        {1, [5] = 1, [10] = 1e-3F, [14] = 1, 1},
+        {1, [5] = 1, [10] = 1e-37F, [14] = 1, 1},
+        {1, third, 0, 0, third, 1, 0, 0, 1 + third, 1 + third, 1e-9F, 0, 0, 0, 1, 1},
+        {0.9F, 0.1F, 0.3F, 0, 0.2F, 0.7F, 0.1F, 0, 1.1F, 0.8F, 0.4F, 0, 0, 0, 1, 1},
+    };
+    const float heights[] = {3, 1e4F, 1e10F, 1e17F}, speeds[] = {1, 1e5F, 1e-5F};
+    weft_ray rays[TEST_COUNT(heights) * TEST_COUNT(speeds)];
+    weft_surface_hit hits[TEST_COUNT(rays)];
+    for (size_t i = 0; i < TEST_COUNT(rays); i++)
+        rays[i] = (weft_ray){{0.3F, 0.3F, heights[i / 3]}, 0, {0, 0, -speeds[i % 3]}, INFINITY};
+
+    weft_error *error = NULL;
+    weft_accel_add(accel, sheet, NULL, &error);
+    for (size_t k = 0; k < TEST_COUNT(transforms); k++) {
+        weft_accel_set_transform(accel, 1, transforms[k], &error);
+        weft_stream_build_accel(weft_device_stream(device), accel, WEFT_FORCE_REBUILD, &error);
+        TEST_OK(error);
+        trace(device, closest, accel, rays, hits, TEST_COUNT(rays));
+        for (size_t i = 0; i < 2 * TEST_COUNT(speeds); i++) {
+            float height = rays[i].origin[2] + hits[i].committed_ray_t * rays[i].direction[2];
+            assert_in_range(hits[i].inst, k == 2, 1);
+            assert_true(hits[i].inst == 0 ? fabsf(height) < 0.01F : height > 0.99F && height < 1.41F);
+        }
+    }
+    weft_accel_release(accel);
+    weft_geometry_release(sheet);
+}

@@ -6,6 +6,7 @@ int main(int count, char **arguments) {
     const struct CMUnitTest own[] = {
         cmocka_unit_test(hits_agree_with_embree),
         cmocka_unit_test(extreme_rays_hit_or_miss_as_they_should),
+        cmocka_unit_test(rays_may_enter_nearly_singular_instances),
         cmocka_unit_test(refits_leave_earlier_scenes_alone),
         cmocka_unit_test(neighbours_may_trace_different_accels),
         cmocka_unit_test(no_ray_slips_between_triangles),

@@ -42,6 +42,7 @@ bool trace_directly(const scene *s, weft_query_hit *closest, weft_query_hit *que
 
 void hits_agree_with_embree(void **state);
 void extreme_rays_hit_or_miss_as_they_should(void **state);
+void rays_may_enter_nearly_singular_instances(void **state);
 void refits_leave_earlier_scenes_alone(void **state);
 void neighbours_may_trace_different_accels(void **state);
 void no_ray_slips_between_triangles(void **state);

@@ -96,7 +96,8 @@ typedef struct weft__embree_scene {
     weft__traceable base;
     const weft__embree *embree;
     RTCScene handle;
-    float size; // its largest extent
+    float size;  // its largest extent
+    float reach; // a ray that starts farther out along any axis could overflow in an instance, and so misses
 
     // An instance that is alone and not transformed lends its shape's tree, which saves a level. Else WEFT_NO_INSTANCE.
     uint32_t sole;

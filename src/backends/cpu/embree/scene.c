@@ -234,13 +234,28 @@ static float size_of(const weft__embree *embree, RTCScene handle) {
     return fmaxf(b.upper_x - b.lower_x, fmaxf(b.upper_y - b.lower_y, b.upper_z - b.lower_z));
 }
 
-// Embree inverts in floats, through the reciprocal of the determinant.
-static bool has_inverse(const float m[3][4]) {
-    double determinant = 0;
-    for (int i = 0; i < 3; i++)
-        determinant +=
-            m[0][i] * ((double)m[1][(i + 1) % 3] * m[2][(i + 2) % 3] - (double)m[1][(i + 2) % 3] * m[2][(i + 1) % 3]);
-    return fabs(determinant) > 4 * FLT_MIN && fabs(determinant) < 0.25 / FLT_MIN;
+// How far from the origin a ray may start, along each axis, and still be taken into an instance. 0 if none can be.
+// Embree inverts in floats, through the reciprocal of the determinant, and some builds abort if a ray then
+// passes 1.8e18.
+static float reach_into(const float m[3][4]) {
+    const double largest = 4e17, longest_direction = 0x1p17; // with room for the inverse to be off by half
+    double determinant = 0, terms = 0, gain = 0, shift = 0;
+    for (int i = 0; i < 3; i++) {
+        double row = 0;
+        for (int k = 0; k < 3; k++) {
+            double plus = (double)m[(k + 1) % 3][(i + 1) % 3] * m[(k + 2) % 3][(i + 2) % 3];
+            double minus = (double)m[(k + 1) % 3][(i + 2) % 3] * m[(k + 2) % 3][(i + 1) % 3];
+            row += fabs(plus) + fabs(minus);
+            if (k > 0) continue;
+            determinant += m[0][i] * (plus - minus);
+            terms += fabsf(m[0][i]) * (fabs(plus) + fabs(minus));
+        }
+        gain = fmax(gain, row);
+        shift = fmax(shift, fabsf(m[i][3]));
+    }
+    if (!(fabs(determinant) > fmax(4 * FLT_MIN, 0x1p-20 * terms) && terms < 0.25 / FLT_MIN)) return 0;
+    double reach = largest * fabs(determinant) / gain;
+    return reach >= fmax(longest_direction, shift) ? (float)fmin(reach, FLT_MAX) : 0;
 }
 
 static bool is_identity(const float m[3][4]) {
@@ -253,10 +268,13 @@ static bool is_identity(const float m[3][4]) {
 static uint32_t note_instances(weft__embree_scene *scene, const weft__shape_instance *instances) {
     uint32_t visible = 0;
     scene->every_mask = UINT8_MAX;
+    scene->reach = INFINITY;
     for (uint32_t i = 0; i < scene->count; i++) {
         const weft__shape_instance *given = &instances[i];
         shape *s = (shape *)given->shape;
-        if (!s || !given->mask || !has_inverse(given->transform) || size_of(scene->embree, s->handle) < 0) continue;
+        float reach = reach_into(given->transform);
+        if (!s || !given->mask || reach == 0 || size_of(scene->embree, s->handle) < 0) continue;
+        scene->reach = fminf(scene->reach, reach);
         weft__retain(&s->base.references);
         visible++;
         scene->sole = i;

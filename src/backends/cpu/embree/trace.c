@@ -242,6 +242,17 @@ INLINE void trace_lanes(const weft__embree_scene *scene, const gang_rays *rays, 
     }
 }
 
+INLINE uint32_t lanes_out_of_reach(const weft__embree_scene *scene, const gang_rays *rays) {
+    uint32_t lanes = 0;
+    if (scene->sole != WEFT_NO_INSTANCE) return lanes;
+    for (int i = 0; i < LANES; i++) {
+        bool is_far = (fabsf(rays->origin[0][i]) > scene->reach) | (fabsf(rays->origin[1][i]) > scene->reach) |
+                      (fabsf(rays->origin[2][i]) > scene->reach);
+        lanes |= lane_bits[i] & -(uint32_t)is_far;
+    }
+    return lanes;
+}
+
 // The lanes of a gang may have different scenes. A lane that finds nothing is told nothing else.
 INLINE void trace_gang(const gang_rays *rays, gang_hits *hits, uint32_t running, bool any_hit) {
     memset(hits->find, 0, sizeof hits->find);
@@ -258,7 +269,7 @@ INLINE void trace_gang(const gang_rays *rays, gang_hits *hits, uint32_t running,
             if (scene_of(rays, i) == scene) same |= lane_bits[i];
             if (rays->mask[i] & scene->any_mask) seeing |= lane_bits[i];
         }
-        trace_lanes(scene, rays, hits, running & same & seeing, any_hit);
+        trace_lanes(scene, rays, hits, running & same & seeing & ~lanes_out_of_reach(scene, rays), any_hit);
         running &= ~same;
     }
 }
@@ -322,6 +333,7 @@ static void find_next(const gang_rays *rays, gang_hits *hits, int lane) {
                 .t_max = rays->t_max[lane],
                 .after = {rays->after_t[lane], rays->after_inst[lane], rays->after_prim[lane]},
                 .best = {INFINITY, WEFT_NO_INSTANCE, 0}};
+    if (lanes_out_of_reach(s.scene, rays) & lane_bits[lane]) return;
     _Alignas(64) uint32_t packet[PACKET_ROWS];
     fill_packet(packet, 1, rays, lane);
     packet[RAY_ROW(tnear)] = weft__float_bits(fmaxf(s.t_min, s.after.t * (1 - slack)));
