@@ -55,33 +55,40 @@ static size_t heap_in_use(void) {
     return heap.uordblks + heap.hblkhd;
 }
 
+enum { CELLS = 256 };
+
+// Replaces `*now` so many times, and yields the heap in use afterwards.
+static size_t add_ones(weft_js_kernel *k, weft_js_texture **now, int calls, float cells[CELLS]) {
+    enum { READS = 16 }; // a driver keeps its last few batches of commands, which these make small
+    for (int call = 0; call < calls; call++) {
+        weft_js_texture *next = weft_js_run(k, WEFT_JS_ARGS(*now, 1), &error);
+        weft_js_texture_delete(*now);
+        weft_js_texture_release(*now);
+        *now = next;
+    }
+    for (int i = 0; i < READS; i++) weft_js_texture_read(*now, cells, CELLS * sizeof *cells, &error);
+    return heap_in_use();
+}
+
 // Each buffer of any device has its part of the heap. A sanitizer hides the heap, but then looks for leaks itself.
 static void immutable_calls_with_delete_leave_memory_flat(void **state) {
-    enum { CALLS = 10000, WARM = 500, CELLS = 256 };
-    enum { READS = 16 }; // a driver keeps its last few batches of commands, which these make small
+    enum { WARM = 500, CALLS = 9500, SMALLEST_BLOCK = 16 };
     begin(*state);
     weft_js_kernel *k = KERNEL(add, .output = {CELLS}, .immutable = true);
     weft_js_texture *first = RUN(k, LIST(0), 1), *now = weft_js_texture_clone(first, &error);
     float cells[CELLS];
-    size_t warm = 0;
-    // A driver also keeps what it needed when it was furthest behind, so a GPU falls behind now and not by chance
-    // later.
-    if (weft_device_query(*state, WEFT_CAP_GPU))
-        RUN(KERNEL("function (x) { for (let i = 0; i < 4000000; i++) x = x * 0.5 + 1; return x; }", .output = {1}),
-            0.5);
-    for (int call = 0; call < CALLS; call++) {
-        weft_js_texture *next = weft_js_run(k, WEFT_JS_ARGS(now, 1), &error);
-        weft_js_texture_delete(now);
-        weft_js_texture_release(now);
-        now = next;
-        if (call != WARM) continue;
-        for (int i = 0; i < READS; i++) weft_js_texture_read(now, cells, sizeof cells, &error);
-        warm = heap_in_use();
-    }
+
+    // A driver keeps what it needed when it was furthest behind, which may happen at any time. A leak shows in every
+    // stretch of calls.
+    int stretches = 0, most_stretches = weft_device_query(*state, WEFT_CAP_HOST_MEMORY) ? 1 : 6;
+    size_t heap = add_ones(k, &now, WARM, cells), before;
+    do {
+        assert_true(stretches++ < most_stretches);
+        before = heap;
+        heap = add_ones(k, &now, CALLS, cells);
+    } while (heap >= before + (size_t)CALLS * SMALLEST_BLOCK);
     keep(now);
-    for (int i = 0; i < READS; i++) weft_js_texture_read(now, cells, sizeof cells, &error);
-    assert_true(heap_in_use() < warm + (CALLS - WARM) * (size_t)16); // less than any one allocation a call
-    assert_true(cells[0] == CALLS + 1 && cells[CELLS - 1] == CALLS + 1);
+    assert_true(cells[0] == 1 + WARM + stretches * CALLS && cells[CELLS - 1] == cells[0]);
     weft_js_texture_read(first, cells, sizeof cells, &error);
     assert_true(cells[0] == 1 && cells[CELLS - 1] == 1);
     end();
