@@ -1,0 +1,12 @@
+// Linked into every program of a sanitized build, so that it holds in any environment.
+//
+// Up to GCC 13 and Clang 16, the sanitizers take a loaded library's thread-local block that happens to start 16 bytes
+// into a page for one with an old glibc's header, and crash on the bounds that they read there. The leak check still
+// reaches those blocks, as allocations of the dynamic linker.
+#define OPTIONS "intercept_tls_get_addr=0"
+
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+__attribute__((visibility("default"))) const char *__tsan_default_options(void);
+
+const char *__asan_default_options(void) { return OPTIONS; }
+const char *__tsan_default_options(void) { return OPTIONS; }
