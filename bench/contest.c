@@ -182,6 +182,15 @@ double contest_time(contest *c, size_t index) {
     return (c->gpu ? median : least)(who->samples, who->sample_count);
 }
 
+usage contest_usage(contest *c) {
+    contender *weft = &c->contenders[0];
+    int runs = (int)ceil(4 * TURN_MILLISECONDS / weft->fastest);
+    settle();
+    time_runs(c, weft, 1);
+    double before = processor_milliseconds(), elapsed = time_runs(c, weft, runs);
+    return (usage){elapsed, (processor_milliseconds() - before) / runs};
+}
+
 // ---- Checking ----
 
 static size_t count_unequal_words(const void *ours, const void *theirs, size_t count) {

@@ -40,6 +40,12 @@ double contest_compile(contest *c, bool no_cache);
 void contest_run(contest *c, const options *chosen);
 double contest_time(contest *c, size_t index); // of one contender's run, in milliseconds
 
+// Of Weft's runs, in milliseconds for each: on the clock, and of processor time in all threads.
+typedef struct usage {
+    double elapsed, processor;
+} usage;
+usage contest_usage(contest *c);
+
 // Each reports a result that differs from Weft's, and yields whether all agreed.
 bool contest_check(contest *c);
 bool contest_check_result(const contest *c, const char *who, const float *result);

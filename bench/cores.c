@@ -8,16 +8,28 @@
 #define IDLE_TARGET_PERCENT 1.0
 
 // Weft's time and ISPC's.
-static void time_on(const options *chosen, const workload *w, int n, weft_device *device, const peer *ispc,
-                    double times[2]) {
+static usage time_on(const options *chosen, const workload *w, int n, weft_device *device, const peer *ispc,
+                     double times[2]) {
     omp_set_num_threads((int)weft_device_query(device, WEFT_CAP_COMPUTE_UNITS));
     contest c;
     contest_begin(&c, w, n, device, ispc, 1);
     contest_compile(&c, false);
     contest_run(&c, chosen);
     for (size_t i = 0; i < 2; i++) times[i] = contest_time(&c, i);
+    usage used = contest_usage(&c);
     contest_check(&c);
     contest_end(&c);
+    return used;
+}
+
+// A gain falls short of the number of threads because they wait, which is Weft's doing, or because each runs slower
+// beside the others, which is the machine's.
+static void explain_gain(const char *row, unsigned threads, usage one, usage all) {
+    double busy = 100 * all.processor / (threads * all.elapsed), work = all.processor / one.processor;
+    printf("  %-14s Weft's threads are busy for %.1f%% of the time, and together take %.3fx one thread's time\n", "",
+           busy, work);
+    record(row, "Weft's threads busy, %", busy);
+    record(row, "Weft's processor time over one thread's", work);
 }
 
 void measure_scaling(const options *chosen, weft_device *device, const peer *cuda) {
@@ -49,8 +61,7 @@ void measure_scaling(const options *chosen, weft_device *device, const peer *cud
         const workload *w = find_workload(rows[i].workload);
         int n = rows[i].size ? rows[i].size : size_for(chosen, w, device);
         double one[2], all[2];
-        time_on(chosen, w, n, single, &ispc, one);
-        time_on(chosen, w, n, device, &ispc, all);
+        usage alone = time_on(chosen, w, n, single, &ispc, one), together = time_on(chosen, w, n, device, &ispc, all);
         double ours = one[0] / all[0], theirs = one[1] / all[1];
         printf("  %-14s %9.4f %9.4f %6.2fx %9.4f %9.4f %6.2fx %6.2fx", row, one[0], all[0], ours, one[1], all[1],
                theirs, ours / theirs);
@@ -64,6 +75,7 @@ void measure_scaling(const options *chosen, weft_device *device, const peer *cud
             puts("   not judged");
         else
             judge_speed(chosen, ours / theirs, SCALING_TARGET);
+        explain_gain(row, threads, alone, together);
     }
     weft_device_release(single);
 }

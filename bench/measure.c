@@ -1,10 +1,25 @@
 // Clocks and statistics.
 #include "bench.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 #include <time.h>
 
+// Linux charges a running thread only at each tick, so the process's clock lags by some milliseconds for each, and
+// would later show that work as new. Reading a thread's own clock settles its account.
+static void charge_running_threads(void) {
+    enum { ID_SHIFT = 3, THREAD_RUN_TIME = 6 }; // the kernel's name for that clock, as pthread_getcpuclockid() forms it
+    DIR *threads = opendir("/proc/self/task");
+    if (!threads) return;
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        unsigned id = (unsigned)strtoul(entry->d_name, NULL, 10);
+        if (id) clock_gettime((clockid_t)(~id << ID_SHIFT | THREAD_RUN_TIME), &(struct timespec){0});
+    }
+    closedir(threads);
+}
+
 double processor_milliseconds(void) {
+    charge_running_threads();
     struct timespec now;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
