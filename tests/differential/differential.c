@@ -8,10 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INPUTS = 96, WIDEST = 53, TALLEST = 3, RESULTS = WIDEST * TALLEST * OUTPUTS };
+enum { INPUTS = 96, WIDEST = 53, TALLEST = 3, DEEPEST = 3, RESULTS = WIDEST * TALLEST * DEEPEST * OUTPUTS };
 
 typedef struct problem {
-    uint32_t width, height;
+    uint32_t width, height, depth;
+    bool is_aliased; // twin is rows
     int32_t n, ints[INPUTS];
     float reals[INPUTS], quads[INPUTS / 2][4];
     uint8_t bytes[INPUTS];
@@ -23,6 +24,8 @@ static problem make_problem(uint64_t seed, bool has_subnormals) {
     problem p = {0};
     p.width = 1 + random_below(&seed, WIDEST);
     p.height = 1 + random_below(&seed, TALLEST);
+    p.depth = random_below(&seed, 4) ? 1 : 1 + random_below(&seed, DEEPEST);
+    p.is_aliased = random_below(&seed, 2);
     p.n = (int32_t)random_below(&seed, 45);
     for (int i = 0; i < INPUTS; i++) {
         uint32_t r = random_below(&seed, 1 << 20);
@@ -36,19 +39,19 @@ static problem make_problem(uint64_t seed, bool has_subnormals) {
     return p;
 }
 
-static void run(weft_device *device, weft_kernel *kernel, const problem *p, uint32_t results[2][RESULTS]) {
-    weft_buffer *rows = test_buffer(device, NULL, sizeof results[0]),
-                *columns = test_buffer(device, NULL, sizeof results[1]);
-    test_run(device, kernel, WEFT_GRID(p->width, p->height),
+static void run(weft_device *device, weft_kernel *kernel, const problem *p, uint32_t results[3][RESULTS]) {
+    weft_buffer *outputs[3];
+    for (int i = 0; i < 3; i++) outputs[i] = test_buffer(device, NULL, sizeof results[i]);
+    test_run(device, kernel, WEFT_GRID(p->width, p->height, p->depth),
              WEFT_ARGS(p->n, 1.75F, TEST_BUFFER(device, p->ints), TEST_BUFFER(device, p->reals),
-                       TEST_BUFFER(device, p->bytes), TEST_BUFFER(device, p->quads), rows, columns));
-    test_read(rows, results[0], sizeof results[0]);
-    test_read(columns, results[1], sizeof results[1]);
+                       TEST_BUFFER(device, p->bytes), TEST_BUFFER(device, p->quads), outputs[0], outputs[1],
+                       outputs[p->is_aliased ? 0 : 2]));
+    for (int i = 0; i < 3; i++) test_read(outputs[i], results[i], sizeof results[i]);
 }
 
 static void random_kernels_agree(void **state) {
-    unsigned long first = test_setting("WEFT_TEST_SEED", 1), count = test_setting("WEFT_TEST_KERNELS", 40),
-                  mismatches = 0;
+    unsigned long first = test_setting("WEFT_TEST_SEED", 1),
+                  count = test_setting("WEFT_TEST_KERNELS", test_is_sampling() ? 4 : 40), mismatches = 0;
     unsigned long compared = 0;
     // The library fuses where it can, so a device that cannot has other bits for those functions.
     static const char *const unfused[] = {"exp=ceil", "sin=trunc"};
@@ -68,19 +71,20 @@ static void random_kernels_agree(void **state) {
         }
         TEST_OK(error);
         compared++;
-        uint32_t expected[2][RESULTS], got[2][RESULTS];
+        uint32_t expected[3][RESULTS], got[3][RESULTS];
         desc.unoptimized = true;
         run(test_reference_device(), test_compile_desc(test_reference_device(), &desc), &p, expected);
         run(*state, kernel, &p, got);
         weft_kernel_release(kernel);
         if (memcmp(expected, got, sizeof got) != 0) {
-            fprintf(stderr, "seed %lu differs on a grid of %u x %u with n = %d\n%s", seed, p.width, p.height, p.n,
-                    count == 1 ? source : "");
+            fprintf(stderr, "seed %lu differs on a grid of %u x %u x %u with n = %d\n%s", seed, p.width, p.height,
+                    p.depth, p.n, count == 1 ? source : "");
             mismatches++;
         }
         free(source);
         test_release_all();
     }
+    print_message("compared %lu of %lu kernels from seed %lu: %lu differ\n", compared, count, first, mismatches);
     assert_int_equal(mismatches, 0);
     assert_true(compared > 0);
 }

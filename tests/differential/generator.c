@@ -4,16 +4,18 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-typedef enum type { INT, UINT, LONG, ULONG, BYTE, USHORT, BOOL, FLOAT, DOUBLE, HALF, TYPE_COUNT } type;
-static const char *const type_names[] = {"int",    "uint", "long",  "ulong",  "byte",
-                                         "ushort", "bool", "float", "double", "half"};
+typedef enum type { INT, UINT, LONG, ULONG, BYTE, UBYTE, SHORT, USHORT, BOOL, FLOAT, DOUBLE, HALF, TYPE_COUNT } type;
+static const char *const type_names[] = {"int",   "uint",   "long", "ulong", "byte",   "ubyte",
+                                         "short", "ushort", "bool", "float", "double", "half"};
 
-enum { VARIABLES = 12, FUNCTIONS = 3 };
+enum { VARIABLES = 10, FUNCTIONS = 3 };
 
 typedef struct generator {
     FILE *out;
     uint64_t state;
     type variables[VARIABLES]; // every function has v0, v1 and so on
+    type vector;               // and w, which has four of these
+    int width;                 // of the vectors in the pattern that is being expanded
     int function;              // it may call those before it; FUNCTIONS is the kernel
     int loops, switches;       // how many are open; loop i counts with ki
     int budget;                // statements
@@ -35,6 +37,7 @@ static const char *pick_from(generator *g, const char *const *choices, size_t co
     pick_from(g, (const char *const[]){__VA_ARGS__}, sizeof((const char *const[]){__VA_ARGS__}) / sizeof(char *))
 
 static void expression(generator *g, type wanted, int depth);
+static void vector_expression(generator *g, type wanted, int depth);
 static void statements(generator *g, int depth);
 
 // Mostly the shapes that the compiler looks for, and often out of range.
@@ -45,9 +48,10 @@ static const char *index_pattern(generator *g) {
 }
 
 // Writes a pattern, in which # is a small number, @ a loop counter, & followed by `x` an index, $ and a letter an
-// expression of a type (or `T` the given one, or `A` any), and ` a block of statements.
+// expression of a type (or `T` the given one, `A` any, `V` a vector of the given one and `W` of any), and ` a block of
+// statements.
 static void expand(generator *g, const char *pattern, type same, int depth) {
-    static const char letters[] = "iulUbscfdh";
+    static const char letters[] = "iulUbBsScfdh";
     for (const char *c = pattern; *c; c++) {
         if (*c == '#') {
             fprintf(g->out, "%d", below(g, 6));
@@ -57,10 +61,11 @@ static void expand(generator *g, const char *pattern, type same, int depth) {
             expand(g, index_pattern(g), same, depth);
             c++;
         } else if (*c == '$') {
-            type t = *++c == 'T' ? same : (type)below(g, TYPE_COUNT);
+            c++;
+            type t = *c == 'T' || *c == 'V' ? same : (type)below(g, TYPE_COUNT);
             for (int i = 0; i < TYPE_COUNT; i++)
                 if (letters[i] == *c) t = (type)i;
-            expression(g, t, depth - 1);
+            (*c == 'V' || *c == 'W' ? vector_expression : expression)(g, t, depth - 1);
         } else if (*c == '`') {
             statements(g, depth - 1);
         } else {
@@ -72,33 +77,58 @@ static void expand(generator *g, const char *pattern, type same, int depth) {
 static const char *leaf(generator *g, type wanted) {
     if (wanted >= FLOAT)
         return PICK(g, "t", "#.5f", "-#.25f", "0.0f", "x", "reals[&x]", "reals[&x]", "quads[&x].y", "quad[&x]",
-                    "record.weight", "1e30f");
+                    "record.weight", "1e30f", "w.z");
     return PICK(g, "x", "y", "id", "n", "#", "-#", "@", "@", "0x80000000", "ints[&x]", "ints[&x]", "bytes[&x]",
                 "window[&x]", "table[&x]", "p[&x]", "*q", "record.levels[&x]", "grid[&x][&x]", "thread_id().x",
-                "block_id().y", "size(p)", "(ints + y)[&x]", "((const ushort *)bytes)[&x]");
+                "block_id().y", "size(p)", "(ints + y)[&x]", "((const ushort *)bytes)[&x]", "w[&x]", "rows[id * 8 + #]",
+                "twin[id * 8 + (@ & 7)]");
 }
 
 static const char *operation(generator *g, type wanted) {
     if (wanted == BOOL)
         return PICK(g, "$i < $i", "$u <= $u", "$A == $A", "$f > $f", "$l != $l", "$c && $c", "$c || $c", "!$c", "x < #",
-                    "x % 3 == #", "y > #");
+                    "x % 3 == #", "y > #", "any($W < $W)");
     // Nothing here may show the sign or the payload of a NaN.
     if (wanted >= FLOAT)
         return PICK(g, "$T + $T", "$T - $T", "$T * $T", "$T / $T", "$T * $T + $T", "-$T", "min($T, $T)", "max($T, $T)",
                     "abs($T)", "sqrt($T)", "floor($T)", "round($T)", "$c ? $T : $T", "$A", "exp($f)", "sin($f)",
-                    "dot(quads[&x], quad)");
+                    "dot(quads[&x], quad)", "dot($V, $V)", "reduce_max($V)");
     return PICK(g, "$T + $T", "$T - $T", "$T * $T", "$T / $T", "$T % $T", "$T & $T", "$T | $T", "$T ^ $T", "$T << $i",
                 "$T >> $i", "~$T", "-$T", "min($T, $T)", "max($T, $T)", "abs($T)", "clz($T)", "mulhi($T, $T)",
-                "$c ? $T : $T", "$A", "$T / #", "$T % 4");
+                "$c ? $T : $T", "$A", "$T / #", "$T % 4", "popcount($T)", "reduce_sum($V)");
+}
+
+static const char *vector_operation(generator *g, type wanted) {
+    if (wanted == BOOL) return PICK(g, "$W < $W", "$W != $W", "!$V", "$V && $V");
+    if (wanted >= FLOAT)
+        return PICK(g, "$V - $V", "$V * $T + $V", "$V / $V", "min($V, $V)", "$V < $V ? $V : $V", "$W",
+                    "outer_product($V, $V) * $V", "transpose(outer_product($V, $V))[&x]");
+    return PICK(g, "$V + $V", "$V * $V", "$V / $V", "$V % $V", "$V ^ $T", "$V << $V", "$V >> $V", "max($V, $V)",
+                "abs($V)", "clz($V)", "mulhi($V, $V)", "$V < $V ? $V : $V", "$W");
+}
+
+static void vector_expression(generator *g, type wanted, int depth) {
+    fprintf(g->out, "%s%d(", type_names[wanted], g->width);
+    if (depth < 0)
+        fputs(PICK(g, "w", "w.wzyx", "quad", "v0"), g->out);
+    else
+        expand(g,
+               below(g, 2) ? PICK(g, "w.yyzx", "quads[&x]", "$T", "double4($T, w.xw, $A)")
+                           : vector_operation(g, wanted),
+               wanted, depth);
+    fputc(')', g->out);
 }
 
 static void expression(generator *g, type wanted, int depth) {
+    int outer_width = g->width;
+    g->width = 2 + below(g, 3);
     fprintf(g->out, "(%s)(", type_names[wanted]);
     if (depth < 0 || below(g, 4) == 0)
         fprintf(g->out, "v%d", below(g, VARIABLES));
     else
         expand(g, depth == 0 || below(g, 4) == 0 ? leaf(g, wanted) : operation(g, wanted), wanted, depth);
     fputc(')', g->out);
+    g->width = outer_width;
 }
 
 static void loop(generator *g, int depth) {
@@ -140,7 +170,11 @@ static void leave(generator *g) {
 
 static void statement(generator *g, int depth) {
     int kind = below(g, depth > 0 ? 16 : 10), variable = below(g, VARIABLES);
-    if (kind < 4) {
+    if (kind == 0) {
+        g->width = 2 + below(g, 3);
+        fprintf(g->out, "w.%.*s = ", g->width, PICK(g, "xyzw", "wyxz"));
+        expand(g, "$V;", g->vector, 3);
+    } else if (kind < 4) {
         fprintf(g->out, "v%d %s ", variable, g->variables[variable] == BOOL ? "=" : PICK(g, "=", "+=", "-="));
         expand(g, "$T;", g->variables[variable], 3);
     } else if (kind < 7) {
@@ -149,7 +183,10 @@ static void statement(generator *g, int depth) {
                     "quad.zx = quad.xy * $f;", "*q += $i;", "record.weight = $f;", "p = $c ? ints : table;",
                     "p += $i % 3;", "p = window;", "q = $c ? window + (&x) : &record.count;",
                     "{ int fresh[3]; fresh[&x] = $i; *q ^= fresh[&x]; }", "rows[id * 8 + ($i & 7)] += $u;",
-                    "columns[# * threads + id] ^= $u;", "rows[id * 8 + #] = columns[# * threads + id];"),
+                    "columns[# * threads + id] ^= $u;", "rows[id * 8 + #] = columns[# * threads + id];",
+                    "twin[id * 8 + #] = $u;", "((ushort *)twin)[id * 16 + ($i & 15)] -= $S;",
+                    "((uint4 *)twin)[id * 2 + (@ & 1)].yzw += $u;",
+                    "rows[$c ? id * 8 + # : $c ? size(rows) + id : ~id] = $u;"),
                INT, 2);
     } else if (kind < 9) {
         leave(g);
@@ -182,6 +219,7 @@ static void statements(generator *g, int depth) {
 // Only where every thread that has not returned arrives. Barriers part the writes from the reads, and the atomics
 // commute.
 static void exchange(generator *g) {
+    fputs(PICK(g, "{", "{", "for (int turn = 0; turn < n % 3; turn++) {", "if (block_id().x % 2 == n % 2) {"), g->out);
     fputs("sync_block();\n", g->out);
     expand(g,
            PICK(g, "board[place] = $i;", "if ($c) board[place] += $i;", "atomic_fetch_add(&board[&x], $i);",
@@ -190,25 +228,28 @@ static void exchange(generator *g) {
            INT, 2);
     fprintf(g->out, "\nsync_block();\nv%d = ", below(g, VARIABLES));
     expand(g, PICK(g, "board[place + #] + board[&x];", "board[place ^ #];", "extremes[&x];"), INT, 2);
-    fputc('\n', g->out);
+    fputs("}\n", g->out);
 }
 
 static void body(generator *g, int budget) {
-    fputs("int x = dispatch_id().x, y = dispatch_id().y;\n"
-          "uint id = y * dispatch_size().x + x, threads = dispatch_size().x * dispatch_size().y;\n"
-          "int window[6] = {x, 2, n}; long grid[2][3]; Record record; float4 quad = quads[x];\n",
-          g->out);
+    fputs(
+        "int x = dispatch_id().x, y = dispatch_id().y;\n"
+        "uint id = (dispatch_z() * dispatch_size_y() + y) * dispatch_size_x() + x, threads = reduce_product(dispatch_size());\n"
+        "int window[6] = {x, 2, n}; long grid[2][3]; Record record; float4 quad = quads[x];\n",
+        g->out);
     fputs(g->function < FUNCTIONS ? "window[3] = given;\n" : "const int *p = ints; int *q = window;\n", g->out);
     for (int i = 0; i < VARIABLES; i++) {
         g->variables[i] = below(g, 3) ? (type)below(g, TYPE_COUNT) : INT;
         fprintf(g->out, "%s v%d = %s;\n", type_names[g->variables[i]], i,
                 PICK(g, "x", "y", "n", "3", "ints[id]", "reals[x]"));
     }
+    g->vector = (type)below(g, TYPE_COUNT);
+    fprintf(g->out, "auto w = %s4(x, n, t, ints[id]);\n", type_names[g->vector]);
     bool cooperates = g->function == FUNCTIONS && below(g, 3) == 0;
     if (cooperates)
-        fputs(
-            "shared int board[250]; shared double extremes[4];\nuint place = thread_id().y * block_size().x + thread_id().x;\n",
-            g->out);
+        fputs("shared int board[250]; shared double extremes[4];\n"
+              "uint place = (thread_z() * block_size_y() + thread_y()) * block_size_x() + thread_x();\n",
+              g->out);
     for (g->budget = budget; g->budget > 0;) {
         statements(g, 3);
         if (cooperates) exchange(g);
@@ -218,6 +259,9 @@ static void body(generator *g, int budget) {
     for (int i = 0; i < VARIABLES; i++)
         fprintf(g->out, g->variables[i] >= FLOAT ? "sum = sum * 31 + bits(v%d);\n" : "sum = sum * 31 + (uint)v%d;\n",
                 i);
+    fputs(g->vector >= FLOAT ? "sum += dot(uint4(bits(w.x), bits(w.y), bits(w.z), bits(w.w)), uint4(3, 5, 7, 11));\n"
+                             : "sum += dot(uint4(w), uint4(3, 5, 7, 11));\n",
+          g->out);
     fputs(g->function < FUNCTIONS ? "return sum;\n}\n" : "columns[7 * threads + id] = sum;\n}\n", g->out);
 }
 
@@ -227,8 +271,8 @@ char *generate_kernel(uint64_t seed) {
     generator g = {.out = open_memstream(&text, &size), .state = seed};
     if (!g.out) return NULL;
     fputs(
-        "#define PARAMETERS int n, float t, const int *ints, const float *reals, const ubyte *bytes, const float4 *quads, uint *rows, uint *columns\n"
-        "#define CONTEXT n, t, ints, reals, bytes, quads, rows, columns\n"
+        "#define PARAMETERS int n, float t, const int *ints, const float *reals, const ubyte *bytes, const float4 *quads, uint *rows, uint *columns, uint *twin\n"
+        "#define CONTEXT n, t, ints, reals, bytes, quads, rows, columns, twin\n"
         "struct Record { int count; short levels[3]; float weight; };\n"
         "constant int table[7] = {3, -1, 4, 1, -5, 9, 2};\n"
         "uint bits(double real) { return real != real ? 1 : (uint)(as<ulong>(real) % 4294967291u); }\n",
@@ -239,7 +283,7 @@ char *generate_kernel(uint64_t seed) {
         body(&g, 1 + below(&g, 5));
     }
     fprintf(g.out, "kernel void random_kernel(PARAMETERS) %s {\n",
-            PICK(&g, "", "", "block_size(24, 2)", "block_size(32, 3)"));
+            PICK(&g, "", "", "block_size(24, 2)", "block_size(32, 3)", "block_size(5, 3, 2)"));
     body(&g, 2 + below(&g, 20));
     return fclose(g.out) == 0 ? text : NULL;
 }

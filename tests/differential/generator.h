@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 // The kernel is (int n, float t, const int *ints, const float *reals, const ubyte *bytes, const float4 *quads,
-// uint *rows, uint *columns), over a 2-D grid. Each thread writes only its own OUTPUTS elements of the last two.
+// uint *rows, uint *columns, uint *twin). Each thread touches only its own OUTPUTS elements of the last three, and
+// `twin` may be `rows`.
 enum { OUTPUTS = 8 };
 
 // The caller frees the text.

@@ -52,6 +52,24 @@ static void integer_rules_hold_for_variables_and_literals(void **state) {
     TEST_EXPECT(out, expected);
 }
 
+// A driver's compiler may see through a struct that Weft keeps in memory.
+static void a_zero_from_local_memory_is_an_ordinary_float(void **state) {
+    weft_device *device = *state;
+    weft_kernel *kernel = compile(device, WEFT_SOURCE(
+        struct Record { int count; short levels[3]; float zero; };
+        kernel void k(const float *x, float4 *out) {
+            Record record;
+            float infinite = x[record.levels[dispatch_x()]];
+            out[dispatch_x()] = float4(x[1] / record.zero, x[1] / (double)record.zero, isnan(infinite * record.zero),
+                                       x[1] * record.count);
+        }
+    ));
+    const float x[] = {INFINITY, -2}, expected[] = {-INFINITY, -INFINITY, 1, -0.0F};
+    weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+    test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(TEST_BUFFER(device, x), out));
+    TEST_EXPECT(out, expected);
+}
+
 static void roots_of_squares_are_exact(void **state) {
     enum { COUNT = 4097 };
     weft_device *device = *state;
@@ -288,6 +306,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(idle_lanes_do_nothing),
         cmocka_unit_test(integer_rules_hold_for_variables_and_literals),
+        cmocka_unit_test(a_zero_from_local_memory_is_an_ordinary_float),
         cmocka_unit_test(roots_of_squares_are_exact),
         cmocka_unit_test(trial_division_finds_every_prime),
         cmocka_unit_test(default_math_is_not_approximate),

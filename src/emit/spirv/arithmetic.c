@@ -242,10 +242,28 @@ static bool is_lowered(const weft__instr *instr) {
     return !(shifts || divides) || instr->flags & FLAG_DEFINED;
 }
 
+static bool folds_zeros(const weft__instr *instr) {
+    weft__op op = instr->op;
+    return weft__is_float(instr->type) &&
+           (op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_DIV || op == OP_FMA);
+}
+
+// For SPIRV_FAULTY_FLOATS. The driver finds zeros that Weft does not, such as one that was stored in a local array.
+static weft__id hide_operand(weft__spirv_emitter *e, const weft__instr *source, weft__id x) {
+    if (folds_zeros(source) || weft__op_is(source->op, IS_LITERAL)) return x;
+    weft__type bits = bits_type(source->type);
+    weft__id same = VALUE(e, SpvOpIAdd, bits, VALUE(e, SpvOpBitcast, bits, x), weft__spirv_hidden_zero(e, bits));
+    return VALUE(e, SpvOpBitcast, source->type, same);
+}
+
 weft__id weft__spirv_arithmetic(weft__spirv_emitter *e, const weft__instr *instr) {
     weft__id args[3] = {0};
     if (!instr->arg_count || instr->arg_count > WEFT__COUNT_OF(args) || !is_lowered(instr)) return 0;
-    for (uint32_t i = 0; i < instr->arg_count; i++) args[i] = weft__spirv_ref(e, instr->args[i]);
+    for (uint32_t i = 0; i < instr->arg_count; i++) {
+        args[i] = weft__spirv_ref(e, instr->args[i]);
+        if (e->features & SPIRV_FAULTY_FLOATS && folds_zeros(instr))
+            args[i] = hide_operand(e, &e->code->instrs[instr->args[i]], args[i]);
+    }
     weft__op op = instr->op;
     weft__id result =
         weft__spirv_compute(e, op, instr->type, e->code->instrs[instr->args[instr->arg_count - 1]].type, args);

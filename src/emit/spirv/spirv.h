@@ -35,7 +35,8 @@ enum {
     // In their place is the address of a uint32_t, which a thread that met the cap sets to 1.
     SPIRV_CAPS_LOOPS = 1 << 15,
 
-    // The driver has llvmpipe's faults. Whatever it is told, it takes x + 0 to be x, x * 0 to be 0, and abs(sqrt(x)) to
+    // The driver has llvmpipe's faults. Whatever it is told, it takes x + 0 to be x, x * 0 to be 0, x / 0 to be
+    // anything, and abs(sqrt(x)) to
     // be sqrt(x). And Trunc and RoundEven are wrong for a double that is large, or that gives -0.
     SPIRV_FAULTY_FLOATS = 1 << 16,
 
