@@ -84,7 +84,8 @@ static const char *check_memory_op(const checker *c, const weft__instr *instr) {
     REQUIRE(!root || c->unit->memories.items[root].space != SPACE_CONSTANT, "writes to a constant");
     if (instr->op == OP_STORE) return NULL;
     bool takes_floats = instr->op == OP_ATOMIC_ADD || instr->op == OP_ATOMIC_MIN || instr->op == OP_ATOMIC_MAX;
-    REQUIRE(weft__is_integer(instr->access) || (takes_floats && weft__is_float(instr->access)),
+    bool is_narrow_swap = instr->op == OP_COMPARE_EXCHANGE && (instr->access == TYPE_U8 || instr->access == TYPE_U16);
+    REQUIRE(weft__is_integer(instr->access) || (takes_floats && weft__is_float(instr->access)) || is_narrow_swap,
             "is not atomic on this type");
     REQUIRE(arg_type(c, instr, instr->arg_count - 1) == held, "expects a value of the wrong type");
     return NULL;

@@ -15,7 +15,7 @@ static weft__ref write_access(weft__writer *w, const atomic *a, weft__op op, wef
     weft__instr instr = a->instr;
     instr.op = op;
     instr.access = type;
-    instr.type = op == OP_STORE ? TYPE_VOID : type;
+    instr.type = op == OP_STORE ? TYPE_VOID : weft__loaded_type(type);
     instr.args = (weft__ref[]){a->args[ACCESS_ROOT], a->args[ACCESS_INDEX], guard, value, expected};
     instr.arg_count = (uint32_t)weft__op_info_of(op)->arity;
     return weft__write(w, instr);
@@ -30,8 +30,8 @@ static weft__ref write_update(weft__writer *w, const atomic *a, weft__ref old) {
 }
 
 static weft__ref write_plainly(weft__writer *w, const atomic *a) {
-    weft__ref guard = a->args[ACCESS_GUARD], old = write_access(w, a, OP_LOAD, a->instr.type, guard, 0, 0);
-    write_access(w, a, OP_STORE, a->instr.type, guard, write_update(w, a, old), 0);
+    weft__ref guard = a->args[ACCESS_GUARD], old = write_access(w, a, OP_LOAD, a->instr.access, guard, 0, 0);
+    write_access(w, a, OP_STORE, a->instr.access, guard, write_update(w, a, old), 0);
     return old;
 }
 

@@ -3,6 +3,9 @@
 // A buffer that may start within a word is then addressed from the start of that word. A narrow store that other
 // threads can see is two atomics, so that neighbours keep their bytes. The first clears only the bits that must go, so
 // threads that store the same value never show another.
+//
+// For every target, a narrow compare-exchange becomes one of the aligned word round it, which leaves the other bytes of
+// that word as they are.
 #include "passes/rewrite.h"
 
 static bool is_narrow(weft__type access) { return access > TYPE_F64; }
@@ -20,7 +23,7 @@ static weft__ref write_word_access(weft__writer *w, weft__instr instr, weft__op 
     instr.op = op;
     instr.access = TYPE_I32;
     instr.type = op == OP_STORE ? TYPE_VOID : TYPE_I32;
-    instr.arg_count = op == OP_LOAD ? 3 : 4;
+    instr.arg_count = (uint32_t)weft__op_info_of(op)->arity;
     if (weft__op_is(op, IS_ATOMIC)) instr.flags = 0;
     return weft__write(w, instr);
 }
@@ -36,6 +39,55 @@ static void insert(weft__writer *w, const weft__instr *store, weft__ref *args, w
     }
     write_word_access(w, *store, OP_ATOMIC_AND, args, weft__write2(w, OP_OR, others, ones));
     write_word_access(w, *store, OP_ATOMIC_OR, args, ones);
+}
+
+// Yields the old value. It tries again when only the neighbours have changed.
+static weft__ref swap(weft__writer *w, weft__instr instr, weft__ref *args, weft__ref shift) {
+    weft__ref desired = args[ACCESS_VALUE], expected = args[ACCESS_EXPECTED], guard = args[ACCESS_GUARD];
+    weft__ref change = weft__write2(w, OP_SHL, weft__write2(w, OP_XOR, desired, expected), shift);
+    instr.flags = FLAG_VOLATILE;
+    weft__ref first = write_word_access(w, instr, OP_LOAD, args, 0), seen;
+    weft__label loop = weft__open_loop(w, &first, 1, &seen);
+    weft__ref matches = weft__write2(w, OP_EQ, extract(w, instr.access, seen, shift), expected);
+    weft__ref writes = weft__write2(w, OP_AND, guard, matches), wanted = weft__write2(w, OP_XOR, seen, change);
+    args[ACCESS_GUARD] = writes;
+    args[ACCESS_EXPECTED] = seen;
+    weft__ref found = write_word_access(w, instr, OP_COMPARE_EXCHANGE, args, wanted);
+    weft__ref lost_race = weft__write2(w, OP_AND, writes, weft__write2(w, OP_NE, found, seen));
+    weft__open_if(w, weft__write1(w, OP_NOT, lost_race), 0);
+    weft__write_exit(w, loop, &seen, 1);
+    weft__close(w, NULL, 0, NULL);
+    weft__write_repeat(w, &found, 1);
+    weft__close(w, &(uint8_t){TYPE_I32}, 1, &seen);
+    return extract(w, instr.access, seen, shift);
+}
+
+static bool is_narrow_swap(const weft__instr *instr) {
+    return instr->op == OP_COMPARE_EXCHANGE && is_narrow(instr->access);
+}
+
+// For a target whose memory is bytes. The word may start before a view does, so its offset is signed.
+static weft__ref visit_swap(weft__rewriter *r, weft__ref ref) {
+    weft__instr instr = r->old.instrs[ref];
+    if (!is_narrow_swap(&instr)) return 0;
+    weft__writer *w = r->w;
+    const weft__memory *memory = &r->pass->unit->memories.items[weft__touched_memory(&r->old, &instr)];
+    weft__ref args[5];
+    for (uint32_t i = 0; i < WEFT__COUNT_OF(args); i++) args[i] = weft__mapped(r, instr.args[i]);
+    weft__ref index = args[ACCESS_INDEX];
+    if (weft__type_of(w, index) == TYPE_I32) index = weft__write_conversion(w, OP_ZEXT, TYPE_I64, index);
+    weft__ref offset = weft__write_with(w, OP_ADD, weft__write_with(w, OP_MUL, index, instr.link), instr.immediate);
+    weft__ref address = offset;
+    if (memory->space == SPACE_BUFFER && memory->alignment < 4)
+        address = weft__write2(w, OP_ADD, offset, weft__write_argument(w, TYPE_I64, memory->argument_offset));
+    weft__ref byte = weft__write_with(w, OP_AND, address, 3);
+    args[ACCESS_INDEX] = weft__write2(w, OP_SUB, offset, byte);
+    instr.args = args;
+    instr.link = 1;
+    instr.immediate = 0;
+    instr.alignment = 4;
+    weft__ref shift = weft__write_with(w, OP_SHL, weft__write_conversion(w, OP_NARROW, TYPE_I32, byte), 3);
+    return weft__replace(r, ref, swap(w, instr, args, shift));
 }
 
 static weft__ref visit(weft__rewriter *r, weft__ref ref) {
@@ -75,10 +127,15 @@ static weft__ref visit(weft__rewriter *r, weft__ref ref) {
     weft__ref shift = weft__write_with(w, OP_SHL, weft__write_with(w, OP_AND, byte, 3), 3);
     if (instr.op == OP_LOAD)
         return weft__replace(r, ref, extract(w, instr.access, write_word_access(w, instr, OP_LOAD, args, 0), shift));
+    if (instr.op == OP_COMPARE_EXCHANGE) return weft__replace(r, ref, swap(w, instr, args, shift));
     insert(w, &instr, args, shift, memory->space == SPACE_LOCAL);
     return ref + 1;
 }
 
 bool weft__lower_narrow_accesses(weft__pass *pass) {
-    return pass->target->word_accesses && weft__rewrite(pass, visit, NULL);
+    if (pass->target->word_accesses) return weft__rewrite(pass, visit, NULL);
+    const weft__code *code = weft__pass_code(pass);
+    for (weft__ref ref = 1; ref < code->count; ref++)
+        if (is_narrow_swap(&code->instrs[ref])) return weft__rewrite(pass, visit_swap, NULL);
+    return false;
 }

@@ -4,7 +4,7 @@
 // - Every function and memory of the unit is used, and callees come before their callers, so the kernel is last.
 // - No IN_ROOT, IN_ARRAY, EXTENT, SLOT_ROOT, LANE_COUNT or ASSERT is left, no library op but those marked
 //   FLAG_APPROXIMATE, and no external function but native ones.
-// - Atomics are on buffers and shared memory, and on integers, but for ATOMIC_ADD where the target has `float_add`.
+// - Atomics are on buffers and shared memory, and on i32 or i64, but for ATOMIC_ADD where the target has `float_add`.
 // - The root of every access is a ROOT, its index is an i32 or an i64, and its guard is all the checking it needs.
 // - Locals take at most WEFT__MAX_LOCAL_BYTES together, and shared memories WEFT__MAX_SHARED_BYTES.
 #ifndef WEFT_PASSES_PIPELINE_H

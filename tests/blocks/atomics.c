@@ -172,6 +172,64 @@ static void no_update_is_lost(void **state) {
     }
 }
 
+// ---- Fewer than 32 bits ----
+
+static void narrow_scalars_have_every_operation(void **state) {
+    weft_kernel *kernel = test_compile(*state, WEFT_SOURCE(
+        struct Cells { byte b; bool flag; ushort u; short s; half h; };
+        kernel void k(Cells *c, float *old) {
+            shared ubyte common[3];
+            short own = -5;
+            *old++ = atomic_fetch_add(&c->b, 100);
+            *old++ = atomic_fetch_min(&c->b, 3);
+            *old++ = atomic_compare_exchange(&c->b, -56, -2);
+            *old++ = atomic_exchange(&c->flag, 256);
+            *old++ = atomic_fetch_max(&c->u, 0x8000);
+            *old++ = atomic_fetch_and(&c->s, 0x7FF0);
+            *old++ = atomic_fetch_sub(&c->h, 1.5);
+            *old++ = atomic_compare_exchange(&c->h, -0.0, 9);
+            *old++ = atomic_fetch_or(&c[1].u, 1);
+            *old++ = atomic_fetch_xor(&common[2], 0x81) + common[1] + common[2];
+            *old++ = atomic_fetch_add(&own, -1) * own;
+        }));
+    struct {
+        int8_t b, flag;
+        uint16_t u;
+        int16_t s;
+        uint16_t h;
+    } before = {100, 0, 7, -1, 0x3E00}, after = {-2, 1, 0x8000, 0x7FF0, 0}; // the half goes from 1.5 to +0
+    const float yielded[] = {100, -56, -56, 0, 7, -1, 1.5F, 0, 0, 0x81, 30};
+    weft_buffer *cells = test_buffer(*state, &before, sizeof before), *old = test_buffer(*state, NULL, sizeof yielded);
+    test_run(*state, kernel, WEFT_GRID(1), WEFT_ARGS(cells, old));
+    TEST_EXPECT(old, yielded);
+    TEST_EXPECT_N(cells, &after, 1);
+}
+
+// The view starts and ends inside a word, and the threads fight over the bytes of each word.
+static void neighbours_in_a_word_lose_no_update(void **state) {
+    enum { CELLS = 5, EACH = 300, BLOCK = 100, BLOCKS = CELLS * EACH / BLOCK };
+    uint8_t expected[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+    FOR_EACH_WAY(w, *state, NULL, .source = WEFT_SOURCE(kernel void k(ubyte *x, ushort *totals) block_size(100) {
+        shared ushort counts[3];
+        atomic_fetch_add(&x[dispatch_x() % 5], 1);
+        atomic_fetch_add(&counts[thread_x() & 1], 1);
+        sync_block();
+        if (thread_x() < 3) totals[3 * block_x() + thread_x()] = counts[thread_x()];
+    })) {
+        uint16_t counts[3 * BLOCKS];
+        for (size_t i = 0; i < TEST_COUNT(counts); i++) counts[i] = i % 3 == 2 ? 0 : BLOCK / 2;
+        weft_buffer *whole = TEST_BUFFER(*state, expected), *totals = test_buffer(*state, NULL, sizeof counts);
+        weft_buffer *view = weft_buffer_view(whole, 1, CELLS, NULL);
+        for (int i = 1; i <= CELLS; i++) expected[i] = (uint8_t)(expected[i] + EACH);
+        test_run(*state, w.kernel, WEFT_GRID((uint64_t)CELLS * EACH), WEFT_ARGS(view, totals));
+        weft_buffer_release(view);
+        TEST_EXPECT(whole, expected);
+        TEST_EXPECT(totals, counts);
+    }
+}
+
+// ---- Floats, pointers and fences ----
+
 static void build_extremes(void) {
     weft_kernel_block_size(b, 16, 1, 1);
     weft_value x = weft_load(b, buffer("x", WEFT_FLOAT, WEFT_CONST), thread_index());
@@ -295,11 +353,9 @@ static void a_fence_and_volatile_accesses_carry_values_between_blocks(void **sta
 static void misuse_is_refused(void **state) {
     (void)state;
     start_kernel();
-    REFUSED(weft_atomic_fetch_add(b, buffer("p", WEFT_USHORT, 0), I(1)), "float and double, not on ushort");
-    REFUSED(weft_atomic_fetch_max(b, buffer("p", WEFT_HALF, 0), I(1)), "not on half");
-    REFUSED(weft_atomic_exchange(b, buffer("p", WEFT_BOOL, 0), I(1)), "not on bool");
+    REFUSED(weft_atomic_fetch_xor(b, buffer("p", WEFT_HALF, 0), I(1)), "integers, not on half");
     REFUSED(weft_atomic_fetch_add(b, buffer("p", WEFT_FLOAT4, 0), I(1)), "point to one scalar");
-    REFUSED(weft_atomic_fetch_or(b, buffer("p", WEFT_FLOAT, 0), I(1)), "long and ulong, not on float");
+    REFUSED(weft_atomic_fetch_or(b, buffer("p", WEFT_FLOAT, 0), I(1)), "integers, not on float");
     REFUSED(weft_atomic_fetch_add(b, buffer("p", WEFT_INT, WEFT_CONST), I(1)), "cannot write to 'p'");
     REFUSED(weft_atomic_fetch_add(b, weft_table(b, "t", WEFT_INT, NULL), I(1)), "cannot write to 't'");
     REFUSED(weft_atomic_fetch_add(b, I(1), I(1)), "takes a pointer");
@@ -315,6 +371,8 @@ int main(void) {
         cmocka_unit_test(floats_are_compared_by_their_bits),
         cmocka_unit_test(a_pointer_chosen_at_run_time_serves),
         cmocka_unit_test(out_of_range_an_atomic_does_nothing_and_yields_zero),
+        cmocka_unit_test(narrow_scalars_have_every_operation),
+        cmocka_unit_test(neighbours_in_a_word_lose_no_update),
         cmocka_unit_test(a_fence_and_volatile_accesses_carry_values_between_blocks),
     };
     const struct CMUnitTest refusals[] = {cmocka_unit_test(misuse_is_refused)};

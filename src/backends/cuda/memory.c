@@ -67,7 +67,7 @@ static cu_result allocate_filled(const weft__cuda_device *device, uint64_t size,
     const weft__cuda_driver *driver = &device->driver;
     if (size > device->memory_size) return CU_OUT_OF_MEMORY;
     cu_address start;
-    cu_result result = take_aligned(device, size, &start);
+    cu_result result = take_aligned(device, weft__align_up(size, 4), &start); // a narrow atomic takes its whole word
     if (result != CU_SUCCESS) return result;
 
     // The driver's blocking copy will not do: it may return once the bytes are staged, and no queue would wait for

@@ -74,8 +74,8 @@ static c_node *parse_call(c_compiler *c, c_node_kind kind, c_position position) 
 }
 
 // With one argument, a scalar's or a pointer's constructor is a cast.
-static c_node *parse_constructor(c_compiler *c, const weft_type *type, c_position position) {
-    c_node *node = parse_call(c, NODE_CONSTRUCT, position);
+static c_node *constructor_node(c_compiler *c, const weft_type *type, c_position position, c_node *arguments) {
+    c_node *node = weft__c_new_node(c, NODE_CONSTRUCT, position, arguments, NULL);
     if (!node) return NULL;
     node->type = type;
     if (node->left && !node->left->next && (is_scalar(type) || is_pointer(type))) node->kind = NODE_CAST;
@@ -83,11 +83,34 @@ static c_node *parse_constructor(c_compiler *c, const weft_type *type, c_positio
     return node;
 }
 
-// (arguments | list), after the type that starts at `token`
+static c_node *parse_constructor(c_compiler *c, const weft_type *type, c_position position) {
+    return constructor_node(c, type, position, weft__c_parse_arguments(c));
+}
+
+// '::' ('zero' | 'one') '(' ')'
+static c_node *parse_named_constructor(c_compiler *c, const weft_type *type, c_position position) {
+    take(c);
+    take(c);
+    bool is_one = at(c, TOKEN_NAME) && strcmp(c->token->name->text, "one") == 0;
+    if (!is_one && !(at(c, TOKEN_NAME) && strcmp(c->token->name->text, "zero") == 0))
+        weft__c_expected(c, "'zero' or 'one'");
+    else if (!weft_type_is_basic(type))
+        FAIL(c, position, "only scalars, vectors and matrices have zero() and one(), not %s", weft_type_name(type));
+    if (c->stopped) return NULL;
+    take(c);
+    weft__c_expect(c, '(');
+    weft__c_expect(c, ')');
+    c_node *number = weft__c_number_node(c, position, (c_number){.integer = is_one, .scalar = WEFT_SCALAR_INT});
+    return constructor_node(c, type, position, number);
+}
+
+// (arguments | list | named constructor), after the type that starts at `token`
 static c_node *parse_typed_value(c_compiler *c, const c_token *token, const c_type *type) {
     if (is_glsl(c)) type = weft__c_glsl_parse_array_type(c, type);
     if (!type) return NULL;
     if (at(c, '{')) return weft__c_parse_compound_literal(c, type, token->position);
+    if (is_scope_operator(c->token))
+        return parse_named_constructor(c, weft__c_resolve(c, type, token->position), token->position);
     if (!at(c, '(')) FAIL(c, token->position, "expected a value, but '%.*s' is a type", SPELLED(token));
     c_node *node = parse_constructor(c, weft__c_resolve(c, type, token->position), token->position);
     if (node && is_glsl(c) &&
@@ -379,7 +402,7 @@ c_node *weft__c_parse_primary(c_compiler *c) {
         return node;
     }
     if (token->kind >= TOKEN_BOOL && token->kind <= TOKEN_UNSIGNED &&
-        (token[1].kind == '(' || (is_glsl(c) && token[1].kind == '[')))
+        (token[1].kind == '(' || is_scope_operator(token + 1) || (is_glsl(c) && token[1].kind == '[')))
         return parse_keyword_cast(c);
     if (at(c, TOKEN_STRING)) return parse_string_literal(c);
     if (at(c, TOKEN_GENERIC)) return parse_generic(c);

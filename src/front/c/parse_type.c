@@ -27,6 +27,7 @@ static bool precedes_tuple(c_compiler *c, const c_token *token) {
 }
 
 bool weft__c_starts_declaration(c_compiler *c, const c_token *token) {
+    if (token->kind != TOKEN_END && is_scope_operator(token + 1)) return false; // `float3::zero()`
     if (weft__c_starts_generic_type(c, token)) return true;
     if (token->kind != TOKEN_NAME) return token->kind >= TOKEN_TYPEDEF && token->kind <= TOKEN_ENUM;
     return weft__c_type_of_name(c, token) || is_specifier_word(c, token);

@@ -26,6 +26,8 @@ static inline c_word word_at(const c_token *token) {
     return token->kind == TOKEN_NAME && !token->name->symbol ? (c_word)token->name->word : WORD_NONE;
 }
 
+static inline bool is_scope_operator(const c_token *token) { return token->kind == ':' && token[1].kind == ':'; }
+
 static inline bool at_template(const c_compiler *c) {
     return word_at(c->token) == WORD_TEMPLATE && c->token[1].kind == '<';
 }
