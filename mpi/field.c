@@ -18,7 +18,7 @@ static bool begin(weft__mpi_call *call, const weft_mpi_grid *grid, const char *n
     return weft__mpi_begin(call, grid ? grid->team : NULL, name, error) && grid;
 }
 
-weft_buffer *weft_mpi_grid_buffer(weft_mpi_grid *grid, weft_error **error) {
+weft_buffer *weft_mpi_grid_create_buffer(weft_mpi_grid *grid, weft_error **error) {
     weft__mpi_call call;
     weft_buffer *field = NULL;
     if (begin(&call, grid, __func__, error)) {

@@ -27,7 +27,7 @@ static bool read_kind(document *d, const json *entry, weft_node_kind *kind) {
         [WEFT_NODE_CONDITIONAL] = COMMON_KEYS ", condition, if_true, if_false",
     };
     const char *tags[COUNT_OF(keys) + 1] = {0};
-    for (weft_node_kind each = 0; each < COUNT_OF(keys); each++) tags[each] = weft_node_kind_tag(each);
+    for (weft_node_kind each = 0; each < COUNT_OF(keys); each++) tags[each] = weft_node_kind_name(each);
     const json *tag = member_of(entry, "kind");
     if (entry->kind != JSON_OBJECT) return check_object(d, entry, "a node", "");
     if (!tag) return FAIL_AT(d, entry, "a node needs a \"kind\", such as \"kernel\" or \"barrier\"");
@@ -238,7 +238,7 @@ static bool read_kernel(graph_file *file, const json *entry, weft_node_desc *des
     desc->grid = grid;
     if (!read_extents(file, member_of(entry, "size"), grid) || !read_extents(file, member_of(entry, "block"), &block) ||
         !read_flag(d, member_of(entry, "fusible"), &fusible) ||
-        !read_string(d, member_of(entry, "kernel"), &desc->function_name) ||
+        !read_string(d, member_of(entry, "kernel"), &desc->kernel_name) ||
         !read_word(d, member_of(entry, "shared_bytes"), &desc->shared_bytes))
         return false;
     desc->unfusible = !fusible;

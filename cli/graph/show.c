@@ -57,8 +57,8 @@ bool show_stats(const graph_file *file) {
 static void show_node(const weft_graph *graph, const char *before, weft_node node) {
     weft_node_desc desc = {.struct_size = sizeof desc};
     weft_graph_get_node(graph, node, &desc, NULL);
-    const char *name = desc.name ? desc.name : desc.function_name;
-    printf(name ? "%s%u '%s'" : "%s%u (%s)", before, node, name ? name : weft_node_kind_tag(desc.kind));
+    const char *name = desc.name ? desc.name : desc.kernel_name;
+    printf(name ? "%s%u '%s'" : "%s%u (%s)", before, node, name ? name : weft_node_kind_name(desc.kind));
 }
 
 static void show_steps(const weft_graph *graph, const weft_plan *plan) {

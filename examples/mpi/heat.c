@@ -90,7 +90,7 @@ static weft_buffer *simulate(weft_mpi_team *team, weft_mpi_grid *plate, uint32_t
     weft_stream *stream = weft_device_stream(device);
     weft_kernel *start = weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = source, .name = "start"), error);
     weft_kernel *spread = weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = source, .name = "spread"), error);
-    weft_buffer *now = weft_mpi_grid_buffer(plate, error), *next = weft_mpi_grid_buffer(plate, error);
+    weft_buffer *now = weft_mpi_grid_create_buffer(plate, error), *next = weft_mpi_grid_create_buffer(plate, error);
 
     const weft_mpi_box *box = weft_mpi_grid_box(plate);
     const weft_grid *cells = WEFT_GRID(box->count[0], box->count[1]);

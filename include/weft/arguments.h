@@ -62,6 +62,9 @@ typedef struct weft_binding {
 #define WEFT_ARGS(...)                                                                                                 \
     WEFT__COUNT(__VA_ARGS__), ((const weft_arg[]){WEFT__JOIN(WEFT__EACH_, WEFT__COUNT(__VA_ARGS__))(__VA_ARGS__)})
 
+// A pointer to one such argument.
+#define WEFT_ARG_AT(x) ((const weft_arg[]){WEFT_ARG(x)})
+
 // Passes a variable that holds a vector, matrix, array or struct.
 #define WEFT_VALUE(variable) ((weft_arg){.kind = WEFT_ARG_BYTES, .size = sizeof(variable), .as.bytes = &(variable)})
 
@@ -70,6 +73,7 @@ typedef struct weft_binding {
     .captures = (const weft_binding[]){__VA_ARGS__},                                                                   \
     .capture_count = sizeof((const weft_binding[]){__VA_ARGS__}) / sizeof(weft_binding)
 
+// One argument, as a weft_arg.
 // clang-format off
 #define WEFT_ARG(x) _Generic((x),                                                                  \
     _Bool: weft__arg_unsigned, char: weft__arg_signed,                                             \

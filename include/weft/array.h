@@ -27,7 +27,7 @@ enum {
     WEFT_DTYPE_FLOAT64 = 9,
 };
 
-// "float32" and 4, or NULL and 0 for an unknown type.
+// "float32" and its 4 bytes, or NULL and 0 for an unknown type.
 WEFT_API const char *weft_dtype_name(weft_dtype dtype);
 WEFT_API uint32_t weft_dtype_width(weft_dtype dtype);
 
@@ -53,7 +53,7 @@ typedef struct weft_array_desc {
     uint64_t offset;
     uint64_t stride; // 0: packed
     uint64_t length; // 0: as many whole rows as fit
-    uint32_t size;   // 0: 1
+    uint32_t size;   // in lanes. 0: 1
     weft_dtype dtype;
     weft_array_flags flags;
     uint32_t reserved; // 0
@@ -92,8 +92,8 @@ WEFT_API weft_array_flags weft_array_get_flags(const weft_array *array);
 WEFT_API const char *weft_array_format(const weft_array *array);
 
 // The reverse. `flags` gets WEFT_ARRAY_NORMALIZED or 0. Any of the three may be NULL.
-WEFT_API weft_status weft_format_parse(const char *format, weft_dtype *dtype, uint32_t *size, weft_array_flags *flags,
-                                       weft_error **error);
+WEFT_API weft_status weft_array_format_parse(const char *format, weft_dtype *dtype, uint32_t *size,
+                                             weft_array_flags *flags, weft_error **error);
 
 // ---- Evaluating ----
 
@@ -157,8 +157,8 @@ typedef struct weft_chunks weft_chunks;
 WEFT_API weft_chunks *weft_chunks_create(uint32_t count, weft_array *const *arrays, weft_error **error);
 
 // Calls `transform` on each chunk alone, in order, and takes over the reference that it returns.
-typedef weft_array *(*weft_chunk_transform)(weft_array *chunk, uint32_t index, void *user);
-WEFT_API weft_chunks *weft_chunks_map(const weft_chunks *chunks, weft_chunk_transform transform, void *user,
+typedef weft_array *(*weft_chunks_callback)(weft_array *chunk, uint32_t index, void *user);
+WEFT_API weft_chunks *weft_chunks_map(const weft_chunks *chunks, weft_chunks_callback transform, void *user,
                                       weft_error **error);
 
 // The count and the borrowed arrays, as weft_array_evaluate() takes them, and the sum of their lengths.

@@ -1,4 +1,4 @@
-// A run of bytes with an owner.
+// A run of bytes with an owner. Weft never changes them.
 #ifndef WEFT_BLOB_H
 #define WEFT_BLOB_H
 
@@ -11,7 +11,8 @@ typedef struct weft_blob weft_blob;
 WEFT_API weft_blob *weft_blob_create(void *data, size_t size, void (*dispose)(void *data, void *user), void *user,
                                      weft_error **error);
 
-// Text that Weft returns in a blob is followed by a zero byte, which the size does not count.
+// The bytes, while the blob lives. Text that Weft returns in a blob is followed by a zero byte, which the size does not
+// count.
 WEFT_API const void *weft_blob_data(const weft_blob *blob);
 WEFT_API size_t weft_blob_size(const weft_blob *blob);
 

@@ -38,7 +38,7 @@ WEFT_API void weft_builder_set_position(weft_builder *b, weft_file file, uint32_
 
 // Says what the source is being built for, such as a template's instance. Later errors end with "(in SUBJECT, used at
 // FILE:LINE)". NULL clears it, and file 0 leaves out the place.
-WEFT_API void weft_builder_set_context(weft_builder *b, const char *subject, weft_file file, uint32_t line);
+WEFT_API void weft_builder_set_subject(weft_builder *b, const char *subject, weft_file file, uint32_t line);
 
 // Records a front end's own error at the current position, unless there is one already.
 WEFT_API void weft_builder_fail(weft_builder *b, weft_status status, const char *message);

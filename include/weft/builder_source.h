@@ -8,7 +8,7 @@
 // NULL name stands for the last function that the source defines. Each must be an ordinary function: no kernel, no
 // template and not overloaded. Bodies that are not reached are skipped unread, so a large library costs little.
 //
-// It may be called while a function is open, and leaves the builder's position, context and fusing as they were.
+// It may be called while a function is open, and leaves the builder's position, subject and fusing as they were.
 // A failure stays in the builder, and every id is then 0.
 WEFT_API void weft_builder_add_source(weft_builder *b, const weft_source_desc *source, uint32_t count,
                                       const char *const *names, weft_function *functions);

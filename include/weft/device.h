@@ -33,7 +33,7 @@ WEFT_API const char *weft_device_name(const weft_device *device);
 // The context that it was given, or else its own. Borrowed.
 WEFT_API weft_context *weft_device_context(const weft_device *device);
 
-typedef uint32_t weft_query;
+typedef uint32_t weft_device_key;
 enum {
     WEFT_CAP_F16 = 1, // whether kernels can use half, double, and the 64-bit integers
     WEFT_CAP_F64 = 2,
@@ -88,7 +88,7 @@ enum {
 };
 
 // An unknown key answers 0.
-WEFT_API uint64_t weft_device_query(const weft_device *device, weft_query key);
+WEFT_API uint64_t weft_device_query(const weft_device *device, weft_device_key key);
 
 WEFT_API void weft_device_retain(weft_device *device);
 WEFT_API void weft_device_release(weft_device *device);

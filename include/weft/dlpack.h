@@ -9,7 +9,7 @@ struct DLManagedTensorVersioned; // of DLPack 1
 struct DLManagedTensor;          // the legacy one, which cannot say that it is read-only
 
 // ---- Taking tensors ----
-// These take the tensor over, also when they fail: Weft calls its deleter, as it would a weft_release_function. The
+// These take the tensor over, also when they fail: Weft calls its deleter, as it would a weft_release_callback. The
 // producer must have ordered its work before the stream that will use the result, so give it WEFT_NATIVE_CUDA_STREAM.
 
 // The tensor's memory in place, as elements of its scalar type. It must be contiguous in C order, not empty, and in

@@ -1,12 +1,25 @@
-// Errors, and the conventions that every header shares.
+// Errors, and the conventions that hold in every header unless it says otherwise.
 //
-// A fallible call takes `weft_error **` last. If that already holds an error the call does nothing, so a run of calls
-// needs one check; waits and releases always run. The pointer may be NULL. A call that creates something returns it,
-// or NULL; any other returns a status.
+// Errors. A fallible call takes `weft_error **` last. If that already holds an error the call does nothing, so a run of
+// calls needs one check; waits, cancels, destroys and releases always run. The pointer may be NULL, and the caller
+// releases an error that it is given. A call with a result returns it, or on failure NULL or 0; any other returns a
+// status. The builder and lazy arrays keep their errors inside instead.
 //
-// Handles are opaque and counted. Creation gives the caller one reference, arguments are borrowed, and retaining or
-// releasing NULL does nothing. Descriptors start with their size, default to zero, and are copied with everything
-// that they point to. Booleans are 32 bits.
+// Ownership. Handles are opaque and counted, and may be released in any order. A returned handle is a new reference for
+// the caller to release, unless the call says "borrowed". That, and any returned string or const pointer, lives as long
+// as what it came from. Arguments are borrowed for the call, and Weft retains or copies what it keeps. "Destroy" frees
+// an object's memory early: the handle must still be released.
+//
+// NULL. A NULL handle is WEFT_ERR_INVALID_ARGUMENT. A call that takes no error does nothing with one, and answers 0 or
+// NULL.
+//
+// Threads. Any thread may make any call, and several may use one handle at once.
+//
+// Data. Descriptors start with their size, default to zero, and are copied with everything that they point to. Other
+// structs never change. Booleans and enumerations are 32 bits, and later releases may add values, statuses included.
+// A `size` or an `offset` is in bytes, and a `count` in items. Text is UTF-8, and ends with a zero byte.
+//
+// Names that start with weft__ or WEFT__ serve the headers' own macros, and may change.
 #ifndef WEFT_ERROR_H
 #define WEFT_ERROR_H
 
@@ -14,15 +27,15 @@
 #include <stdint.h>
 
 #if defined(__GNUC__)
-#define WEFT_VISIBLE __attribute__((visibility("default")))
+#define WEFT__VISIBLE __attribute__((visibility("default")))
 #else
-#define WEFT_VISIBLE
+#define WEFT__VISIBLE
 #endif
 
 #ifdef __cplusplus
-#define WEFT_API extern "C" WEFT_VISIBLE
+#define WEFT_API extern "C" WEFT__VISIBLE
 #else
-#define WEFT_API extern WEFT_VISIBLE
+#define WEFT_API extern WEFT__VISIBLE
 #endif
 
 typedef uint32_t weft_bool;

@@ -7,7 +7,7 @@
 
 // Says that Weft is done with something that it borrowed. It is called once, on any thread, from within some call of
 // Weft's. It may release handles, but should make no other call on the device.
-typedef void (*weft_release_function)(void *user);
+typedef void (*weft_release_callback)(void *user);
 
 // ---- Memory ----
 
@@ -28,7 +28,7 @@ typedef struct weft_buffer_wrap_desc {
     weft_bool read_only;      // whatever could write to it is refused
     // Called once no handle is left and a wait, or later work, has shown that no queued command uses the memory. If
     // wrapping fails, it is called at once. NULL: the caller keeps the memory until that work is done.
-    weft_release_function release;
+    weft_release_callback release;
     void *user;
 } weft_buffer_wrap_desc;
 #define WEFT_BUFFER_WRAP_DESC(...) (&(weft_buffer_wrap_desc){.struct_size = sizeof(weft_buffer_wrap_desc), __VA_ARGS__})
@@ -57,7 +57,7 @@ typedef struct weft_stream_wrap_desc {
     uint32_t print_buffer_size; // as in weft_stream_desc
     // Called once Weft is done with the CUDA stream, which must live until then. If wrapping fails, it is called at
     // once.
-    weft_release_function release;
+    weft_release_callback release;
     void *user;
 } weft_stream_wrap_desc;
 #define WEFT_STREAM_WRAP_DESC(...) (&(weft_stream_wrap_desc){.struct_size = sizeof(weft_stream_wrap_desc), __VA_ARGS__})
@@ -78,7 +78,7 @@ WEFT_API weft_status weft_stream_precede_cuda(weft_stream *stream, void *cuda_st
 
 // ---- Native handles ----
 
-typedef uint32_t weft_native;
+typedef uint32_t weft_native_key;
 enum {
     // Of a device, and of its streams and buffers.
     WEFT_NATIVE_CUDA_DEVICE = 1,  // its ordinal, as cudaSetDevice() takes it
@@ -99,11 +99,11 @@ enum {
 };
 
 // The handle is borrowed from the object. A key that it does not have fails with WEFT_ERR_UNSUPPORTED.
-WEFT_API weft_status weft_device_native(const weft_device *device, weft_native key, uint64_t *handle,
+WEFT_API weft_status weft_device_native(const weft_device *device, weft_native_key key, uint64_t *handle,
                                         weft_error **error);
-WEFT_API weft_status weft_stream_native(const weft_stream *stream, weft_native key, uint64_t *handle,
+WEFT_API weft_status weft_stream_native(const weft_stream *stream, weft_native_key key, uint64_t *handle,
                                         weft_error **error);
-WEFT_API weft_status weft_buffer_native(const weft_buffer *buffer, weft_native key, uint64_t *handle,
+WEFT_API weft_status weft_buffer_native(const weft_buffer *buffer, weft_native_key key, uint64_t *handle,
                                         weft_error **error);
 
 #endif

@@ -6,8 +6,8 @@
 //     weft_graph_add_kernel(graph, square, WEFT_GRID(n), WEFT_ARGS(xs, t), &error);
 //     weft_graph_add_kernel(graph, halve, WEFT_GRID(n), WEFT_ARGS(t, ys), &error);
 //
-// A call that fails leaves the graph as it was. Many threads may read a graph while none changes it.
-// graph_analysis.h has the queries, and graph_plan.h fusion, streams and memory.
+// A call that fails leaves the graph as it was. Many threads may read a graph while none changes it, and one at a time
+// may change it. graph_analysis.h has the queries, and graph_plan.h fusion, streams and memory.
 #ifndef WEFT_GRAPH_H
 #define WEFT_GRAPH_H
 
@@ -96,7 +96,7 @@ enum {
 };
 
 // "barrier", "kernel", "memcpy", "memset", "event_record", "event_wait", "host_cb" or "conditional". NULL past those.
-WEFT_API const char *weft_node_kind_tag(weft_node_kind kind);
+WEFT_API const char *weft_node_kind_name(weft_node_kind kind);
 
 typedef uint32_t weft_copy_direction;
 enum {
@@ -120,13 +120,13 @@ typedef struct weft_node_desc {
     uint32_t input_count, output_count;
 
     // A kernel. For a buffer parameter, an integer argument is one of the graph's buffers, and a weft_buffer is
-    // imported. `kernel` supplies the function's name and the block size.
+    // imported. `kernel` supplies `kernel_name` and the block size.
     weft_kernel *kernel;
     const weft_grid *grid; // in threads. NULL: one thread
     const weft_arg *args;
     uint32_t arg_count;
     weft_bool unfusible;
-    const char *function_name;
+    const char *kernel_name;
     uint32_t block[3], shared_bytes;
 
     // A copy is from inputs[0] to outputs[0], with `host` in place of one of them. A fill is of outputs[0].
@@ -138,7 +138,7 @@ typedef struct weft_node_desc {
 
     // A callback runs on the host, and its successors wait for it. It may touch any host memory, so inference orders it
     // with other callbacks and with copies to and from the host.
-    weft_host_function function;
+    weft_host_callback function;
     void *user;
     const char *label;
 
@@ -173,8 +173,8 @@ WEFT_API weft_node weft_graph_add_copy(weft_graph *graph, weft_graph_buffer to, 
                                        weft_error **error);
 WEFT_API weft_node weft_graph_add_upload(weft_graph *graph, weft_graph_buffer to, const void *from, weft_error **error);
 WEFT_API weft_node weft_graph_add_download(weft_graph *graph, void *to, weft_graph_buffer from, weft_error **error);
-WEFT_API weft_node weft_graph_add_fill(weft_graph *graph, weft_graph_buffer buffer, uint32_t byte, weft_error **error);
-WEFT_API weft_node weft_graph_add_callback(weft_graph *graph, weft_host_function function, void *user,
+WEFT_API weft_node weft_graph_add_fill(weft_graph *graph, weft_graph_buffer buffer, uint8_t byte, weft_error **error);
+WEFT_API weft_node weft_graph_add_callback(weft_graph *graph, weft_host_callback function, void *user,
                                            weft_error **error);
 WEFT_API weft_node weft_graph_add_barrier(weft_graph *graph, weft_error **error);
 WEFT_API weft_node weft_graph_add_event_record(weft_graph *graph, uint32_t event, weft_error **error);

@@ -20,7 +20,7 @@ typedef struct weft_plan_desc {
 // Plans a finished copy of the graph. `desc` may be NULL. A graph with no nodes is WEFT_ERR_EMPTY_GRAPH.
 WEFT_API weft_plan *weft_graph_plan(const weft_graph *graph, const weft_plan_desc *desc, weft_error **error);
 
-typedef uint32_t weft_plan_total;
+typedef uint32_t weft_plan_key;
 enum {
     WEFT_PLAN_STEPS = 1,
     WEFT_PLAN_STREAMS = 2,
@@ -34,7 +34,7 @@ enum {
 };
 
 // 0 for a key that this version does not know.
-WEFT_API uint64_t weft_plan_query(const weft_plan *plan, weft_plan_total key);
+WEFT_API uint64_t weft_plan_query(const weft_plan *plan, weft_plan_key key);
 
 // One node, or several that run as one kernel. Steps are numbered in an order in which they could run one by one.
 typedef struct weft_plan_step {

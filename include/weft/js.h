@@ -110,7 +110,7 @@ WEFT_API weft_status weft_js_kernel_inject_native(weft_js_kernel *kernel, const 
 WEFT_API weft_status weft_js_kernel_add_sub_kernel(weft_js_kernel *kernel, const char *key,
                                                    const weft_js_function_desc *desc, weft_error **error);
 
-// Frees its code and constants, and deletes the textures that it would overwrite. Using it afterwards is an error.
+// Frees its code and constants, and destroys the textures that it would overwrite. Using it afterwards is an error.
 // The handle must still be released, and the last release alone frees as much.
 WEFT_API void weft_js_kernel_destroy(weft_js_kernel *kernel);
 

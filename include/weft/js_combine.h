@@ -12,12 +12,12 @@
 //
 // The calls are only noted, so every result is fresh, as if its kernel were immutable; none can be read or cleared, and
 // none is of use once the function has returned. Other threads wait to use the instance meanwhile.
-typedef weft_js_texture *(*weft_js_combiner)(uint32_t count, const weft_js_value *arguments, void *user,
-                                             weft_error **error);
+typedef weft_js_texture *(*weft_js_combine_callback)(uint32_t count, const weft_js_value *arguments, void *user,
+                                                     weft_error **error);
 
 typedef struct weft_js_combine_desc {
     size_t struct_size;
-    weft_js_combiner function;
+    weft_js_combine_callback function;
     void *user;
     const char *label; // names it in errors
     weft_bool immutable;

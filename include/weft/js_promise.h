@@ -17,12 +17,12 @@ WEFT_API weft_bool weft_js_promise_is_settled(weft_js_promise *promise);
 // Waits, even if `error` holds one already, and reports a rejection. `result`, unless NULL, gets the result, or with a
 // `key` that part of a kernel map: an array or an image, whose data lasts as long as the promise.
 // Not for a stream's callback, unless the promise is settled.
-WEFT_API weft_status weft_js_promise_wait(weft_js_promise *promise, const char *key, weft_js_value *result,
-                                          weft_error **error);
+WEFT_API weft_status weft_js_promise_synchronize(weft_js_promise *promise, const char *key, weft_js_value *result,
+                                                 weft_error **error);
 
 // Calls `function` once: now if the promise is settled, and otherwise like a stream's callback when it settles.
-typedef void (*weft_js_reaction)(weft_js_promise *promise, void *user);
-WEFT_API weft_status weft_js_promise_then(weft_js_promise *promise, weft_js_reaction function, void *user,
+typedef void (*weft_js_promise_callback)(weft_js_promise *promise, void *user);
+WEFT_API weft_status weft_js_promise_then(weft_js_promise *promise, weft_js_promise_callback function, void *user,
                                           weft_error **error);
 
 // Releasing a promise does not cancel the call or its reactions.

@@ -24,7 +24,7 @@ WEFT_API weft_status weft_js_texture_clear(weft_js_texture *texture, weft_error 
 // One of the other outputs of a kernel map, by its key. The caller releases it.
 WEFT_API weft_js_texture *weft_js_texture_part(weft_js_texture *texture, const char *key, weft_error **error);
 
-// NULL past the last part. Valid until the texture is deleted or overwritten.
+// NULL past the last part. Valid until the texture is destroyed or overwritten.
 WEFT_API const char *weft_js_texture_part_key(weft_js_texture *texture, uint32_t index);
 
 // Gives it a clone of `part` under `key`. This is how a combined kernel returns several results.
@@ -39,9 +39,9 @@ WEFT_API weft_buffer *weft_js_texture_buffer(weft_js_texture *texture, weft_erro
 WEFT_API weft_status weft_js_split_image(weft_js *js, const weft_js_value *image, weft_js_texture *channels[4],
                                          weft_error **error);
 
-// Gives up its memory, which goes with the last of its clones. It may be deleted again, but any other use is an error.
-// The handle must still be released, and the last release alone frees as much.
-WEFT_API void weft_js_texture_delete(weft_js_texture *texture);
+// delete(): gives up its memory, which goes with the last of its clones. It may be destroyed again, but any other use
+// is an error. The handle must still be released, and the last release alone frees as much.
+WEFT_API void weft_js_texture_destroy(weft_js_texture *texture);
 
 WEFT_API void weft_js_texture_retain(weft_js_texture *texture);
 WEFT_API void weft_js_texture_release(weft_js_texture *texture);

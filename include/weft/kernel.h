@@ -53,7 +53,7 @@ typedef struct weft_kernel_desc {
 
 WEFT_API weft_kernel *weft_kernel_compile(weft_device *device, const weft_kernel_desc *desc, weft_error **error);
 
-// Borrowed from the kernel.
+// Its name, parameters and captures. Borrowed.
 WEFT_API const weft_signature *weft_kernel_signature(const weft_kernel *kernel);
 
 // The code that a back end would be given, with no need of its device or libraries. `target` is "ir", "llvm", "ptx",

@@ -44,7 +44,7 @@ enum {
 
 // Each answers 0 or NULL for what is not a storage.
 WEFT_API const char *weft_storage_name(weft_storage storage); // "BYTE4"
-WEFT_API uint32_t weft_storage_channels(weft_storage storage);
+WEFT_API uint32_t weft_storage_channel_count(weft_storage storage);
 WEFT_API weft_bool weft_storage_is_compressed(weft_storage storage);
 
 // Whether an image of WEFT_SCALAR_FLOAT, WEFT_SCALAR_INT or WEFT_SCALAR_UINT can have this storage.
@@ -101,7 +101,6 @@ enum {
     WEFT_SAMPLER_ANISOTROPIC_REPEAT = 13,
     WEFT_SAMPLER_ANISOTROPIC_MIRROR = 14,
     WEFT_SAMPLER_ANISOTROPIC_ZERO = 15,
-    WEFT_SAMPLER_COUNT = 16,
 };
 
 // Its name in the C dialect, such as "linear_linear_mirror". NULL for what is not a sampler.

@@ -36,8 +36,8 @@ enum {
     WEFT_RECORDING_DISCARDED = 2, // or a submission or a capture failed
     WEFT_RECORDING_CAPTURED = 3,  // they run only when the graph does
 };
-typedef void (*weft_recording_watcher)(weft_recording_end end, weft_stream *stream, void *user);
-WEFT_API weft_status weft_recording_watch(weft_stream *recording, weft_recording_watcher function, void *user,
+typedef void (*weft_recording_callback)(weft_recording_end end, weft_stream *stream, void *user);
+WEFT_API weft_status weft_recording_watch(weft_stream *recording, weft_recording_callback function, void *user,
                                           weft_error **error);
 
 #endif

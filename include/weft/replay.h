@@ -53,10 +53,6 @@ WEFT_API weft_status weft_replay_set_args(weft_replay *replay, weft_node node, u
 WEFT_API weft_status weft_replay_set_grid(weft_replay *replay, weft_node node, const weft_grid *grid,
                                           weft_error **error);
 
-#ifndef __cplusplus
-#define WEFT_ARG_AT(x) ((const weft_arg[]){WEFT_ARG(x)})
-#endif
-
 // The host memory of an upload or a download.
 WEFT_API weft_status weft_replay_set_host(weft_replay *replay, weft_node node, void *host, weft_error **error);
 
@@ -78,7 +74,7 @@ WEFT_API weft_status weft_replay_resize_buffer(weft_replay *replay, weft_graph_b
 // The plan: its steps, why kernels stay apart, and where buffers lie. The caller releases it.
 WEFT_API weft_plan *weft_replay_plan(weft_replay *replay, weft_error **error);
 
-typedef uint32_t weft_replay_total;
+typedef uint32_t weft_replay_key;
 enum {
     WEFT_REPLAY_PEAK_BYTES = 1,      // of the device's memory that it has allocated for the graph's own buffers
     WEFT_REPLAY_KERNEL_LAUNCHES = 2, // a fused step is one
@@ -88,7 +84,7 @@ enum {
 };
 
 // 0 for a key that this version does not know.
-WEFT_API uint64_t weft_replay_query(weft_replay *replay, weft_replay_total key, weft_error **error);
+WEFT_API uint64_t weft_replay_query(weft_replay *replay, weft_replay_key key, weft_error **error);
 
 // All that in words, a line for each fused step and for each pair of kernels that stay apart.
 WEFT_API weft_blob *weft_replay_describe(weft_replay *replay, weft_error **error);

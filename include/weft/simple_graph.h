@@ -53,7 +53,7 @@ typedef struct weft_simple_upload_desc {
     const weft_simple_bytes *chunks;
     uint32_t chunk_count;
     weft_dtype dtype; // 0: float32
-    uint32_t size;    // 0: 1
+    uint32_t size;    // in lanes. 0: 1
     weft_bool normalized;
     uint64_t offset, stride; // in bytes, within each chunk. A stride of 0 is packed
 } weft_simple_upload_desc;
@@ -184,12 +184,12 @@ typedef struct weft_simple_run_desc {
 #define WEFT_SIMPLE_RUN_DESC(...) (&(weft_simple_run_desc){.struct_size = sizeof(weft_simple_run_desc), __VA_ARGS__})
 
 // Each sets a list of a descriptor and its count: WEFT_SIMPLE_RUN_DESC(WEFT_SIMPLE_INPUTS({"x", .array = x})).
-#define WEFT_SIMPLE_LIST_(type, list, count, ...)                                                                      \
+#define WEFT__SIMPLE_LIST(type, list, count, ...)                                                                      \
     .list = (type const[]){__VA_ARGS__}, .count = sizeof((type const[]){__VA_ARGS__}) / sizeof(type)
-#define WEFT_SIMPLE_OUTPUTS(...) WEFT_SIMPLE_LIST_(const char *, outputs, output_count, __VA_ARGS__)
-#define WEFT_SIMPLE_OUTPUT_TARGETS(...) WEFT_SIMPLE_LIST_(weft_simple_target, targets, target_count, __VA_ARGS__)
-#define WEFT_SIMPLE_INPUTS(...) WEFT_SIMPLE_LIST_(weft_simple_binding, inputs, input_count, __VA_ARGS__)
-#define WEFT_SIMPLE_TARGETS(...) WEFT_SIMPLE_LIST_(weft_simple_binding, targets, target_count, __VA_ARGS__)
+#define WEFT_SIMPLE_OUTPUTS(...) WEFT__SIMPLE_LIST(const char *, outputs, output_count, __VA_ARGS__)
+#define WEFT_SIMPLE_OUTPUT_TARGETS(...) WEFT__SIMPLE_LIST(weft_simple_target, targets, target_count, __VA_ARGS__)
+#define WEFT_SIMPLE_INPUTS(...) WEFT__SIMPLE_LIST(weft_simple_binding, inputs, input_count, __VA_ARGS__)
+#define WEFT_SIMPLE_TARGETS(...) WEFT__SIMPLE_LIST(weft_simple_binding, targets, target_count, __VA_ARGS__)
 
 // Queues the work, and does not wait for it. A failure frees what the run took, and leaves earlier results valid. A
 // program that is running already is refused. `desc` may be NULL.
@@ -251,7 +251,7 @@ WEFT_API const weft_simple_node *weft_simple_program_node(const weft_simple_prog
 WEFT_API const weft_simple_node *weft_simple_program_output_node(const weft_simple_program *program, const char *output,
                                                                  weft_error **error);
 
-// The arrays behind a recipe's outputs, which are not evaluated before a run.
+// The arrays behind a recipe's outputs, which are not evaluated before a run. Borrowed.
 WEFT_API weft_simple_results *weft_simple_program_outputs(const weft_simple_program *program);
 
 typedef struct weft_simple_operation {

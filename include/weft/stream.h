@@ -57,8 +57,8 @@ WEFT_API weft_status weft_stream_copy(weft_stream *stream, weft_buffer *to, weft
 
 // Calls `function` once, on a thread of the stream's, after the commands and callbacks before it. Later commands do not
 // wait for it. It may call anything, and release any handle; a wait that it makes is for commands, not for callbacks.
-typedef void (*weft_host_function)(void *user);
-WEFT_API weft_status weft_stream_callback(weft_stream *stream, weft_host_function function, void *user,
+typedef void (*weft_host_callback)(void *user);
+WEFT_API weft_status weft_stream_callback(weft_stream *stream, weft_host_callback function, void *user,
                                           weft_error **error);
 
 // Where the messages go that later dispatches print. `callback` is called like a host callback, once for each message,

@@ -1,8 +1,8 @@
 // The kernels' vectors and matrices, with their layout, for C and C++. Header-only, and not part of weft.h.
 // vector_math.h has the functions, and kernel_types.h the names without the prefix.
 //
-//     weft_bool2 ... weft_double4          bool, byte, ubyte, short, ushort, int, uint, long, ulong, half, float,
-//     double weft_half2x2 ... weft_double4x4      half, float, double
+//     weft_bool2 ... weft_double4       bool, byte, ubyte, short, ushort, int, uint, long, ulong, half, float, double
+//     weft_half2x2 ... weft_double4x4   half, float, double
 //
 // A vector is a struct of x, y, z and w, and a matrix a struct of `columns`. A 3-vector is laid out like a 4-vector,
 // and its padding has no defined content. A bool vector holds one-byte `bool`s, not the API's weft_bool.

@@ -27,7 +27,7 @@ from ._array_math import (
 from ._device import Device, Stream, devices, synchronize
 from ._errors import ArgumentError, CompileError, Error, OutOfMemoryError, ValidationError
 from ._graph import Graph, Node, Replay, Scratch
-from ._js import JsImage, JsKernel, Texture
+from ._js import JsImage, JsKernel, JsTexture
 from ._kernel import Kernel
 from ._parameters import Parameter
 from ._resources import Buffer, Image
@@ -45,6 +45,7 @@ __all__ = [
     "Image",
     "JsImage",
     "JsKernel",
+    "JsTexture",
     "Kernel",
     "Node",
     "OutOfMemoryError",
@@ -53,7 +54,6 @@ __all__ = [
     "RowFunction",
     "Scratch",
     "Stream",
-    "Texture",
     "ValidationError",
     "apply",
     "array",

@@ -37,7 +37,7 @@ class JsImage:
             raise ValueError(f"an image is (height, width, 4) of uint8, not {self.pixels.shape} of {self.pixels.dtype}")
 
 
-class Texture(Readable):
+class JsTexture(Readable):
     """A result that stays on the device. It is an argument to other gpu.js kernels, and a read-only one to any."""
 
     def __init__(self, device: Device, handle: _native.Handle) -> None:
@@ -55,7 +55,7 @@ class Texture(Readable):
         return result
 
     def __repr__(self) -> str:
-        return f"<weft.Texture {self.shape} of {self.dtype} on {self.device}>"
+        return f"<weft.JsTexture {self.shape} of {self.dtype} on {self.device}>"
 
     def _weft_memory(self) -> Own:
         if self._is_image:
@@ -66,7 +66,7 @@ class Texture(Readable):
 class JsKernel:
     """A gpu.js kernel from its text. `output` is x or (x, y) or (x, y, z), and `settings` are gpu.js's, by its names.
 
-    A call gives a NumPy array as [z][y][x], or with `pipeline` a Texture. A kernel map gives a dict of those. Host data
+    A call gives a NumPy array as [z][y][x], or with `pipeline` a JsTexture. A kernel map gives a dict of those. Host data
     is copied to the device, which is that of any other arguments or else the default.
     """
 
@@ -94,7 +94,7 @@ class JsKernel:
             raise TypeError("a gpu.js kernel needs output=, when it is made or when it is called")
         accepted = [_accepted(value, f"argument {index}") for index, value in enumerate(arguments, 1)]
         memories = [each for each in accepted if isinstance(each, Memory)]
-        devices = [each.device for each in accepted if isinstance(each, Texture)]
+        devices = [each.device for each in accepted if isinstance(each, JsTexture)]
         device = choose_device(
             memories, next(iter(devices), None) if self._device is None else self._device, None, Device
         )
@@ -112,7 +112,7 @@ class JsKernel:
 
         binding.run(run, may_borrow_stream=False)
         textures = {"result": results[0], **_native.texture_parts(results[0])}
-        parts = {key: Texture(device, handle) for key, handle in textures.items()}
+        parts = {key: JsTexture(device, handle) for key, handle in textures.items()}
         given = parts if self._pipeline else {key: texture.numpy() for key, texture in parts.items()}
         return given if len(given) > 1 else given["result"]
 
@@ -133,11 +133,11 @@ class JsKernel:
         JsKernel.__init__(self, **state)
 
 
-Accepted = float | Texture | JsImage | Memory | NDArray[Any]
+Accepted = float | JsTexture | JsImage | Memory | NDArray[Any]
 
 
 def _accepted(value: object, title: str) -> Accepted:
-    if isinstance(value, Texture | JsImage):
+    if isinstance(value, JsTexture | JsImage):
         return value
     if isinstance(value, bool | np.bool_):
         return bool(value)
@@ -180,7 +180,7 @@ def _described(kind: int, dtype: DType, shape: Sequence[int], data: int | _nativ
 
 
 def _native_value(value: Accepted, handles: Mapping[Memory, _native.Handle]) -> JsValue:
-    if isinstance(value, Texture):
+    if isinstance(value, JsTexture):
         return value._handle
     if isinstance(value, JsImage):
         return _described(_IMAGE, value.pixels.dtype, value.pixels.shape[:-1], address_of(value.pixels))

@@ -50,7 +50,7 @@ weft_chunks *weft_chunks_create(uint32_t count, weft_array *const *arrays, weft_
     return chunks;
 }
 
-weft_chunks *weft_chunks_map(const weft_chunks *chunks, weft_chunk_transform transform, void *user,
+weft_chunks *weft_chunks_map(const weft_chunks *chunks, weft_chunks_callback transform, void *user,
                              weft_error **error) {
     if (weft__pending(error)) return NULL;
     if (!chunks || !transform) {

@@ -7,7 +7,7 @@
 static bool read_format(weft__array_op op, const char *format, weft_array *shape, weft_error **error) {
     weft_error *cause = NULL;
     weft_array_flags flags = 0;
-    if (weft_format_parse(format, &shape->dtype, &shape->size, &flags, &cause))
+    if (weft_array_format_parse(format, &shape->dtype, &shape->size, &flags, &cause))
         return !weft__fail_while(error, cause, "%s", weft__array_ops[op].name);
     shape->is_normalized = flags;
     return true;

@@ -57,8 +57,8 @@ const char *weft__format_name(weft_dtype dtype, uint32_t size, bool is_normalize
     return size >= 1 && size <= MOST_FORMAT_LANES ? dtypes[dtype].formats[is_normalized][size - 1] : NULL;
 }
 
-weft_status weft_format_parse(const char *format, weft_dtype *dtype, uint32_t *size, weft_array_flags *flags,
-                              weft_error **error) {
+weft_status weft_array_format_parse(const char *format, weft_dtype *dtype, uint32_t *size, weft_array_flags *flags,
+                                    weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
     if (!format) return weft__fail_null(error, __func__, "format");
     for (weft_dtype candidate = WEFT_DTYPE_UINT8; candidate <= WEFT_DTYPE_FLOAT32; candidate++)

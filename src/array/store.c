@@ -104,7 +104,7 @@ static void close_state(weft__attachment *attachment) {
     weft__free(state);
 }
 
-static uint64_t query(weft__attachment *attachment, weft_query key) {
+static uint64_t query(weft__attachment *attachment, weft_device_key key) {
     device_state *state = (device_state *)attachment;
     pthread_mutex_lock(&state->lock);
     uint64_t pooled_bytes = state->pooled_bytes;

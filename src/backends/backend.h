@@ -167,7 +167,7 @@ typedef struct weft__tracer weft__tracer; // tracer.h
 typedef struct weft__backend {
     const char *name; // in lower case
     bool gpu;
-    weft_query memory; // WEFT_CAP_HOST_MEMORY or WEFT_CAP_CUDA_MEMORY, if its addresses are pointers; otherwise 0
+    weft_device_key memory; // WEFT_CAP_HOST_MEMORY or WEFT_CAP_CUDA_MEMORY, if its addresses are pointers; otherwise 0
 
     // ---- With no device. Any thread. ----
 
@@ -186,8 +186,8 @@ typedef struct weft__backend {
 
     // ---- On a device. Any thread, and many at once. ----
 
-    void (*close)(weft__device *device);                           // after all that was made from it
-    uint64_t (*query)(const weft__device *device, weft_query key); // the WEFT_CAP_ keys; 0 for any other
+    void (*close)(weft__device *device);                                // after all that was made from it
+    uint64_t (*query)(const weft__device *device, weft_device_key key); // the WEFT_CAP_ keys; 0 for any other
 
     // `data`, unless NULL, is the first contents, which every queue sees once this returns. `size` is not 0.
     // WEFT_ERR_OUT_OF_MEMORY leaves the device usable; the front adds the buffer's name and size.
@@ -245,7 +245,7 @@ typedef struct weft__backend {
     void (*queue_destroy)(weft__queue *queue); // it is idle
 
     // Optional. False for a key that it does not have. `queue` and `allocation` are NULL unless the key is theirs.
-    bool (*native)(weft__device *device, weft__queue *queue, const weft__allocation *allocation, weft_native key,
+    bool (*native)(weft__device *device, weft__queue *queue, const weft__allocation *allocation, weft_native_key key,
                    uint64_t *handle);
 
     // These come with WEFT_CAP_CUDA_MEMORY. Destroying a wrapped queue leaves its stream alone.

@@ -13,11 +13,11 @@ static const struct {
 #undef CAPABILITY
 };
 
-const char *weft__capability_name(weft_query key) {
+const char *weft__capability_name(weft_device_key key) {
     return key < WEFT__COUNT_OF(capabilities) ? capabilities[key].name : NULL;
 }
 
-uint64_t weft__full_capability(weft_query key) {
+uint64_t weft__full_capability(weft_device_key key) {
     return key < WEFT__COUNT_OF(capabilities) ? capabilities[key].full : 0;
 }
 
@@ -28,7 +28,7 @@ static weft_status fail(weft_error **error, weft_status status, weft__text *mess
     return status;
 }
 
-weft_status weft__fail_lacking(weft_error **error, weft_query key, const char *what, ...) {
+weft_status weft__fail_lacking(weft_error **error, weft_device_key key, const char *what, ...) {
     weft__text message = {0};
     va_list arguments;
     va_start(arguments, what);
@@ -38,7 +38,7 @@ weft_status weft__fail_lacking(weft_error **error, weft_query key, const char *w
     return fail(error, WEFT_ERR_UNSUPPORTED, &message);
 }
 
-weft_status weft__fail_past(weft_error **error, weft_query key, uint64_t limit, const char *what, ...) {
+weft_status weft__fail_past(weft_error **error, weft_device_key key, uint64_t limit, const char *what, ...) {
     weft__text message = {0};
     va_list arguments;
     va_start(arguments, what);

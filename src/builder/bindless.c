@@ -181,8 +181,8 @@ static void pass_sampler(weft_builder *b, texture_call *call, weft_value sampler
     sampler =
         sampler ? weft__image_index(b, sampler, 1, "a sampler") : fact(b, call, offsetof(weft__slot_texture, sampler));
     weft_sampler known;
-    if (weft_value_constant(b, sampler, &known) && known >= WEFT_SAMPLER_COUNT)
-        weft__builder_refuse(b, "%d is not a sampler: they are 0 to %d", (int)known, WEFT_SAMPLER_COUNT - 1);
+    if (weft_value_constant(b, sampler, &known) && known >= WEFT__SAMPLER_COUNT)
+        weft__builder_refuse(b, "%d is not a sampler: they are 0 to %d", (int)known, WEFT__SAMPLER_COUNT - 1);
     pass(call, sampler);
 }
 

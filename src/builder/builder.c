@@ -93,7 +93,7 @@ void weft_builder_set_position(weft_builder *b, weft_file file, uint32_t line, u
     }
 }
 
-void weft_builder_set_context(weft_builder *b, const char *subject, weft_file file, uint32_t line) {
+void weft_builder_set_subject(weft_builder *b, const char *subject, weft_file file, uint32_t line) {
     if (!weft__builder_ready(b)) return;
     weft__text_free(&b->context);
     if (file >= b->module->files.count)

@@ -14,7 +14,7 @@ static const char label[] = "DLPack tensor";
 // A tensor that has been checked.
 typedef struct taken {
     const dl_tensor *given; // NULL if it cannot be read
-    weft_release_function release;
+    weft_release_callback release;
     void *user;
     bool is_read_only;
 

@@ -28,7 +28,7 @@ typedef struct weft__foreign_rows {
     uint64_t length, size, stride; // the last in bytes
     const void *first;
     weft_memory memory;
-    weft_release_function release;
+    weft_release_callback release;
     void *user;
 } weft__foreign_rows;
 

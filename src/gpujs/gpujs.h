@@ -166,7 +166,7 @@ struct weft_js_texture {
     weft__references references;
     weft_js *js;
     weft__js_input shape;
-    weft__gpujs_storage *storage; // NULL once it is deleted
+    weft__gpujs_storage *storage; // NULL once it is destroyed
     weft__gpujs_part *parts;
     uint32_t part_count;
 };

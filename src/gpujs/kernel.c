@@ -288,7 +288,7 @@ static void empty(weft_js_kernel *kernel) {
 void weft_js_kernel_destroy(weft_js_kernel *kernel) {
     if (!kernel) return;
     weft__gpujs_lock(kernel->js);
-    for (uint32_t i = 0; i < kernel->outputs.count; i++) weft_js_texture_delete(kernel->outputs.items[i]);
+    for (uint32_t i = 0; i < kernel->outputs.count; i++) weft_js_texture_destroy(kernel->outputs.items[i]);
     empty(kernel);
     weft__gpujs_unlock(kernel->js);
 }

@@ -13,7 +13,7 @@ typedef struct outcome {
 } outcome;
 
 typedef struct reaction {
-    weft_js_reaction function;
+    weft_js_promise_callback function;
     void *user;
 } reaction;
 
@@ -121,7 +121,8 @@ weft_bool weft_js_promise_is_settled(weft_js_promise *promise) {
     return is_settled;
 }
 
-weft_status weft_js_promise_wait(weft_js_promise *promise, const char *key, weft_js_value *result, weft_error **error) {
+weft_status weft_js_promise_synchronize(weft_js_promise *promise, const char *key, weft_js_value *result,
+                                        weft_error **error) {
     if (!promise) return weft__fail_null(error, __func__, "promise");
     if (weft__is_in_callback() && !weft_js_promise_is_settled(promise))
         return REFUSE(error, "a stream's callback cannot wait for a promise, which a callback settles");
@@ -144,7 +145,8 @@ weft_status weft_js_promise_wait(weft_js_promise *promise, const char *key, weft
     return weft__fail(error, WEFT_ERR_NOT_FOUND, "the result has no part '%s'", key ? key : "");
 }
 
-weft_status weft_js_promise_then(weft_js_promise *promise, weft_js_reaction function, void *user, weft_error **error) {
+weft_status weft_js_promise_then(weft_js_promise *promise, weft_js_promise_callback function, void *user,
+                                 weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
     if (!promise || !function) return weft__fail_null(error, __func__, promise ? "function" : "promise");
     pthread_mutex_lock(&promise->lock);

@@ -22,7 +22,7 @@ weft_js_texture *weft__gpujs_texture_make(weft_js *js, const weft__js_input *sha
 }
 
 weft_status weft__gpujs_texture_check(const weft_js_texture *texture, weft_error **error) {
-    if (!texture->storage) return REFUSE(error, "the texture has been deleted");
+    if (!texture->storage) return REFUSE(error, "the texture has been destroyed");
     if (!texture->storage->buffer && !weft__gpujs_is_traced(texture->js, texture->storage))
         return REFUSE(error, "the texture was made inside a combined kernel, and is of no use outside that call");
     return WEFT_OK;
@@ -215,7 +215,7 @@ weft_status weft_js_texture_set_part(weft_js_texture *texture, const char *key, 
 
 // ---- Lifetime ----
 
-void weft_js_texture_delete(weft_js_texture *texture) {
+void weft_js_texture_destroy(weft_js_texture *texture) {
     if (!texture) return;
     weft__gpujs_lock(texture->js);
     weft__gpujs_storage_drop(texture->js, texture->storage);
@@ -230,7 +230,7 @@ void weft_js_texture_retain(weft_js_texture *texture) {
 
 void weft_js_texture_release(weft_js_texture *texture) {
     if (!texture || !weft__release(&texture->references)) return;
-    weft_js_texture_delete(texture);
+    weft_js_texture_destroy(texture);
     weft_js_release(texture->js);
     weft__free(texture->parts);
     weft__free(texture);

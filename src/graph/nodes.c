@@ -23,7 +23,7 @@ typedef struct draft {
 // Barriers with nothing to say, of which a graph may have millions, are all this one. It is never counted or written.
 static weft__operation plain_barrier = {.desc = {.struct_size = sizeof(weft_node_desc), .cost = 1}};
 
-const char *weft_node_kind_tag(weft_node_kind kind) {
+const char *weft_node_kind_name(weft_node_kind kind) {
     static const char *const tags[] = {"barrier",      "kernel",     "memcpy",  "memset",
                                        "event_record", "event_wait", "host_cb", "conditional"};
     return kind < WEFT__COUNT_OF(tags) ? tags[kind] : NULL;
@@ -139,7 +139,7 @@ static weft_status draft_code(draft *d, const weft_node_desc *given) {
     d->desc.kernel = kernel;
     d->desc.args = args;
     d->desc.arg_count = given->arg_count;
-    d->desc.function_name = signature->name;
+    d->desc.kernel_name = signature->name;
     d->desc.shared_bytes = summary->shared_bytes;
     memcpy(d->desc.block, signature->block_size, sizeof d->desc.block);
     find_kernel_touches(d, summary, &packed);
@@ -172,7 +172,7 @@ static weft_status draft_kernel(draft *d, const weft_node_desc *given) {
     d->desc.unfusible = given->unfusible != 0;
     if (given->kernel) return draft_code(d, given);
     if (given->arg_count) return REFUSE(d, "weft_node_desc has arguments, but no kernel");
-    d->desc.function_name = given->function_name;
+    d->desc.kernel_name = given->kernel_name;
     d->desc.shared_bytes = given->shared_bytes;
     memcpy(d->desc.block, given->block, sizeof d->desc.block);
     return WEFT_OK;
@@ -330,7 +330,7 @@ static void lay_out(layout *l, const draft *d, weft__operation *operation) {
     weft_node_desc *to = &operation->desc;
     *to = *from;
     to->name = place_string(l, from->name);
-    to->function_name = place_string(l, from->function_name);
+    to->kernel_name = place_string(l, from->kernel_name);
     to->label = place_string(l, from->label);
     to->inputs = place(l, from->inputs, from->input_count * sizeof *from->inputs);
     to->outputs = place(l, from->outputs, from->output_count * sizeof *from->outputs);

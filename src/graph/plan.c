@@ -85,7 +85,7 @@ static uint64_t sum_buffers(const weft_plan *plan, bool count_eliminated) {
     return sum;
 }
 
-uint64_t weft_plan_query(const weft_plan *plan, weft_plan_total key) {
+uint64_t weft_plan_query(const weft_plan *plan, weft_plan_key key) {
     switch (plan ? key : 0) {
     case WEFT_PLAN_STEPS: return plan->step_count;
     case WEFT_PLAN_STREAMS: return plan->stream_count;

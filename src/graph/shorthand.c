@@ -38,12 +38,12 @@ weft_node weft_graph_add_download(weft_graph *graph, void *to, weft_graph_buffer
                     error);
 }
 
-weft_node weft_graph_add_fill(weft_graph *graph, weft_graph_buffer buffer, uint32_t byte, weft_error **error) {
+weft_node weft_graph_add_fill(weft_graph *graph, weft_graph_buffer buffer, uint8_t byte, weft_error **error) {
     return weft_graph_add_node(
         graph, WEFT_NODE_DESC(.kind = WEFT_NODE_FILL, .value = byte, .outputs = &buffer, .output_count = 1), error);
 }
 
-weft_node weft_graph_add_callback(weft_graph *graph, weft_host_function function, void *user, weft_error **error) {
+weft_node weft_graph_add_callback(weft_graph *graph, weft_host_callback function, void *user, weft_error **error) {
     return add_with(graph, function != NULL, __func__, "function",
                     WEFT_NODE_DESC(.kind = WEFT_NODE_CALLBACK, .function = function, .user = user), error);
 }

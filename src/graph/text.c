@@ -6,10 +6,10 @@
 
 void weft__put_node(weft__text *text, const weft_graph *graph, weft_node node) {
     const weft_node_desc *desc = weft__node_desc(graph, node);
-    const char *name = desc->name            ? desc->name
-                       : desc->kernel        ? desc->kernel->label
-                       : desc->function_name ? desc->function_name
-                                             : desc->label;
+    const char *name = desc->name          ? desc->name
+                       : desc->kernel      ? desc->kernel->label
+                       : desc->kernel_name ? desc->kernel_name
+                                           : desc->label;
     weft__text_format(text, "node %u", node);
     if (name) weft__text_format(text, " '%s'", name);
 }
@@ -51,7 +51,7 @@ weft_blob *weft_graph_to_dot(const weft_graph *graph, weft_error **error) {
             put_escaped(&text, desc->name);
         else
             weft__text_format(&text, "N%u", node);
-        weft__text_format(&text, " (%s)\", shape=%s];\n", weft_node_kind_tag(desc->kind),
+        weft__text_format(&text, " (%s)\", shape=%s];\n", weft_node_kind_name(desc->kind),
                           desc->kind == WEFT_NODE_KERNEL ? "box"
                           : moves_bytes                  ? "parallelogram"
                                                          : "ellipse");

@@ -49,7 +49,7 @@ static const weft__storage_info *facts(weft_storage storage) {
 }
 
 const char *weft_storage_name(weft_storage storage) { return facts(storage)->name; }
-uint32_t weft_storage_channels(weft_storage storage) { return facts(storage)->channels; }
+uint32_t weft_storage_channel_count(weft_storage storage) { return facts(storage)->channels; }
 weft_bool weft_storage_is_compressed(weft_storage storage) { return facts(storage)->cell_side > 1; }
 
 weft_bool weft_storage_holds(weft_storage storage, weft_scalar texel) {
@@ -88,10 +88,10 @@ uint32_t weft__depth_cell(weft_depth_format format, float depth) {
 
 const char *weft_sampler_name(weft_sampler sampler) {
 #define WITH_EACH_ADDRESS(filter) filter "_edge", filter "_repeat", filter "_mirror", filter "_zero"
-    static const char *const names[WEFT_SAMPLER_COUNT] = {WITH_EACH_ADDRESS("point"), WITH_EACH_ADDRESS("linear_point"),
-                                                          WITH_EACH_ADDRESS("linear_linear"),
-                                                          WITH_EACH_ADDRESS("anisotropic")};
-    return sampler < WEFT_SAMPLER_COUNT ? names[sampler] : NULL;
+    static const char *const names[WEFT__SAMPLER_COUNT] = {
+        WITH_EACH_ADDRESS("point"), WITH_EACH_ADDRESS("linear_point"), WITH_EACH_ADDRESS("linear_linear"),
+        WITH_EACH_ADDRESS("anisotropic")};
+    return sampler < WEFT__SAMPLER_COUNT ? names[sampler] : NULL;
 }
 
 // ---- Levels ----

@@ -65,7 +65,7 @@ static void copy_leader(splitter *s, weft__ref ref) {
     map_followers(s, ref, followers);
 }
 
-static void refuse(const splitter *s, const char *what, weft_query key) {
+static void refuse(const splitter *s, const char *what, weft_device_key key) {
     weft__fail_lacking(&s->pass->error, key, "'%s' uses %s", s->pass->unit->functions.items[s->pass->function].name,
                        what);
 }

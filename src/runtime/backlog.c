@@ -101,7 +101,7 @@ static void set_calling(weft_stream *stream, bool is_calling) {
     weft__schedule_unlock(stream->device);
 }
 
-void weft__backlog_call(weft_stream *stream, weft_host_function function, void *user) {
+void weft__backlog_call(weft_stream *stream, weft_host_callback function, void *user) {
     held_up = stream;
     weft__enter_callbacks();
     set_calling(stream, true);

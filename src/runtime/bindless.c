@@ -265,7 +265,7 @@ static weft_status set_texture(const char *call, weft_bindless_array *array, uin
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "slot %u of %s takes type '%s', but %s has type '%s'",
                           index, array->table->title, weft_type_name(wanted), image->storage->title,
                           weft_type_name(image->type));
-    if (sampler >= WEFT_SAMPLER_COUNT)
+    if (sampler >= WEFT__SAMPLER_COUNT)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "slot %u of %s was given %u, which is not a sampler", index,
                           array->table->title, sampler);
     record(array, index, kind, NULL, image, sampler);

@@ -202,7 +202,7 @@ static weft_status check_memory(const weft_device *device, weft_memory memory, c
     if (memory > WEFT_MEMORY_CUDA)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s%s has the unknown kind of memory %u", what, title,
                           memory);
-    weft_query key = memory == WEFT_MEMORY_HOST ? WEFT_CAP_HOST_MEMORY : WEFT_CAP_CUDA_MEMORY;
+    weft_device_key key = memory == WEFT_MEMORY_HOST ? WEFT_CAP_HOST_MEMORY : WEFT_CAP_CUDA_MEMORY;
     if (device->backend->memory == key) return WEFT_OK;
     return weft__fail_lacking(error, key, "%s%s is to be in %s memory on %s", what, title,
                               memory == WEFT_MEMORY_HOST ? "host" : "CUDA", device->backend->name);

@@ -73,7 +73,7 @@ void weft__callbacks_stop(weft_stream *stream) {
 typedef struct host_call {
     weft__call base;
     weft__point *point; // a reference
-    weft_host_function function;
+    weft_host_callback function;
     void *user;
 } host_call;
 
@@ -118,7 +118,7 @@ static weft_status run_recorded(weft_stream *stream, const weft__recorded *comma
     return weft_stream_callback(stream, command->call.function, command->call.user, error);
 }
 
-weft_status weft_stream_callback(weft_stream *stream, weft_host_function function, void *user, weft_error **error) {
+weft_status weft_stream_callback(weft_stream *stream, weft_host_callback function, void *user, weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
     if (!stream || !function) return weft__fail_null(error, __func__, stream ? "function" : "stream");
     if (stream->recording) {

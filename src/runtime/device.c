@@ -193,7 +193,7 @@ static weft_tracer tracer_kind(const weft_device *device) {
     return tracer ? tracer->kind : WEFT_TRACER_PORTABLE;
 }
 
-uint64_t weft_device_query(const weft_device *device, weft_query key) {
+uint64_t weft_device_query(const weft_device *device, weft_device_key key) {
     if (!device) return 0;
     weft__attachment *arrays = key > WEFT_STAT_CACHE_HITS ? atomic_load(&device->arrays) : NULL;
     uint64_t answer = arrays ? arrays->query(arrays, key) : 0;

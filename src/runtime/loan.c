@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 struct weft__loan {
-    weft_release_function release;
+    weft_release_callback release;
     void *user;
     weft__loan *next;
 };
@@ -13,7 +13,7 @@ static _Thread_local struct {
     weft__loan *due;
 } postponed;
 
-weft__loan *weft__loan_create(weft_release_function release, void *user) {
+weft__loan *weft__loan_create(weft_release_callback release, void *user) {
     weft__loan *loan = weft__allocate(sizeof *loan);
     if (loan) *loan = (weft__loan){release, user, NULL};
     return loan;

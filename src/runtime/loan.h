@@ -9,7 +9,7 @@
 typedef struct weft__loan weft__loan;
 
 // NULL if memory ran out.
-weft__loan *weft__loan_create(weft_release_function release, void *user);
+weft__loan *weft__loan_create(weft_release_callback release, void *user);
 
 // Calls the function, now or when this thread resumes. `loan` may be NULL.
 void weft__loan_return(weft__loan *loan);

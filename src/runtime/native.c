@@ -5,7 +5,7 @@
 
 enum { FIRST_STREAM_KEY = WEFT_NATIVE_CUDA_STREAM, FIRST_BUFFER_KEY = WEFT_NATIVE_VULKAN_BUFFER };
 
-static const char *key_name(weft_native key) {
+static const char *key_name(weft_native_key key) {
     switch (key) {
 #define KEY(name)                                                                                                      \
     case name: return #name;
@@ -33,7 +33,7 @@ typedef struct owner {
     const char *title;
 } owner;
 
-static weft_status find_handle(const char *call, owner o, weft_native key, uint64_t *handle, weft_error **error) {
+static weft_status find_handle(const char *call, owner o, weft_native_key key, uint64_t *handle, weft_error **error) {
     if (!handle) return weft__fail_null(error, call, "place for the handle");
     const weft__backend *backend = o.device->backend;
     bool is_its_own = key < FIRST_STREAM_KEY || (key < FIRST_BUFFER_KEY ? o.queue != NULL : o.buffer != NULL);
@@ -47,19 +47,19 @@ static weft_status find_handle(const char *call, owner o, weft_native key, uint6
     return weft__fail(error, WEFT_ERR_UNSUPPORTED, "%s on %s has no %s", o.title, backend->name, key_name(key));
 }
 
-weft_status weft_device_native(const weft_device *device, weft_native key, uint64_t *handle, weft_error **error) {
+weft_status weft_device_native(const weft_device *device, weft_native_key key, uint64_t *handle, weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
     if (!device) return weft__fail_null(error, __func__, "device");
     return find_handle(__func__, (owner){device, .title = "a device"}, key, handle, error);
 }
 
-weft_status weft_stream_native(const weft_stream *stream, weft_native key, uint64_t *handle, weft_error **error) {
+weft_status weft_stream_native(const weft_stream *stream, weft_native_key key, uint64_t *handle, weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
     if (!stream) return weft__fail_null(error, __func__, "stream");
     return find_handle(__func__, (owner){stream->device, stream->queue, .title = stream->title}, key, handle, error);
 }
 
-weft_status weft_buffer_native(const weft_buffer *buffer, weft_native key, uint64_t *handle, weft_error **error) {
+weft_status weft_buffer_native(const weft_buffer *buffer, weft_native_key key, uint64_t *handle, weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
     if (!buffer) return weft__fail_null(error, __func__, "buffer");
     const weft__storage *storage = buffer->storage;

@@ -149,7 +149,7 @@ void weft_recording_discard(weft_stream *recording) {
     weft__recording_end(&taken, WEFT_RECORDING_DISCARDED, NULL);
 }
 
-weft_status weft_recording_watch(weft_stream *recording, weft_recording_watcher function, void *user,
+weft_status weft_recording_watch(weft_stream *recording, weft_recording_callback function, void *user,
                                  weft_error **error) {
     if (weft__pending(error)) return weft__pending(error);
     weft_status status = check_recording(__func__, recording, error);

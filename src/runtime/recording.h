@@ -47,7 +47,7 @@ typedef struct weft__recorded {
             uint8_t byte;
         } fill;
         struct {
-            weft_host_function function;
+            weft_host_callback function;
             weft_print_callback print;
             void *user;
         } call;
@@ -59,7 +59,7 @@ typedef struct weft__recorded {
 } weft__recorded;
 
 typedef struct weft__watch {
-    weft_recording_watcher function;
+    weft_recording_callback function;
     void *user;
 } weft__watch;
 

@@ -41,7 +41,7 @@ typedef struct weft__segment {
             uint32_t use_count;
         } reporter;
         struct {
-            weft_host_function function;
+            weft_host_callback function;
             void *user;
         } callback;
         struct {

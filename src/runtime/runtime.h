@@ -58,8 +58,8 @@ static inline weft_status weft__check_reserved(uint32_t reserved, const char *de
 
 // What a higher layer keeps for as long as a device lives. It holds no reference to the device.
 typedef struct weft__attachment {
-    uint64_t (*query)(struct weft__attachment *attachment, weft_query key); // 0 for a key that is not its own
-    bool (*trim)(struct weft__attachment *attachment);                      // whether it gave back any memory
+    uint64_t (*query)(struct weft__attachment *attachment, weft_device_key key); // 0 for a key that is not its own
+    bool (*trim)(struct weft__attachment *attachment);                           // whether it gave back any memory
     void (*close)(struct weft__attachment *attachment);
 } weft__attachment;
 

@@ -77,7 +77,7 @@ void weft__backlog_limit(weft_stream *stream, weft__patience patience);
 bool weft__backlog_is_dropping(weft_stream *stream);
 
 // For a command's issue() on the backlog's thread. Calls a user's function, which the rest of the stream waits for.
-void weft__backlog_call(weft_stream *stream, weft_host_function function, void *user);
+void weft__backlog_call(weft_stream *stream, weft_host_callback function, void *user);
 
 // Fails in such a function of this stream's, whose commands could not finish before it did.
 weft_status weft__check_not_holding_up(const weft_stream *stream, weft_error **error);

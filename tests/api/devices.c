@@ -38,10 +38,10 @@ static void reports_what_it_is(void **state) {
                     weft_device_query(device, WEFT_CAP_I64));
         assert_int_equal(weft_device_query(device, WEFT_CAP_MAX_BLOCK_THREADS), 1024);
         // So that no test can be skipped there.
-        for (weft_query key = WEFT_CAP_SAME_BITS; key <= WEFT_CAP_CONCURRENT_STREAMS; key++)
+        for (weft_device_key key = WEFT_CAP_SAME_BITS; key <= WEFT_CAP_CONCURRENT_STREAMS; key++)
             assert_int_equal(weft_device_query(device, key), 1);
         assert_int_equal(weft_device_query(device, WEFT_CAP_SHARED_MEMORY_SIZE), 48 << 10);
-        for (weft_query key = WEFT_CAP_MAX_BUFFER_SIZE; key <= WEFT_CAP_MAX_LOOP_TURNS; key++)
+        for (weft_device_key key = WEFT_CAP_MAX_BUFFER_SIZE; key <= WEFT_CAP_MAX_LOOP_TURNS; key++)
             assert_int_equal(weft_device_query(device, key), UINT64_MAX);
     }
     assert_in_range(weft_device_query(device, WEFT_CAP_MAX_BLOCK_THREADS), 1, 1024);

@@ -124,12 +124,12 @@ static void formats_have_names(void **state) {
     uint32_t size = 0;
     weft_array_flags flags = 0;
     weft_error *error = NULL;
-    weft_format_parse("unorm16x2", &dtype, &size, &flags, &error);
+    weft_array_format_parse("unorm16x2", &dtype, &size, &flags, &error);
     assert_true(dtype == WEFT_DTYPE_UINT16 && size == 2 && flags == WEFT_ARRAY_NORMALIZED);
     static const char *const wrong[] = {"",        "float32x1",       "float32x5",    "unorm32",
                                         "float64", "unorm10-10-10-2", "uint8x3-webgl"};
     for (size_t i = 0; i < TEST_COUNT(wrong); i++) {
-        weft_format_parse(wrong[i], NULL, NULL, NULL, &error);
+        weft_array_format_parse(wrong[i], NULL, NULL, NULL, &error);
         TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "is not a format");
     }
 }

@@ -307,7 +307,7 @@ static void handles_are_given_only_by_their_owners(void **state) {
     weft_buffer *view = weft_buffer_view(whole, 12, 4, &error);
     uint64_t first[3] = {0}, second[3] = {0};
     if (!weft_device_native(device, WEFT_NATIVE_VULKAN_DEVICE, first, NULL)) {
-        for (weft_native key = WEFT_NATIVE_VULKAN_INSTANCE; key <= WEFT_NATIVE_VULKAN_QUEUE; key++) {
+        for (weft_native_key key = WEFT_NATIVE_VULKAN_INSTANCE; key <= WEFT_NATIVE_VULKAN_QUEUE; key++) {
             weft_device_native(device, key, first, &error);
             weft_buffer_native(view, key, second, &error);
             assert_true(first[0] == second[0] && (first[0] || key == WEFT_NATIVE_VULKAN_QUEUE_FAMILY));

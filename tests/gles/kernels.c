@@ -198,7 +198,7 @@ static void locals_past_the_limit_are_refused(void **state) {
 static void a_refusal_names_the_capability(void **state) {
     static const struct {
         const char *body, *phrase;
-        weft_query key;
+        weft_device_key key;
     } cases[] = {
         {"for (int i = 0; i < n; i++) x[i] = i;", "in a loop at k.weft:2:30, but this device lacks WEFT_CAP_SCATTER",
          WEFT_CAP_SCATTER},

@@ -15,7 +15,7 @@ static void begin_with_kernels(weft_device *device) {
 
 #define COMBINE(...) keep_kernel(weft_js_combine(gpu, WEFT_JS_COMBINE_DESC(.function = __VA_ARGS__), &error))
 
-static uint64_t planned(weft_js_kernel *kernel, weft_plan_total key) {
+static uint64_t planned(weft_js_kernel *kernel, weft_plan_key key) {
     weft_plan *plan = weft_js_combined_plan(kernel, &error);
     TEST_OK(error);
     uint64_t total = weft_plan_query(plan, key);
@@ -219,7 +219,7 @@ static weft_js_texture *misbehave(uint32_t count, const weft_js_value *arguments
     if (how == 0) weft_js_texture_read(result, data, sizeof data, failure);
     if (how == 1) weft_js_texture_clear(result, failure);
     if (how == 2) weft_js_run(inner, count, arguments, failure);
-    if (how == 3) weft_js_texture_delete(result);
+    if (how == 3) weft_js_texture_destroy(result);
     if (how == 4) weft_js_set_stream(gpu, NULL, failure);
     if (how == 5) weft_js_kernel_configure(shift, JSON({"loopMaxIterations" : 1}), failure);
     if (how == 7) escaped = weft_js_texture_clone(result, failure);
@@ -233,7 +233,7 @@ static void a_function_that_misbehaves_gets_an_error(void **state) {
     begin_with_kernels(*state);
     inner = COMBINE(misbehave, .label = "odd");
     static const char *const phrases[] = {
-        "read back",          "cleared", "'odd' calls itself", "deleted", "stream cannot change", "changed",
+        "read back",          "cleared", "'odd' calls itself", "destroyed", "stream cannot change", "changed",
         "returned no texture"};
     for (int how = 0; how < (int)TEST_COUNT(phrases); how++) {
         assert_null(weft_js_run(inner, WEFT_JS_ARGS(how), &error));

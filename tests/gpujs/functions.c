@@ -104,7 +104,7 @@ static void destroying_leaves_handles_that_are_safe(void **state) {
     weft_js_run(k, 0, NULL, &error);
     REFUSED("destroyed");
     weft_js_texture_clear(own, &error);
-    REFUSED("deleted");
+    REFUSED("destroyed");
     EXPECT(clone, 3);
 
     weft_js_kernel *brief = weft_js_kernel_create(gpu, WEFT_JS_KERNEL_DESC(.source = source, .output = {1}), &error);

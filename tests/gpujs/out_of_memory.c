@@ -48,7 +48,7 @@ static float use_everything(weft_device *device, weft_error **error) {
         weft_js_combine(js, WEFT_JS_COMBINE_DESC(.function = twice, .user = kernel, .label = "x"), error);
     weft_js_promise *promise = weft_js_exec(combined, WEFT_JS_ARGS(clone), error);
     weft_js_value value = {0};
-    weft_js_promise_wait(promise, NULL, &value, error);
+    weft_js_promise_synchronize(promise, NULL, &value, error);
     float answer = value.as.data ? *(const float *)value.as.data : 0;
     weft_js_promise_release(promise);
     weft_js_kernel_release(combined);

@@ -33,10 +33,10 @@ static void deleting_and_clearing_touch_one_texture(void **state) {
     weft_js_texture *cleared = keep(weft_js_texture_clone(clone, &error));
     weft_js_texture_clear(cleared, &error);
     EXPECT(cleared, 0, 0);
-    weft_js_texture_delete(result);
-    weft_js_texture_delete(result);
+    weft_js_texture_destroy(result);
+    weft_js_texture_destroy(result);
     weft_js_run(k, WEFT_JS_ARGS(result, 1), &error);
-    REFUSED("argument 'a'", "deleted");
+    REFUSED("argument 'a'", "destroyed");
     EXPECT(RUN(k, cleared, 7), 7, 7);
     EXPECT(clone, 11, 12);
     weft_js_texture_clear(clone, &error);
@@ -62,7 +62,7 @@ static size_t add_ones(weft_js_kernel *k, weft_js_texture **now, int calls, floa
     enum { READS = 16 }; // a driver keeps its last few batches of commands, which these make small
     for (int call = 0; call < calls; call++) {
         weft_js_texture *next = weft_js_run(k, WEFT_JS_ARGS(*now, 1), &error);
-        weft_js_texture_delete(*now);
+        weft_js_texture_destroy(*now);
         weft_js_texture_release(*now);
         *now = next;
     }
@@ -122,7 +122,7 @@ static void calls_can_be_recorded(void **state) {
 
 static void count_reaction(weft_js_promise *promise, void *count) {
     weft_js_value result;
-    if (!weft_js_promise_wait(promise, NULL, &result, NULL) && *(const float *)result.as.data == 11)
+    if (!weft_js_promise_synchronize(promise, NULL, &result, NULL) && *(const float *)result.as.data == 11)
         atomic_fetch_add((atomic_int *)count, 1);
 }
 
@@ -147,13 +147,13 @@ static void a_promise_settles_after_the_call_returns(void **state) {
     assert_false(was_settled);
 
     weft_js_value result;
-    weft_js_promise_wait(promise, NULL, &result, &error);
+    weft_js_promise_synchronize(promise, NULL, &result, &error);
     TEST_OK(error);
     assert_int_equal(weft_js_value_size(&result), 8);
     assert_memory_equal(result.as.data, NUMBERS(11, 12), 8);
-    weft_js_promise_wait(promise, "twice", &result, &error);
+    weft_js_promise_synchronize(promise, "twice", &result, &error);
     assert_memory_equal(result.as.data, NUMBERS(2, 4), 8);
-    weft_js_promise_wait(promise, "thrice", &result, &error);
+    weft_js_promise_synchronize(promise, "thrice", &result, &error);
     TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "thrice");
     weft_js_promise_then(promise, count_reaction, &reactions, &error);
     weft_stream_synchronize(stream, &error);
@@ -169,14 +169,14 @@ static void an_error_rejects_a_promise(void **state) {
     weft_js_promise *promise = weft_js_exec(KERNEL("function () { return nope; }", .output = {1}), 0, NULL, &error);
     TEST_OK(error);
     assert_true(weft_js_promise_is_settled(promise));
-    weft_js_promise_wait(promise, NULL, NULL, &error);
+    weft_js_promise_synchronize(promise, NULL, NULL, &error);
     TEST_ERROR(&error, WEFT_ERR_COMPILE, "nope");
     weft_js_promise_release(promise);
 
     weft_js_release(gpu);
     gpu = weft_js_create(WEFT_JS_DESC(.device = *state, .validate = true), &error);
     promise = weft_js_exec(KERNEL(add, .output = {6}), WEFT_JS_ARGS(LIST(1, 2, 3, 4, 5), 1), &error);
-    weft_js_promise_wait(promise, NULL, NULL, &error);
+    weft_js_promise_synchronize(promise, NULL, NULL, &error);
     TEST_ERROR(&error, WEFT_ERR_VALIDATION, "<source>:1");
     weft_js_promise_release(promise);
     end();

@@ -25,7 +25,7 @@ static void reads_and_writes_come_from_the_code(void **state) {
     weft_node_desc desc = desc_of(graph, add_kernel(graph, kernel, WEFT_GRID(1), WEFT_ARGS(0, 1, 2, 3, 4, 5, 6, 1)));
     assert_int_equal(set_of(desc.inputs, desc.input_count), bit(0) | bit(2));
     assert_int_equal(set_of(desc.outputs, desc.output_count), bit(1) | bit(2) | bit(4) | bit(5) | bit(6));
-    assert_string_equal(desc.function_name, "k");
+    assert_string_equal(desc.kernel_name, "k");
 
     // The lists that were read back give way to those of the new arguments.
     desc.args = (const weft_arg[]){WEFT_ARG(3), WEFT_ARG(1), WEFT_ARG(1), WEFT_ARG(0),

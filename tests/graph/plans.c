@@ -29,7 +29,7 @@ static void kernels_with_equal_threads_fuse_across_barriers(void **state) {
     expect_refusal(plan, 3, 4, "64 and 32 threads");
     expect_refusal(plan, 4, 5, "node 5 'alone' is marked unfusible");
     const uint64_t totals[] = {0, 3, 1, 0, 3, 1, 2, 0, 0, 0, 0};
-    for (weft_plan_total key = 0; key < TEST_COUNT(totals); key++)
+    for (weft_plan_key key = 0; key < TEST_COUNT(totals); key++)
         assert_int_equal(weft_plan_query(plan, key), totals[key]);
     weft_plan_get_step(plan, 3, &(weft_plan_step){.struct_size = sizeof(weft_plan_step)}, &error);
     TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "no step 3");

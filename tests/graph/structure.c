@@ -76,7 +76,7 @@ static weft_graph *one_of_each_kind(void) {
     static char host[16];
     weft_graph *graph = barriers(1);
     weft_graph_buffer a = own_buffer(graph, 16), b = own_buffer(graph, 16);
-    KERNEL_NODE(graph, .name = "say \"a\\b\" &\n", .function_name = "f", .grid = WEFT_GRID(4, 5), .block = {2, 1, 1},
+    KERNEL_NODE(graph, .name = "say \"a\\b\" &\n", .kernel_name = "f", .grid = WEFT_GRID(4, 5), .block = {2, 1, 1},
                 .shared_bytes = 64, .cost = 7, .stream = 3, READS(a), WRITES(b));
     NODE(graph, .kind = WEFT_NODE_COPY, .direction = WEFT_COPY_PEER, .from_device = 1, .to_device = 2, .size = 8);
     weft_graph_add_fill(graph, a, 255, &error);
@@ -111,7 +111,7 @@ static void nodes_can_be_read_and_edited(void **state) {
     desc.unfusible = true;
     weft_graph_set_node(graph, 1, &desc, &error); // from its own borrowed fields
     add_edges(clone, IDS(2, 0));
-    assert_string_equal(desc_of(graph, 1).function_name, "f");
+    assert_string_equal(desc_of(graph, 1).kernel_name, "f");
     assert_true(desc_of(graph, 1).cost == 2 && desc_of(clone, 1).cost == 7 &&
                 !weft_graph_fusible_nodes(graph, NULL, 0));
     EXPECT_EDGES(graph, 0, 1);
@@ -193,7 +193,7 @@ static void text_names_and_escapes(void **state) {
 
     // UTF-8 stays. Latin-1, and a character that is cut short before a quote, would spoil the whole file.
     graph = weft_graph_create(NULL, &error);
-    KERNEL_NODE(graph, .name = "\xC3\xA9 \xE9 \xE2\x82\"", .function_name = "f", .grid = WEFT_GRID(1));
+    KERNEL_NODE(graph, .name = "\xC3\xA9 \xE9 \xE2\x82\"", .kernel_name = "f", .grid = WEFT_GRID(1));
     expect_text(weft_graph_to_dot(graph, &error),
                 "digraph ComputeGraph {\n  rankdir=TB;\n"
                 "  n0 [label=\"\u00E9 \uFFFD \uFFFD\uFFFD\\\" (kernel)\", shape=box];\n}\n");

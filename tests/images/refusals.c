@@ -62,7 +62,7 @@ static void the_builder_refuses_the_wrong_receiver(void **state) {
 static void storages_describe_themselves(void **state) {
     (void)state;
     assert_string_equal(weft_storage_name(WEFT_STORAGE_BYTE4_SRGB), "BYTE4_SRGB");
-    assert_int_equal(weft_storage_channels(WEFT_STORAGE_R11G11B10), 3);
+    assert_int_equal(weft_storage_channel_count(WEFT_STORAGE_R11G11B10), 3);
     assert_int_equal(weft_storage_size(WEFT_STORAGE_HALF2, 3, 5, 7), 4 * 3 * 5 * 7);
     assert_int_equal(weft_storage_size(WEFT_STORAGE_BC1, 5, 9, 2), 8 * 2 * 3 * 2);
     assert_int_equal(weft_storage_size(WEFT_STORAGE_BC7, 1, 1, 1), 16);
@@ -72,7 +72,7 @@ static void storages_describe_themselves(void **state) {
     assert_false(weft_storage_holds(WEFT_STORAGE_BYTE1, UINT32_MAX));
     assert_null(weft_storage_name(WEFT_STORAGE_NONE));
     assert_int_equal(weft_storage_size(UINT32_MAX, 1, 1, 1), 0);
-    assert_null(weft_sampler_name(WEFT_SAMPLER_COUNT));
+    assert_null(weft_sampler_name(WEFT_SAMPLER_ANISOTROPIC_ZERO + 1));
 }
 
 int main(void) {

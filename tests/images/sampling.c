@@ -15,7 +15,7 @@ typedef struct query {
 
 // Each query is answered in these forms with the slot's sampler, and then again with its own.
 enum { PLAIN, AT_LEVEL, GRADIENTS, GRADIENTS_AND_LOWEST, FORM_COUNT, ANSWER_COUNT = 2 * FORM_COUNT };
-enum { MOST_QUERIES = 640 };
+enum { MOST_QUERIES = 640, SAMPLER_COUNT = 16 };
 typedef float answers[ANSWER_COUNT][4];
 
 static const char sampling_source[] = "#if D == 2\n#define TEXTURE image\n#else\n#define TEXTURE volume\n#endif\n"
@@ -105,7 +105,7 @@ static query random_query(uint32_t slot_count) {
     query q = {.level = (float)random_between(-1, 6),
                .lowest = (float)random_between(-1, 3),
                .slot = next_random() % slot_count,
-               .sampler = next_random() % WEFT_SAMPLER_COUNT};
+               .sampler = next_random() % SAMPLER_COUNT};
     double reach = next_random() % 2 ? 0.1 : 2.5, x_scale = exp2(random_between(-6, 0)),
            y_scale = exp2(random_between(-6, 0));
     for (int axis = 0; axis < 3; axis++) {
@@ -119,7 +119,7 @@ static query random_query(uint32_t slot_count) {
 // Slot i has sampler i % 16, and the storages take turns.
 static void check_random_queries(weft_device *device, spelling how, uint32_t dimensions, size_t storage_count,
                                  const weft_storage *storages) {
-    enum { SLOT_COUNT = 3 * WEFT_SAMPLER_COUNT };
+    enum { SLOT_COUNT = 3 * SAMPLER_COUNT };
     weft_bindless_array *array = test_bindless_array(device, SLOT_COUNT);
     texture textures[SLOT_COUNT];
     for (uint32_t i = 0; i < SLOT_COUNT; i++) {
@@ -127,7 +127,7 @@ static void check_random_queries(weft_device *device, spelling how, uint32_t dim
         texture *t = &textures[i];
         *t = random_texture(storages[i % storage_count], width, height, dimensions == 3 ? depth : 0, i % 5 ? 8 : 2);
         for (uint32_t k = 0; k < t->level_count; k++) fill_level(&t->levels[k], NULL);
-        place_texture(device, array, i, t, i % WEFT_SAMPLER_COUNT);
+        place_texture(device, array, i, t, i % SAMPLER_COUNT);
     }
     query queries[MOST_QUERIES];
     for (int i = 0; i < MOST_QUERIES; i++) queries[i] = random_query(SLOT_COUNT);
@@ -138,7 +138,7 @@ static void check_random_queries(weft_device *device, spelling how, uint32_t dim
         for (int k = 0; k < ANSWER_COUNT; k++) {
             const query *q = &queries[i];
             const texture *t = &textures[q->slot];
-            weft_sampler sampler = k < FORM_COUNT ? q->slot % WEFT_SAMPLER_COUNT : q->sampler;
+            weft_sampler sampler = k < FORM_COUNT ? q->slot % SAMPLER_COUNT : q->sampler;
             int form = k % FORM_COUNT;
             sample wanted = form < GRADIENTS ? model_sample(t, sampler, q->uv, form == PLAIN ? 0 : q->level)
                                              : model_sample_gradients(t, sampler, q->uv, q->ddx, q->ddy,
@@ -200,15 +200,15 @@ static void anisotropy_keeps_detail_across_the_footprint(void **state) {
 static void wild_numbers_are_harmless(void **state) {
     weft_device *device = *state;
     const float wild[] = {NAN, INFINITY, -INFINITY, FLT_MAX, -FLT_MAX, 3e9F, -3e9F, 1e-40F, -1e-9F, 0, 1, 0.3F};
-    weft_bindless_array *array = test_bindless_array(device, WEFT_SAMPLER_COUNT);
+    weft_bindless_array *array = test_bindless_array(device, SAMPLER_COUNT);
     texture t = random_texture(WEFT_STORAGE_FLOAT1, 5, 3, 0, 3);
     for (uint32_t k = 0; k < t.level_count; k++) fill_level(&t.levels[k], &(texel){.floats = {7}});
-    for (uint32_t i = 0; i < WEFT_SAMPLER_COUNT; i++) place_texture(device, array, i, &t, i);
+    for (uint32_t i = 0; i < SAMPLER_COUNT; i++) place_texture(device, array, i, &t, i);
     query queries[MOST_QUERIES];
     for (uint32_t i = 0; i < MOST_QUERIES; i++) {
         float numbers[12];
         for (size_t k = 0; k < TEST_COUNT(numbers); k++) numbers[k] = wild[next_random() % TEST_COUNT(wild)];
-        queries[i] = (query){.slot = i % WEFT_SAMPLER_COUNT, .sampler = next_random()};
+        queries[i] = (query){.slot = i % SAMPLER_COUNT, .sampler = next_random()};
         memcpy(&queries[i], numbers, sizeof numbers);
     }
     const answers *results = ask(device, compile_sampling(device, DIALECT, 2), array, queries, MOST_QUERIES);
@@ -224,11 +224,11 @@ static void the_dialect_names_all_samplers(void **state) {
     static const char *const filters[] = {"point", "linear_point", "linear_linear", "anisotropic"};
     static const char *const addresses[] = {"edge", "repeat", "mirror", "zero"};
     char source[1024] = "kernel void k(uint *out) {";
-    uint32_t wanted[WEFT_SAMPLER_COUNT];
-    for (uint32_t i = 0; i < WEFT_SAMPLER_COUNT; i++) {
+    uint32_t wanted[SAMPLER_COUNT];
+    for (uint32_t i = 0; i < SAMPLER_COUNT; i++) {
         size_t used = strlen(source);
         snprintf(source + used, sizeof source - used, " out[%u] = %s_%s;%s", i, filters[i / 4], addresses[i % 4],
-                 i + 1 == WEFT_SAMPLER_COUNT ? "}" : "");
+                 i + 1 == SAMPLER_COUNT ? "}" : "");
         wanted[i] = WEFT_SAMPLER(i / 4, i % 4);
     }
     weft_buffer *out = test_buffer(device, NULL, sizeof wanted);

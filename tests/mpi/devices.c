@@ -23,8 +23,8 @@ weft_device *__wrap_weft_device_create(weft_context *context, const weft_device_
     return pretended = __real_weft_device_create(context, WEFT_DEVICE_DESC(.name = "interp"), error);
 }
 
-uint64_t __real_weft_device_query(const weft_device *device, weft_query key);
-uint64_t __wrap_weft_device_query(const weft_device *device, weft_query key) {
+uint64_t __real_weft_device_query(const weft_device *device, weft_device_key key);
+uint64_t __wrap_weft_device_query(const weft_device *device, weft_device_key key) {
     return device == pretended && key == WEFT_CAP_GPU ? last_index < gpus : __real_weft_device_query(device, key);
 }
 
@@ -36,7 +36,7 @@ int __wrap_MPI_Get_processor_name(char *name, int *length) {
 }
 // NOLINTEND(readability-identifier-naming)
 
-static uint64_t open_and_query(const weft_device_desc *desc, weft_query key) {
+static uint64_t open_and_query(const weft_device_desc *desc, weft_device_key key) {
     weft_error *error = NULL;
     weft_mpi_team *team = weft_mpi_team_create(MPI_COMM_WORLD, NULL, desc, &error);
     CHECK_OK(error);

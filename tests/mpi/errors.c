@@ -21,7 +21,7 @@ static scene set_up(void) {
     weft_error *error = NULL;
     scene s = {.team = fresh_team()};
     s.grid = weft_mpi_grid_create(s.team, PLATE(.halo = {1, 1}), &error);
-    s.field = weft_mpi_grid_buffer(s.grid, &error);
+    s.field = weft_mpi_grid_create_buffer(s.grid, &error);
     s.floats = weft_array_create(WEFT_ARRAY_DESC(.data = numbers, .length = COUNT_OF(numbers)));
     s.integers = weft_array_create(WEFT_ARRAY_DESC(.data = numbers, .length = RANKS, .dtype = WEFT_DTYPE_SINT32));
     CHECK_OK(error);
@@ -53,7 +53,7 @@ static bool make_call(scene *s, int which, weft_error **error) {
     case 6: array = weft_mpi_gather(s->team, s->integers, 1, error); break;
     case 7: array = weft_mpi_scatter(s->team, s->integers, 1, 1, error); break;
     case 8: grid = weft_mpi_grid_create(s->team, PLATE(.halo = {0, 1}), error); break;
-    case 9: field = weft_mpi_grid_buffer(s->grid, error); break;
+    case 9: field = weft_mpi_grid_create_buffer(s->grid, error); break;
     case EXCHANGE: return !weft_mpi_grid_exchange(s->grid, s->field, error);
     case 11: return !weft_mpi_grid_gather(s->grid, s->field, 1, s->whole, sizeof s->whole, error);
     case 12: return !weft_mpi_grid_scatter(s->grid, s->field, 1, s->whole, sizeof s->whole, error);

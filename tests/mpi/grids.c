@@ -78,7 +78,7 @@ static void check_grid(weft_mpi_team *team, const weft_mpi_grid_desc *desc, uint
 
     weft_error *error = NULL;
     weft_mpi_grid *grid = weft_mpi_grid_create(team, desc, &error);
-    weft_buffer *field = weft_mpi_grid_buffer(grid, &error);
+    weft_buffer *field = weft_mpi_grid_create_buffer(grid, &error);
     weft_buffer_read(field, 0, &first_word, 1, &error);
     weft_stream_fill(stream, field, UNTOUCHED, &error);
     weft_mpi_grid_scatter(grid, field, root, is_root ? whole : NULL, is_root ? size : 0, &error);

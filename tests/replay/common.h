@@ -59,7 +59,7 @@ static inline void replay_once(weft_replay *replay, weft_device *device) {
     TEST_OK(error);
 }
 
-static inline uint64_t total_of(weft_replay *replay, weft_replay_total key) {
+static inline uint64_t total_of(weft_replay *replay, weft_replay_key key) {
     weft_error *error = NULL;
     uint64_t total = weft_replay_query(replay, key, &error);
     TEST_OK(error);

@@ -255,7 +255,7 @@ typedef struct tally {
     uint64_t fused, unfused, eliminated, captured_eliminated, shared, branched, native;
 } tally;
 
-static uint64_t planned(const runner *r, weft_plan_total key) {
+static uint64_t planned(const runner *r, weft_plan_key key) {
     weft_plan *plan = weft_replay_plan(r->replay, NULL);
     uint64_t total = weft_plan_query(plan, key);
     weft_plan_release(plan);

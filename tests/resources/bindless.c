@@ -179,7 +179,7 @@ static void misuse_is_refused_and_records_nothing(void **state) {
                                  .width = 1, .height = 1);
     weft_bindless_array_set_image(array, 0, ids, 0, &error);
     TEST_ERROR(&error, invalid, "image 'ids'", "'image<uint>'");
-    weft_bindless_array_set_image(array, 0, texel(device, 0, 1), WEFT_SAMPLER_COUNT, &error);
+    weft_bindless_array_set_image(array, 0, texel(device, 0, 1), WEFT_SAMPLER_ANISOTROPIC_ZERO + 1, &error);
     TEST_ERROR(&error, invalid, "16", "not a sampler");
     weft_stream_update_bindless_array(weft_device_stream(other), array, &error);
     TEST_ERROR(&error, invalid, "bindless array 'heap'", "another device");

@@ -82,7 +82,7 @@ static weft__ref flush(weft__rewriter *r, weft__ref ref) {
     return weft__replace(r, ref, flushed(r->w, weft__write(r->w, instr)));
 }
 
-static uint64_t query(const weft__device *native, weft_query key) {
+static uint64_t query(const weft__device *native, weft_device_key key) {
     switch (key) {
     case WEFT_CAP_SAME_BITS: return false;
     case WEFT_CAP_SUBNORMALS: return !flushes;

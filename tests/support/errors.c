@@ -18,22 +18,22 @@ static const struct {
 weft_device *test_suite_device;
 
 // scripts/run-tests counts these lines.
-static void skip_for(weft_device *device, weft_query key) {
+static void skip_for(weft_device *device, weft_device_key key) {
     printf("%s lacks %s\n", weft_device_backend(device), capabilities[key].name);
     fflush(stdout);
     skip();
 }
 
-void test_need(weft_device *device, weft_query key, uint64_t least) {
+void test_need(weft_device *device, weft_device_key key, uint64_t least) {
     assert_true(key < TEST_COUNT(capabilities) && least <= capabilities[key].full);
     if (weft_device_query(device, key) < least) skip_for(device, key);
 }
 
 // The key that the error names and the suite's device lacks, or 0.
-static weft_query lacking_key(const weft_error *error) {
+static weft_device_key lacking_key(const weft_error *error) {
     weft_status status = weft_error_status(error);
     if (!test_suite_device || (status != WEFT_ERR_UNSUPPORTED && status != WEFT_ERR_LIMIT)) return 0;
-    for (weft_query key = 1; key < TEST_COUNT(capabilities); key++) {
+    for (weft_device_key key = 1; key < TEST_COUNT(capabilities); key++) {
         const char *name = capabilities[key].name, *found = name ? strstr(weft_error_message(error), name) : NULL;
         if (found && found[strlen(name)] != '_' && !isalnum((unsigned char)found[strlen(name)]) &&
             weft_device_query(test_suite_device, key) < capabilities[key].full)
@@ -50,7 +50,7 @@ bool test_is_lacking(weft_error **error) {
 }
 
 static void skip_if_lacking(weft_error *error) {
-    weft_query key = lacking_key(error);
+    weft_device_key key = lacking_key(error);
     if (!key) return;
     weft_error_release(error);
     skip_for(test_suite_device, key);

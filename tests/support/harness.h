@@ -69,7 +69,7 @@ int test_once(const char *suite, const struct CMUnitTest *tests, size_t count);
 // device really lacks. These are for a test that would find out in another way.
 
 // Skips the test, and says why, if the device answers less than `least`.
-void test_need(weft_device *device, weft_query key, uint64_t least);
+void test_need(weft_device *device, weft_device_key key, uint64_t least);
 #define TEST_NEED(device, key) test_need(device, key, 1)
 
 // Whether the error is such a one, which is then cleared: for a test that goes on with its other cases.

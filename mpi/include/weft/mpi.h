@@ -104,7 +104,7 @@ WEFT_API const weft_mpi_box *weft_mpi_grid_box(const weft_mpi_grid *grid);
 
 // A zeroed, untyped buffer for a field: count + 2 * halo cells along each axis, and at least one cell. Any buffer of
 // that size on the team's device will do as well.
-WEFT_API weft_buffer *weft_mpi_grid_buffer(weft_mpi_grid *grid, weft_error **error);
+WEFT_API weft_buffer *weft_mpi_grid_create_buffer(weft_mpi_grid *grid, weft_error **error);
 
 // Fills the halo, corners included, from the ranks that own its cells. What lies past the end of an axis that is not
 // periodic is left as it is, for a boundary condition.

@@ -204,7 +204,7 @@ static weft_status find_input_type(const weft_simple_input_desc *input, weft__si
     if (!input->format) return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "input '%s' has no format", input->name);
     weft_array_flags flags = 0;
     weft_error *cause = NULL;
-    if (weft_format_parse(input->format, &type->dtype, &type->size, &flags, &cause))
+    if (weft_array_format_parse(input->format, &type->dtype, &type->size, &flags, &cause))
         return weft__fail_while(error, cause, "input '%s'", input->name);
     type->spreads = input->scalar;
     if (input->scalar && type->size > 1)

@@ -14,7 +14,7 @@ static weft_status resolve_format(weft_simple_upload_desc *d, weft_error **error
             return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                               "upload '%s' has a format, so it takes no dtype, size or normalized flag", d->output);
         weft_error *cause = NULL;
-        if (weft_format_parse(d->format, &d->dtype, &d->size, &d->normalized, &cause))
+        if (weft_array_format_parse(d->format, &d->dtype, &d->size, &d->normalized, &cause))
             return weft__fail_while(error, cause, "upload '%s'", d->output);
         d->format = NULL;
     }

@@ -103,7 +103,7 @@ void weft__cuda_deallocate(weft__device *base, const weft__allocation *allocatio
 
 // ---- foreign.c ----
 
-bool weft__cuda_native(weft__device *base, weft__queue *queue, const weft__allocation *allocation, weft_native key,
+bool weft__cuda_native(weft__device *base, weft__queue *queue, const weft__allocation *allocation, weft_native_key key,
                        uint64_t *handle);
 bool weft__cuda_can_reach(weft__device *base, uint64_t address);
 void weft__cuda_wait_for_all(weft__device *base);

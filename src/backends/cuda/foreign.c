@@ -9,7 +9,7 @@ uint64_t weft__cuda_thread_number(void) {
     return number;
 }
 
-bool weft__cuda_native(weft__device *base, weft__queue *queue, const weft__allocation *allocation, weft_native key,
+bool weft__cuda_native(weft__device *base, weft__queue *queue, const weft__allocation *allocation, weft_native_key key,
                        uint64_t *handle) {
     (void)allocation;
     const weft__cuda_device *device = weft__cuda_device_of(base);

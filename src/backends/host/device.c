@@ -45,7 +45,7 @@ weft_status weft__host_start(weft__host_device *device, const char *backend, con
 
 void weft__host_finish(weft__host_device *device) { weft__pool_destroy(device->pool); }
 
-uint64_t weft__host_query(const weft__device *device, weft_query key) {
+uint64_t weft__host_query(const weft__device *device, weft_device_key key) {
     const weft__host_device *host = (const weft__host_device *)device;
     switch (key) {
     case WEFT_CAP_WARP_SIZE: return host->lanes;

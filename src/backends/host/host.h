@@ -31,7 +31,7 @@ void weft__host_finish(weft__host_device *device);
 
 // ---- Entries of the vtable ----
 
-uint64_t weft__host_query(const weft__device *device, weft_query key);
+uint64_t weft__host_query(const weft__device *device, weft_device_key key);
 weft_status weft__host_allocate(weft__device *device, uint64_t size, const void *data, weft__allocation *allocation,
                                 weft_error **error);
 void weft__host_deallocate(weft__device *device, const weft__allocation *allocation);

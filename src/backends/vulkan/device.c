@@ -94,7 +94,7 @@ static weft__device *open_device(const weft__device_options *options, weft_error
     return NULL;
 }
 
-static uint64_t query(const weft__device *base, weft_query key) {
+static uint64_t query(const weft__device *base, weft_device_key key) {
     const weft__vulkan_device *device = (const weft__vulkan_device *)base;
     uint32_t features = base->processor.level, shared = device->limits.maxComputeSharedMemorySize;
     switch (key) {
@@ -123,7 +123,7 @@ static uint64_t query(const weft__device *base, weft_query key) {
     }
 }
 
-static bool native(weft__device *base, weft__queue *queue, const weft__allocation *allocation, weft_native key,
+static bool native(weft__device *base, weft__queue *queue, const weft__allocation *allocation, weft_native_key key,
                    uint64_t *handle) {
     (void)queue;
     const weft__vulkan_device *device = weft__vulkan_device_of(base);

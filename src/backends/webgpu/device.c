@@ -103,7 +103,7 @@ static weft__device *open_device(const weft__device_options *options, weft_error
     return NULL;
 }
 
-static uint64_t query(const weft__device *base, weft_query key) {
+static uint64_t query(const weft__device *base, weft_device_key key) {
     const weft__webgpu_device *d = (const weft__webgpu_device *)base;
     switch (key) {
     case WEFT_CAP_F64:

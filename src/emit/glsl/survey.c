@@ -29,7 +29,7 @@ typedef struct surveyor {
     weft_error *error;
 } surveyor;
 
-static void refuse(surveyor *s, const weft__instr *instr, weft_query key, const char *what) {
+static void refuse(surveyor *s, const weft__instr *instr, weft_device_key key, const char *what) {
     const weft_module *module = s->e->unit->module;
     weft__place place = module ? weft__module_place(module, instr->position) : (weft__place){0};
     if (place.file)

@@ -106,7 +106,7 @@ void weft__spirv_capability(weft__spirv_emitter *e, uint32_t capability);
 void weft__spirv_extension(weft__spirv_emitter *e, uint32_t key, const char *name); // `key` is any number it brings
 
 // Refuses the kernel unless the device has the feature.
-void weft__spirv_require(weft__spirv_emitter *e, uint32_t feature, weft_query key, const char *what);
+void weft__spirv_require(weft__spirv_emitter *e, uint32_t feature, weft_device_key key, const char *what);
 void weft__spirv_cannot_spell(weft__spirv_emitter *e, const char *what);
 
 weft__id weft__spirv_hidden_zero(weft__spirv_emitter *e, weft__type type); // which the driver cannot see to be 0

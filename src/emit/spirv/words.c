@@ -112,7 +112,7 @@ void weft__spirv_extension(weft__spirv_emitter *e, uint32_t key, const char *nam
     *declared |= 1;
 }
 
-void weft__spirv_require(weft__spirv_emitter *e, uint32_t feature, weft_query key, const char *what) {
+void weft__spirv_require(weft__spirv_emitter *e, uint32_t feature, weft_device_key key, const char *what) {
     if (!(e->features & feature)) weft__fail_lacking(&e->error, key, "it uses %s", what);
 }
 

@@ -329,7 +329,7 @@ static bool find_enumerator(const char *name, uint64_t *value) {
         {"hit_surface", WEFT_HIT_SURFACE},
         {"hit_procedural", WEFT_HIT_PROCEDURAL},
     };
-    for (*value = 0; *value < WEFT_SAMPLER_COUNT; ++*value)
+    for (*value = 0; weft_sampler_name((weft_sampler)*value); ++*value)
         if (strcmp(name, weft_sampler_name((weft_sampler)*value)) == 0) return true;
     for (size_t i = 0; i < WEFT__COUNT_OF(others); i++) {
         *value = others[i].value;

@@ -19,7 +19,7 @@ void weft__c_set_instance(c_compiler *c, const c_instance *instance) {
     if (c->instance == instance) return;
     c->instance = instance;
     c_position used = instance ? instance->position : (c_position){0};
-    weft_builder_set_context(c->b, instance ? instance->name : NULL, used.file, used.line);
+    weft_builder_set_subject(c->b, instance ? instance->name : NULL, used.file, used.line);
 }
 
 // ---- Leaving off one declaration for another ----

@@ -52,7 +52,7 @@ static uint64_t count_native(const weft__routine *routine) {
     return count;
 }
 
-static uint64_t total(const weft_replay *replay, weft_replay_total key) {
+static uint64_t total(const weft_replay *replay, weft_replay_key key) {
     switch (key) {
     case WEFT_REPLAY_PEAK_BYTES: return replay->pool ? replay->pool->storage->allocation.size : 0;
     case WEFT_REPLAY_KERNEL_LAUNCHES: return weft_plan_query(replay->plan, WEFT_PLAN_KERNEL_LAUNCHES);
@@ -63,7 +63,7 @@ static uint64_t total(const weft_replay *replay, weft_replay_total key) {
     }
 }
 
-uint64_t weft_replay_query(weft_replay *replay, weft_replay_total key, weft_error **error) {
+uint64_t weft_replay_query(weft_replay *replay, weft_replay_key key, weft_error **error) {
     if (!begin(__func__, replay, error)) return 0;
     uint64_t value = total(replay, key);
     pthread_mutex_unlock(&replay->lock);

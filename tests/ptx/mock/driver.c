@@ -13,14 +13,14 @@
 #include <string.h>
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name): the driver's names
-#define DECLARE(field, name, ...) WEFT_VISIBLE cu_result name(__VA_ARGS__);
+#define DECLARE(field, name, ...) WEFT__VISIBLE cu_result name(__VA_ARGS__);
 WEFT__CUDA_FUNCTIONS(DECLARE)
 WEFT__CUDA_POOL_FUNCTIONS(DECLARE)
 DECLARE(, cuStreamBeginCapture_v2, cu_stream stream, int mode) // for the tests alone, as is the next
 DECLARE(, cuStreamEndCapture, cu_stream stream, cu_graph *graph)
 #undef DECLARE
 
-WEFT_VISIBLE mock_state mock = {
+WEFT__VISIBLE mock_state mock = {
     .device_count = 1, .architecture = 90, .max_grid = {INT32_MAX, 65535, 65535}, .memory_size = 4ull << 30};
 
 enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, INVALID_HANDLE = 400, NOT_FOUND = 500 };

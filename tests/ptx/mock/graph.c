@@ -8,7 +8,7 @@
 #include <string.h>
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name): the driver's names
-#define DECLARE(field, name, ...) WEFT_VISIBLE cu_result name(__VA_ARGS__);
+#define DECLARE(field, name, ...) WEFT__VISIBLE cu_result name(__VA_ARGS__);
 WEFT__CUDA_FUNCTIONS(DECLARE)
 WEFT__CUDA_GRAPH_FUNCTIONS(DECLARE)
 #undef DECLARE
