@@ -11,6 +11,17 @@ void weft__stream_fail(weft_stream *stream, weft_error *cause) {
     weft__schedule_unlock(stream->device);
 }
 
+// A wait would spoil the graph that a CUDA stream is capturing, and say nothing of the work from before that.
+static bool is_capturing(const weft_stream *stream) {
+    return stream->is_wrapped && stream->device->backend->check_wrapped(stream->queue, NULL) == WEFT_ERR_UNSUPPORTED;
+}
+
+static weft_status check_may_wait(weft_stream *stream, weft_error **error) {
+    if (!is_capturing(stream)) return weft__check_not_holding_up(stream, error);
+    return weft__fail(error, WEFT_ERR_UNSUPPORTED, "nothing can wait for %s while its CUDA stream is capturing a graph",
+                      stream->title);
+}
+
 // Other threads go on submitting meanwhile, unless there are reports to read. False if it stopped short for lack of
 // patience.
 static bool finish_commands(weft_stream *stream, weft__patience patience) {
@@ -49,7 +60,7 @@ static weft_status report_failure(weft_stream *stream, weft_error **error) {
 weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
     if (!stream) return weft__fail_null(error, __func__, "stream");
     if (stream->recording) return weft__recording_spoil(stream, error);
-    weft_status status = weft__check_not_holding_up(stream, error);
+    weft_status status = check_may_wait(stream, error);
     if (status) return status;
     // After an error, the call that would have queued a signal may have done nothing.
     finish_commands(stream, weft__pending(error) ? FOR_CALLBACKS : FOR_HOST);
@@ -68,7 +79,7 @@ static weft_status queue_fetch(weft_stream *stream, const weft__stretch *stretch
 // A callback may be waiting to submit to a stream that this thread has in a batch.
 weft_status weft__stream_fetch(weft_stream *stream, uint32_t count, const weft__stretch *stretches, void **copies,
                                weft_error **error) {
-    weft_status status = weft__check_not_holding_up(stream, error);
+    weft_status status = check_may_wait(stream, error);
     if (status) return status;
     for (uint32_t i = 0; i < count && !status; i++)
         if (stretches[i].size) status = queue_fetch(stream, &stretches[i], &copies[i], error);
@@ -84,7 +95,8 @@ weft_status weft__stream_fetch(weft_stream *stream, uint32_t count, const weft__
 void weft__drain_streams(weft_device *device) {
     weft__loans_postpone();
     pthread_mutex_lock(&device->lock);
-    for (weft_stream *stream = device->streams; stream; stream = stream->next) finish_commands(stream, FOR_DEVICE);
+    for (weft_stream *stream = device->streams; stream; stream = stream->next)
+        if (!is_capturing(stream)) finish_commands(stream, FOR_DEVICE);
     pthread_mutex_unlock(&device->lock);
     weft__loans_resume();
 }

@@ -184,6 +184,10 @@ static void a_stream_that_is_capturing_is_left_alone(void **state) {
     void *made = foreign_stream(s.device), *streams[] = {made, WEFT_CUDA_PER_THREAD_STREAM};
     for (int i = 0; i < 2; i++) {
         wrap(&s, streams[i]);
+        // A lack of memory would wait for this.
+        weft_buffer *held = weft_buffer_create(s.device, WEFT_BUFFER_DESC(.size = 4), &s.error);
+        weft_stream_fill(s.stream, held, 1, &s.error);
+        weft_buffer_release(held);
         void *graph = NULL;
         CUDA(s.device, cuStreamBeginCapture_v2, (void *, int), streams[i], 2); // relaxed
         for (int turn = 0; turn < 100; turn++) { // more than come between two of a stream's marks
@@ -198,12 +202,38 @@ static void a_stream_that_is_capturing_is_left_alone(void **state) {
         TEST_ERROR(&s.error, WEFT_ERR_UNSUPPORTED, "capturing");
         weft_stream_precede_cuda(weft_device_stream(s.device), streams[i], &s.error);
         TEST_ERROR(&s.error, WEFT_ERR_UNSUPPORTED, "capturing");
+        weft_stream_synchronize(s.stream, &s.error);
+        TEST_ERROR(&s.error, WEFT_ERR_UNSUPPORTED, "capturing");
+        assert_null(weft_buffer_create(s.device, WEFT_BUFFER_DESC(.size = 1ull << 46), &s.error));
+        TEST_ERROR(&s.error, WEFT_ERR_OUT_OF_MEMORY, "memory");
         CUDA(s.device, cuStreamEndCapture, (void *, void **), streams[i], &graph);
         if (graph) CUDA(s.device, cuGraphDestroy, (void *), graph);
         increment(&s);
         expect_on(&s, streams[i], i + 1);
         weft_stream_release(s.stream);
     }
+    foreign_stream_free(s.device, made);
+    end(&s);
+}
+
+// In the global mode, which is PyTorch's, CUDA forbids queries, waits and allocations in every other stream.
+static void work_goes_on_beside_a_capture(void **state) {
+    scene s;
+    begin(&s, *state);
+    s.stream = weft_device_stream(s.device);
+    void *made = foreign_stream(s.device), *graph = NULL;
+    unsigned char bytes[COUNT] = {0};
+    CUDA(s.device, cuStreamBeginCapture_v2, (void *, int), made, 0);
+    weft_buffer_release(weft_buffer_create(s.device, WEFT_BUFFER_DESC(.size = 100), &s.error));
+    for (int turn = 0; turn < 200; turn++) increment(&s); // past a few of the stream's marks
+    weft_buffer_read(s.buffer, 0, bytes, COUNT, &s.error);
+    int mode = 0;
+    CUDA(s.device, cuThreadExchangeStreamCaptureMode, (int *), &mode);
+    CUDA(s.device, cuStreamEndCapture, (void *, void **), made, &graph);
+    if (graph) CUDA(s.device, cuGraphDestroy, (void *), graph);
+    TEST_OK(s.error);
+    assert_int_equal(mode, 0); // the thread's own was put back
+    expect_bytes(bytes, 200);
     foreign_stream_free(s.device, made);
     end(&s);
 }
@@ -216,6 +246,7 @@ int main(void) {
         cmocka_unit_test(an_own_stream_can_be_handed_out),
         cmocka_unit_test(streams_follow_and_precede_without_a_wait),
         cmocka_unit_test(a_stream_that_is_capturing_is_left_alone),
+        cmocka_unit_test(work_goes_on_beside_a_capture),
     };
     int failed = TEST_ON_DEVICE("cuda", "shared streams", tests);
     return failed | TEST_ON_MOCK_GPU("shared streams", tests);

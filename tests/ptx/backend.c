@@ -8,6 +8,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static const weft__backend *const cuda = &weft__cuda_backend;
 
@@ -460,6 +462,145 @@ static void any_thread_may_use_a_device(void **state) {
     assert_int_equal(mock->live, 0);
 }
 
+static void each_gpu_runs_under_its_first_driver(void **state) {
+    (void)state;
+    static const int gpus_and_drivers[][2] = {{50, 11000},  {61, 11000},  {75, 11000},  {80, 11000},  {86, 11010},
+                                              {87, 11040},  {89, 11080},  {90, 11080},  {100, 12070}, {101, 12070},
+                                              {103, 12090}, {110, 13000}, {120, 12080}, {121, 12090}, {130, 14000}};
+    for (size_t i = 0; i < TEST_COUNT(gpus_and_drivers); i++) {
+        reset_mock();
+        mock->architecture = gpus_and_drivers[i][0], mock->version = gpus_and_drivers[i][1];
+        TEST_OK(use_once((weft__job){0}));
+    }
+}
+
+static void rows_go_one_by_one_if_their_pitch_is_refused(void **state) {
+    (void)state;
+    reset_mock();
+    mock->max_pitch = 3;
+    machine gpu = open_machine(cuda);
+    weft__allocation memory;
+    char bytes[] = "................", rows[7] = "";
+    assert_int_equal(cuda->allocate(gpu.device, 16, bytes, &memory, NULL), WEFT_OK);
+    const weft__region left = {&memory, 0, .row_pitch = 5}, right = {&memory, 3, .row_pitch = 5};
+    const weft__transfer transfers[] = {{left, {.host = (char[]){"abcdef"}, .row_pitch = 2}, 2, 3, 1},
+                                        {right, left, 2, 3, 1},
+                                        {{.host = rows, .row_pitch = 2}, right, 2, 3, 1}};
+    for (size_t i = 0; i < TEST_COUNT(transfers); i++)
+        assert_int_equal(cuda->copy_rows(gpu.queue, &transfers[i], NULL), WEFT_OK);
+    assert_int_equal(cuda->download(gpu.queue, bytes, &memory, 0, 16, NULL), WEFT_OK);
+    assert_int_equal(cuda->synchronize(gpu.queue, NULL), WEFT_OK);
+    assert_string_equal(bytes, "ab.abcd.cdef.ef.");
+    assert_string_equal(rows, "abcdef");
+    cuda->deallocate(gpu.device, &memory);
+    close_machine(&gpu);
+}
+
+// A program of the public API, on one GPU.
+typedef struct user {
+    weft_device *device;
+    weft_kernel *kernel;
+    weft_buffer *buffer;
+    weft_error *error;
+} user;
+
+// Its kernel adds 1 to its buffer, through 4,000 bytes of local memory.
+static user make_user(const char *name) {
+    static const char source[] = "kernel void k(int *x) { int a[1000]; a[x[0]] = 1; x[0] += a[x[0] % 999]; }";
+    user u = {.device = weft_device_open(name, NULL)};
+    u.kernel = weft_kernel_compile(u.device, WEFT_KERNEL_DESC(.source = source), &u.error);
+    u.buffer = weft_buffer_create(u.device, WEFT_BUFFER_DESC(.size = 4, .data = &(int32_t){0}), &u.error);
+    TEST_OK(u.error);
+    return u;
+}
+
+static int32_t count_up(user *u) {
+    int32_t count = -1;
+    weft_dispatch(weft_device_stream(u->device), u->kernel, WEFT_GRID(1), WEFT_ARGS(u->buffer), &u->error);
+    weft_buffer_read(u->buffer, 0, &count, 4, &u->error);
+    return count;
+}
+
+static void release_user(const user *u) {
+    weft_kernel_release(u->kernel);
+    weft_buffer_release(u->buffer);
+    weft_device_release(u->device);
+}
+
+static void local_memory_may_take_what_the_pool_keeps(void **state) {
+    (void)state;
+    reset_mock();
+    user u = make_user("cuda");
+    weft_buffer_release(weft_buffer_create(u.device, WEFT_BUFFER_DESC(.size = 50000), &u.error));
+    assert_true(mock->memory_kept >= 50000);
+    mock->resident_threads = 256;
+    assert_int_equal(count_up(&u), 1);
+    assert_int_equal(mock->trims, 1);
+
+    mock->resident_threads = 512;
+    count_up(&u);
+    TEST_ERROR(&u.error, WEFT_ERR_OUT_OF_MEMORY, "4000 bytes of local memory");
+    mock->resident_threads = 1;
+    assert_int_equal(count_up(&u), 2);
+    release_user(&u);
+    assert_int_equal(mock->live, 0);
+}
+
+static void gpus_keep_to_their_own_contexts(void **state) {
+    (void)state;
+    reset_mock();
+    mock->device_count = 2;
+    user first = make_user("cuda:0"), second = make_user("cuda:1");
+    for (int count = 1; count <= 2; count++) assert_true(count_up(&first) == count && count_up(&second) == count);
+
+    uint64_t handle = 0;
+    weft_stream_native(weft_device_stream(second.device), WEFT_NATIVE_CUDA_STREAM, &handle, &first.error);
+    void *stream = (void *)(uintptr_t)handle;
+    assert_null(weft_stream_wrap(first.device, WEFT_STREAM_WRAP_DESC(.cuda_stream = stream), &first.error));
+    TEST_ERROR(&first.error, WEFT_ERR_INVALID_ARGUMENT, "another GPU than cuda:0");
+    weft_stream_follow_cuda(weft_device_stream(first.device), stream, &first.error);
+    TEST_ERROR(&first.error, WEFT_ERR_INVALID_ARGUMENT, "another GPU than cuda:0");
+    release_user(&first);
+    assert_int_equal(count_up(&second), 3);
+    release_user(&second);
+    assert_int_equal(mock->live, 0);
+}
+
+static void expect_true_in_child(bool (*function)(user *)) {
+    reset_mock();
+    user u = make_user("cuda");
+    assert_int_equal(count_up(&u), 1);
+    int status = -1;
+    pid_t child = fork();
+    if (!child) _exit(!function(&u));
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    release_user(&u);
+}
+
+static bool opening_blames_the_fork(user *u) {
+    return !weft_device_open("cuda", &u->error) && strstr(weft_error_message(u->error), "forked");
+}
+
+static void a_forked_child_is_told_why_it_has_no_gpu(void **state) {
+    (void)state;
+    expect_true_in_child(opening_blames_the_fork);
+}
+
+// As the destructor of a static object finds it. The driver's objects can no longer be freed, hence the child.
+static bool outlives_the_driver(user *u) {
+    mock->is_shut_down = true;
+    bool is_quiet = weft_stream_synchronize(weft_device_stream(u->device), NULL) == WEFT_OK;
+    bool has_failed = count_up(u) == -1 && weft_error_status(u->error) == WEFT_ERR_DEVICE;
+    release_user(u);
+    return is_quiet && has_failed;
+}
+
+static void handles_may_be_released_after_the_driver_has_shut_down(void **state) {
+    (void)state;
+    expect_true_in_child(outlives_the_driver);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(absence_says_what_was_looked_for),
@@ -480,6 +621,12 @@ int main(void) {
         cmocka_unit_test(a_launch_is_one_call_and_a_fault_comes_at_the_wait),
         cmocka_unit_test(long_waits_sleep),
         cmocka_unit_test(any_thread_may_use_a_device),
+        cmocka_unit_test(each_gpu_runs_under_its_first_driver),
+        cmocka_unit_test(rows_go_one_by_one_if_their_pitch_is_refused),
+        cmocka_unit_test(local_memory_may_take_what_the_pool_keeps),
+        cmocka_unit_test(gpus_keep_to_their_own_contexts),
+        cmocka_unit_test(a_forked_child_is_told_why_it_has_no_gpu),
+        cmocka_unit_test(handles_may_be_released_after_the_driver_has_shut_down),
     };
     return TEST_ONCE("cuda back end", tests);
 }

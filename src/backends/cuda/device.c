@@ -80,10 +80,11 @@ static weft_status connect_to(weft__cuda_device *device, weft_error **error) {
 
 static void close_device(weft__device *base) {
     weft__cuda_device *device = weft__cuda_device_of(base);
-    if (device->context && weft__cuda_enter(device) == CU_SUCCESS) {
+    int mode;
+    if (device->context && weft__cuda_enter(device, &mode) == CU_SUCCESS) {
         weft__cuda_staging_close(device);
         weft__cuda_memory_close(device);
-        weft__cuda_leave(device);
+        weft__cuda_leave(device, mode);
     }
     if (device->context) device->driver.context_release(device->handle);
     weft__cuda_driver_close(&device->driver);

@@ -73,11 +73,18 @@ static inline cu_stream weft__cuda_stream_of(const weft__cuda_queue *queue) {
 
 // The driver works in the calling thread's current context. These two make that ours for a while, on any thread, and
 // put the caller's back. Leave only if entering succeeded.
-static inline cu_result weft__cuda_enter(const weft__cuda_device *device) {
-    return device->driver.context_push(device->context);
+//
+// While any thread captures a graph as PyTorch does, a query, a wait or an allocation fails and spoils that graph,
+// unless its own thread is in the relaxed mode. So that is swapped in too, and the caller's kept in `mode`.
+static inline cu_result weft__cuda_enter(const weft__cuda_device *device, int *mode) {
+    cu_result result = device->driver.context_push(device->context);
+    *mode = CU_CAPTURE_RELAXED;
+    if (result == CU_SUCCESS) device->driver.swap_capture_mode(mode);
+    return result;
 }
 
-static inline void weft__cuda_leave(const weft__cuda_device *device) {
+static inline void weft__cuda_leave(const weft__cuda_device *device, int mode) {
+    if (mode != CU_CAPTURE_RELAXED) device->driver.swap_capture_mode(&mode);
     cu_context ours;
     device->driver.context_pop(&ours);
 }
@@ -85,10 +92,11 @@ static inline void weft__cuda_leave(const weft__cuda_device *device) {
 // Sets `result` to that of a driver call made in the device's context.
 #define WEFT__CUDA_IN_CONTEXT(result, device, call)                                                                    \
     do {                                                                                                               \
-        (result) = weft__cuda_enter(device);                                                                           \
+        int callers_mode;                                                                                              \
+        (result) = weft__cuda_enter(device, &callers_mode);                                                            \
         if ((result) != CU_SUCCESS) break;                                                                             \
         (result) = (call);                                                                                             \
-        weft__cuda_leave(device);                                                                                      \
+        weft__cuda_leave(device, callers_mode);                                                                        \
     } while (0)
 
 // ---- memory.c ----
@@ -96,6 +104,9 @@ static inline void weft__cuda_leave(const weft__cuda_device *device) {
 // In the context. Closing accepts what failed to open.
 cu_result weft__cuda_memory_open(weft__cuda_device *device);
 void weft__cuda_memory_close(weft__cuda_device *device);
+
+// In the context: gives the GPU back what the pool keeps unused.
+cu_result weft__cuda_trim(const weft__cuda_device *device);
 
 weft_status weft__cuda_allocate(weft__device *base, uint64_t size, const void *data, weft__allocation *allocation,
                                 weft_error **error);
@@ -105,6 +116,7 @@ void weft__cuda_deallocate(weft__device *base, const weft__allocation *allocatio
 
 bool weft__cuda_native(weft__device *base, weft__queue *queue, const weft__allocation *allocation, weft_native_key key,
                        uint64_t *handle);
+weft_status weft__cuda_check_owner(const weft__cuda_device *device, cu_stream stream, weft_error **error);
 bool weft__cuda_can_reach(weft__device *base, uint64_t address);
 void weft__cuda_wait_for_all(weft__device *base);
 weft_status weft__cuda_flush(weft__queue *base, weft_error **error);

@@ -30,6 +30,11 @@ static uint32_t count_devices(const weft__cuda_driver *driver, const char *path,
 
     if (result == CU_SUCCESS)
         weft__fail(error, WEFT_ERR_NOT_FOUND, "the NVIDIA driver (%s) found no GPU", path);
+    else if (result == CU_NOT_INITIALIZED)
+        weft__fail(error, WEFT_ERR_NOT_FOUND,
+                   "the NVIDIA driver (%s) did not start, as it never does in a process that was forked from one "
+                   "that had used it: CUDA_ERROR_NOT_INITIALIZED",
+                   path);
     else
         weft__fail(error, WEFT_ERR_NOT_FOUND, "the NVIDIA driver (%s) did not start: %s (%d: %s)", path,
                    result_name(driver, result), result, result_words(driver, result));

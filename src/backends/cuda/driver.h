@@ -23,7 +23,15 @@ typedef unsigned long long cu_texture;
 typedef void cu_callback(cu_stream stream, cu_result status, void *user);
 
 // The numbers of cuda.h.
-enum { CU_SUCCESS = 0, CU_OUT_OF_MEMORY = 2, CU_NOT_READY = 600, CU_NOT_SUPPORTED = 801 };
+enum {
+    CU_SUCCESS = 0,
+    CU_INVALID_VALUE = 1,
+    CU_OUT_OF_MEMORY = 2,
+    CU_NOT_INITIALIZED = 3,
+    CU_SHUT_DOWN = 4,
+    CU_NOT_READY = 600,
+    CU_NOT_SUPPORTED = 801,
+};
 enum {
     CU_DEVICE_MAX_BLOCK_THREADS = 1,
     CU_DEVICE_MAX_GRID_X = 5, // y and z follow
@@ -38,10 +46,11 @@ enum {
     CU_DEVICE_CAPABILITY_MINOR = 76,
     CU_DEVICE_HAS_POOLS = 115,
 };
-enum { CU_FUNCTION_MAX_BLOCK_THREADS = 0 };
+enum { CU_FUNCTION_MAX_BLOCK_THREADS = 0, CU_FUNCTION_LOCAL_SIZE = 3 };
 enum { CU_OPTION_ERROR_LOG = 5, CU_OPTION_ERROR_LOG_SIZE = 6, CU_OPTION_LINE_INFO = 13 };
 enum { CU_INPUT_PTX = 1 };
 enum { CU_STREAM_UNORDERED = 1 }; // with the legacy default stream
+enum { CU_CAPTURE_RELAXED = 2 };
 enum { CU_EVENT_SLEEPS = 1, CU_EVENT_UNTIMED = 2 };
 enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2 };
 enum { CU_POINTER_ON_DEVICE = 3 };
@@ -119,11 +128,6 @@ typedef struct cu_edge { // CUgraphEdgeData
     unsigned char from_port, to_port, kind, unused[5];
 } cu_edge;
 
-_Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu_resource_desc) == 144 &&
-                   sizeof(cu_texture_desc) == 104 && sizeof(cu_kernel_node) == 56 && sizeof(cu_copy_node) == 200 &&
-                   sizeof(cu_fill_node) == 40,
-               "the sizes in cuda.h");
-
 // The field, the exported name, and the parameters. Each returns a cu_result. A name that has a _v2 is, without it,
 // an older function with 32-bit addresses or other rules.
 #define WEFT__CUDA_FUNCTIONS(F)                                                                                        \
@@ -142,6 +146,7 @@ _Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu
     F(context_push, cuCtxPushCurrent_v2, cu_context context)                                                           \
     F(context_pop, cuCtxPopCurrent_v2, cu_context *context)                                                            \
     F(context_wait, cuCtxSynchronize, void)                                                                            \
+    F(swap_capture_mode, cuThreadExchangeStreamCaptureMode, int *mode)                                                 \
     F(pointer_attribute, cuPointerGetAttribute, void *value, int attribute, cu_address address)                        \
     F(allocate, cuMemAlloc_v2, cu_address *address, size_t size)                                                       \
     F(deallocate, cuMemFree_v2, cu_address address)                                                                    \
@@ -169,6 +174,7 @@ _Static_assert(sizeof(cu_rows) == 128 && sizeof(cu_pool_desc) == 88 && sizeof(cu
       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_size, cu_stream stream, void **parameters, \
       void **extra)                                                                                                    \
     F(stream_create, cuStreamCreate, cu_stream *stream, unsigned flags)                                                \
+    F(stream_context, cuStreamGetCtx, cu_stream stream, cu_context *context)                                           \
     F(stream_query, cuStreamQuery, cu_stream stream)                                                                   \
     F(stream_is_capturing, cuStreamIsCapturing, cu_stream stream, int *status)                                         \
     F(stream_wait, cuStreamSynchronize, cu_stream stream)                                                              \

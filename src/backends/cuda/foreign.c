@@ -21,6 +21,26 @@ bool weft__cuda_native(weft__device *base, weft__queue *queue, const weft__alloc
     }
 }
 
+// A default stream is that of whichever context is current. Of one that is capturing, nothing more is asked.
+static cu_result find_owner(const weft__cuda_driver *driver, cu_stream stream, cu_context *owner) {
+    if (!stream || stream == WEFT_CUDA_LEGACY_STREAM || stream == WEFT_CUDA_PER_THREAD_STREAM) return CU_SUCCESS;
+    int is_capturing = 0;
+    cu_result result = driver->stream_is_capturing(stream, &is_capturing);
+    return result != CU_SUCCESS || is_capturing ? result : driver->stream_context(stream, owner);
+}
+
+// Another context's stream would take copies, but neither kernels nor events.
+weft_status weft__cuda_check_owner(const weft__cuda_device *device, cu_stream stream, weft_error **error) {
+    cu_context owner = device->context;
+    cu_result result;
+    WEFT__CUDA_IN_CONTEXT(result, device, find_owner(&device->driver, stream, &owner));
+    if (result != CU_SUCCESS || owner == device->context)
+        return weft__cuda_check(&device->driver, result, "use the caller's stream", NULL, error);
+    return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                      "the CUDA stream belongs to another GPU than cuda:%u, or to a context other than its primary one",
+                      device->index);
+}
+
 // The driver gives a device pointer only for memory that kernels of the current context can use.
 bool weft__cuda_can_reach(weft__device *base, uint64_t address) {
     const weft__cuda_device *device = weft__cuda_device_of(base);
@@ -32,9 +52,10 @@ bool weft__cuda_can_reach(weft__device *base, uint64_t address) {
 
 void weft__cuda_wait_for_all(weft__device *base) {
     const weft__cuda_device *device = weft__cuda_device_of(base);
-    if (weft__cuda_enter(device) != CU_SUCCESS) return;
+    int mode;
+    if (weft__cuda_enter(device, &mode) != CU_SUCCESS) return;
     device->driver.context_wait();
-    weft__cuda_leave(device);
+    weft__cuda_leave(device, mode);
 }
 
 weft_status weft__cuda_flush(weft__queue *base, weft_error **error) {
@@ -75,5 +96,6 @@ weft_status weft__cuda_order(weft__queue *base, void *cuda_stream, bool leads, w
     if (status) return status;
     cu_result result;
     WEFT__CUDA_IN_CONTEXT(result, device, weft__cuda_follow(queue, leads ? theirs : ours, leads ? ours : theirs));
-    return weft__cuda_check(&device->driver, result, "order two streams", NULL, error);
+    if (result != CU_SUCCESS) status = weft__cuda_check_owner(device, theirs, error);
+    return status ? status : weft__cuda_check(&device->driver, result, "order two streams", NULL, error);
 }

@@ -161,10 +161,11 @@ weft__native_graph *weft__cuda_graph_create(weft__device *base, const weft__acti
 
 void weft__cuda_graph_destroy(weft__device *base, weft__native_graph *graph) {
     const weft__cuda_device *device = weft__cuda_device_of(base);
-    if (weft__cuda_enter(device) == CU_SUCCESS) {
+    int mode;
+    if (weft__cuda_enter(device, &mode) == CU_SUCCESS) {
         if (graph->exec) device->driver.graph_exec_destroy(graph->exec);
         if (graph->graph) device->driver.graph_destroy(graph->graph);
-        weft__cuda_leave(device);
+        weft__cuda_leave(device, mode);
     }
     weft__arena_free(&graph->arena);
     weft__free(graph);
@@ -188,11 +189,12 @@ static cu_result update_node(const weft__cuda_device *device, cu_graph_exec exec
 
 bool weft__cuda_graph_update(weft__device *base, weft__native_graph *graph, const weft__action *actions) {
     const weft__cuda_device *device = weft__cuda_device_of(base);
-    if (weft__cuda_enter(device) != CU_SUCCESS) return false;
+    int mode;
+    if (weft__cuda_enter(device, &mode) != CU_SUCCESS) return false;
     cu_result result = CU_SUCCESS;
     for (uint32_t i = 0; i < graph->count && result == CU_SUCCESS; i++)
         result = update_node(device, graph->exec, &graph->nodes[i], &actions[i]);
-    weft__cuda_leave(device);
+    weft__cuda_leave(device, mode);
     return result == CU_SUCCESS;
 }
 

@@ -34,14 +34,19 @@ void weft__cuda_memory_close(weft__cuda_device *device) {
     if (device->memory_stream) device->driver.stream_destroy(device->memory_stream);
 }
 
+cu_result weft__cuda_trim(const weft__cuda_device *device) {
+    if (!device->pool) return CU_SUCCESS;
+    cu_result result = device->driver.stream_wait(device->memory_stream);
+    return result == CU_SUCCESS ? device->driver.pool_trim(device->pool, 0) : result;
+}
+
 static cu_result take(const weft__cuda_device *device, uint64_t size, cu_address *start) {
     const weft__cuda_driver *driver = &device->driver;
     if (!device->pool) return driver->allocate(start, size);
     cu_result result = driver->pool_allocate(start, size, device->pool, device->memory_stream);
     if (result != CU_OUT_OF_MEMORY) return result;
 
-    result = driver->stream_wait(device->memory_stream);
-    if (result == CU_SUCCESS) result = driver->pool_trim(device->pool, 0);
+    result = weft__cuda_trim(device);
     return result == CU_SUCCESS ? driver->pool_allocate(start, size, device->pool, device->memory_stream) : result;
 }
 
@@ -92,7 +97,8 @@ weft_status weft__cuda_allocate(weft__device *base, uint64_t size, const void *d
 
 void weft__cuda_deallocate(weft__device *base, const weft__allocation *allocation) {
     const weft__cuda_device *device = weft__cuda_device_of(base);
-    if (weft__cuda_enter(device) != CU_SUCCESS) return;
+    int mode;
+    if (weft__cuda_enter(device, &mode) != CU_SUCCESS) return;
     give_back(device, (uintptr_t)allocation->handle);
-    weft__cuda_leave(device);
+    weft__cuda_leave(device, mode);
 }

@@ -146,9 +146,10 @@ weft__program *weft__cuda_load(weft__device *base, const void *code, size_t size
 
 void weft__cuda_unload(weft__device *base, weft__program *program) {
     const weft__cuda_device *device = weft__cuda_device_of(base);
-    if (weft__cuda_enter(device) == CU_SUCCESS) {
+    int mode;
+    if (weft__cuda_enter(device, &mode) == CU_SUCCESS) {
         device->driver.module_unload(((weft__cuda_program *)program)->module);
-        weft__cuda_leave(device);
+        weft__cuda_leave(device, mode);
     }
     weft__free(program);
 }

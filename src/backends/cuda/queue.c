@@ -35,6 +35,7 @@ weft__queue *weft__cuda_queue_create(weft__device *base, weft_error **error) {
 }
 
 weft__queue *weft__cuda_queue_wrap(weft__device *base, void *cuda_stream, weft_error **error) {
+    if (weft__cuda_check_owner(weft__cuda_device_of(base), cuda_stream, error)) return NULL;
     weft__cuda_queue *queue = new_queue(base, cuda_stream ? cuda_stream : WEFT_CUDA_LEGACY_STREAM, error);
     if (!queue) return NULL;
     queue->is_wrapped = true;
@@ -45,12 +46,13 @@ weft__queue *weft__cuda_queue_wrap(weft__device *base, void *cuda_stream, weft_e
 void weft__cuda_queue_destroy(weft__queue *base) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
     weft__cuda_queue *queue = weft__cuda_queue_of(base);
-    if (weft__cuda_enter(device) == CU_SUCCESS) {
+    int mode;
+    if (weft__cuda_enter(device, &mode) == CU_SUCCESS) {
         for (uint32_t slot = 0; slot < WEFT__MARK_COUNT; slot++)
             if (queue->marks[slot]) device->driver.event_destroy(queue->marks[slot]);
         weft__cuda_lanes_close(queue);
         if (!queue->is_wrapped) device->driver.stream_destroy(queue->stream);
-        weft__cuda_leave(device);
+        weft__cuda_leave(device, mode);
     }
     free_queue(queue);
 }
@@ -87,20 +89,44 @@ static cu_result launch_parts(const weft__cuda_device *device, cu_stream stream,
     return result;
 }
 
+// A launch sets aside the kernel's local memory for as many threads as the GPU can hold, however few it has. It goes on
+// from the part that failed.
+static weft_status launch_in_more_room(const weft__cuda_device *device, cu_stream stream, cu_function function,
+                                       weft__launch *arguments, weft_error **error) {
+    int mode, local_size = 0;
+    cu_result result = weft__cuda_enter(device, &mode);
+    if (result == CU_SUCCESS) {
+        result = weft__cuda_trim(device);
+        if (result == CU_SUCCESS) result = launch_parts(device, stream, function, arguments);
+        if (result == CU_OUT_OF_MEMORY)
+            device->driver.function_attribute(&local_size, CU_FUNCTION_LOCAL_SIZE, function);
+        weft__cuda_leave(device, mode);
+    }
+    if (!local_size) return weft__cuda_check(&device->driver, result, "launch the kernel", NULL, error);
+    return weft__fail(error, WEFT_ERR_OUT_OF_MEMORY,
+                      "cuda: cannot launch the kernel: the GPU has no room for its %d bytes of local memory, which the "
+                      "driver sets aside for every thread that %u multiprocessors can hold",
+                      local_size, device->multiprocessors);
+}
+
+// No capture forbids a launch in another stream, so this spares itself the change of mode.
 weft_status weft__cuda_dispatch(weft__queue *base, const weft__program *program, weft__launch *arguments, uint32_t size,
                                 weft_error **error) {
     (void)size; // the driver has it from the kernel
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    const weft__cuda_driver *driver = &device->driver;
     cu_function function = ((const weft__cuda_program *)program)->function;
     cu_stream stream = weft__cuda_stream_of(weft__cuda_queue_of(base));
     cu_context current = NULL;
-    cu_result result;
-    device->driver.context_get(&current);
-    if (current == device->context) // as it is in a program that also uses the CUDA runtime
+    driver->context_get(&current);
+    bool is_current = current == device->context; // as it is in a program that also uses the CUDA runtime
+    cu_result result = is_current ? CU_SUCCESS : driver->context_push(device->context);
+    if (result == CU_SUCCESS) {
         result = launch_parts(device, stream, function, arguments);
-    else
-        WEFT__CUDA_IN_CONTEXT(result, device, launch_parts(device, stream, function, arguments));
-    return weft__cuda_check(&device->driver, result, "launch the kernel", NULL, error);
+        if (!is_current) driver->context_pop(&current);
+    }
+    if (result == CU_OUT_OF_MEMORY) return launch_in_more_room(device, stream, function, arguments, error);
+    return weft__cuda_check(driver, result, "launch the kernel", NULL, error);
 }
 
 // ---- Waiting ----
@@ -166,8 +192,11 @@ static cu_result finish(const weft__cuda_driver *driver, weft__cuda_queue *queue
 
 weft_status weft__cuda_synchronize(weft__queue *base, weft_error **error) {
     const weft__cuda_device *device = weft__cuda_device_of(base->device);
+    weft__cuda_queue *queue = weft__cuda_queue_of(base);
     cu_result result;
-    WEFT__CUDA_IN_CONTEXT(result, device, finish(&device->driver, weft__cuda_queue_of(base)));
+    WEFT__CUDA_IN_CONTEXT(result, device, finish(&device->driver, queue));
+    // A static object may release a stream once the driver has gone. That loses nothing, unless it is a download.
+    if (result == CU_SHUT_DOWN && !queue->held_delivery && !device->unfinished_downloads) return WEFT_OK;
     return weft__cuda_check(&device->driver, result, "finish the stream's work", NULL, error);
 }
 
@@ -186,9 +215,10 @@ weft__fence *weft__cuda_fence_create(weft__device *base, bool timed, weft_error 
 
 void weft__cuda_fence_destroy(weft__device *base, weft__fence *fence) {
     const weft__cuda_device *device = weft__cuda_device_of(base);
-    if (weft__cuda_enter(device) != CU_SUCCESS) return;
+    int mode;
+    if (weft__cuda_enter(device, &mode) != CU_SUCCESS) return;
     device->driver.event_destroy(event_of(fence));
-    weft__cuda_leave(device);
+    weft__cuda_leave(device, mode);
 }
 
 bool weft__cuda_fence_passed(weft__device *base, weft__fence *fence) {

@@ -47,7 +47,8 @@ bool weft__cuda_texture_create(weft__device *base, const weft__texture_desc *des
 
 void weft__cuda_texture_destroy(weft__device *base, uint64_t handle) {
     const weft__cuda_device *device = weft__cuda_device_of(base);
-    if (weft__cuda_enter(device) != CU_SUCCESS) return;
+    int mode;
+    if (weft__cuda_enter(device, &mode) != CU_SUCCESS) return;
     device->driver.texture_destroy(handle);
-    weft__cuda_leave(device);
+    weft__cuda_leave(device, mode);
 }

@@ -71,12 +71,23 @@ static cu_rows_side moved(cu_rows_side side, uint64_t row, uint64_t column) {
     return side;
 }
 
+static cu_result copy_row(const weft__cuda_driver *driver, const cu_rows *rows, size_t row, cu_stream stream) {
+    cu_rows_side from = moved(rows->from, row, 0), to = moved(rows->to, row, 0);
+    if (from.memory == CU_MEMORY_HOST) return driver->upload(to.address, from.host, rows->row_size, stream);
+    if (to.memory == CU_MEMORY_HOST) return driver->download(to.host, from.address, rows->row_size, stream);
+    return driver->copy(to.address, from.address, rows->row_size, stream);
+}
+
+// The driver refuses a pitch of 2 GiB, and within a GPU may refuse any that it did not choose itself.
 static cu_result copy_by_driver(const weft__cuda_driver *driver, const cu_rows *rows, cu_stream stream) {
-    const cu_rows_side *from = &rows->from, *to = &rows->to;
-    if (rows->row_count > 1) return driver->copy_rows(rows, stream);
-    if (from->memory == CU_MEMORY_HOST) return driver->upload(to->address, from->host, rows->row_size, stream);
-    if (to->memory == CU_MEMORY_HOST) return driver->download(to->host, from->address, rows->row_size, stream);
-    return driver->copy(to->address, from->address, rows->row_size, stream);
+    if (rows->row_count > 1) {
+        cu_result whole = driver->copy_rows(rows, stream);
+        if (whole != CU_INVALID_VALUE) return whole;
+    }
+    cu_result result = CU_SUCCESS;
+    for (size_t row = 0; result == CU_SUCCESS && row < rows->row_count; row++)
+        result = copy_row(driver, rows, row, stream);
+    return result;
 }
 
 typedef struct host_copy {

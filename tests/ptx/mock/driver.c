@@ -1,9 +1,8 @@
-#include "driver.h"
-
-#include "backends/cuda/driver.h"
+// The mock driver's memory, code, streams and events.
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/number.h"
+#include "context.h"
 #include "simulator.h"
 
 #include <limits.h>
@@ -20,25 +19,20 @@ DECLARE(, cuStreamBeginCapture_v2, cu_stream stream, int mode) // for the tests 
 DECLARE(, cuStreamEndCapture, cu_stream stream, cu_graph *graph)
 #undef DECLARE
 
-WEFT__VISIBLE mock_state mock = {
-    .device_count = 1, .architecture = 90, .max_grid = {INT32_MAX, 65535, 65535}, .memory_size = 4ull << 30};
-
-enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, INVALID_HANDLE = 400, NOT_FOUND = 500 };
-enum { CAPTURE_UNSUPPORTED = 900, CAPTURE_INVALIDATED = 901 };
-enum { STACK_DEPTH = 8, MOST_THREADS = 64, PER_THREAD = 2 };
+enum { MOST_THREADS = 64, PER_THREAD = 2, MOST_PITCH = INT32_MAX };
 
 static const char cubin_mark[] = "\177ELF"; // a cubin here is this and then the PTX
 
-struct cu_context {
-    atomic_int references;
-};
 struct cu_stream {
     unsigned flags;
+    cu_context context; // NULL for a default stream, which is that of whichever is current
     bool is_capturing, is_spoilt;
+    mock_capture capture;
     atomic_int frees; // that have not been waited for
 };
 struct cu_event {
     unsigned flags;
+    cu_context context;
     cu_stream stream;
     uint64_t number; // of the last command before it
     uint64_t nanoseconds;
@@ -57,6 +51,7 @@ typedef struct allocation {
     size_t size;
     bool pinned;
     cu_pool pool;
+    cu_context context;
 } allocation;
 
 typedef struct command {
@@ -74,37 +69,11 @@ typedef struct command {
     _Alignas(16) char bytes[]; // of the arguments, or of a small upload
 } command;
 
-static struct cu_context primary;
 static struct cu_stream legacy;
-static _Thread_local cu_context stack[STACK_DEPTH];
-static _Thread_local int depth;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; // guards the rest
 static allocation *allocations;
 static command *commands, **commands_end = &commands;
 static uint64_t command_count;
-
-static cu_result injected(void) {
-    mock.calls++;
-    return mock.countdown > 0 && --mock.countdown == 0 ? mock.failure : CU_SUCCESS;
-}
-
-static cu_result in_context(void) {
-    return depth && stack[depth - 1] == &primary && primary.references ? CU_SUCCESS : INVALID_CONTEXT;
-}
-
-#define TRY(call)                                                                                                      \
-    do {                                                                                                               \
-        cu_result tried = (call);                                                                                      \
-        if (tried != CU_SUCCESS) return tried;                                                                         \
-    } while (0)
-
-static cu_result usable(void) {
-    TRY(in_context());
-    TRY(mock.fault);
-    return injected();
-}
-
-int mock_usable(void) { return usable(); }
 
 static cu_stream resolved(cu_stream stream) {
     static struct cu_stream of_threads[MOST_THREADS];
@@ -124,10 +93,12 @@ static cu_result note_use(cu_stream stream) {
 // The legacy stream, and any that waits for it, would order Weft's work with the rest of the process. So they are
 // refused, unless the test is one of sharing streams.
 static cu_result usable_stream(cu_stream stream) {
-    TRY(usable());
+    TRY(mock_usable());
     if (mock.shares_streams) return note_use(resolved(stream));
     return (uintptr_t)stream > PER_THREAD && stream->flags == CU_STREAM_UNORDERED ? CU_SUCCESS : INVALID_HANDLE;
 }
+
+static bool is_own(cu_stream stream) { return !resolved(stream)->context || stream->context == mock_current(); }
 
 static void *make(size_t size) {
     void *object = calloc(1, size);
@@ -137,125 +108,26 @@ static void *make(size_t size) {
 }
 
 static cu_result destroy(void *object) {
-    TRY(in_context());
+    TRY(mock_in_context());
     free(object);
     mock.live--;
     return CU_SUCCESS;
 }
 
-// ---- Devices and contexts ----
-
-cu_result cuInit(unsigned flags) { return flags ? INVALID_VALUE : injected(); }
-
-cu_result cuDriverGetVersion(int *version) {
-    *version = 13000;
-    return injected();
-}
-
-cu_result cuGetErrorName(cu_result result, const char **name) {
-    *name = result == CU_OUT_OF_MEMORY       ? "CUDA_ERROR_OUT_OF_MEMORY"
-            : result == MOCK_INVALID_PTX     ? "CUDA_ERROR_INVALID_PTX"
-            : result == MOCK_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS"
-                                             : NULL;
-    return *name ? CU_SUCCESS : INVALID_VALUE;
-}
-
-cu_result cuGetErrorString(cu_result result, const char **string) {
-    *string = result == CU_OUT_OF_MEMORY ? "out of memory" : NULL;
-    return *string ? CU_SUCCESS : INVALID_VALUE;
-}
-
-cu_result cuDeviceGetCount(int *count) {
-    *count = mock.device_count;
-    return injected();
-}
-
-cu_result cuDeviceGet(cu_device *device, int index) {
-    *device = index;
-    return index < mock.device_count ? injected() : INVALID_DEVICE;
-}
-
-cu_result cuDeviceGetName(char *name, int size, cu_device device) {
-    snprintf(name, (size_t)size, "Simulated GPU %d", device);
-    return injected();
-}
-
-cu_result cuDeviceGetAttribute(int *value, int attribute, cu_device device) {
-    (void)device;
-    switch (attribute) {
-    case 1: *value = 1024; break;
-    case 5:
-    case 6:
-    case 7: *value = mock.max_grid[attribute - 5]; break;
-    case 10: *value = 32; break;
-    case 14: *value = 512; break;
-    case 51: *value = 32; break;
-    case 70:
-    case 71: *value = 65000; break;
-    case 72: *value = 2097120; break;
-    case 115: *value = !mock.no_pools; break;
-    case 16: *value = 3; break;
-    case 75: *value = mock.architecture / 10; break;
-    case 76: *value = mock.architecture % 10; break;
-    default: return INVALID_VALUE;
-    }
-    return injected();
-}
-
-cu_result cuDeviceTotalMem_v2(size_t *size, cu_device device) {
-    (void)device;
-    *size = mock.memory_size;
-    return injected();
-}
-
-cu_result cuDevicePrimaryCtxRetain(cu_context *context, cu_device device) {
-    (void)device;
-    TRY(injected());
-    primary.references++;
-    mock.live++;
-    *context = &primary;
-    return CU_SUCCESS;
-}
-
-#ifndef MOCK_CUDA_10
-cu_result cuDevicePrimaryCtxRelease_v2(cu_device device) {
-    (void)device;
-    if (!--primary.references) mock.fault = CU_SUCCESS;
-    mock.live--;
-    return CU_SUCCESS;
-}
-#endif
-
-cu_result cuCtxPushCurrent_v2(cu_context context) {
-    if (!context || depth == STACK_DEPTH) return INVALID_CONTEXT;
-    stack[depth++] = context;
-    return CU_SUCCESS;
-}
-
-cu_result cuCtxPopCurrent_v2(cu_context *context) {
-    if (!depth) return INVALID_CONTEXT;
-    *context = stack[--depth];
-    return CU_SUCCESS;
-}
-
-cu_result cuCtxGetCurrent(cu_context *context) {
-    *context = depth ? stack[depth - 1] : NULL;
-    return CU_SUCCESS;
-}
-
 // ---- Commands ----
 
-static bool is_allocated(uint64_t address, size_t size, bool pinned) {
+// The context that has these bytes, or NULL.
+static cu_context owner_of(uint64_t address, size_t size, bool pinned) {
     pthread_mutex_lock(&lock);
     const allocation *each = allocations;
     while (each && !(address >= (uintptr_t)each->memory && address - (uintptr_t)each->memory + size <= each->size))
         each = each->next;
-    bool found = each && each->pinned == pinned;
+    cu_context owner = each && each->pinned == pinned ? each->context : NULL;
     pthread_mutex_unlock(&lock);
-    return found;
+    return owner;
 }
 
-static bool is_mapped(uint64_t address, size_t size) { return is_allocated(address, size, false); }
+static bool is_mapped(uint64_t address, size_t size) { return owner_of(address, size, false); }
 
 static char *start_of(const cu_rows_side *side) {
     return side->memory == CU_MEMORY_HOST ? side->host : (char *)(uintptr_t)side->address;
@@ -277,7 +149,7 @@ static void run_what_blocks(const command *c) {
 static void run_command(const command *c) {
     run_what_blocks(c);
     if (c->kind == FOLLOW) run_until(c->event.stream, c->event.number);
-    if (c->kind == CALL) c->callback(c->stream, mock.fault, c->user);
+    if (c->kind == CALL) mock_call_back(c->callback, c->stream, c->user);
     if (mock.fault) return;
     const cu_rows *rows = &c->rows;
     for (size_t row = 0; c->kind == COPY && row < rows->row_count; row++)
@@ -328,7 +200,8 @@ static cu_result enqueue(cu_stream stream, const command *model, const void *byt
 }
 
 cu_result cuCtxSynchronize(void) {
-    TRY(in_context());
+    TRY(mock_in_context());
+    TRY(mock_spoil_any_capture());
     pthread_mutex_lock(&lock);
     mock.stalls += commands != NULL;
     while (commands) finish(commands->stream);
@@ -339,28 +212,30 @@ cu_result cuCtxSynchronize(void) {
 // ---- Memory ----
 
 cu_result cuPointerGetAttribute(void *value, int attribute, cu_address address) {
-    TRY(usable());
-    if (attribute != 3 || !is_mapped(address, 1)) return INVALID_VALUE;
+    TRY(mock_usable());
+    if (attribute != 3 || owner_of(address, 1, false) != mock_current()) return INVALID_VALUE;
     *(cu_address *)value = address;
     return CU_SUCCESS;
 }
 
 // Aligned to no more than the driver promises.
 static cu_result allocate(void **memory, size_t size, bool pinned, cu_pool pool) {
+    TRY(mock_unsafe());
     if (!size) return INVALID_VALUE;
     if (!pinned && size + mock.memory_used + mock.memory_kept > mock.memory_size) return CU_OUT_OF_MEMORY;
     if (posix_memalign(memory, 256, size)) return CU_OUT_OF_MEMORY;
     if (!pinned) mock.memory_used += size;
     allocation *made = make(sizeof *made);
     pthread_mutex_lock(&lock);
-    *made = (allocation){allocations, *memory, size, pinned, pool};
+    *made = (allocation){allocations, *memory, size, pinned, pool, mock_current()};
     allocations = made;
     pthread_mutex_unlock(&lock);
     return CU_SUCCESS;
 }
 
 static cu_result deallocate(uintptr_t address, bool pinned, bool pooled) {
-    TRY(in_context());
+    TRY(mock_in_context());
+    TRY(mock_unsafe());
     pthread_mutex_lock(&lock);
     mock.stalls += !pooled && commands;
     allocation **link = &allocations;
@@ -384,14 +259,14 @@ static cu_result allocate_on_device(cu_address *address, size_t size, cu_pool po
 }
 
 cu_result cuMemAlloc_v2(cu_address *address, size_t size) {
-    TRY(usable());
+    TRY(mock_usable());
     return allocate_on_device(address, size, NULL);
 }
 
 cu_result cuMemFree_v2(cu_address address) { return deallocate(address, false, false); }
 
 cu_result cuMemHostAlloc(void **memory, size_t size, unsigned flags) {
-    TRY(usable());
+    TRY(mock_usable());
     mock.pins++;
     return flags ? INVALID_VALUE : allocate(memory, size, true, NULL);
 }
@@ -399,7 +274,7 @@ cu_result cuMemHostAlloc(void **memory, size_t size, unsigned flags) {
 cu_result cuMemFreeHost(void *memory) { return deallocate((uintptr_t)memory, true, false); }
 
 cu_result cuMemPoolCreate(cu_pool *pool, const cu_pool_desc *desc) {
-    TRY(usable());
+    TRY(mock_usable());
     if (mock.no_pools || desc->kind != 1 || desc->location != 1) return INVALID_VALUE;
     *pool = make(sizeof **pool);
     return CU_SUCCESS;
@@ -407,7 +282,7 @@ cu_result cuMemPoolCreate(cu_pool *pool, const cu_pool_desc *desc) {
 
 cu_result cuMemPoolSetAttribute(cu_pool pool, int attribute, void *value) {
     pool->threshold = *(uint64_t *)value;
-    return attribute == 4 ? usable() : INVALID_VALUE;
+    return attribute == 4 ? mock_usable() : INVALID_VALUE;
 }
 
 cu_result cuMemAllocFromPoolAsync(cu_address *address, size_t size, cu_pool pool, cu_stream stream) {
@@ -423,7 +298,7 @@ cu_result cuMemFreeAsync(cu_address address, cu_stream stream) {
 
 cu_result cuMemPoolTrimTo(cu_pool pool, size_t kept) {
     (void)pool;
-    TRY(usable());
+    TRY(mock_usable());
     mock.trims++;
     mock.memory_kept = kept;
     return CU_SUCCESS;
@@ -439,9 +314,9 @@ cu_result cuMemcpy2DAsync_v2(const cu_rows *rows, cu_stream stream) {
     bool pageable = false;
     for (const cu_rows_side *side = &rows->from; side; side = side == &rows->from ? &rows->to : NULL) {
         bool host = side->memory == CU_MEMORY_HOST;
-        bool known =
-            is_allocated((uintptr_t)start_of(side), (rows->row_count - 1) * side->pitch + rows->row_size, host);
+        bool known = owner_of((uintptr_t)start_of(side), (rows->row_count - 1) * side->pitch + rows->row_size, host);
         if (side->pitch < rows->row_size || (!host && !known)) return INVALID_VALUE;
+        if (rows->row_count > 1 && side->pitch > (mock.max_pitch ? mock.max_pitch : MOST_PITCH)) return INVALID_VALUE;
         pageable |= !known;
     }
     const command copy = {.kind = COPY, .rows = *rows};
@@ -489,7 +364,7 @@ cu_result cuMemsetD8Async(cu_address to, unsigned char byte, size_t size, cu_str
 
 cu_result cuTexObjectCreate(cu_texture *texture, const cu_resource_desc *resource, const cu_texture_desc *desc,
                             const void *view) {
-    TRY(usable());
+    TRY(mock_usable());
     if (view || resource->kind != 3 || resource->address % 512 || resource->pitch % 32 || desc->flags != 2 ||
         desc->address_modes[0] != desc->address_modes[1] || !is_mapped(resource->address, 1))
         return INVALID_VALUE;
@@ -526,7 +401,7 @@ static cu_result compile(const struct cu_link *link) {
 }
 
 cu_result cuLinkCreate_v2(unsigned option_count, int *options, void **values, cu_link *link) {
-    TRY(usable());
+    TRY(mock_usable());
     *link = make(sizeof **link);
     **link = read_options(option_count, options, values);
     mock.links++;
@@ -536,14 +411,14 @@ cu_result cuLinkCreate_v2(unsigned option_count, int *options, void **values, cu
 cu_result cuLinkAddData_v2(cu_link link, int kind, void *data, size_t size, const char *name, unsigned option_count,
                            int *options, void **values) {
     (void)name, (void)option_count, (void)options, (void)values;
-    TRY(usable());
+    TRY(mock_usable());
     if (kind != 1 || !memchr(data, 0, size)) return INVALID_VALUE;
     TRY(compile(link));
     return asprintf(&link->cubin, "%s%s", cubin_mark, (const char *)data) < 0 ? CU_OUT_OF_MEMORY : CU_SUCCESS;
 }
 
 cu_result cuLinkComplete(cu_link link, void **cubin, size_t *size) {
-    TRY(usable());
+    TRY(mock_usable());
     *cubin = link->cubin;
     *size = strlen(link->cubin) + 1;
     return CU_SUCCESS;
@@ -569,37 +444,61 @@ static void keep_for_assembler(const char *ptx) {
     fclose(file);
 }
 
+// A driver knows the PTX of its own release and of earlier ones: CUDA 11.8 has 7.8, and 12.8 has 8.7.
+static cu_result check_header(const char *ptx) {
+    char *end;
+    long major = strtol(ptx + strlen(".version "), &end, 10), minor = strtol(end + 1, &end, 10);
+    long target = strtol(end + strlen("\n.target sm_"), NULL, 10);
+    long release = (major + 4) * 1000 + (minor + (major == 8 && minor > 5)) * 10;
+    if (release > mock_version()) return UNSUPPORTED_PTX_VERSION;
+    return target > mock.architecture ? MOCK_INVALID_PTX : CU_SUCCESS;
+}
+
+static size_t local_size_of(const sim_module *module) {
+    size_t size = 0;
+    for (size_t i = 0; i < module->function_count; i++) size += module->functions[i].local_size;
+    return size;
+}
+
 cu_result cuModuleLoadDataEx(cu_module *module, const void *image, unsigned option_count, int *options, void **values) {
-    TRY(usable());
+    TRY(mock_usable());
     struct cu_link link = read_options(option_count, options, values);
     const char *ptx = image;
     if (!strncmp(ptx, cubin_mark, strlen(cubin_mark)))
         ptx += strlen(cubin_mark);
     else
         TRY(compile(&link));
-    *module = (cu_module)sim_parse(ptx, link.log, link.log_size);
-    if (!*module) return MOCK_INVALID_PTX;
+    TRY(check_header(ptx));
+    sim_module *parsed = sim_parse(ptx, link.log, link.log_size);
+    if (!parsed) return MOCK_INVALID_PTX;
+    if (parsed->argument_size > 4096 || parsed->shared_size > 48 << 10 || local_size_of(parsed) > 512 << 10) {
+        sim_free(parsed);
+        return MOCK_INVALID_PTX;
+    }
+    *module = (cu_module)parsed;
     keep_for_assembler(ptx);
     mock.live++;
     return CU_SUCCESS;
 }
 
 cu_result cuModuleGetFunction(cu_function *function, cu_module module, const char *name) {
-    TRY(usable());
+    TRY(mock_usable());
     *function = (cu_function)module;
     return strcmp(name, "weft_kernel") ? NOT_FOUND : CU_SUCCESS;
 }
 
 cu_result cuModuleUnload(cu_module module) {
-    TRY(in_context());
+    TRY(mock_in_context());
+    TRY(mock_unsafe());
     sim_free((sim_module *)module);
     mock.live--;
     return CU_SUCCESS;
 }
 
 cu_result cuFuncGetAttribute(int *value, int attribute, cu_function function) {
-    *value = (int)((const sim_module *)function)->max_threads;
-    return attribute ? INVALID_VALUE : usable();
+    const sim_module *module = (const sim_module *)function;
+    *value = attribute == 3 ? (int)local_size_of(module) : (int)module->max_threads;
+    return attribute != 0 && attribute != 3 ? INVALID_VALUE : mock_usable();
 }
 
 cu_result cuLaunchKernel(cu_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
@@ -608,11 +507,14 @@ cu_result cuLaunchKernel(cu_function function, unsigned grid_x, unsigned grid_y,
     TRY(usable_stream(stream));
     const sim_module *module = (const sim_module *)function;
     const unsigned grid[] = {grid_x, grid_y, grid_z}, block[] = {block_x, block_y, block_z};
-    if (shared_size || extra || block_x * block_y * block_z > module->max_threads) return INVALID_VALUE;
+    if (!is_own(stream)) return INVALID_HANDLE;
+    if (shared_size || extra || block_z > 64 || block_x * block_y * block_z > module->max_threads) return INVALID_VALUE;
     for (int axis = 0; axis < 3; axis++) {
         if (!grid[axis] || grid[axis] > (unsigned)mock.max_grid[axis] || !block[axis]) return INVALID_VALUE;
         if (module->required_block[axis] && module->required_block[axis] != block[axis]) return INVALID_VALUE;
     }
+    uint64_t set_aside = local_size_of(module) * mock.resident_threads;
+    if (set_aside && set_aside + mock.memory_used + mock.memory_kept > mock.memory_size) return CU_OUT_OF_MEMORY;
 
     mock.launches++;
     const command launch = {
@@ -623,39 +525,55 @@ cu_result cuLaunchKernel(cu_function function, unsigned grid_x, unsigned grid_y,
 // ---- Streams and events ----
 
 cu_result cuStreamCreate(cu_stream *stream, unsigned flags) {
-    TRY(usable());
+    TRY(mock_usable());
     *stream = make(sizeof **stream);
     (*stream)->flags = flags;
+    (*stream)->context = mock_current();
     return CU_SUCCESS;
+}
+
+cu_result cuStreamGetCtx(cu_stream stream, cu_context *context) {
+    *context = resolved(stream)->context ? stream->context : mock_current();
+    return mock_usable();
+}
+
+static cu_result check_may_wait(cu_stream stream) {
+    TRY(mock_unsafe());
+    return resolved(stream)->is_capturing ? CAPTURE_UNSUPPORTED : CU_SUCCESS;
 }
 
 cu_result cuStreamQuery(cu_stream stream) {
     TRY(usable_stream(stream));
+    TRY(check_may_wait(stream));
     return mock.busy ? CU_NOT_READY : finish(stream);
 }
 
 cu_result cuStreamIsCapturing(cu_stream stream, int *status) {
-    TRY(usable());
+    TRY(mock_usable());
     *status = resolved(stream)->is_capturing;
     return CU_SUCCESS;
 }
 
 cu_result cuStreamBeginCapture_v2(cu_stream stream, int mode) {
-    (void)mode;
-    if (resolved(stream) == &legacy) return CAPTURE_UNSUPPORTED;
-    resolved(stream)->is_capturing = true;
-    return usable();
+    stream = resolved(stream);
+    if (stream == &legacy) return CAPTURE_UNSUPPORTED;
+    stream->is_capturing = true;
+    stream->is_spoilt = false;
+    stream->capture = mock_begin_capture(mode);
+    return mock_usable();
 }
 
 cu_result cuStreamEndCapture(cu_stream stream, cu_graph *graph) {
     *graph = NULL;
-    resolved(stream)->is_capturing = false;
-    return resolved(stream)->is_spoilt ? CAPTURE_INVALIDATED : usable();
+    stream = resolved(stream);
+    stream->is_capturing = false;
+    return mock_end_capture(stream->capture) && !stream->is_spoilt ? mock_usable() : CAPTURE_INVALIDATED;
 }
 
 // A wait for a release is part of it. Even on a failed GPU, callbacks have run by the end of a wait.
 cu_result cuStreamSynchronize(cu_stream stream) {
     if (!atomic_exchange(&resolved(stream)->frees, 0) && !mock.fault) TRY(usable_stream(stream));
+    TRY(check_may_wait(stream));
     return finish(stream);
 }
 
@@ -677,20 +595,22 @@ cu_result cuStreamDestroy_v2(cu_stream stream) {
 }
 
 cu_result cuEventCreate(cu_event *event, unsigned flags) {
-    TRY(usable());
+    TRY(mock_usable());
     *event = make(sizeof **event);
     (*event)->flags = flags;
+    (*event)->context = mock_current();
     return CU_SUCCESS;
 }
 
 cu_result cuEventRecord(cu_event event, cu_stream stream) {
     mock.event_records++;
     TRY(event ? usable_stream(stream) : INVALID_HANDLE);
+    if (event->context != mock_current() || !is_own(stream)) return INVALID_HANDLE;
     stream = resolved(stream);
     if (stream->flags != CU_STREAM_UNORDERED) enqueue(stream, &(command){.kind = RECORD}, NULL, 0);
     if (!(event->flags & CU_EVENT_UNTIMED)) finish(stream); // so that its time is that of the work
     pthread_mutex_lock(&lock);
-    *event = (struct cu_event){event->flags, stream, command_count, weft__nanoseconds()};
+    *event = (struct cu_event){event->flags, event->context, stream, command_count, weft__nanoseconds()};
     pthread_mutex_unlock(&lock);
     return CU_SUCCESS;
 }
@@ -701,19 +621,21 @@ static cu_result reach(cu_event event) {
 }
 
 cu_result cuEventQuery(cu_event event) {
-    TRY(usable());
+    TRY(mock_usable());
+    TRY(mock_unsafe());
     return !event ? INVALID_HANDLE : mock.busy ? CU_NOT_READY : reach(event);
 }
 
 cu_result cuEventSynchronize(cu_event event) {
-    TRY(usable());
+    TRY(mock_usable());
+    TRY(mock_unsafe());
     mock.sleeps += event && event->flags & 1;
     return event ? reach(event) : INVALID_HANDLE;
 }
 
 cu_result cuEventElapsedTime(float *milliseconds, cu_event start, cu_event end) {
     *milliseconds = (float)(int64_t)(end->nanoseconds - start->nanoseconds) * 1e-6f;
-    return (start->flags | end->flags) & 2 ? INVALID_HANDLE : usable();
+    return (start->flags | end->flags) & 2 ? INVALID_HANDLE : mock_usable();
 }
 
 cu_result cuEventDestroy_v2(cu_event event) { return destroy(event); }

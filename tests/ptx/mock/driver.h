@@ -13,11 +13,15 @@ typedef struct mock_state {
     int device_count, architecture, max_grid[3];
     unsigned long long memory_size;
     bool no_pools;
-    bool shares_streams;  // the default streams, and those that wait for them, may be used
-    bool busy;            // queries answer "not ready"
-    const char *log;      // unless NULL, compiling fails and says this
-    int failure;          // what the call that `countdown` picks returns
-    atomic_int countdown; // the call that takes this from 1 to 0 fails. Releases do not count
+    bool shares_streams;       // the default streams, and those that wait for them, may be used
+    bool busy;                 // queries answer "not ready"
+    const char *log;           // unless NULL, compiling fails and says this
+    int failure;               // what the call that `countdown` picks returns
+    atomic_int countdown;      // the call that takes this from 1 to 0 fails. Releases do not count
+    int version;               // as cuDriverGetVersion() gives it; 0: 13000
+    unsigned max_pitch;        // 0: as on a GPU
+    unsigned resident_threads; // for which a launch sets local memory aside
+    bool is_shut_down;         // as it is once the process has begun to exit
 
     atomic_int live;  // contexts, allocations, links, modules, streams, events, pools, textures and graphs
     atomic_int calls; // all but releases
@@ -28,8 +32,5 @@ typedef struct mock_state {
     atomic_ullong memory_used, memory_kept; // the second is by a pool, and unused
     atomic_int fault;                       // sticky, as on a GPU
 } mock_state;
-
-// For the mock's own files: the result of a call that needs the context and a working GPU.
-int mock_usable(void);
 
 #endif

@@ -1,7 +1,6 @@
 // The mock driver's graphs. A launch queues copies of the nodes, taking the last that is ready first, so that an edge
 // that is missing shows.
-#include "backends/cuda/driver.h"
-#include "driver.h"
+#include "context.h"
 #include "simulator.h"
 
 #include <stdlib.h>
@@ -13,9 +12,7 @@ WEFT__CUDA_FUNCTIONS(DECLARE)
 WEFT__CUDA_GRAPH_FUNCTIONS(DECLARE)
 #undef DECLARE
 
-extern mock_state mock;
-
-enum { INVALID_VALUE = 1, MOST_EDGES = 64, MOST_ARGUMENT_BYTES = 4096 };
+enum { MOST_EDGES = 64, MOST_ARGUMENT_BYTES = 4096 };
 
 struct cu_graph_node {
     size_t index, after_count, after[MOST_EDGES];
@@ -143,7 +140,8 @@ cu_result cuGraphExecMemcpyNodeSetParams(cu_graph_exec exec, cu_graph_node node,
 
 cu_result cuGraphExecMemsetNodeSetParams(cu_graph_exec exec, cu_graph_node node, const cu_fill_node *fill,
                                          cu_context context) {
-    cu_result result = context && node->kind == FILL ? mock_usable() : INVALID_VALUE;
+    // A driver may refuse another width.
+    cu_result result = context && node->kind == FILL && fill->width == node->fill.width ? mock_usable() : INVALID_VALUE;
     if (result == CU_SUCCESS) exec->nodes[node->index].fill = *fill;
     mock.graph_updates++;
     return result;

@@ -54,13 +54,19 @@ static bool may_touch(const block_state *b, const thread *t, const sim_instr *in
     return sim_has(instr, SIM_param) || b->is_mapped(address, size);
 }
 
+// An atomic sum of floats in global memory has no subnormals.
+static uint64_t flushed(uint64_t bits) { return bits & 0x7F800000 ? bits : bits & 0x80000000; }
+
 // `operands` are those after the address.
 static uint64_t atomic_result(const sim_instr *instr, uint64_t old, const uint64_t *slots,
                               const sim_operand *operands) {
     uint64_t value = value_of(slots, operands[0]);
     if (sim_has(instr, SIM_exch)) return value;
     if (sim_has(instr, SIM_cas)) return old == sim_extend(instr->type, value) ? value_of(slots, operands[1]) : old;
-    return sim_compute(&(sim_instr){.opcode = instr->operation, .type = instr->type}, old, value, 0);
+    const sim_instr operation = {.opcode = instr->operation, .type = instr->type};
+    if (instr->type.kind != 'f' || instr->type.bits != 32 || sim_has(instr, SIM_shared))
+        return sim_compute(&operation, old, value, 0);
+    return flushed(sim_compute(&operation, flushed(old), flushed(value), 0));
 }
 
 static bool access_memory(const block_state *b, const thread *t, const sim_instr *instr) {

@@ -1,0 +1,124 @@
+// Compiles only if our declarations of the driver agree with NVIDIA's header.
+#include "backends/cuda/driver.h"
+
+#include <stddef.h>
+#if __has_include(<cuda.h>)
+#include <cuda.h>
+#endif
+
+#if CUDA_VERSION >= 12030
+#define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours)
+#define FIELD(our_type, their_type, ours, theirs)                                                                      \
+    SAME(offsetof(our_type, ours), offsetof(their_type, theirs));                                                      \
+    SAME(sizeof(((our_type *)0)->ours), sizeof(((their_type *)0)->theirs))
+
+// NOLINTBEGIN(bugprone-sizeof-expression): some fields are handles
+SAME(CU_SUCCESS, CUDA_SUCCESS);
+SAME(CU_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE);
+SAME(CU_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY);
+SAME(CU_NOT_INITIALIZED, CUDA_ERROR_NOT_INITIALIZED);
+SAME(CU_SHUT_DOWN, CUDA_ERROR_DEINITIALIZED);
+SAME(CU_NOT_READY, CUDA_ERROR_NOT_READY);
+SAME(CU_NOT_SUPPORTED, CUDA_ERROR_NOT_SUPPORTED);
+SAME(CU_DEVICE_MAX_BLOCK_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+SAME(CU_DEVICE_MAX_GRID_X, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
+SAME(CU_DEVICE_MAX_GRID_X + 2, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
+SAME(CU_DEVICE_WARP_SIZE, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+SAME(CU_DEVICE_TEXTURE_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
+SAME(CU_DEVICE_MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+SAME(CU_DEVICE_TEXTURE_PITCH_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT);
+SAME(CU_DEVICE_MAX_TEXTURE_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH);
+SAME(CU_DEVICE_MAX_TEXTURE_HEIGHT, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT);
+SAME(CU_DEVICE_MAX_TEXTURE_PITCH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH);
+SAME(CU_DEVICE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+SAME(CU_DEVICE_CAPABILITY_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+SAME(CU_DEVICE_HAS_POOLS, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+SAME(CU_FUNCTION_MAX_BLOCK_THREADS, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+SAME(CU_FUNCTION_LOCAL_SIZE, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+SAME(CU_OPTION_ERROR_LOG, CU_JIT_ERROR_LOG_BUFFER);
+SAME(CU_OPTION_ERROR_LOG_SIZE, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+SAME(CU_OPTION_LINE_INFO, CU_JIT_GENERATE_LINE_INFO);
+SAME(CU_INPUT_PTX, CU_JIT_INPUT_PTX);
+SAME(CU_STREAM_UNORDERED, CU_STREAM_NON_BLOCKING);
+SAME(CU_CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED);
+SAME(CU_EVENT_SLEEPS, CU_EVENT_BLOCKING_SYNC);
+SAME(CU_EVENT_UNTIMED, CU_EVENT_DISABLE_TIMING);
+SAME(CU_MEMORY_HOST, CU_MEMORYTYPE_HOST);
+SAME(CU_MEMORY_DEVICE, CU_MEMORYTYPE_DEVICE);
+SAME(CU_POINTER_ON_DEVICE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER);
+SAME(CU_POOL_RESIDENT, CU_MEM_ALLOCATION_TYPE_PINNED);
+SAME(CU_POOL_ON_DEVICE, CU_MEM_LOCATION_TYPE_DEVICE);
+SAME(CU_POOL_RELEASE_THRESHOLD, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
+SAME(CU_PORT_PROGRAMMATIC, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC);
+SAME(CU_EDGE_PROGRAMMATIC, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC);
+SAME(CU_RESOURCE_PITCHED, CU_RESOURCE_TYPE_PITCH2D);
+SAME(CU_FORMAT_U8, CU_AD_FORMAT_UNSIGNED_INT8);
+SAME(CU_FORMAT_U16, CU_AD_FORMAT_UNSIGNED_INT16);
+SAME(CU_FORMAT_F16, CU_AD_FORMAT_HALF);
+SAME(CU_FORMAT_F32, CU_AD_FORMAT_FLOAT);
+SAME(CU_ADDRESS_WRAP, CU_TR_ADDRESS_MODE_WRAP);
+SAME(CU_ADDRESS_CLAMP, CU_TR_ADDRESS_MODE_CLAMP);
+SAME(CU_ADDRESS_MIRROR, CU_TR_ADDRESS_MODE_MIRROR);
+SAME(CU_ADDRESS_BORDER, CU_TR_ADDRESS_MODE_BORDER);
+SAME(CU_FILTER_POINT, CU_TR_FILTER_MODE_POINT);
+SAME(CU_FILTER_LINEAR, CU_TR_FILTER_MODE_LINEAR);
+SAME(CU_TEXTURE_NORMALIZED_COORDINATES, CU_TRSF_NORMALIZED_COORDINATES);
+
+SAME(sizeof(cu_rows), sizeof(CUDA_MEMCPY2D));
+FIELD(cu_rows, CUDA_MEMCPY2D, from.memory, srcMemoryType);
+FIELD(cu_rows, CUDA_MEMCPY2D, from.host, srcHost);
+FIELD(cu_rows, CUDA_MEMCPY2D, from.address, srcDevice);
+FIELD(cu_rows, CUDA_MEMCPY2D, from.pitch, srcPitch);
+FIELD(cu_rows, CUDA_MEMCPY2D, to.memory, dstMemoryType);
+FIELD(cu_rows, CUDA_MEMCPY2D, to.host, dstHost);
+FIELD(cu_rows, CUDA_MEMCPY2D, to.address, dstDevice);
+FIELD(cu_rows, CUDA_MEMCPY2D, to.pitch, dstPitch);
+FIELD(cu_rows, CUDA_MEMCPY2D, row_size, WidthInBytes);
+FIELD(cu_rows, CUDA_MEMCPY2D, row_count, Height);
+
+SAME(sizeof(cu_pool_desc), sizeof(CUmemPoolProps));
+FIELD(cu_pool_desc, CUmemPoolProps, kind, allocType);
+FIELD(cu_pool_desc, CUmemPoolProps, location, location.type);
+FIELD(cu_pool_desc, CUmemPoolProps, device, location.id);
+
+SAME(sizeof(cu_resource_desc), sizeof(CUDA_RESOURCE_DESC));
+FIELD(cu_resource_desc, CUDA_RESOURCE_DESC, kind, resType);
+FIELD(cu_resource_desc, CUDA_RESOURCE_DESC, address, res.pitch2D.devPtr);
+FIELD(cu_resource_desc, CUDA_RESOURCE_DESC, format, res.pitch2D.format);
+FIELD(cu_resource_desc, CUDA_RESOURCE_DESC, channels, res.pitch2D.numChannels);
+FIELD(cu_resource_desc, CUDA_RESOURCE_DESC, width, res.pitch2D.width);
+FIELD(cu_resource_desc, CUDA_RESOURCE_DESC, height, res.pitch2D.height);
+FIELD(cu_resource_desc, CUDA_RESOURCE_DESC, pitch, res.pitch2D.pitchInBytes);
+
+SAME(sizeof(cu_texture_desc), sizeof(CUDA_TEXTURE_DESC));
+FIELD(cu_texture_desc, CUDA_TEXTURE_DESC, address_modes, addressMode);
+FIELD(cu_texture_desc, CUDA_TEXTURE_DESC, filter, filterMode);
+FIELD(cu_texture_desc, CUDA_TEXTURE_DESC, flags, flags);
+
+SAME(sizeof(cu_kernel_node), sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
+FIELD(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS_v1, function, func);
+FIELD(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS_v1, grid[0], gridDimX);
+FIELD(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS_v1, block[0], blockDimX);
+FIELD(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS_v1, parameters, kernelParams);
+
+SAME(sizeof(cu_copy_node), sizeof(CUDA_MEMCPY3D));
+FIELD(cu_copy_node, CUDA_MEMCPY3D, from.memory, srcMemoryType);
+FIELD(cu_copy_node, CUDA_MEMCPY3D, from.address, srcDevice);
+FIELD(cu_copy_node, CUDA_MEMCPY3D, to.memory, dstMemoryType);
+FIELD(cu_copy_node, CUDA_MEMCPY3D, to.address, dstDevice);
+FIELD(cu_copy_node, CUDA_MEMCPY3D, width, WidthInBytes);
+FIELD(cu_copy_node, CUDA_MEMCPY3D, height, Height);
+FIELD(cu_copy_node, CUDA_MEMCPY3D, depth, Depth);
+
+SAME(sizeof(cu_fill_node), sizeof(CUDA_MEMSET_NODE_PARAMS));
+FIELD(cu_fill_node, CUDA_MEMSET_NODE_PARAMS, address, dst);
+FIELD(cu_fill_node, CUDA_MEMSET_NODE_PARAMS, value, value);
+FIELD(cu_fill_node, CUDA_MEMSET_NODE_PARAMS, element_size, elementSize);
+FIELD(cu_fill_node, CUDA_MEMSET_NODE_PARAMS, width, width);
+FIELD(cu_fill_node, CUDA_MEMSET_NODE_PARAMS, height, height);
+
+SAME(sizeof(cu_edge), sizeof(CUgraphEdgeData));
+FIELD(cu_edge, CUgraphEdgeData, from_port, from_port);
+FIELD(cu_edge, CUgraphEdgeData, kind, type);
+// NOLINTEND(bugprone-sizeof-expression)
+#endif
