@@ -78,8 +78,7 @@ weft_term weft_expression_swizzle(weft_expression *expression, weft_term term, c
 
 // `moved` is non-zero for the terms that are needed, and becomes their new indices.
 static bool copy_needed(weft_expression *to, const weft_expression *from, uint32_t *moved) {
-    if (from->source && !(to->source = weft__arena_string(&to->arena, from->source, strlen(from->source))))
-        return false;
+    if (from->source && !(to->source = weft__arena_duplicate(&to->arena, from->source))) return false;
     for (uint32_t i = 0; i < from->terms.count; i++) {
         if (!moved[i]) continue;
         weft__term term = from->terms.items[i];

@@ -100,19 +100,15 @@ static void read_parameters(weft_row_function *function, weft_builder *b, weft_e
                    result ? weft_type_name(result) : "void");
 }
 
-static const char *copy_string(weft__arena *arena, const char *text) {
-    return text ? weft__arena_string(arena, text, strlen(text)) : NULL;
-}
-
 static void start(weft_row_function *function, weft_error **error) {
     weft_row_function_desc *desc = &function->desc;
     weft__text text = {0};
     weft__text_format(&text, "%u %s\n", desc->language, desc->name ? desc->name : "");
     weft__text_put(&text, desc->source);
     if (!text.failed) function->identity = weft__digest_of(text.data, text.size);
-    desc->source = copy_string(&function->arena, desc->source);
-    desc->path = copy_string(&function->arena, desc->path);
-    desc->name = copy_string(&function->arena, desc->name);
+    desc->source = weft__arena_duplicate(&function->arena, desc->source);
+    desc->path = weft__arena_duplicate(&function->arena, desc->path);
+    desc->name = weft__arena_duplicate(&function->arena, desc->name);
     if (text.failed || function->arena.failed) weft__fail_memory(error);
     weft__text_free(&text);
 

@@ -11,7 +11,6 @@
 
 static const char *name_of(weft__array_op op) { return weft__array_ops[op].name; }
 static weft_dtype as_read(const weft_array *x) { return weft__dtype_as_read(x->dtype, x->is_normalized); }
-static uint32_t larger(uint32_t x, uint32_t y) { return x > y ? x : y; }
 
 // ---- What all operations share ----
 
@@ -63,7 +62,7 @@ static weft_array *arithmetic(weft__array_op op, uint32_t count, weft_array *con
     if (count == 1 && weft__array_ops[op].most > 1) return alone(operands[0]);
     weft_array shape = {.op = op};
     for (uint32_t i = 0; i < count; i++) {
-        shape.size = larger(shape.size, operands[i]->size);
+        shape.size = weft__max(shape.size, operands[i]->size);
         if (!weft__is_literal(operands[i])) shape.dtype = weft__dtype_promote(shape.dtype, as_read(operands[i]));
     }
     if (!shape.dtype || weft__array_ops[op].class == WEFT__CLASS_REAL) shape.dtype = WEFT_DTYPE_FLOAT32;
@@ -74,7 +73,7 @@ static bool spreads_to(const weft_array *x, uint32_t size) { return x->size == 1
 
 static weft_array *comparison(weft__array_op op, weft_array *const *operands) {
     const weft_array *x = operands[0], *y = operands[1];
-    weft_array shape = {.op = op, .dtype = WEFT_DTYPE_UINT32, .size = larger(x->size, y->size)};
+    weft_array shape = {.op = op, .dtype = WEFT_DTYPE_UINT32, .size = weft__max(x->size, y->size)};
     if (!spreads_to(x, shape.size) || !spreads_to(y, shape.size))
         return weft__array_mismatch(op, "sizes must be equal, or one must be 1", x, y);
     return weft__array_make_rowwise(&shape, 2, operands);
@@ -84,7 +83,7 @@ static weft_array *selection(weft_array *const *operands) {
     const weft_array *condition = operands[0], *x = operands[1], *y = operands[2];
     weft_array shape = {.op = WEFT__ARRAY_SELECT,
                         .dtype = weft__dtype_promote(as_read(x), as_read(y)),
-                        .size = larger(x->size, y->size)};
+                        .size = weft__max(x->size, y->size)};
     if (!spreads_to(x, shape.size) || !spreads_to(y, shape.size))
         return weft__array_mismatch(shape.op, "the choices must have equal sizes, or one must have size 1", x, y);
     if (!spreads_to(condition, shape.size))

@@ -34,7 +34,6 @@ static bool is_flat(const weft__pass *pass, const weft__step *step) {
 weft_status weft__pass_begin(weft__pass *pass, weft_error **error) {
     const weft__step *operand = pass->operand;
     pass->info = (weft__pass_info){.device = weft_stream_device(pass->stream),
-                                   .is_recording = weft_stream_is_recording(pass->stream),
                                    .type = weft__dtype_scalar(weft__dtype_widened(pass->dtype)),
                                    .length = operand->length,
                                    .size = operand->size,

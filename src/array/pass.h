@@ -15,7 +15,6 @@ enum { WEFT__NARROW_ROW = 16 };
 
 typedef struct weft__pass_info {
     weft_device *device;
-    bool is_recording;     // the stream only records, and its commands may run many times
     const weft_type *type; // of the operand's lanes: int, uint or float
     uint32_t length, size; // their product is below 2^31
     bool is_flat;          // weft__pass_element() serves

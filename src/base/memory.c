@@ -19,6 +19,18 @@ void *weft__allocate(size_t size) { return calloc(1, size ? size : 1); }
 void *weft__reallocate(void *memory, size_t size) { return realloc(memory, size ? size : 1); }
 void weft__free(void *memory) { free(memory); }
 
+bool weft__reserve(void *items_address, uint32_t *capacity, uint32_t needed, size_t item_size) {
+    if (needed <= *capacity) return true;
+    uint32_t grown = *capacity < UINT32_MAX / 2 && *capacity * 2 > needed ? *capacity * 2 : needed < 4 ? 4 : needed;
+    void *items;
+    memcpy((void *)&items, items_address, sizeof items);
+    items = weft__reallocate(items, grown * item_size);
+    if (!items) return false;
+    memcpy(items_address, (void *)&items, sizeof items);
+    *capacity = grown;
+    return true;
+}
+
 char *weft__duplicate(const char *text) {
     size_t size = strlen(text) + 1;
     char *copy = weft__allocate(size);
@@ -65,6 +77,10 @@ void *weft__arena_copy(weft__arena *arena, const void *data, size_t size) {
 char *weft__arena_string(weft__arena *arena, const char *text, size_t length) {
     char *copy = weft__arena_allocate(arena, length + 1, 1);
     return copy && length ? memcpy(copy, text, length) : copy;
+}
+
+char *weft__arena_duplicate(weft__arena *arena, const char *text) {
+    return text ? weft__arena_string(arena, text, strlen(text)) : NULL;
 }
 
 char *weft__arena_format(weft__arena *arena, const char *format, ...) {

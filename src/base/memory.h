@@ -14,6 +14,13 @@ void *weft__reallocate(void *memory, size_t size);
 void weft__free(void *memory);
 char *weft__duplicate(const char *text);
 
+// Grows an array from weft__allocate() to hold `needed` items. False, with the array as it was, if memory ran out.
+bool weft__reserve(void *items_address, uint32_t *capacity, uint32_t needed, size_t item_size);
+
+// For sizes and counts, which have no sign.
+static inline uint64_t weft__min(uint64_t a, uint64_t b) { return a < b ? a : b; }
+static inline uint64_t weft__max(uint64_t a, uint64_t b) { return a > b ? a : b; }
+
 // `alignment` is a power of two.
 static inline uint64_t weft__align_up(uint64_t size, uint64_t alignment) {
     return (size + alignment - 1) & ~(alignment - 1);
@@ -31,6 +38,7 @@ typedef struct weft__arena {
 void *weft__arena_allocate(weft__arena *arena, size_t count, size_t size);
 void *weft__arena_copy(weft__arena *arena, const void *data, size_t size);
 char *weft__arena_string(weft__arena *arena, const char *text, size_t length); // adds the zero byte
+char *weft__arena_duplicate(weft__arena *arena, const char *text);             // NULL for NULL
 char *weft__arena_format(weft__arena *arena, const char *format, ...) WEFT__PRINTF(2);
 void weft__arena_free(weft__arena *arena); // leaves it empty
 

@@ -79,7 +79,7 @@ weft_value weft_kernel_parameter(weft_builder *b, const char *name, const weft_t
     if (!weft__claim_name(b, &open->parameter_names, name, "parameter") || !can_be_argument(b, "parameter", name, type))
         return 0;
     weft__arena *arena = &b->module->arena;
-    weft__parameter parameter = {.name = weft__arena_string(arena, name, strlen(name)), .type = type};
+    weft__parameter parameter = {.name = weft__arena_duplicate(arena, name), .type = type};
     if (!parameter.name) return weft__builder_exhaust(b);
     if (!place(b, kernel, &parameter, "parameters")) return 0;
     if (!WEFT__PUSH(arena, open->parameters, parameter)) return weft__builder_exhaust(b);
@@ -98,7 +98,7 @@ static capture *add_capture(weft_builder *b, const char *name, const weft_type *
         weft__builder_exceed(b, "a module is limited to %d captures", WEFT__MAX_CAPTURES);
     capture *added = weft__builder_allocate(b, 1, sizeof *added);
     if (!added) return NULL;
-    added->parameter = (weft__parameter){weft__arena_string(&module->arena, name, strlen(name)), type,
+    added->parameter = (weft__parameter){weft__arena_duplicate(&module->arena, name), type,
                                          weft__capture_offset(module->captures.count)};
     added->value = b->values.count;
     if (added->parameter.name && WEFT__PUSH(&module->arena, module->captures, added->parameter) &&

@@ -76,7 +76,7 @@ weft_file weft_builder_add_file(weft_builder *b, const char *name, const char *t
     if (!weft__builder_ready(b)) return 0;
     weft_module *module = b->module;
     if (!name) name = "<source>";
-    weft__source_file file = {.name = weft__arena_string(&module->arena, name, strlen(name)),
+    weft__source_file file = {.name = weft__arena_duplicate(&module->arena, name),
                               .text = text ? weft__arena_copy(&module->arena, text, size) : NULL,
                               .size = text ? size : 0};
     if (module->arena.failed || !WEFT__PUSH(&module->arena, module->files, file)) return weft__builder_exhaust(b);

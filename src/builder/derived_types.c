@@ -139,7 +139,7 @@ const weft_type *weft_struct_type(weft_builder *b, const char *name, uint32_t me
 
     weft__member *members = WEFT__NEW(&b->module->arena, weft__member, member_count);
     weft_type type = {.kind = WEFT_KIND_STRUCT,
-                      .name = weft__arena_string(&b->module->arena, name, strlen(name)),
+                      .name = weft__arena_duplicate(&b->module->arena, name),
                       .alignment = alignment,
                       .count = member_count,
                       .members = members};

@@ -15,7 +15,7 @@ enum {
 
 // Cuts a copy of `text` at its placeholders, into at most `count` + 1 pieces, and yields how many placeholders it has.
 static size_t split_format(weft_builder *b, const char *text, const char **pieces, uint32_t count) {
-    char *next = weft__arena_string(&b->module->arena, text, strlen(text));
+    char *next = weft__arena_duplicate(&b->module->arena, text);
     if (!next) return weft__builder_exhaust(b);
     size_t found = 0;
     pieces[0] = next;

@@ -33,7 +33,8 @@ static weft_value as_uint(weft_builder *b, weft_value value, const char *what) {
     return weft_convert(b, WEFT_UINT, value);
 }
 
-weft_value weft__visibility_mask(weft_builder *b, weft_value mask) {
+// The low 8 bits of an integer, as a uint.
+static weft_value visibility_mask(weft_builder *b, weft_value mask) {
     mask = as_uint(b, mask, "a mask");
     return weft_bit_and(b, mask, weft_uint(b, WEFT__EVERY_MASK));
 }
@@ -47,7 +48,7 @@ weft__trace weft__trace_of(weft_builder *b, weft_value accel, weft_value ray, we
     if (!weft__builder_in_function(b, "tracing")) return trace;
     trace.trees = FIELD(b, accel, trees, weft_pointer_type(b, WEFT_UINT4, WEFT_CONST));
     for (uint32_t i = 0; i < RAY_MEMBER_COUNT; i++) trace.ray[i] = weft_member(b, ray, i);
-    trace.mask = mask ? weft__visibility_mask(b, mask) : weft_uint(b, WEFT__EVERY_MASK);
+    trace.mask = mask ? visibility_mask(b, mask) : weft_uint(b, WEFT__EVERY_MASK);
     return trace;
 }
 
@@ -175,7 +176,7 @@ void weft_set_instance_transform(weft_builder *b, weft_value accel, weft_value i
 
 void weft_set_instance_mask(weft_builder *b, weft_value accel, weft_value instance, weft_value mask) {
     weft_value place = locate_to_set(b, accel, instance, RECORD_MASK);
-    weft_store(b, place, 0, weft__visibility_mask(b, mask));
+    weft_store(b, place, 0, visibility_mask(b, mask));
 }
 
 void weft_set_instance_opaque(weft_builder *b, weft_value accel, weft_value instance, weft_value opaque) {

@@ -17,9 +17,6 @@ typedef struct weft__trace {
 // Checks and converts them. `mask` may be left out.
 weft__trace weft__trace_of(weft_builder *b, weft_value accel, weft_value ray, weft_value mask);
 
-// The low 8 bits of an integer, as a uint.
-weft_value weft__visibility_mask(weft_builder *b, weft_value mask);
-
 // From a QueryHit.
 weft_value weft__surface_hit_of(weft_builder *b, weft_value hit);
 

@@ -1,7 +1,7 @@
 #include "exchange/rows.h"
 
 #include "array/plan.h"
-#include "backends/host/system.h"
+#include "base/system.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -13,16 +13,12 @@ weft_status weft__gpujs_read_function_desc(weft_js_function_desc *local, const w
     return status ? status : weft__check_reserved(local->reserved, name, error);
 }
 
-static const char *kept(weft__arena *arena, const char *text) {
-    return text ? weft__arena_string(arena, text, strlen(text)) : NULL;
-}
-
 // Parsed alone, so that a faulty function is refused now and never joins a kernel.
 static const char *name_of_function(weft__arena *arena, const weft__js_text *text, weft_error **error) {
     weft__js_source source = {.kernel = {.text = "function() {}"}, .functions = text, .function_count = 1};
     weft__js_program *program = weft__js_parse(&source, error);
     if (!program) return NULL;
-    const char *name = kept(arena, weft__js_function_name(program, 0));
+    const char *name = weft__arena_duplicate(arena, weft__js_function_name(program, 0));
     weft__js_program_free(program);
     return name;
 }
@@ -45,9 +41,10 @@ const char *weft__gpujs_library_add(weft__gpujs_library *library, weft__arena *a
     if (*error) return NULL;
     const char *path = desc->path ? desc->path : desc->native ? NULL : "<function>";
     weft__js_text text = {.text = desc->source, .path = path, .name = desc->name};
-    const char *name = desc->native ? kept(arena, desc->name) : name_of_function(arena, &text, error);
+    const char *name = desc->native ? weft__arena_duplicate(arena, desc->name) : name_of_function(arena, &text, error);
     if (*error) return NULL;
-    text = (weft__js_text){.text = kept(arena, text.text), .path = kept(arena, path), .name = name};
+    text = (weft__js_text){
+        .text = weft__arena_duplicate(arena, text.text), .path = weft__arena_duplicate(arena, path), .name = name};
     if (name && text.text && (text.path || !path) &&
         (desc->native ? add_native(library, arena, text) : WEFT__PUSH(arena, library->functions, text)))
         return name;

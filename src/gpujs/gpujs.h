@@ -178,8 +178,6 @@ void weft__gpujs_texture_attach(weft_js_texture *texture, const char *key, weft_
 void weft__gpujs_texture_drop_parts(weft_js_texture *texture, uint32_t kept);
 weft_status weft__gpujs_texture_check(const weft_js_texture *texture, weft_error **error);
 
-weft_status weft__gpujs_check_size(const weft__js_input *shape, const void *data, uint64_t size, weft_error **error);
-
 // Queues the download, unlocks and waits, which it does after an error too. Images come top row first, unless `raw`.
 // `texture` is not touched after the lock is given up.
 void weft__gpujs_read_and_unlock(weft_js *js, weft_js_texture *texture, void *data, uint64_t size, bool raw,

@@ -111,7 +111,7 @@ weft_status weft_js_add_function(weft_js *js, const weft_js_function_desc *desc,
 weft_status weft_js_inject_native(weft_js *js, const char *text, weft_error **error) {
     weft_status status = weft__gpujs_enter(js, __func__, error);
     if (status) return status;
-    const char *kept = text ? weft__arena_string(&js->arena, text, strlen(text)) : NULL;
+    const char *kept = weft__arena_duplicate(&js->arena, text);
     if (kept || !text) js->library.injected = kept;
     weft__gpujs_unlock(js);
     return kept || !text ? WEFT_OK : weft__fail_memory(error);

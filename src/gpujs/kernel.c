@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const char *kept(weft_js_kernel *kernel, const char *text, weft_error **error) {
-    const char *copy = text ? weft__arena_string(&kernel->arena, text, strlen(text)) : NULL;
+    const char *copy = weft__arena_duplicate(&kernel->arena, text);
     if (text && !copy) weft__fail_memory(error);
     return copy;
 }

@@ -63,8 +63,7 @@ static void download(weft_js_promise *promise, const weft_js_texture *whole, wef
         const char *key = i ? whole->parts[i - 1].key : NULL;
         uint64_t size = weft__gpujs_input_size(&texture->shape);
         outcome *to = &promise->results[promise->result_count++];
-        *to = (outcome){key ? weft__arena_string(&promise->arena, key, strlen(key)) : NULL, texture->shape,
-                        weft__reallocate(NULL, size)};
+        *to = (outcome){weft__arena_duplicate(&promise->arena, key), texture->shape, weft__reallocate(NULL, size)};
         if (!to->data) weft__fail_memory(error);
         weft_stream_download(promise->stream, texture->storage->buffer, 0, to->data, size, error);
     }

@@ -67,7 +67,7 @@ weft_status weft_js_texture_shape(weft_js_texture *texture, weft_js_value *shape
 
 // ---- Reading ----
 
-weft_status weft__gpujs_check_size(const weft__js_input *shape, const void *data, uint64_t size, weft_error **error) {
+static weft_status check_size(const weft__js_input *shape, const void *data, uint64_t size, weft_error **error) {
     uint64_t needed = weft__gpujs_input_size(shape);
     if (size == needed && (data || !size)) return WEFT_OK;
     weft__text text = {0};
@@ -83,7 +83,7 @@ void weft__gpujs_read_and_unlock(weft_js *js, weft_js_texture *texture, void *da
     weft_stream *stream = weft__gpujs_check_readable(js, error) ? NULL : js->stream;
     weft_stream_retain(stream);
     weft__js_input shape = {0};
-    if (texture && !*error && !weft__gpujs_check_size(&texture->shape, data, size, error)) {
+    if (texture && !*error && !check_size(&texture->shape, data, size, error)) {
         shape = texture->shape;
         weft_stream_download(stream, texture->storage->buffer, 0, data, size, error);
     }

@@ -114,7 +114,7 @@ static void note_returned(weft__gpujs_trace *trace, const weft_js_texture *whole
         const weft_js_texture *texture = i ? whole->parts[i - 1].texture : whole;
         const char *key = i ? whole->parts[i - 1].key : "";
         if (weft__gpujs_texture_check(texture, error)) return;
-        weft__gpujs_returned returned = {weft__arena_string(&trace->arena, key, strlen(key)), texture->shape,
+        weft__gpujs_returned returned = {weft__arena_duplicate(&trace->arena, key), texture->shape,
                                          slot_of(trace, texture->storage, error)};
         if (!returned.key || !WEFT__PUSH(&trace->arena, trace->returned, returned)) weft__fail_memory(error);
     }

@@ -134,18 +134,6 @@ void weft__adopt_device(weft_graph *graph, weft_device *device) {
 
 // ---- Arrays and descriptors ----
 
-bool weft__reserve(void *items_address, uint32_t *capacity, uint32_t needed, size_t item_size) {
-    if (needed <= *capacity) return true;
-    uint32_t grown = *capacity < UINT32_MAX / 2 && *capacity * 2 > needed ? *capacity * 2 : needed < 4 ? 4 : needed;
-    void *items;
-    memcpy((void *)&items, items_address, sizeof items);
-    items = weft__reallocate(items, grown * item_size);
-    if (!items) return false;
-    memcpy(items_address, (void *)&items, sizeof items);
-    *capacity = grown;
-    return true;
-}
-
 weft_status weft__write_desc(void *desc, const void *local, size_t local_size, size_t first_size, const char *name,
                              weft_error **error) {
     enum { LARGEST_DESC = 4096 };

@@ -3,6 +3,7 @@
 #define WEFT_IR_LAUNCH_H
 
 #include <stdint.h>
+#include <string.h>
 
 enum {
     WEFT__MAX_ARGUMENT_BYTES = 4096,   // with the header: what CUDA takes on every GPU
@@ -31,6 +32,24 @@ typedef struct weft__launch {
     uint32_t kernel_id;          // of an indirect dispatch's entry; otherwise 0
     uint32_t cell_count[3];      // the grid, where the threads of a GPU compute tiles of it (tiling.h)
 } weft__launch;
+
+static inline uint32_t weft__blocks_along(const weft__launch *launch, int axis) {
+    return (launch->dispatch_size[axis] - 1) / launch->block_size[axis] + 1;
+}
+
+// These read the argument block, which `launch` starts: a 32-bit word by its index, and a buffer by its offset in
+// bytes.
+static inline uint32_t weft__launch_word(const weft__launch *launch, uint32_t index) {
+    uint32_t word;
+    memcpy(&word, (const char *)launch + index * sizeof word, sizeof word);
+    return word;
+}
+
+static inline weft__buffer_argument weft__launch_buffer(const weft__launch *launch, size_t offset) {
+    weft__buffer_argument buffer;
+    memcpy(&buffer, (const char *)launch + offset, sizeof buffer);
+    return buffer;
+}
 
 typedef enum weft__fault_kind {
     FAULT_NONE,

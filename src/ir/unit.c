@@ -36,7 +36,7 @@ uint32_t weft__most_block_threads(const weft__unit *unit) {
 }
 
 static const char *copy_name(weft__unit *unit, const char *name) {
-    return name ? weft__arena_string(&unit->arena, name, strlen(name)) : "";
+    return name ? weft__arena_duplicate(&unit->arena, name) : "";
 }
 
 uint32_t weft__unit_add_function(weft__unit *unit, weft__function function) {

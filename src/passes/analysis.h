@@ -7,6 +7,12 @@
 // Whether it stands for itself: it is no NOP, literal, PARAM or RESULT.
 bool weft__is_statement(const weft__instr *instr);
 
+// A quotient or a remainder.
+static inline bool weft__is_integer_division(const weft__instr *instr) {
+    return (instr->op == OP_DIV || instr->op == OP_UDIV || instr->op == OP_REM || instr->op == OP_UREM) &&
+           weft__is_integer(instr->type);
+}
+
 // The next or previous statement, or 0.
 weft__ref weft__next_statement(const weft__code *code, weft__ref ref);
 weft__ref weft__previous_statement(const weft__code *code, weft__ref ref);

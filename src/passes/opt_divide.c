@@ -1,5 +1,6 @@
 // Dividing by a constant becomes a multiplication and shifts, after Granlund and Montgomery, "Division by invariant
 // integers using multiplication" (1994). The NVIDIA driver does not do this for PTX.
+#include "passes/analysis.h"
 #include "passes/rewrite.h"
 
 // floor(high * 2^width / divisor), for `high` below `divisor`.
@@ -28,8 +29,7 @@ static weft__ref signed_quotient(weft__writer *w, weft__ref x, uint64_t divisor,
 }
 
 static bool divides_by_constant(const weft__code *code, const weft__instr *instr) {
-    bool divides = instr->op == OP_DIV || instr->op == OP_UDIV || instr->op == OP_REM || instr->op == OP_UREM;
-    return divides && weft__is_integer(instr->type) && weft__is_const(code, instr->args[1]);
+    return weft__is_integer_division(instr) && weft__is_const(code, instr->args[1]);
 }
 
 static weft__ref visit(weft__rewriter *r, weft__ref ref) {

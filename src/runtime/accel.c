@@ -129,12 +129,8 @@ static weft_status make_room(weft_accel *accel, weft_error **error) {
     if (accel->count == WEFT__MAX_INSTANCES)
         return weft__fail(error, WEFT_ERR_LIMIT, "%s has %d instances, which is the limit", accel->name->title,
                           WEFT__MAX_INSTANCES);
-    uint32_t capacity = accel->capacity ? 2 * accel->capacity : 4;
-    weft__instance *instances = weft__reallocate(accel->instances, capacity * sizeof *instances);
-    if (!instances) return weft__fail_memory(error);
-    accel->instances = instances;
-    accel->capacity = capacity;
-    return WEFT_OK;
+    bool grew = weft__reserve((void *)&accel->instances, &accel->capacity, accel->count + 1, sizeof *accel->instances);
+    return grew ? WEFT_OK : weft__fail_memory(error);
 }
 
 uint32_t weft_accel_add(weft_accel *accel, weft_geometry *geometry, const float *transform, weft_error **error) {

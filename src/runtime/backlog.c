@@ -1,5 +1,5 @@
 // The commands that a stream keeps back, and the thread that issues them. schedule.h says why.
-#include "backends/host/system.h"
+#include "base/system.h"
 #include "runtime/stream.h"
 
 #include <string.h>

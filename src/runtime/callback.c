@@ -1,6 +1,6 @@
 // Host callbacks. They run on a thread that holds no lock and that the device's work never waits for, so they may call
 // anything.
-#include "backends/host/system.h"
+#include "base/system.h"
 #include "runtime/stream.h"
 
 static _Thread_local bool is_callback_thread;

@@ -1,3 +1,4 @@
+#include "base/system.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -57,13 +58,13 @@ static const char *directory_of(weft__arena *arena, const char *file) {
 }
 
 static const char *cache_directory(weft__arena *arena, const weft_context_desc *desc) {
-    const char *setting = secure_getenv("WEFT_CACHE");
+    const char *setting = weft__setting("WEFT_CACHE");
     if (desc->no_cache || (setting && (!strcasecmp(setting, "off") || !strcmp(setting, "0")))) return NULL;
     if (desc->data_directory) {
         const char *data = absolute_path(arena, desc->data_directory);
         return data ? weft__arena_format(arena, "%s/.cache", data) : NULL;
     }
-    const char *base = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
+    const char *base = weft__setting("XDG_CACHE_HOME"), *home = weft__setting("HOME");
     if (base && *base == '/') return weft__arena_format(arena, "%s/weft", base);
     return home && *home == '/' ? weft__arena_format(arena, "%s/.cache/weft", home) : NULL;
 }

@@ -1,5 +1,5 @@
-#include "backends/host/system.h"
 #include "backends/tracer.h"
+#include "base/system.h"
 #include "runtime/stream.h"
 #include "runtime/trace/trace.h"
 
@@ -61,8 +61,8 @@ static weft_status open_best(weft_device *device, const weft__device_options *op
 }
 
 static weft_status choose_tracer(weft_device *device, const weft_device_desc *desc, weft_error **error) {
-    const char *setting = secure_getenv("WEFT_TRACER");
-    bool is_set = setting && *setting && strcasecmp(setting, "native") != 0;
+    const char *setting = weft__setting("WEFT_TRACER");
+    bool is_set = setting && strcasecmp(setting, "native") != 0;
     if (is_set && strcasecmp(setting, "portable") != 0)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "WEFT_TRACER is '%s', which is not portable or native",
                           setting);
@@ -76,8 +76,8 @@ static weft_status open_native(weft_device *device, const weft_device_desc *desc
                                     .thread_count = desc->thread_count,
                                     .portable_tracer = device->portable_tracer};
     if (desc->name) return open_named(device, desc->name, options, error);
-    const char *name = secure_getenv("WEFT_DEVICE");
-    options.needs_hardware = !name || !*name;
+    const char *name = weft__setting("WEFT_DEVICE");
+    options.needs_hardware = !name;
     if (options.needs_hardware) return open_best(device, &options, error);
     weft_error *cause = NULL;
     return open_named(device, name, options, &cause) ? weft__fail_while(error, cause, "WEFT_DEVICE is '%s'", name)

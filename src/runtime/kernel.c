@@ -1,6 +1,7 @@
 // From a descriptor to a kernel's handle, or to the text that a back end would be given. variant.c makes the code.
 #include "base/blob.h"
 #include "base/number.h"
+#include "base/system.h"
 #include "emit/web/web.h"
 #include "ir/resource.h"
 #include "runtime/runtime.h"
@@ -106,9 +107,9 @@ static uint32_t first_storages(const weft_kernel *kernel, uint32_t promised) {
 
 // A kernel that reports faults keeps every check, and its tag in the launch.
 static weft_status choose_tuning(weft_kernel *kernel, weft_tuning asked, weft_error **error) {
-    const char *setting = asked == WEFT_TUNING_AUTO ? secure_getenv("WEFT_TUNING") : NULL;
+    const char *setting = asked == WEFT_TUNING_AUTO ? weft__setting("WEFT_TUNING") : NULL;
     kernel->tuning = asked;
-    if (setting && *setting && strcasecmp(setting, "auto") != 0) {
+    if (setting && strcasecmp(setting, "auto") != 0) {
         kernel->stress = strcasecmp(setting, "stress") == 0;
         if (!kernel->stress && strcasecmp(setting, "never") != 0 && strcasecmp(setting, "always") != 0)
             return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,

@@ -1,3 +1,4 @@
+#include "base/system.h"
 #include "runtime/runtime.h"
 
 #include <stdio.h>
@@ -16,8 +17,8 @@ static bool is_level(weft_log_level level) { return level >= WEFT_LOG_VERBOSE &&
 
 // `*unknown` is set to $WEFT_LOG if that names no level.
 static weft_log_level starting_level(const char **unknown) {
-    const char *name = secure_getenv("WEFT_LOG");
-    if (!name || !*name) return WEFT_LOG_WARNING;
+    const char *name = weft__setting("WEFT_LOG");
+    if (!name) return WEFT_LOG_WARNING;
     for (weft_log_level level = WEFT_LOG_VERBOSE; level <= WEFT_LOG_ERROR; level++)
         if (!strcasecmp(name, level_names[level])) return level;
     if (unknown) *unknown = name;

@@ -29,8 +29,9 @@ static weft_status copy_argument(weft_arg *to, const weft_arg *from, weft__arena
     return WEFT_OK;
 }
 
-weft_status weft__invocation_copy(weft__invocation *to, const weft__invocation *from, weft__arena *arena,
-                                  weft_error **error) {
+// Fills a zeroed invocation with copies and references. It is to be released even if this fails.
+static weft_status copy_invocation(weft__invocation *to, const weft__invocation *from, weft__arena *arena,
+                                   weft_error **error) {
     to->args = WEFT__NEW(arena, weft_arg, from->arg_count);
     if (!to->args) return weft__fail_memory(error);
     weft_kernel_retain(from->kernel);
@@ -43,7 +44,7 @@ weft_status weft__invocation_copy(weft__invocation *to, const weft__invocation *
     return status;
 }
 
-void weft__invocation_release(weft__invocation *invocation) {
+static void release_invocation(weft__invocation *invocation) {
     for (uint32_t i = 0; i < invocation->arg_count; i++) {
         const weft_arg *arg = &invocation->args[i];
         if (arg->kind == WEFT_ARG_BUFFER) weft_buffer_release(arg->as.buffer);
@@ -59,7 +60,7 @@ void weft__invocation_release(weft__invocation *invocation) {
 // ---- Recording ----
 
 static void release_command(weft__recorded *command) {
-    weft__invocation_release(&command->invocation);
+    release_invocation(&command->invocation);
     if (command->to) weft__storage_release(command->to);
     if (command->from) weft__storage_release(command->from);
     if (command->held) weft__resource_release(command->held);
@@ -77,8 +78,7 @@ weft_status weft__record(weft_stream *stream, const weft__recorded *command, wef
 
     weft_status status = kernel ? weft__check_tag(stream, WEFT_STREAM_COMPUTE, kernel->label, error) : WEFT_OK;
     weft__stream_lock(stream);
-    if (!status && kernel)
-        status = weft__invocation_copy(&kept.invocation, &command->invocation, &recording->arena, error);
+    if (!status && kernel) status = copy_invocation(&kept.invocation, &command->invocation, &recording->arena, error);
     if (!status && !WEFT__PUSH(&recording->arena, recording->commands, kept)) status = weft__fail_memory(error);
     if (status) release_command(&kept); // never the last reference, since the caller has each
     pthread_mutex_unlock(&stream->lock);

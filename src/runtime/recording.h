@@ -89,9 +89,4 @@ void weft__recording_end(weft__recording *taken, weft_recording_end end, weft_st
 
 void weft__recording_close(weft_stream *stream);
 
-// Fills a zeroed invocation with copies and references. It is to be released even if this fails.
-weft_status weft__invocation_copy(weft__invocation *to, const weft__invocation *from, weft__arena *arena,
-                                  weft_error **error);
-void weft__invocation_release(weft__invocation *invocation);
-
 #endif

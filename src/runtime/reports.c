@@ -74,7 +74,7 @@ static const char **copy_titles(weft__arena *arena, const weft__packed *packed) 
     const char **titles =
         WEFT__NEW(arena, const char *, kernel->signature->parameter_count + kernel->signature->capture_count);
     for (const weft__use *use = packed->uses; titles && use < packed->uses + packed->use_count; use++) {
-        const char *title = weft__arena_string(arena, use->storage->title, strlen(use->storage->title));
+        const char *title = weft__arena_duplicate(arena, use->storage->title);
         if (!title) return NULL;
         titles[use->input - kernel->inputs] = title;
     }

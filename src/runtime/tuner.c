@@ -75,15 +75,10 @@ void weft__tuners_free(weft_kernel *kernel) {
     }
 }
 
-static uint32_t word_of(const weft__launch *launch, uint32_t index) {
-    uint32_t word;
-    memcpy(&word, (const unsigned char *)launch + index * sizeof word, sizeof word);
-    return word;
-}
-
 static bool is_like_last(const weft__tuner *t, const weft__launch *launch) {
     uint32_t differences = 0;
-    for (uint32_t i = 0; i < t->word_count; i++) differences |= (word_of(launch, i) ^ t->last[i]) & t->read_bits[i];
+    for (uint32_t i = 0; i < t->word_count; i++)
+        differences |= (weft__launch_word(launch, i) ^ t->last[i]) & t->read_bits[i];
     return !differences;
 }
 
@@ -154,7 +149,7 @@ static const tuned *choose(weft__tuner *t, launch_in_hand *l) {
     bool is_due = is_long && (l->is_eager || l->repeats || t->last_was_long || t->attempts ||
                               work >= l->target->work_of_compiling);
     for (uint32_t i = 0; is_long && t->last_was_long && i < t->word_count; i++)
-        t->changing[i] |= word_of(launch, i) != t->last[i];
+        t->changing[i] |= weft__launch_word(launch, i) != t->last[i];
     t->choice = is_long ? t->codes : NULL;
     while (t->choice && !weft__tuning_fits(&t->choice->tuning, l->target, launch)) t->choice = t->choice->next;
     if (!t->choice && is_due && may_compile(t, l)) t->choice = add_code(t, l);

@@ -65,9 +65,7 @@ void weft_simple_graph_release(weft_simple_graph *graph) {
 
 // ---- Steps and groups ----
 
-static char *keep(weft_simple_graph *graph, const char *text) {
-    return weft__arena_string(&graph->arena, text, strlen(text));
-}
+static char *keep(weft_simple_graph *graph, const char *text) { return weft__arena_duplicate(&graph->arena, text); }
 
 uint32_t weft__simple_find(const weft_simple_graph *graph, const char *name) {
     return (uint32_t)(uintptr_t)weft__map_get(&graph->names, name, strlen(name)) - 1;

@@ -121,7 +121,7 @@ weft_status weft_simple_graph_add_upload(weft_simple_graph *graph, const weft_si
     weft__simple_step step = {
         .kind = WEFT__SIMPLE_UPLOAD, .name = d.output, .type = {d.dtype, d.size, false}, .is_vector = d.chunk_count};
     if (d.numbers && graph->device) {
-        d.output = weft__arena_string(&graph->arena, d.output, strlen(d.output));
+        d.output = weft__arena_duplicate(&graph->arena, d.output);
         step.numbers = weft__arena_copy(&graph->arena, &d, sizeof d);
         return d.output && step.numbers ? weft__simple_append(graph, step, error) : weft__fail_memory(error);
     }

@@ -1,9 +1,9 @@
 #include "backends/cpu/compiler.h"
 
 #include "backends/cpu/locate.h"
-#include "backends/host/system.h"
 #include "base/library.h"
 #include "base/number.h"
+#include "base/system.h"
 
 static const char triple[] = "x86_64-unknown-linux-gnu";
 

@@ -33,9 +33,9 @@ static bool level_named(const char *name, weft__x86_level *level) {
 static weft_status host_level(weft__x86_level *level, weft_error **error) {
     if (!weft__x86_detect(level))
         return weft__fail(error, WEFT_ERR_NOT_FOUND, "the cpu device needs an x86-64 processor with SSE4.2");
-    const char *setting = secure_getenv("WEFT_CPU");
+    const char *setting = weft__setting("WEFT_CPU");
     weft__x86_level highest;
-    if (!setting || !*setting) return WEFT_OK;
+    if (!setting) return WEFT_OK;
     if (!level_named(setting, &highest))
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "WEFT_CPU is '%s', which is not sse4, avx2 or avx512",
                           setting);

@@ -1,6 +1,7 @@
 #include "backends/cpu/locate.h"
 
 #include "base/file.h"
+#include "base/system.h"
 
 #include <dirent.h>
 #include <elf.h>
@@ -73,7 +74,7 @@ static void consider(finder *f, const char *path, uint32_t rank) {
         if (f->too_old < version) f->too_old = version;
         return;
     }
-    const char *copy = weft__arena_string(&files->arena, real, strlen(real));
+    const char *copy = weft__arena_duplicate(&files->arena, real);
     if (copy) (void)WEFT__PUSH(&files->arena, files->list, (weft__llvm_file){copy, version, rank});
 }
 
@@ -90,7 +91,7 @@ static void search_folder(finder *f, const char *folder, uint32_t rank) {
 // An empty or relative entry would load code from wherever the program happens to run.
 static void search_library_path(finder *f) {
     char folder[PATH_MAX];
-    for (const char *rest = secure_getenv("LD_LIBRARY_PATH"); rest && *rest; rest += strspn(rest, ":;")) {
+    for (const char *rest = weft__setting("LD_LIBRARY_PATH"); rest && *rest; rest += strspn(rest, ":;")) {
         int length = (int)strcspn(rest, ":;");
         if (*rest == '/' && snprintf(folder, sizeof folder, "%.*s", length, rest) < PATH_MAX)
             search_folder(f, folder, RANK_USER);
@@ -159,8 +160,7 @@ static weft_status report_none(const finder *f, const weft__search *search, cons
 
 weft_status weft__locate_llvm(const weft__search *search, weft__llvm_files *files, weft_error **error) {
     finder f = {.files = files};
-    const char *named = secure_getenv("WEFT_LLVM");
-    if (named && !*named) named = NULL;
+    const char *named = weft__setting("WEFT_LLVM");
     if (named) {
         consider(&f, named, RANK_USER);
     } else {

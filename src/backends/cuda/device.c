@@ -1,7 +1,7 @@
 // The cuda back end: PTX straight to NVIDIA's driver. This file has its devices.
 #include "backends/cuda/device.h"
 
-#include "backends/host/system.h"
+#include "base/system.h"
 #include "emit/ptx/ptx.h"
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
 #include "backends/cuda/driver.h"
+#include "base/system.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,8 +43,8 @@ static uint32_t count_devices(const weft__cuda_driver *driver, const char *path,
 }
 
 uint32_t weft__cuda_driver_open(weft__cuda_driver *driver, weft_error **error) {
-    const char *chosen = secure_getenv("WEFT_CUDA_DRIVER");
-    const char *path = chosen && *chosen ? chosen : "libcuda.so.1";
+    const char *chosen = weft__setting("WEFT_CUDA_DRIVER");
+    const char *path = chosen ? chosen : "libcuda.so.1";
     weft_error *cause = NULL;
     uint32_t count = 0;
 

@@ -35,7 +35,7 @@ static bool describe_launch(const weft__cuda_device *device, const weft__action 
     kernel->function = ((const weft__cuda_program *)action->launch.program)->function;
     for (int axis = 0; axis < 3; axis++) {
         kernel->block[axis] = launch->block_size[axis];
-        kernel->grid[axis] = (launch->dispatch_size[axis] - 1) / launch->block_size[axis] + 1;
+        kernel->grid[axis] = weft__blocks_along(launch, axis);
         if (kernel->grid[axis] > device->max_grid[axis]) return false;
     }
     return true;

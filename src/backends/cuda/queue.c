@@ -1,7 +1,7 @@
 // A queue is a CUDA stream, and a fence is an event. A launch is one call of the driver, and no thread of ours watches
 // it.
 #include "backends/cuda/device.h"
-#include "backends/host/system.h"
+#include "base/system.h"
 
 // A wait polls for this long and then sleeps. Waking takes tens of microseconds, which only a short wait would notice.
 enum { POLL_NANOSECONDS = 2000000 };
@@ -74,7 +74,7 @@ static cu_result launch_parts(const weft__cuda_device *device, cu_stream stream,
                               weft__launch *arguments) {
     const uint32_t *block = arguments->block_size;
     uint32_t blocks[3], part[3];
-    for (int axis = 0; axis < 3; axis++) blocks[axis] = (arguments->dispatch_size[axis] - 1) / block[axis] + 1;
+    for (int axis = 0; axis < 3; axis++) blocks[axis] = weft__blocks_along(arguments, axis);
 
     cu_result result;
     do {

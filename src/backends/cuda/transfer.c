@@ -5,7 +5,7 @@
 // All of it then happens in the stream's order, and none of it on the caller's thread. Pieces alternate between two
 // lanes, so that the host copies one while the bus carries the other.
 #include "backends/cuda/device.h"
-#include "backends/host/system.h"
+#include "base/system.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #define WEFT_BACKENDS_GLES_DEVICE_H
 
 #include "backends/gles/driver.h"
-#include "backends/host/system.h"
+#include "base/system.h"
 #include "emit/glsl/glsl.h"
 
 typedef struct weft__gles_device weft__gles_device;

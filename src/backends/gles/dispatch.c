@@ -47,25 +47,19 @@ typedef struct run {
     uint32_t stride; // from one thread's to the next, or 0 if they are to be scattered
 } run;
 
-static weft__buffer_argument buffer_at(const weft__launch *arguments, uint32_t offset) {
-    weft__buffer_argument buffer;
-    memcpy(&buffer, (const char *)arguments + offset, sizeof buffer);
-    return buffer;
-}
-
 static gles_texture texture_of(const runner *r, uint32_t buffer) {
     if (buffer == WEFT__GLSL_TABLES) return r->shader->tables;
-    return gles_texture_at(r->device, buffer_at(r->arguments, buffer).address);
+    return gles_texture_at(r->device, weft__launch_buffer(r->arguments, buffer).address);
 }
 
 // ---- Where the stores go ----
 
 static bool reads_through_alias(const weft__glsl_shader *source, const weft__launch *arguments) {
     for (uint32_t i = 0; source->depends_on_alias && i < source->stores.count; i++) {
-        weft__buffer_argument written = buffer_at(arguments, source->stores.items[i].buffer);
+        weft__buffer_argument written = weft__launch_buffer(arguments, source->stores.items[i].buffer);
         for (uint32_t k = 0; k < source->inputs.count; k++) {
             if (source->inputs.items[k] == WEFT__GLSL_TABLES) continue;
-            weft__buffer_argument read = buffer_at(arguments, source->inputs.items[k]);
+            weft__buffer_argument read = weft__launch_buffer(arguments, source->inputs.items[k]);
             if (source->inputs.items[k] != source->stores.items[i].buffer &&
                 read.address < written.address + written.size && written.address < read.address + read.size)
                 return true;
@@ -91,7 +85,7 @@ static run locate(const runner *r, uint32_t store) {
     const weft__traced_access *trace = &r->traces[store];
     run scattered = {store, 1, 0, 0};
     if (!trace->is_affine || trace->low < INT32_MIN || trace->high > INT32_MAX) return scattered;
-    int64_t start = (uint32_t)buffer_at(r->arguments, r->stores[store].buffer).address + trace->offset;
+    int64_t start = (uint32_t)weft__launch_buffer(r->arguments, r->stores[store].buffer).address + trace->offset;
     int64_t stride = INT32_MAX, threads = 1;
     for (uint32_t axis = 0; axis < 3; threads *= r->extent[axis++]) {
         start += trace->steps[axis] * r->origin[axis];

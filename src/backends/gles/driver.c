@@ -1,5 +1,6 @@
 // Loading EGL, and making a context with no window on one of its devices.
 #include "backends/gles/driver.h"
+#include "base/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,7 +82,7 @@ static bool make_context(weft__gles_driver *gl, address_finder *find, void *devi
 }
 
 weft_status weft__gles_driver_open(weft__gles_driver *gl, uint32_t index, weft__text *names, weft_error **error) {
-    const char *chosen = secure_getenv("WEFT_EGL_LIBRARY"), *path = chosen && *chosen ? chosen : "libEGL.so.1";
+    const char *chosen = weft__setting("WEFT_EGL_LIBRARY"), *path = chosen ? chosen : "libEGL.so.1";
     address_finder *find = load(gl, path, error);
     if (!find) return WEFT_ERR_NOT_FOUND;
     void *devices[MOST_DEVICES];

@@ -10,11 +10,11 @@ enum {
 };
 
 static weft_status choose_thread_count(uint32_t asked, uint32_t *count, weft_error **error) {
-    const char *setting = secure_getenv("WEFT_THREADS");
+    const char *setting = weft__setting("WEFT_THREADS");
     if (asked > MOST_THREADS)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "a thread_count of %u is past the limit of %d", asked,
                           MOST_THREADS);
-    if (!asked && setting && *setting) {
+    if (!asked && setting) {
         char *end;
         long number = strtol(setting, &end, 10);
         if (*end || number < 0 || number > MOST_THREADS)

@@ -55,9 +55,6 @@ struct weft__pool {
     pthread_t workers[];
 };
 
-static uint64_t min(uint64_t a, uint64_t b) { return a < b ? a : b; }
-static uint64_t max(uint64_t a, uint64_t b) { return a > b ? a : b; }
-
 static bool grow_scratch(weft__scratch *scratch, size_t size) {
     if (size <= scratch->size) return true;
     free(scratch->memory);
@@ -72,10 +69,10 @@ static bool grow_scratch(weft__scratch *scratch, size_t size) {
 static uint64_t run_part(const weft__pool *pool, const slot *s, part *p, void *scratch) {
     uint64_t ran = 0, seen;
     while ((seen = atomic_load_explicit(&p->next, memory_order_relaxed)) < p->end) {
-        uint64_t size = max(s->least, min(s->most, (p->end - seen) / (2 * (uint64_t)pool->thread_count)));
+        uint64_t size = weft__max(s->least, weft__min(s->most, (p->end - seen) / (2 * (uint64_t)pool->thread_count)));
         uint64_t begin = atomic_fetch_add_explicit(&p->next, size, memory_order_relaxed);
         if (begin >= p->end) break;
-        uint64_t end = min(begin + size, p->end);
+        uint64_t end = weft__min(begin + size, p->end);
         s->task->run(s->task, scratch, begin, end);
         ran += end - begin;
     }
@@ -98,13 +95,13 @@ static void wake_helpers(weft__pool *pool, const slot *s) {
         uint64_t next = atomic_load_explicit(&p->next, memory_order_relaxed);
         if (next < p->end) chunks += (p->end - next - 1) / s->least + 1;
     }
-    if (chunks > 1) weft__wake(&pool->offers, (uint32_t)min(chunks - 1, WAKE_AT_ONCE));
+    if (chunks > 1) weft__wake(&pool->offers, (uint32_t)weft__min(chunks - 1, WAKE_AT_ONCE));
 }
 
 // The threads of a long task finish further apart than the usual patience. To sleep through that would add the time of
 // waking to this dispatch and to the next, so a thread may spin for a small share of the time that it worked.
 static uint32_t patience_for(const weft__pool *pool, uint64_t worked) {
-    return pool->patience ? (uint32_t)max(pool->patience, min(worked / 8, MOST_PATIENCE)) : 0;
+    return pool->patience ? (uint32_t)weft__max(pool->patience, weft__min(worked / 8, MOST_PATIENCE)) : 0;
 }
 
 // ---- Workers ----
@@ -166,7 +163,7 @@ static void start_workers(weft__pool *pool) {
 // ---- Owners ----
 
 static uint64_t note_cost(const weft__task *task, uint64_t nanoseconds, uint64_t units) {
-    uint64_t cost = max(1, nanoseconds * PICOSECONDS / max(1, units));
+    uint64_t cost = weft__max(1, nanoseconds * PICOSECONDS / weft__max(1, units));
     atomic_store_explicit(task->cost, cost, memory_order_relaxed);
     return cost;
 }
@@ -175,7 +172,7 @@ static uint64_t note_cost(const weft__task *task, uint64_t nanoseconds, uint64_t
 static uint64_t start_alone(const weft__task *task, void *scratch, uint64_t *cost) {
     uint64_t start = weft__nanoseconds(), elapsed = 0, done = 0;
     for (uint64_t size = task->count / 16 + 1; done < task->count && elapsed < SHORT_TASK; size *= 2) {
-        uint64_t end = min(done + size, task->count);
+        uint64_t end = weft__min(done + size, task->count);
         task->run(task, scratch, done, end);
         done = end;
         elapsed = weft__nanoseconds() - start;
@@ -191,7 +188,7 @@ static slot *take_slot(weft__pool *pool) {
 }
 
 static void cut_into_parts(slot *s, uint64_t begin, uint64_t end, uint64_t threads) {
-    s->part_count = (uint32_t)min(min(threads, MOST_PARTS), end - begin);
+    s->part_count = (uint32_t)weft__min(weft__min(threads, MOST_PARTS), end - begin);
     uint64_t size = (end - begin) / s->part_count, longer = (end - begin) % s->part_count;
     for (uint32_t i = 0; i < s->part_count; i++) {
         atomic_store_explicit(&s->parts[i].next, begin, memory_order_relaxed);
@@ -204,7 +201,7 @@ static void share(weft__pool *pool, const weft__task *task, void *scratch, uint6
     uint64_t threads = pool->thread_count, left = task->count - done, most = left / (threads * CHUNKS_EACH) + 1;
     slot *s;
     while (!(s = take_slot(pool))) {
-        uint64_t end = min(done + most, task->count);
+        uint64_t end = weft__min(done + most, task->count);
         task->run(task, scratch, done, end);
         done = end;
         if (done == task->count) return;
@@ -212,7 +209,7 @@ static void share(weft__pool *pool, const weft__task *task, void *scratch, uint6
     s->task = task;
     s->most = most;
     // The cost may be far off, so every thread gets two chunks whatever it says.
-    s->least = cost ? min((uint64_t)SHORT_CHUNK * PICOSECONDS / cost, left / (2 * threads)) + 1 : 1;
+    s->least = cost ? weft__min((uint64_t)SHORT_CHUNK * PICOSECONDS / cost, left / (2 * threads)) + 1 : 1;
     cut_into_parts(s, done, task->count, threads);
     uint64_t emptied = atomic_load(&s->emptied.value);
     atomic_store(&s->state, OPEN | 1);

@@ -2,7 +2,8 @@
 #ifndef WEFT_BACKENDS_HOST_POOL_H
 #define WEFT_BACKENDS_HOST_POOL_H
 
-#include "backends/host/system.h"
+#include "base/system.h"
+#include "base/wait.h"
 
 typedef struct weft__pool weft__pool;
 

@@ -159,9 +159,7 @@ static uintptr_t root_address(const gang *g, const weft__step *step) {
     if (step->space == SPACE_SHARED) return (uintptr_t)g->shared + step->root;
     if (step->space == SPACE_CONSTANT) return step->root;
     if (step->space == SPACE_LOCAL) return (uintptr_t)g->locals + step->root;
-    weft__buffer_argument buffer;
-    memcpy(&buffer, (const char *)g->launch + step->root, sizeof buffer);
-    return buffer.address;
+    return weft__launch_buffer(g->launch, step->root).address;
 }
 
 static void access_memory(gang *g, const weft__step *step) {

@@ -13,7 +13,6 @@ typedef struct function_info {
 } function_info;
 
 typedef struct construct {
-    weft__ref opener;
     uint32_t head;    // the first step inside
     uint32_t escapes; // the latest step that jumps to the end of the current region; each links to the one before
 } construct;
@@ -127,7 +126,7 @@ static void translate_opener(translator *t, weft__ref ref) {
             add_move(t, t->operands[ref + 1 + i], t->operands[instr->args[i]]);
     }
     if (instr->op != OP_IF) add_step(t, (weft__step){.kind = STEP_OPEN, .control = control});
-    if (!WEFT__PUSH(&t->arena, t->open, (construct){.opener = ref, .head = t->steps.count})) return;
+    if (!WEFT__PUSH(&t->arena, t->open, (construct){.head = t->steps.count})) return;
     if (instr->op == OP_IF) add_escape(t, STEP_IF, control, t->operands[instr->args[0]]);
 }
 

@@ -8,9 +8,10 @@
 #define WEFT_BACKENDS_VULKAN_DEVICE_H
 
 #include "backends/backend.h"
-#include "backends/host/system.h"
 #include "backends/vulkan/driver.h"
 #include "base/references.h"
+#include "base/system.h"
+#include "base/wait.h"
 
 enum { WEFT__VULKAN_MOST_ENGINES = 4, WEFT__VULKAN_BINS = 64 };
 

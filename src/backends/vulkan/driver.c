@@ -1,4 +1,5 @@
 #include "backends/vulkan/driver.h"
+#include "base/system.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -83,21 +84,16 @@ bool weft__vulkan_has_extension(const weft__vulkan_extensions *extensions, const
     return false;
 }
 
-static const char *setting(const char *name) {
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 // Given the extension of a window system that is not running, Mesa complains on the standard error.
 static uint32_t choose_surfaces(const weft__vulkan_driver *driver, const char **names) {
     static const char *const systems[][2] = {{"DISPLAY", "VK_KHR_xcb_surface"},
                                              {"DISPLAY", "VK_KHR_xlib_surface"},
                                              {"WAYLAND_DISPLAY", "VK_KHR_wayland_surface"}};
-    if (!setting("DISPLAY") && !setting("WAYLAND_DISPLAY")) return 0;
+    if (!weft__setting("DISPLAY") && !weft__setting("WAYLAND_DISPLAY")) return 0;
     weft__vulkan_extensions offered = weft__vulkan_list_extensions(driver, NULL);
     uint32_t count = 0;
     for (size_t i = 0; i < WEFT__COUNT_OF(systems); i++)
-        if (setting(systems[i][0]) && weft__vulkan_has_extension(&offered, systems[i][1]))
+        if (weft__setting(systems[i][0]) && weft__vulkan_has_extension(&offered, systems[i][1]))
             names[count++] = systems[i][1];
     if (count) names[count++] = "VK_KHR_surface";
     if (count && weft__vulkan_has_extension(&offered, "VK_EXT_swapchain_colorspace"))
@@ -112,7 +108,7 @@ bool weft__vulkan_may_have_gpu(void) {
     static const char *const nodes[] = {"/dev/dri", "/dev/nvidiactl", "/dev/dxg", "/dev/kgsl-3d0", "/dev/mali0"};
     for (size_t i = 0; i < WEFT__COUNT_OF(nodes); i++)
         if (!access(nodes[i], F_OK)) return true;
-    return setting("WEFT_VULKAN_LOADER");
+    return weft__setting("WEFT_VULKAN_LOADER");
 }
 
 // The patch number rises from one version of Vulkan to the next.
@@ -128,7 +124,7 @@ static uint32_t patch_of_layer(const weft__vulkan_driver *driver, const char *na
 }
 
 static VkResult create_instance(weft__vulkan_driver *driver, bool wants_surfaces) {
-    const char *extensions[5], *layer = setting("WEFT_VULKAN_LAYER");
+    const char *extensions[5], *layer = weft__setting("WEFT_VULKAN_LAYER");
     VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "Weft",
                                      .apiVersion = VK_API_VERSION_1_3};
     VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
@@ -192,7 +188,7 @@ static weft_status find_devices(weft__vulkan_driver *driver, weft_error **error)
 weft_status weft__vulkan_driver_open(weft__vulkan_driver *driver, bool wants_surfaces, weft_error **error) {
     static const weft__symbol entry = {"vkGetInstanceProcAddr", offsetof(weft__vulkan_driver, GetInstanceProcAddr),
                                        false};
-    const char *chosen = setting("WEFT_VULKAN_LOADER"), *path = chosen ? chosen : "libvulkan.so.1";
+    const char *chosen = weft__setting("WEFT_VULKAN_LOADER"), *path = chosen ? chosen : "libvulkan.so.1";
     weft_error *cause = NULL;
     *driver = (weft__vulkan_driver){.library = weft__library_open(path, &cause)};
     if (cause || weft__library_bind(driver->library, &entry, 1, driver, &cause) || !bind(driver, LEVEL_GLOBAL, NULL)) {

@@ -87,14 +87,12 @@ static void take_survey(weft__vulkan_device *device, survey *s) {
     device->vk.GetPhysicalDeviceFeatures2(device->physical, &s->has);
 }
 
-static uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
-
 // Yields whether every subgroup will have that many lanes, and a ballot can hold them.
 static bool choose_lanes(weft__vulkan_device *device, const survey *s) {
     device->lanes = s->core11.subgroupSize;
     device->max_block_threads =
-        (uint32_t)least(WEFT__MAX_BLOCK_THREADS, least(device->limits.maxComputeWorkGroupInvocations,
-                                                       device->limits.maxComputeWorkGroupSize[0]));
+        (uint32_t)weft__min(WEFT__MAX_BLOCK_THREADS, weft__min(device->limits.maxComputeWorkGroupInvocations,
+                                                               device->limits.maxComputeWorkGroupSize[0]));
     if ((s->sizes.minSubgroupSize ? s->sizes.minSubgroupSize : device->lanes) > MOST_LANES) {
         device->lanes = PREFERRED_LANES;
         return false;
@@ -103,10 +101,10 @@ static bool choose_lanes(weft__vulkan_device *device, const survey *s) {
     device->sets_lanes = s->has_sizes.subgroupSizeControl && s->has_sizes.computeFullSubgroups &&
                          s->sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
     if (!device->sets_lanes) return false;
-    device->lanes = (uint32_t)least(s->sizes.maxSubgroupSize, PREFERRED_LANES);
+    device->lanes = (uint32_t)weft__min(s->sizes.maxSubgroupSize, PREFERRED_LANES);
     if (device->lanes < s->sizes.minSubgroupSize) device->lanes = s->sizes.minSubgroupSize;
     device->max_block_threads =
-        (uint32_t)least(device->max_block_threads, (uint64_t)device->lanes * s->sizes.maxComputeWorkgroupSubgroups);
+        (uint32_t)weft__min(device->max_block_threads, (uint64_t)device->lanes * s->sizes.maxComputeWorkgroupSubgroups);
     return true;
 }
 
@@ -168,10 +166,10 @@ static void describe(weft__vulkan_device *device, const survey *s) {
 
     device->has_ray_queries = s->has_structures.accelerationStructure && s->has_ray_queries.rayQuery;
     device->most_instances = s->structures.maxInstanceCount;
-    device->most_primitives = least(s->structures.maxPrimitiveCount, UINT32_MAX / 3);
+    device->most_primitives = weft__min(s->structures.maxPrimitiveCount, UINT32_MAX / 3);
 
     device->max_allocation = s->core11.maxMemoryAllocationSize;
-    if (s->buffers.maxBufferSize) device->max_allocation = least(device->max_allocation, s->buffers.maxBufferSize);
+    if (s->buffers.maxBufferSize) device->max_allocation = weft__min(device->max_allocation, s->buffers.maxBufferSize);
     device->vk.GetPhysicalDeviceMemoryProperties(device->physical, &device->memory);
     const VkMemoryType *type = device->memory.memoryTypes; // one is sure to be local
     while (!(type->propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)) type++;
@@ -195,7 +193,7 @@ static bool choose_family(weft__vulkan_device *device) {
         if (!(families[i].queueFlags & VK_QUEUE_COMPUTE_BIT)) continue;
         device->family = i;
         device->timestamp_bits = families[i].timestampValidBits;
-        device->engine_count = (uint32_t)least(families[i].queueCount, WEFT__VULKAN_MOST_ENGINES);
+        device->engine_count = (uint32_t)weft__min(families[i].queueCount, WEFT__VULKAN_MOST_ENGINES);
         return true;
     }
     return false;
@@ -218,10 +216,9 @@ static void keep_wanted_features(survey *s) {
 }
 
 static weft_status choose_triangles(survey *s, weft_error **error) {
-    const char *setting = secure_getenv("WEFT_VULKAN_TRIANGLES");
-    bool is_set = setting && *setting;
-    s->boxes_triangles = is_set ? !strcmp(setting, "own") : s->core12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
-    if (!is_set || s->boxes_triangles || !strcmp(setting, "driver")) return WEFT_OK;
+    const char *setting = weft__setting("WEFT_VULKAN_TRIANGLES");
+    s->boxes_triangles = setting ? !strcmp(setting, "own") : s->core12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+    if (!setting || s->boxes_triangles || !strcmp(setting, "driver")) return WEFT_OK;
     return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "WEFT_VULKAN_TRIANGLES is '%s', which is not own or driver",
                       setting);
 }

@@ -23,8 +23,7 @@ typedef struct presenter {
     VkDeviceMemory memory;
 } presenter;
 
-static uint32_t least(uint32_t a, uint32_t b) { return a < b ? a : b; }
-static uint32_t clamp(uint32_t x, uint32_t low, uint32_t high) { return x < low ? low : least(x, high); }
+static uint32_t clamp(uint32_t x, uint32_t low, uint32_t high) { return x < low ? low : weft__min(x, high); }
 
 static weft_status check(presenter *p, VkResult result, weft_error **error) {
     if (result == VK_ERROR_SURFACE_LOST_KHR)
@@ -141,7 +140,7 @@ static VkResult record(presenter *p, const weft__vulkan_range *frame, uint32_t w
     }
     VkImageSubresourceLayers layer = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
     VkBufferImageCopy copy = {frame->offset, width, height, layer,
-                              .imageExtent = {least(width, size.width), least(height, size.height), 1}};
+                              .imageExtent = {weft__min(width, size.width), weft__min(height, size.height), 1}};
     vk->CmdCopyBufferToImage(p->commands, frame->buffer, p->canvas, target, 1, &copy);
     change_layout(p, p->canvas, target, source);
     change_layout(p, image, VK_IMAGE_LAYOUT_UNDEFINED, target);

@@ -12,8 +12,6 @@ enum {
     KEPT_LIST = 16 << 10, // bytes. A list that a burst made longer goes once it is all but unused
 };
 
-static uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
-
 // ---- Batches ----
 
 void weft__vulkan_retire(weft__vulkan_queue *queue, weft__vulkan_batch *batch) {
@@ -90,7 +88,7 @@ static uint64_t offset_at(const weft__vulkan_transfer *t, const weft__vulkan_end
 }
 
 static uint64_t run_at(const weft__vulkan_transfer *t, uint64_t position, uint64_t end) {
-    return least(t->row_size - position % t->row_size, end - position);
+    return weft__min(t->row_size - position % t->row_size, end - position);
 }
 
 // Between the host's end and `staged`, which holds the positions from `begin` on.
@@ -131,7 +129,7 @@ static void carry(weft__vulkan_queue *queue, const weft__vulkan_transfer *t, wef
                   uint64_t begin) {
     const weft__vulkan_recorder *recorder = begin_command(queue, 0);
     if (!recorder) return;
-    copy_on_device(recorder, t, piece->range, begin, least(t->size, begin + WEFT__VULKAN_LARGE_PIECE));
+    copy_on_device(recorder, t, piece->range, begin, weft__min(t->size, begin + WEFT__VULKAN_LARGE_PIECE));
     if (!t->to.range) weft__vulkan_record_host_barrier(recorder);
     flush(queue);
     piece->serial = queue->serial;
@@ -142,7 +140,7 @@ static void stage(weft__vulkan_queue *queue, const weft__vulkan_transfer *t, con
                   uint64_t begin) {
     wait_for(queue, piece->serial);
     if (!queue->device->failure)
-        copy_on_host(t, piece->range->mapped, begin, least(t->size, begin + WEFT__VULKAN_LARGE_PIECE));
+        copy_on_host(t, piece->range->mapped, begin, weft__min(t->size, begin + WEFT__VULKAN_LARGE_PIECE));
 }
 
 static void upload(weft__vulkan_queue *queue, const weft__vulkan_transfer *t) {

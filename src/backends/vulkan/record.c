@@ -45,14 +45,10 @@ uint64_t weft__vulkan_record_bytes(weft__vulkan_recorder *recorder, const void *
 
 // ---- Launches ----
 
-static uint32_t blocks_along(const weft__launch *arguments, int axis) {
-    return (arguments->dispatch_size[axis] - 1) / arguments->block_size[axis] + 1;
-}
-
 uint64_t weft__vulkan_part_count(const weft__vulkan_device *device, const weft__launch *arguments) {
     uint64_t count = 1;
     for (int axis = 0; axis < 3; axis++)
-        count *= (blocks_along(arguments, axis) - 1) / device->limits.maxComputeWorkGroupCount[axis] + 1;
+        count *= (weft__blocks_along(arguments, axis) - 1) / device->limits.maxComputeWorkGroupCount[axis] + 1;
     return count;
 }
 
@@ -84,7 +80,7 @@ bool weft__vulkan_record_part(weft__vulkan_recorder *recorder, const weft__vulka
     const weft__vulkan_device *device = recorder->device;
     uint32_t *first = arguments->first_block, part[3];
     for (int axis = 0; axis < 3; axis++) {
-        uint32_t left = blocks_along(arguments, axis) - first[axis];
+        uint32_t left = weft__blocks_along(arguments, axis) - first[axis];
         uint32_t most = device->limits.maxComputeWorkGroupCount[axis];
         part[axis] = left < most ? left : most;
     }
@@ -95,7 +91,7 @@ bool weft__vulkan_record_part(weft__vulkan_recorder *recorder, const weft__vulka
     device->vk.CmdDispatch(recorder->commands, part[0], part[1], part[2]);
     for (int axis = 0; axis < 3; axis++) {
         first[axis] += part[axis];
-        if (first[axis] < blocks_along(arguments, axis)) return true;
+        if (first[axis] < weft__blocks_along(arguments, axis)) return true;
         first[axis] = 0;
     }
     return false;

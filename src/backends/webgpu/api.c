@@ -1,4 +1,5 @@
 #include "backends/webgpu/api.h"
+#include "base/system.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -16,10 +17,10 @@ static const weft__symbol symbols[] = {
 };
 
 static weft_status load(weft__webgpu_api *api, const weft__search *search, weft_error **error) {
-    const char *path = secure_getenv("WEFT_WGPU");
+    const char *path = weft__setting("WEFT_WGPU");
     char beside[PATH_MAX] = "";
     if (search->program_directory) snprintf(beside, sizeof beside, "%s/" LIBRARY, search->program_directory);
-    if (!path || !*path) path = access(beside, F_OK) == 0 ? beside : LIBRARY;
+    if (!path) path = access(beside, F_OK) == 0 ? beside : LIBRARY;
     weft_error *cause = NULL;
     weft_status status = WEFT_OK;
     api->library = weft__library_open(path, &cause);

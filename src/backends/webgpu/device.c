@@ -1,8 +1,8 @@
 // The webgpu back end: WGSL through wgpu-native. This file has its devices.
 #include "backends/webgpu/device.h"
 
-#include "backends/host/system.h"
 #include "base/capability.h"
+#include "base/system.h"
 
 #include <string.h>
 
@@ -28,8 +28,6 @@ static void on_device(uint32_t status, wg_handle handle, wg_string message, void
         weft__webgpu_on_error(NULL, 0, message, d, unused);
 }
 
-static uint64_t lesser(uint64_t a, uint64_t b) { return a < b ? a : b; }
-
 static weft_status connect_to(weft__webgpu_device *d, const struct weft__webgpu_adapter *adapter, weft_error **error) {
     d->base.name = adapter->name;
     d->base.is_software = adapter->type == WG_ADAPTER_CPU;
@@ -50,8 +48,9 @@ static weft_status connect_to(weft__webgpu_device *d, const struct weft__webgpu_
         return weft__fail(error, WEFT_ERR_DEVICE, "webgpu: cannot open %s: %s", adapter->name.text,
                           weft_error_message(d->trouble));
     d->queue = d->api.device_queue(d->handle);
-    d->largest_buffer = lesser(lesser(d->limits.buffer_size, d->limits.storage_binding_size), LARGEST_BUFFER) & ~15ULL;
-    d->limits.storage_bindings = (uint32_t)lesser(d->limits.storage_bindings, WEBGPU_MOST_BINDINGS);
+    d->largest_buffer =
+        weft__min(weft__min(d->limits.buffer_size, d->limits.storage_binding_size), LARGEST_BUFFER) & ~15ULL;
+    d->limits.storage_bindings = (uint32_t)weft__min(d->limits.storage_bindings, WEBGPU_MOST_BINDINGS);
     weft__webgpu_begin(&d->base);
     // As storage, it stands in for the source of a fill.
     d->arguments =
@@ -118,8 +117,8 @@ static uint64_t query(const weft__device *base, weft_device_key key) {
     case WEFT_CAP_WARP_SIZE: return 1;
     case WEFT_CAP_TIMESTAMPS: return d->has_timestamps;
     case WEFT_CAP_MAX_BLOCK_THREADS:
-        return lesser(lesser(d->limits.block_threads, d->limits.block_size[0]), WEFT__MAX_BLOCK_THREADS);
-    case WEFT_CAP_SHARED_MEMORY_SIZE: return lesser(d->limits.shared_bytes, WEFT__MAX_SHARED_BYTES);
+        return weft__min(weft__min(d->limits.block_threads, d->limits.block_size[0]), WEFT__MAX_BLOCK_THREADS);
+    case WEFT_CAP_SHARED_MEMORY_SIZE: return weft__min(d->limits.shared_bytes, WEFT__MAX_SHARED_BYTES);
     case WEFT_CAP_MAX_BUFFER_SIZE: return d->largest_buffer;
     case WEFT_CAP_LOCAL_MEMORY_SIZE: // with more, llvmpipe takes minutes to compile, and NVIDIA's driver loses the
                                      // device

@@ -261,7 +261,7 @@ weft_status weft__webgpu_dispatch(weft__queue *queue, const weft__program *base,
     uint32_t blocks[3], part[3];
     for (int axis = 0; axis < 3; axis++) {
         l.choice.block_size[axis] = arguments->block_size[axis];
-        blocks[axis] = (arguments->dispatch_size[axis] - 1) / arguments->block_size[axis] + 1;
+        blocks[axis] = weft__blocks_along(arguments, axis);
     }
     weft__webgpu_keep_pace(queue->device);
     weft__webgpu_device *d = weft__webgpu_begin(queue->device);

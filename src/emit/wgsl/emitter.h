@@ -36,7 +36,6 @@ void weft__wgsl_line(weft__wgsl_emitter *e, const char *format, ...) WEFT__PRINT
 const char *weft__wgsl_format(weft__wgsl_emitter *e, const char *format, ...) WEFT__PRINTF(2);
 const char *weft__wgsl_type(weft__type type);
 const char *weft__wgsl_value(weft__wgsl_emitter *e, weft__ref ref);
-const char *weft__wgsl_argument(weft__wgsl_emitter *e, uint64_t offset); // a word of the argument block
 const char *weft__wgsl_from_word(weft__wgsl_emitter *e, weft__type type, const char *word);
 const char *weft__wgsl_to_word(weft__wgsl_emitter *e, weft__ref ref);
 

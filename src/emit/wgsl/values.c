@@ -148,7 +148,8 @@ const char *weft__wgsl_value(weft__wgsl_emitter *e, weft__ref ref) {
     return instr->type == TYPE_F32 ? real_literal(e, bits) : weft__wgsl_format(e, "%uu", bits);
 }
 
-const char *weft__wgsl_argument(weft__wgsl_emitter *e, uint64_t offset) {
+// A word of the argument block.
+static const char *argument_word(weft__wgsl_emitter *e, uint64_t offset) {
     return weft__wgsl_format(e, "launch[%u].%c", (uint32_t)offset / 16, "xyzw"[offset / 4 % 4]);
 }
 
@@ -164,7 +165,7 @@ const char *weft__wgsl_to_word(weft__wgsl_emitter *e, weft__ref ref) {
 }
 
 const char *weft__wgsl_expression(weft__wgsl_emitter *e, const weft__instr *instr) {
-    if (instr->op == OP_ARGUMENT) return weft__wgsl_from_word(e, instr->type, weft__wgsl_argument(e, instr->immediate));
+    if (instr->op == OP_ARGUMENT) return weft__wgsl_from_word(e, instr->type, argument_word(e, instr->immediate));
     if (instr->op == OP_THREAD_ID || instr->op == OP_BLOCK_ID)
         return weft__wgsl_format(e, "%s.%c", instr->op == OP_THREAD_ID ? "tid" : "bid", "xyz"[instr->immediate]);
     if (!instr->arg_count) return NULL;

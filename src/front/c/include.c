@@ -23,7 +23,7 @@ c_file *weft__c_text_file(c_preprocessor *p, const char *path, const char *text,
     bool wide = is_wide_text(text, size);
     weft_file id = weft_builder_add_file(c->b, path, wide ? NULL : text, wide ? 0 : size);
     if (wide) FAIL(c, ((c_position){id, 1, 1}), "this file is UTF-16 or binary: save it as UTF-8");
-    *file = (c_file){.path = weft__arena_string(&c->arena, path, strlen(path)), .size = size};
+    *file = (c_file){.path = weft__arena_duplicate(&c->arena, path), .size = size};
     if (!file->path) weft__c_fail_memory(c);
     weft__c_lexer_open(c, &file->start, id, text, size);
     return failed(c) ? NULL : file;

@@ -32,7 +32,7 @@ weft_scalar weft__js_unknown_scalar(const js_unknown *unknown) {
     return unknown->low >= 0 && unknown->high <= UINT32_MAX ? WEFT_SCALAR_UINT : WEFT_SCALAR_DOUBLE;
 }
 
-weft_scalar weft__js_native_scalar(const js_flow *f, const js_instr *native, uint32_t index) {
+static weft_scalar native_scalar(const js_flow *f, const js_instr *native, uint32_t index) {
     weft_scalar scalar = WEFT_SCALAR_FLOAT;
     js_array shape;
     for (uint32_t i = 0; i < weft_function_parameter_count(f->b, native->index); i++) {
@@ -140,7 +140,7 @@ js_form weft__js_operand_form(const js_flow *f, const js_instr *instr, js_form w
     case FLOW_LOAD: return index_form(f, use, js_extent_of(f, instr->index, index)->high);
     case FLOW_ELEMENT: return index_form(f, use, JS_LONGEST_ARRAY);
     case FLOW_STORE: return index + 1 == instr->count ? working : index_form(f, use, JS_LONGEST_ARRAY);
-    case FLOW_NATIVE: return js_form_of_scalar(weft__js_native_scalar(f, instr, index));
+    case FLOW_NATIVE: return js_form_of_scalar(native_scalar(f, instr, index));
     case FLOW_COLOR: return FORM_SINGLE;
     case FLOW_RESULT: return f->result_scalar ? js_form_of_scalar(f->result_scalar) : FORM_SINGLE;
     default: return working;

@@ -21,7 +21,6 @@ bool weft__js_is_mask(const js_flow *f, const js_instr *remainder);
 
 // The type of a parameter, or of a native function's scalar operand.
 weft_scalar weft__js_unknown_scalar(const js_unknown *unknown);
-weft_scalar weft__js_native_scalar(const js_flow *f, const js_instr *native, uint32_t index);
 
 static inline js_form js_form_of_scalar(weft_scalar scalar) {
     if (scalar == WEFT_SCALAR_BOOL) return FORM_TRUTH;

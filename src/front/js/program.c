@@ -49,7 +49,7 @@ static void copy_text(js_parser *p, const weft__js_text *given) {
     }
     size_t skipped = size >= 3 && !memcmp(text, byte_order_mark, 3) ? 3 : 0;
     weft__js_text copy = {weft__arena_string(arena, text + skipped, size - skipped), size - skipped,
-                          weft__arena_string(arena, path, strlen(path)), NULL};
+                          weft__arena_duplicate(arena, path), NULL};
     if (!copy.text || !copy.path || !WEFT__PUSH(arena, p->program->texts, copy)) weft__fail_memory(&p->error);
 }
 

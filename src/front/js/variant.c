@@ -77,7 +77,7 @@ static void remember(weft__js_variant *v, const js_flow *f, const js_parameters 
     for (uint32_t i = 0; v->inputs && i < v->argument_count + v->constant_count; i++) {
         weft__js_input *input = &v->inputs[i];
         *input = *js_input_of(call, i);
-        input->name = i < v->argument_count ? NULL : weft__arena_string(&v->arena, input->name, strlen(input->name));
+        input->name = i < v->argument_count ? NULL : weft__arena_duplicate(&v->arena, input->name);
         input->buffer = NULL;
     }
 }

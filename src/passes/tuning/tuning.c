@@ -62,17 +62,11 @@ void weft__mark_read_words(const weft__unit *survey, uint32_t *masks) {
 
 // ---- Buffers that overlap ----
 
-static weft__buffer_argument buffer_at(const void *arguments, uint32_t word) {
-    weft__buffer_argument buffer;
-    memcpy(&buffer, (const uint32_t *)arguments + word, sizeof buffer);
-    return buffer;
-}
-
-static bool is_written_over(const weft__tuning *tuning, const void *arguments, uint32_t word) {
-    weft__buffer_argument read = buffer_at(arguments, word);
+static bool is_written_over(const weft__tuning *tuning, const weft__launch *launch, uint32_t word) {
+    weft__buffer_argument read = weft__launch_buffer(launch, word * sizeof(uint32_t));
     for (uint32_t other = 0; other < tuning->word_count; other++) {
         if (tuning->roles[other] != ROLE_WRITTEN) continue;
-        weft__buffer_argument written = buffer_at(arguments, other);
+        weft__buffer_argument written = weft__launch_buffer(launch, other * sizeof(uint32_t));
         if (read.address - written.address < written.size || written.address - read.address < read.size) return true;
     }
     return false;
@@ -103,7 +97,7 @@ static void choose_roles(weft__tuning *tuning, const weft__unit *survey) {
     for (uint32_t i = 1; i < survey->memories.count; i++) {
         uint32_t word = survey->memories.items[i].argument_offset / 4;
         if (is_parameter_buffer(&survey->memories.items[i]) && !tuning->roles[word] &&
-            !is_written_over(tuning, tuning->sample, word))
+            !is_written_over(tuning, (const weft__launch *)tuning->sample, word))
             tuning->roles[word] = ROLE_UNCHANGING;
     }
 }
@@ -119,10 +113,9 @@ static uint8_t *find_uses(const weft__code *code, weft__arena *arena) {
     if (arena->failed) return NULL;
     for (weft__ref ref = code->count; --ref;) {
         const weft__instr *instr = &code->instrs[ref];
-        bool stays_when,
-            divides = instr->op == OP_DIV || instr->op == OP_UDIV || instr->op == OP_REM || instr->op == OP_UREM;
+        bool stays_when;
         if (weft__op_is(instr->op, IS_ACCESS)) uses[instr->args[ACCESS_INDEX]] |= FOR_ADDRESSES;
-        if (divides && weft__is_integer(instr->type)) uses[instr->args[1]] |= FOR_DIVIDING;
+        if (weft__is_integer_division(instr)) uses[instr->args[1]] |= FOR_DIVIDING;
         if (code->instrs[parents[ref]].op == OP_LOOP && weft__is_loop_test(code, parents[ref], ref, &stays_when))
             uses[instr->args[0]] |= FOR_UNROLLING;
         if (instr->op == OP_PARAM && instr->link) uses[code->instrs[instr->link].args[instr->immediate]] |= uses[ref];
@@ -205,11 +198,8 @@ static bool fills_blocks(const weft__tuning *tuning, const uint32_t size[3]) {
 }
 
 bool weft__tuning_fits(const weft__tuning *tuning, const weft__target *target, const weft__launch *launch) {
-    for (uint32_t i = 0; i < tuning->word_count; i++) {
-        uint32_t word;
-        memcpy(&word, (const unsigned char *)launch + i * sizeof word, sizeof word);
-        if ((word ^ tuning->sample[i]) & tuning->masks[i]) return false;
-    }
+    for (uint32_t i = 0; i < tuning->word_count; i++)
+        if ((weft__launch_word(launch, i) ^ tuning->sample[i]) & tuning->masks[i]) return false;
     const uint32_t *size = launch->dispatch_size;
     if (!weft__tuning_stays_apart(tuning, launch)) return false;
     if (tuning->has_edge_threads && weft__outer_axis(size) != weft__outer_axis(tuning->sample)) return false;

@@ -1,6 +1,7 @@
 // The back end that stands in front of a traced device's own. Whatever it does not name here goes straight through.
 #include "base/clock.h"
 #include "base/json_write.h"
+#include "base/system.h"
 #include "runtime/trace/trace.h"
 #include "runtime/trace/track.h"
 
@@ -234,8 +235,8 @@ static weft__backend in_front_of(const weft__backend *real) {
 
 weft_status weft__trace_device(weft_device *device, weft_error **error) {
     static _Atomic uint32_t count;
-    const char *path = secure_getenv("WEFT_TRACE");
-    if (!path || !*path) return WEFT_OK;
+    const char *path = weft__setting("WEFT_TRACE");
+    if (!path) return WEFT_OK;
     weft__trace_file *file = weft__trace_file_open(device->context, path);
     if (file && !weft__trace_file_works(file)) return WEFT_OK;
     weft__traced_device *d = file ? weft__allocate(sizeof *d) : NULL;

@@ -3,6 +3,7 @@
 
 #include "base/library.h"
 #include "base/number.h"
+#include "base/system.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -117,10 +118,7 @@ static weft__embree *open_named(const char *file, const char *settings, weft_err
     return embree;
 }
 
-const char *weft__embree_named(void) {
-    const char *named = secure_getenv("WEFT_EMBREE");
-    return named && *named ? named : NULL;
-}
+const char *weft__embree_named(void) { return weft__setting("WEFT_EMBREE"); }
 
 weft__embree *weft__embree_open(const weft__search *search, weft__x86_level level, uint32_t thread_count,
                                 weft_error **error) {

@@ -1,27 +1,14 @@
-// What the host back ends need of the operating system.
-#ifndef WEFT_BACKENDS_HOST_SYSTEM_H
-#define WEFT_BACKENDS_HOST_SYSTEM_H
+// Waiting for another thread: spinning first, and then sleeping.
+#ifndef WEFT_BASE_WAIT_H
+#define WEFT_BASE_WAIT_H
 
 #include "base/clock.h"
-#include "base/error.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 // Twice a line, since processors fetch them in pairs.
 enum { WEFT__CACHE_LINE = 128 };
-
-// What this process may use, within its affinity and its container's quotas.
-uint32_t weft__core_count(void);
-uint64_t weft__memory_size(void);
-
-// Not zeroed, and freed with free(). NULL on failure. Large blocks get huge pages where the system has them.
-void *weft__allocate_aligned(size_t size, size_t alignment);
-
-// The thread has a stack fit for kernels that spill megabytes and for LLVM's recursion, and takes none of the host
-// program's signals. `name` has at most 15 characters.
-weft_status weft__thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
-                               weft_error **error);
 
 // A number that only rises, and that threads can wait on. Zero is a counter at 0.
 typedef struct weft__counter {

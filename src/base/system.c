@@ -1,21 +1,20 @@
-#include "backends/host/system.h"
+#include "base/system.h"
 
 #include "base/file.h"
 
-#include <limits.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 64 << 20, HUGE_PAGE = 2 << 20, MOST_CORES = 8192, PAUSES_PER_LOOK = 4 };
+enum { STACK_SIZE = 64 << 20, HUGE_PAGE = 2 << 20, MOST_CORES = 8192 };
 
-// ---- Resources ----
+const char *weft__setting(const char *name) {
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
 
 // The first two numbers of a control group's file. Any that is absent, negative or "max" is 0.
 static void read_quota(const char *path, uint64_t numbers[2]) {
@@ -60,8 +59,6 @@ void *weft__allocate_aligned(size_t size, size_t alignment) {
     return memory;
 }
 
-// ---- Threads ----
-
 weft_status weft__thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
                                weft_error **error) {
     // Signals that a thread raises itself stay open, for debuggers, profilers and crash reporters.
@@ -84,51 +81,4 @@ weft_status weft__thread_start(pthread_t *thread, const char *name, void *(*run)
     }
     pthread_setname_np(*thread, name);
     return WEFT_OK;
-}
-
-void weft__sleep_on(_Atomic uint32_t *word, uint32_t expected) {
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, NULL, NULL, 0);
-}
-
-void weft__wake(_Atomic uint32_t *word, uint32_t count) {
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count < INT_MAX ? count : INT_MAX, NULL, NULL, 0);
-}
-
-bool weft__spin(uint64_t *deadline, uint32_t patience) {
-    for (int i = 0; i < PAUSES_PER_LOOK; i++) {
-#if defined(__x86_64__)
-        __builtin_ia32_pause();
-#elif defined(__aarch64__)
-        __asm__ volatile("yield");
-#endif
-    }
-    uint64_t now = weft__nanoseconds();
-    if (!*deadline) *deadline = now + patience;
-    return now < *deadline;
-}
-
-void weft__counter_raise(weft__counter *counter, uint64_t value) {
-    atomic_store(&counter->value, value);
-    uint64_t alarm = atomic_load(&counter->alarm);
-    if (!alarm || alarm > value) return;
-    // Every sleeper wakes, and those that wait for more set the alarm again.
-    atomic_store(&counter->alarm, 0);
-    atomic_fetch_add(&counter->rings, 1);
-    weft__wake(&counter->rings, UINT32_MAX);
-}
-
-uint64_t weft__counter_wait(weft__counter *counter, uint64_t value, uint32_t patience) {
-    uint64_t found = atomic_load(&counter->value), deadline = 0;
-    if (found >= value) return found;
-    uint32_t misses = atomic_load_explicit(&counter->misses, memory_order_relaxed), missed = 0;
-    while ((found = atomic_load(&counter->value)) < value) {
-        if (weft__spin(&deadline, weft__patience_after(misses, patience))) continue;
-        uint32_t rings = atomic_load(&counter->rings);
-        uint64_t alarm = atomic_load(&counter->alarm);
-        if ((!alarm || alarm > value) && !atomic_compare_exchange_strong(&counter->alarm, &alarm, value)) continue;
-        if (atomic_load(&counter->value) < value) weft__sleep_on(&counter->rings, rings);
-        missed = misses + 1;
-    }
-    if (missed != misses) atomic_store_explicit(&counter->misses, missed, memory_order_relaxed);
-    return found;
 }
