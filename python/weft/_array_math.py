@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from . import _native
+from . import _native, _pickling
 from ._array import Array, applied, array, built, check_broadcast, elementwise, handle_of, operand
 
 _LANGUAGES = {"c": 0, "javascript": 1}
@@ -114,11 +114,14 @@ class RowFunction:
     def __init__(self, source: str, name: str | None = None, language: Literal["c", "javascript"] = "c") -> None:
         if language not in _LANGUAGES:
             raise ValueError(f"language must be 'c' or 'javascript', not {language!r}")
-        self._arguments = (source, name, language)
+        self._arguments = {"source": source, "name": name, "language": language}
         self._handle = _native.row_function_create(source, name, _LANGUAGES[language])
 
     def __call__(self, *operands: object) -> Array:
         return applied(self._handle, [operand(each) for each in operands])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._arguments
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickling.pack(self._arguments)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        RowFunction.__init__(self, **_pickling.unpack(state, "RowFunction"))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
+from . import _native, _pickling
 from ._binding import Binding, choose_device
 from ._device import Device
 from ._dtypes import SCALARS, DType, address_of, narrowed
@@ -35,6 +35,9 @@ class JsImage:
         self.pixels = np.ascontiguousarray(host_data(pixels, "the image"))
         if self.pixels.dtype != np.uint8 or self.pixels.ndim not in (3, 4) or self.pixels.shape[-1] != 4:
             raise ValueError(f"an image is (height, width, 4) of uint8, not {self.pixels.shape} of {self.pixels.dtype}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.pixels,)
 
 
 class JsTexture(Readable):
@@ -66,8 +69,8 @@ class JsTexture(Readable):
 class JsKernel:
     """A gpu.js kernel from its text. `output` is x or (x, y) or (x, y, z), and `settings` are gpu.js's, by its names.
 
-    A call gives a NumPy array as [z][y][x], or with `pipeline` a JsTexture. A kernel map gives a dict of those. Host data
-    is copied to the device, which is that of any other arguments or else the default.
+    A call gives a NumPy array as [z][y][x], or with `pipeline` a JsTexture. A kernel map gives a dict of those. Host
+    data is copied to the device, which is that of any other arguments or else the default.
     """
 
     def __init__(
@@ -127,10 +130,11 @@ class JsKernel:
 
     def __getstate__(self) -> dict[str, Any]:
         keywords = {"output": self._output, "constants": self._constants, "pipeline": self._pipeline}
-        return {"source": self._source, "device": self._device and str(self._device), **keywords, **self._settings}
+        device = self._device and str(self._device)
+        return _pickling.pack({"source": self._source, "device": device, **keywords, **self._settings})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        JsKernel.__init__(self, **state)
+        JsKernel.__init__(self, **_pickling.unpack(state, "JsKernel"))
 
 
 Accepted = float | JsTexture | JsImage | Memory | NDArray[Any]

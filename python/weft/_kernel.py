@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _native
+from . import _native, _pickling
 from ._binding import Binding, choose_device
 from ._device import Device, Stream
 from ._memory import Foreign, Memory
@@ -91,10 +91,10 @@ class Kernel(_native.Launcher):
         return f"<weft.Kernel {self._signature()}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"source": self._source, **self._keywords}
+        return _pickling.pack({"source": self._source, **self._keywords})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Kernel.__init__(self, **state)
+        Kernel.__init__(self, **_pickling.unpack(state, "Kernel"))
 
     def _signature(self) -> str:
         return f"{self.name}({', '.join(map(repr, self.parameters))})"
