@@ -1,82 +1,35 @@
 """What a program that uses the library depends on: its headers, its symbols and what it links."""
 
+import functools
 import os
 import re
 import subprocess
 from pathlib import Path
 
+import pins
 import pytest
+from surface_c import CC, output_of
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 HEADERS = sorted(path.name for path in INCLUDE.glob("weft/*.h"))
 # Header-only. They stay out of weft.h, since they take time to compile or use names that others have.
 SEPARATE = ["half.h", "kernel_types.h", "vector.h", "vector_math.h"]
-CC, CXX = os.environ.get("CC", "cc"), os.environ.get("CXX", "c++")
+CXX = os.environ.get("CXX", "c++")
+# For these a NULL first handle means a default, or nothing to do, or is reported later.
+TAKE_NULL = ["weft_device_create", "weft_js_exec", "weft_simple_program_destroy", "weft_simple_scope_cancel"]
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{INCLUDE}"]
 
-# The size of each struct in the first release. Only a descriptor may grow.
-FIXED_SIZES = {"weft_grid": 32, "weft_arg": 16, "weft_binding": 24, "weft_clock": 8, "weft_array_binding": 32}
-FIXED_SIZES |= {"weft_simple_binding": 32, "weft_simple_bytes": 16, "weft_simple_target": 32}
-FIXED_SIZES |= {"weft_js_value": 32, "weft_js_constant": 40}
-FIXED_SIZES |= {"weft_edge": 8, "weft_node_timing": 32, "weft_lifetime": 8, "weft_buffer_pair": 8}
-FIXED_SIZES |= {"weft_ray": 32, "weft_surface_hit": 24, "weft_query_hit": 24, "weft_aabb": 24}
-DESCRIPTOR_SIZES = {
-    "weft_accel_desc": 24,
-    "weft_curve_desc": 40,
-    "weft_mesh_desc": 40,
-    "weft_procedural_desc": 32,
-    "weft_array_desc": 88,
-    "weft_row_function_desc": 40,
-    "weft_bindless_array_desc": 24,
-    "weft_buffer_desc": 48,
-    "weft_buffer_wrap_desc": 72,
-    "weft_dlpack_desc": 40,
-    "weft_stream_wrap_desc": 48,
-    "weft_context_desc": 56,
-    "weft_depth_buffer_desc": 32,
-    "weft_device_desc": 40,
-    "weft_event_desc": 24,
-    "weft_graph_buffer_desc": 40,
-    "weft_graph_desc": 16,
-    "weft_node_desc": 200,
-    "weft_plan_desc": 24,
-    "weft_plan_step": 40,
-    "weft_image_desc": 56,
-    "weft_indirect_buffer_desc": 24,
-    "weft_javascript_desc": 40,
-    "weft_js_combine_desc": 40,
-    "weft_js_desc": 48,
-    "weft_js_function_desc": 40,
-    "weft_js_kernel_desc": 72,
-    "weft_kernel_desc": 112,
-    "weft_pool_desc": 24,
-    "weft_replay_desc": 40,
-    "weft_simple_compile_desc": 40,
-    "weft_simple_expression_desc": 48,
-    "weft_simple_input_desc": 56,
-    "weft_simple_run_desc": 48,
-    "weft_simple_upload_desc": 96,
-    "weft_source_desc": 88,
-    "weft_stream_desc": 24,
-    "weft_swapchain_desc": 56,
-    "weft_timeline_desc": 16,
-}
 
-
-def output_of(*words, text=None):
-    done = subprocess.run(words, input=text, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def exported(build):
-    names = [line.split()[-1] for line in output_of("nm", "-D", "--defined-only", build / "libweft.so").splitlines()]
+def exported(library):
+    names = [line.split()[-1] for line in output_of("nm", "-D", "--defined-only", library).splitlines()]
     return {name for name in names if "asan" not in name}
 
 
-def declared():
-    text = output_of(CC, "-E", "-P", f"-I{INCLUDE}", INCLUDE / "weft/weft.h")
-    return set(re.findall(r'extern __attribute__\(\(visibility\("default"\)\)\)[^;(]*?(\w+)\s*\(', text))
+@functools.cache
+def declared(surface="c"):
+    """Each function's type, by its name. test_pins.py holds the headers to this list."""
+    entries = pins.load(pins.FOLDER / f"{surface}.txt")
+    return {key.split()[1]: spelling for key, spelling in entries.items() if key.startswith("function ")}
 
 
 @pytest.mark.parametrize("header", HEADERS)
@@ -91,17 +44,23 @@ def test_umbrella_header_has_every_other():
 
 
 def test_exports_are_exactly_the_declared_functions(build):
-    names = exported(build)
+    names = exported(build / "libweft.so")
     assert "weft_dispatch" in names
-    assert names == declared()
+    assert names == set(declared()), f"if one is new, run `{pins.UPDATE}`"
     assert [name for name in names if not re.match("weft_[a-z]", name)] == []
+
+
+def test_mpi_exports_are_exactly_the_declared_functions(build):
+    if not (build / "libweft_mpi.so").exists():
+        pytest.skip("MPI is not installed")
+    assert exported(build / "libweft_mpi.so") == set(declared("mpi"))
 
 
 def test_cxx_sees_every_function_with_c_linkage(tmp_path):
     table = ", ".join(f"(void (*)()){name}" for name in sorted(declared()))
     source = f"#include <weft/weft.h>\nvoid (*table[])() = {{{table}}};\n"
     output_of(CXX, "-xc++", f"-I{INCLUDE}", "-c", "-o", tmp_path / "all.o", "-", text=source)
-    assert {line.split()[-1] for line in output_of("nm", "-u", tmp_path / "all.o").splitlines()} == declared()
+    assert {line.split()[-1] for line in output_of("nm", "-u", tmp_path / "all.o").splitlines()} == set(declared())
 
 
 def test_library_links_only_libc_libm_and_threads(build):
@@ -124,8 +83,52 @@ def test_library_cannot_end_the_process(build):
     assert [name for name in used if name.startswith("weft")] == []
 
 
-def test_structs_keep_their_layout_and_have_no_padding():
-    checks = [f"sizeof({name}) == {size}" for name, size in FIXED_SIZES.items()]
-    checks += [f"sizeof({name}) >= {size} && !offsetof({name}, struct_size)" for name, size in DESCRIPTOR_SIZES.items()]
-    source = "#include <weft/weft.h>\n" + "".join(f'_Static_assert({check}, "{check}");\n' for check in checks)
-    output_of(CC, "-xc", "-std=c11", *STRICT, "-Wpadded", "-fsyntax-only", "-", text=source)
+def test_structs_have_no_padding_for_a_later_field_to_land_on():
+    output_of(CC, "-xc", "-std=c11", *STRICT, "-Wpadded", "-fsyntax-only", "-", text="#include <weft/weft.h>\n")
+
+
+def test_each_handle_is_counted():
+    handles = {name.removesuffix("_retain") for name in declared() if name.endswith("_retain")}
+    for handle in handles:
+        for verb in ("retain", "release"):
+            assert re.fullmatch(rf"void \({handle} \*\w+\)", declared()[f"{handle}_{verb}"])
+    assert set(re.findall(r"^(weft_\w+) \*\(", "\n".join(declared().values()), re.MULTILINE)) == handles - {
+        "weft_error"
+    }
+
+
+def test_an_error_comes_last():
+    assert [name for name, spelling in declared().items() if re.search(r"weft_error \*\*(?!error\)$)", spelling)] == []
+
+
+def call_with_zeros(name, spelling, error):
+    parameters = re.sub(r"\(\*\w+\)\(.*?\)", "", spelling).partition("(")[2].removesuffix(")")
+    arguments = [error if "weft_error **" in each else "0" for each in parameters.split(",") if each != "void"]
+    return f"{name}({', '.join(arguments)})"
+
+
+def test_every_call_refuses_null_and_keeps_an_earlier_error(build, tmp_path):
+    lines = ["weft_error *error, *earlier = NULL, *kept;", 'weft_error_raise(WEFT_ERR_IO, "earlier", &earlier);']
+    refusing = set()
+    for name, spelling in declared().items():
+        if "weft_error **" not in spelling:
+            call = call_with_zeros(name, spelling, "")
+            is_failed_array = spelling.startswith("weft_array *")
+            lines.append(f'puts("{name}"), {"weft_array_release" if is_failed_array else "(void)"}({call});')
+            continue
+        lines.append(f'puts("{name}"), kept = earlier, error = NULL, {call_with_zeros(name, spelling, "&kept")};')
+        lines.append("if (kept != earlier) return 1;")
+        if re.search(r"\((const )?weft_(?!\w+_desc)\w+ \*\w", spelling) and name not in TAKE_NULL:
+            refusing.add(f"{name} is refused")
+            lines.append(f"{call_with_zeros(name, spelling, 'NULL')}, {call_with_zeros(name, spelling, '&error')};")
+            lines.append(f'if (weft_error_status(error) == WEFT_ERR_INVALID_ARGUMENT) puts("{name} is refused");')
+            lines.append("weft_error_release(error);")
+    body = "\n".join(["setbuf(stdout, NULL);", *lines, "weft_error_release(earlier);"])
+    source = f"#include <stdio.h>\n#include <weft/weft.h>\nint main(void) {{\n{body}\n}}\n"
+    output_of(CC, "-xc", f"-I{INCLUDE}", "-c", "-o", tmp_path / "calls.o", "-", text=source)
+    sanitizers = re.findall(r"WEFT_SANITIZE:STRING=(.+)", cmake_cache(build))
+    flags = [f"-L{build}", "-lweft", f"-Wl,-rpath,{build}", *(f"-fsanitize={each}" for each in sanitizers)]
+    output_of(CC, "-o", tmp_path / "calls", tmp_path / "calls.o", *flags)
+    done = subprocess.run([tmp_path / "calls"], capture_output=True, text=True)
+    assert done.returncode == 0, f"{done.stdout.splitlines()[-1:]} {done.stderr}"
+    assert len(refusing) > 200 and refusing - set(done.stdout.splitlines()) == set()
