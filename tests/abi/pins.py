@@ -1,4 +1,4 @@
-"""The lists in pins/ hold all that a release has promised. Running this file adds what is new, and changes nothing else.
+"""The lists in pins/ hold all that a release has promised. Running this file only adds what is new.
 
 python3 tests/abi/pins.py [BUILD_FOLDER]
 """
@@ -82,9 +82,9 @@ def complaint(pinned, found):
     breaks, unlisted = compare(pinned, found)
     if breaks:
         return "\n  ".join(["Programs written for a release would break (see docs/compatibility.md):", *breaks])
-    return (
-        "\n  ".join([f"If these are meant to stay for good, list them with `{UPDATE}`:", *unlisted]) if unlisted else ""
-    )
+    if unlisted:
+        return "\n  ".join([f"If these are meant to stay for good, list them with `{UPDATE}`:", *unlisted])
+    return ""
 
 
 def update(path, found):
