@@ -1,0 +1,3 @@
+if(NOT WEFT_SANITIZE)
+    weft_add_python_test(layers)
+endif()
