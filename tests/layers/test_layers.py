@@ -1,4 +1,4 @@
-"""Holds the tree to the table of folders in docs/architecture.md: by what each file includes, and by what it links to."""
+"""Holds the tree to the table of folders in docs/architecture.md, by what each file includes and links to."""
 
 import os
 import re
