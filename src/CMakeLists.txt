@@ -2,19 +2,16 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.weft)
-file(GLOB scripts CONFIGURE_DEPENDS emit/web/runtime/*.js)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h *.def ${PROJECT_SOURCE_DIR}/include/*.h)
 
-function(weft_embed output prefix folder suffix)
-    add_custom_command(
-        OUTPUT ${output}
-        COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/${folder} -DSUFFIX=${suffix} -DPREFIX=${prefix}
-                -DOUTPUT=${output} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-        DEPENDS ${ARGN} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-        VERBATIM)
+include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+function(weft_embed_folder output prefix folder pattern)
+    set(folder ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    file(GLOB_RECURSE files RELATIVE ${folder} CONFIGURE_DEPENDS ${folder}/${pattern})
+    weft_embed(${output} ${prefix} ${folder} FILES ${files} HEADER base/generated.h)
 endfunction()
-weft_embed(embedded.c weft__embedded kernels .weft ${kernels})
-weft_embed(embedded_web.c weft__web emit/web/runtime .js ${scripts})
+weft_embed_folder(embedded.c weft__embedded kernels *.weft)
+weft_embed_folder(embedded_web.c weft__web emit/web/runtime *.js)
 add_custom_command(
     OUTPUT build_id.c
     COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DOUTPUT=build_id.c

@@ -4,7 +4,8 @@
 #include <string.h>
 
 // The build makes these of the files, so that the program runs from any folder.
-extern const char path_tracer_weft[], layout_h[];
+// The kernel, and then its header.
+extern const char *const embedded_names[], *const embedded_sources[];
 
 enum { MOST_BINDINGS = 8, SAMPLES_IN_A_DISPATCH = 32, FIRST_BAND_PIXELS = 4096 };
 
@@ -151,12 +152,11 @@ static weft_kernel *compile(weft_device *device, const Scene *scene, View *view,
     bind_lights(device, scene, &bindings, view, error);
     (is_bindless ? bind_textures : bind_atlas)(device, scene, &bindings, error);
 
-    weft_module *module =
-        weft_module_parse(WEFT_SOURCE_DESC(.source = path_tracer_weft, .path = "path_tracer.weft",
-                                           .defines = (const char *[]){is_bindless ? "BINDLESS=1" : "BINDLESS=0"},
-                                           .define_count = 1, .header_names = (const char *[]){"layout.h"},
-                                           .header_sources = (const char *[]){layout_h}, .header_count = 1),
-                          error);
+    weft_module *module = weft_module_parse(
+        WEFT_SOURCE_DESC(.source = embedded_sources[0], .path = embedded_names[0],
+                         .defines = (const char *[]){is_bindless ? "BINDLESS=1" : "BINDLESS=0"}, .define_count = 1,
+                         .header_names = embedded_names + 1, .header_sources = embedded_sources + 1, .header_count = 1),
+        error);
     weft_kernel *kernel = weft_kernel_compile(
         device,
         WEFT_KERNEL_DESC(.module = module, .captures = bindings.items, .capture_count = bindings.count,
