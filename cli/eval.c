@@ -131,7 +131,7 @@ static bool deliver(const job *j, const value *result) {
     if (j->kind->is_picture &&
         !(value_picture_axes(result, &j->given->grid, &picture_axes) && value_to_picture(result, &picture_axes, &data)))
         return false;
-    return output_open(j->file) && j->kind->write(j->file, &data) && output_close(j->file) && output_commit();
+    return format_write(j->kind, j->file, &data) && output_commit();
 }
 
 static bool perform(job *j) {

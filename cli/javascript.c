@@ -267,7 +267,7 @@ static bool save(const job *j, const output *out) {
             ? !value_picture_axes(&data, &j->given->grid, &axes) || !value_to_picture(&data, &axes, &result)
             : !value_to_array(&data, &result))
         return false;
-    return output_open(out->file) && out->kind->write(out->file, &result) && output_close(out->file);
+    return format_write(out->kind, out->file, &result);
 }
 
 static bool deliver(const job *j) {

@@ -232,7 +232,7 @@ static bool save(const output *out) {
     array result;
     if (!(out->kind->is_picture ? value_to_picture(data, &out->picture_axes, &result) : value_to_array(data, &result)))
         return false;
-    return output_open(out->file) && out->kind->write(out->file, &result) && output_close(out->file);
+    return format_write(out->kind, out->file, &result);
 }
 
 static bool deliver(const job *j) {

@@ -54,6 +54,10 @@ const format *format_for_output(const char *path) {
     return NULL;
 }
 
+bool format_write(const format *kind, output_file *file, const array *data) {
+    return output_open(file) && kind->write(file, data) && output_close(file);
+}
+
 const char *format_extensions(bool writable) {
     const char *list = "";
     for (size_t index = 0; index < COUNT_OF(formats); index++)

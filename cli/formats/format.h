@@ -31,6 +31,9 @@ bool format_read(const char *text, const weft_type *element, array *result);
 
 const format *format_for_output(const char *path);
 
+// Writes and closes the file, which output_commit() then puts in place.
+bool format_write(const format *kind, output_file *file, const array *data);
+
 // ".npy, .png", for a message.
 const char *format_extensions(bool writable);
 

@@ -87,7 +87,7 @@ static bool save(const output *out) {
     return download(out->source) &&
            (out->kind->is_picture ? value_to_picture(data, &out->picture_axes, &result)
                                   : value_to_array(data, &result)) &&
-           output_open(out->file) && out->kind->write(out->file, &result) && output_close(out->file);
+           format_write(out->kind, out->file, &result);
 }
 
 bool run_graph(graph_file *file) {
