@@ -13,6 +13,12 @@ function(weft_add_test name library)
     add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
+# Gives such a program, which links weft_internal, support/allocations.h.
+function(weft_fail_allocations name)
+    target_sources(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/allocations.c)
+    target_link_options(test_${name} PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+endfunction()
+
 # The pytest files in the calling folder. They run the command and the examples.
 function(weft_add_python_test name)
     if(WEFT_BUILD_PROGRAMS)

@@ -10,4 +10,4 @@ add_dependencies(test_array_random mock_cuda)
 
 # Links the library's objects, so that their allocations can be made to fail.
 weft_add_test(array_out_of_memory weft_internal out_of_memory.c support.c)
-target_link_options(test_array_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+weft_fail_allocations(array_out_of_memory)

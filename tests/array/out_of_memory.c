@@ -1,17 +1,8 @@
 // Fails each allocation of building and evaluating in turn.
 #include "array/support.h"
+#include "support/allocations.h"
 
 #include <stdlib.h>
-
-// The device's own threads allocate too.
-static _Thread_local long allocations_left = -1;
-
-// NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_calloc(size_t count, size_t size) { return allocations_left-- ? __real_calloc(count, size) : NULL; }
-void *__wrap_realloc(void *memory, size_t size) { return allocations_left-- ? __real_realloc(memory, size) : NULL; }
-// NOLINTEND(readability-identifier-naming)
 
 static const char text[] = "interleave(gather(segmentedMap(uint8(a.x - 1), 2).x, a.yx) * 2 + sum(a), "
                            "swizzle(interleave(a, a, a, a, a, a, a, a, a) + 0, [17]))";

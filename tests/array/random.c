@@ -1,5 +1,6 @@
 // Random graphs that share subexpressions and views give the same numbers fused, step by step, and by the model.
 // WEFT_TEST_ARRAY_GRAPHS=N tries more of them.
+#include "support/random.h"
 #include "array/model.h"
 
 #include <math.h>
@@ -11,10 +12,7 @@ enum { LEAVES = 7, NODES = 26 };
 static uint64_t seed;
 static model graph[NODES];
 
-static uint32_t below(uint32_t limit) {
-    seed = seed * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)((seed >> 33) % limit);
-}
+static uint32_t below(uint32_t limit) { return (uint32_t)((test_congruential(&seed) >> 33) % limit); }
 
 // ---- Making graphs ----
 

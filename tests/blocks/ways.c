@@ -1,4 +1,5 @@
 #include "blocks/ways.h"
+#include "support/random.h"
 
 bool compile_way(way *w, weft_device *device, void (*build)(void), const weft_kernel_desc *desc) {
     if (w->which > (build ? WAY_BUILDER : WAY_UNOPTIMIZED)) return false;
@@ -23,10 +24,4 @@ weft_kernel *compile_in_turn(size_t turn, weft_device *device, void (*build)(voi
     return w.kernel;
 }
 
-// SplitMix64's output function.
-uint64_t scramble(uint64_t x) {
-    x += 0x9E3779B97F4A7C15;
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
-    x = (x ^ x >> 27) * 0x94D049BB133111EB;
-    return x ^ x >> 31;
-}
+uint64_t scramble(uint64_t x) { return test_random(&x); }

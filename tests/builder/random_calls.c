@@ -3,6 +3,7 @@
 // A builder stops at its first error, so a program is grown by replaying the calls that were accepted so far and trying
 // one more.
 #include "builder/shorthand.h"
+#include "support/random.h"
 
 enum { PROGRAMS = 60, TRIES = 400, KINDS = 44 };
 
@@ -10,10 +11,7 @@ static uint64_t seed;
 static weft_value newest;
 static uint32_t open_count;
 
-static uint32_t below(uint32_t limit) {
-    seed = seed * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(seed >> 33) % limit;
-}
+static uint32_t below(uint32_t limit) { return (uint32_t)(test_congruential(&seed) >> 33) % limit; }
 
 // Mostly a recent one, and sometimes none or one that does not exist.
 static weft_value any_value(void) { return below(3) && newest > 6 ? newest - below(6) : below(newest + 2); }

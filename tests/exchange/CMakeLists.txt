@@ -8,7 +8,7 @@ endforeach()
 
 # Links the library's objects, so that their allocations can be made to fail.
 weft_add_test(exchange_out_of_memory weft_internal out_of_memory.c)
-target_link_options(test_exchange_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+weft_fail_allocations(exchange_out_of_memory)
 
 # What test_trace.py runs.
 add_executable(traced_program traced_program.c)

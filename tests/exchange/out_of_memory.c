@@ -1,20 +1,12 @@
 // Fails each allocation of wrapping, DLPack, Arrow and tracing in turn. What was lent must come back exactly once.
 #include "exchange/arrow_abi.h"
 #include "exchange/dlpack_abi.h"
+#include "support/allocations.h"
 #include "support/harness.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static _Thread_local long allocations_left = -1;
-
-// NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_calloc(size_t count, size_t size) { return allocations_left-- ? __real_calloc(count, size) : NULL; }
-void *__wrap_realloc(void *memory, size_t size) { return allocations_left-- ? __real_realloc(memory, size) : NULL; }
-// NOLINTEND(readability-identifier-naming)
 
 static void count_release(void *count) { ++*(int *)count; }
 

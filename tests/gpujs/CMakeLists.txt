@@ -7,4 +7,5 @@ endforeach()
 
 # Links the library's objects, so that their allocations can be made to fail.
 weft_add_test(gpujs_out_of_memory weft_internal out_of_memory.c)
-target_link_options(test_gpujs_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc,--wrap=weft_buffer_create)
+weft_fail_allocations(gpujs_out_of_memory)
+target_link_options(test_gpujs_out_of_memory PRIVATE -Wl,--wrap=weft_buffer_create)

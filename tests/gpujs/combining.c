@@ -42,10 +42,10 @@ static void combined_kernels_fuse(void **state) {
     assert_memory_equal(result, NUMBERS(5.5F, 11, 16.5F), sizeof result);
     assert_int_equal(planned(k, WEFT_PLAN_KERNEL_LAUNCHES), 1);
     assert_int_equal(planned(k, WEFT_PLAN_POOL_BYTES), 0);
-    uint64_t before = programs_made(*state);
+    uint64_t before = test_programs_made(*state);
     weft_js_texture *own = RUN(k, LIST(1, 1, 1), LIST(1, 2, 3), 1.5);
     EXPECT(own, 3, 4.5F, 6);
-    assert_int_equal(programs_made(*state), before);
+    assert_int_equal(test_programs_made(*state), before);
     assert_int_equal(traces, 2);
     weft_js_run(k, WEFT_JS_ARGS(own, own, 1), &error);
     REFUSED("argument 0", "own output");

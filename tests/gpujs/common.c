@@ -45,7 +45,3 @@ void expect_floats(weft_js_texture *texture, const float *expected, size_t count
         if (got[i] != expected[i] && !(isnan(got[i]) && isnan(expected[i])))
             fail_msg("%s:%d: number %zu is %.9g, not %.9g", file, line, i, got[i], expected[i]);
 }
-
-uint64_t programs_made(const weft_device *device) {
-    return weft_device_query(device, WEFT_STAT_COMPILES) + weft_device_query(device, WEFT_STAT_CACHE_HITS);
-}

@@ -33,6 +33,4 @@ void expect_floats(weft_js_texture *texture, const float *expected, size_t count
 
 #define REFUSED(...) TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, __VA_ARGS__)
 
-uint64_t programs_made(const weft_device *device);
-
 #endif

@@ -1,16 +1,10 @@
 // Fails each allocation of a program in turn, and counts those on the device.
+#include "support/allocations.h"
 #include "support/harness.h"
 
 #include <string.h>
 
-// Only this thread's: the device's workers have tests of their own.
-static _Thread_local long allocations_left = -1;
-
 // NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_calloc(size_t count, size_t size) { return allocations_left-- ? __real_calloc(count, size) : NULL; }
-void *__wrap_realloc(void *memory, size_t size) { return allocations_left-- ? __real_realloc(memory, size) : NULL; }
 static int buffers_made;
 weft_buffer *__real_weft_buffer_create(weft_device *device, const weft_buffer_desc *desc, weft_error **error);
 weft_buffer *__wrap_weft_buffer_create(weft_device *device, const weft_buffer_desc *desc, weft_error **error) {

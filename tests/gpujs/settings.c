@@ -41,9 +41,9 @@ static void arguments_may_change_in_size_and_kind(void **state) {
     float result[3];
     weft_js_call(k, WEFT_JS_ARGS(LIST(1, 2, 3, 4, 5)), result, sizeof result, &error);
     assert_memory_equal(result, NUMBERS(1, 2, 3), sizeof result);
-    uint64_t before = programs_made(*state);
+    uint64_t before = test_programs_made(*state);
     EXPECT(RUN(k, LIST(9, 8, 7, 6, 5)), 9, 8, 7);
-    assert_int_equal(programs_made(*state), before);
+    assert_int_equal(test_programs_made(*state), before);
     EXPECT(RUN(k, LIST(6, 7)), 6, 7, 0);
     EXPECT(RUN(k, WEFT_JS_ARRAY((const float *)NULL, 0)), 0, 0, 0);
     EXPECT(RUN(k, WEFT_JS_ARRAY(((const double[]){0.1, 1e300}), 2)), 0.1F, INFINITY, 0);

@@ -5,4 +5,4 @@ weft_add_test(gradients_random weft random.c generate.c evaluate.c ../kernels/su
 
 # Links the library's objects, so that their allocations can be made to fail.
 weft_add_test(gradients_builder weft_internal builder.c)
-target_link_options(test_gradients_builder PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+weft_fail_allocations(gradients_builder)

@@ -1,17 +1,8 @@
 // Gradients through the public builder, of inputs and outputs of every shape, and with allocations that fail.
+#include "support/allocations.h"
 #include "support/harness.h"
 
 #include <stdlib.h>
-
-static long allocations_left = -1;
-
-// NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-static bool may_allocate(void) { return allocations_left < 0 || allocations_left--; }
-void *__wrap_calloc(size_t count, size_t size) { return may_allocate() ? __real_calloc(count, size) : NULL; }
-void *__wrap_realloc(void *memory, size_t size) { return may_allocate() ? __real_realloc(memory, size) : NULL; }
-// NOLINTEND(readability-identifier-naming)
 
 // cube(x) returns 0, but is said to have the slope 3 x x. The kernel finds the gradient of cube(x) + x^n detach(x).
 static weft_module *build_powers(weft_error **error) {

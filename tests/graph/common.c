@@ -1,4 +1,5 @@
 #include "graph/common.h"
+#include "support/random.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -107,10 +108,7 @@ static uint64_t random_state;
 
 void seed_random(uint64_t seed) { random_state = seed * UINT64_C(0x9E3779B97F4A7C15) + 1; }
 
-uint32_t random_below(uint32_t limit) {
-    random_state = random_state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (uint32_t)((random_state >> 32) * limit >> 32);
-}
+uint32_t random_below(uint32_t limit) { return (uint32_t)((test_congruential(&random_state) >> 32) * limit >> 32); }
 
 void shuffle(uint32_t *items, uint32_t count) {
     for (uint32_t i = count; i > 1; i--) {

@@ -1,15 +1,7 @@
 // Fails each allocation in turn, while a graph is built, analysed, planned and fused.
 #include "graph/common.h"
 #include "graph/plan.h"
-
-static long allocations_left = -1;
-
-// NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_calloc(size_t count, size_t size) { return allocations_left-- ? __real_calloc(count, size) : NULL; }
-void *__wrap_realloc(void *memory, size_t size) { return allocations_left-- ? __real_realloc(memory, size) : NULL; }
-// NOLINTEND(readability-identifier-naming)
+#include "support/allocations.h"
 
 static void build(weft_graph *graph, weft_kernel *kernel, weft_buffer *buffer, uint32_t padding, weft_error **error) {
     weft_graph_buffer own = weft_graph_add_buffer(graph, WEFT_GRAPH_BUFFER_DESC(.name = "t", .size = 64), error);

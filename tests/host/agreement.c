@@ -1,5 +1,6 @@
 // The host's math against the same expressions in kernels. It is built twice: fused, and with WEFT_HOST_PRECISE.
 #include "support/harness.h"
+#include "support/random.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -92,7 +93,7 @@ typedef struct suite {
 // ---- Operands ----
 
 static uint64_t next_random(uint64_t *seed) {
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
+    test_congruential(seed);
     return *seed ^ *seed >> 29;
 }
 

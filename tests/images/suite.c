@@ -1,11 +1,11 @@
 #include "suite.h"
+#include "support/random.h"
 
 #include <stdio.h>
 
 uint32_t next_random(void) {
     static uint64_t state = 1;
-    state = state * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(state >> 32);
+    return (uint32_t)(test_congruential(&state) >> 32);
 }
 
 double random_between(double low, double high) { return low + (high - low) * 0x1p-32 * next_random(); }

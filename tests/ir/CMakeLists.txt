@@ -3,4 +3,4 @@ weft_add_test(ir_eval weft_internal eval.c)
 weft_add_test(ir_divide weft_internal divide.c)
 
 weft_add_test(ir_out_of_memory weft_internal out_of_memory.c)
-target_link_options(test_ir_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+weft_fail_allocations(ir_out_of_memory)

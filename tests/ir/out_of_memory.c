@@ -1,18 +1,8 @@
 // Every allocation of the passes and the emitters fails in turn. That is reported as such, or else does no harm.
+#include "support/allocations.h"
 #include "support/harness.h"
 
 #include <string.h>
-
-// The allocation that fails, counted from 1. 0: none.
-static unsigned long allocations_left;
-static bool allocation_fails(void) { return allocations_left && !--allocations_left; }
-
-// NOLINTBEGIN(readability-identifier-naming): the linker's names
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_calloc(size_t count, size_t size) { return allocation_fails() ? NULL : __real_calloc(count, size); }
-void *__wrap_realloc(void *memory, size_t size) { return allocation_fails() ? NULL : __real_realloc(memory, size); }
-// NOLINTEND(readability-identifier-naming)
 
 // Something for each pass to do.
 static const char source[] = "constant float weights[3] = {0.25f, 0.5f, 0.25f};\n"
@@ -33,17 +23,17 @@ static void fail_each_allocation(const char *text, const char *target, bool vali
     weft_blob *expected = weft_kernel_emit(desc, target, NULL);
     assert_non_null(expected);
     unsigned long refusals = 0;
-    for (unsigned long failing = 1, unused = 0; !unused; failing++) {
+    for (long failing = 0, unused = -1; unused < 0; failing++) {
         weft_error *error = NULL;
         allocations_left = failing;
         weft_blob *code = weft_kernel_emit(desc, target, &error);
         unused = allocations_left;
-        allocations_left = 0;
+        allocations_left = -1;
         if (code) {
             assert_int_equal(weft_blob_size(code), weft_blob_size(expected));
             assert_true(memcmp(weft_blob_data(code), weft_blob_data(expected), weft_blob_size(code)) == 0);
         } else if (weft_error_status(error) != WEFT_ERR_OUT_OF_MEMORY) {
-            fail_msg("allocation %lu: %s", failing, weft_error_message(error));
+            fail_msg("allocation %ld: %s", failing, weft_error_message(error));
         }
         refusals += !code;
         weft_blob_release(code);

@@ -1,6 +1,7 @@
 // What the JavaScript front end refuses or warns of, and where it says so; its limits; and running out of memory.
 #include "base/text.h"
 #include "javascript/runner.h"
+#include "support/allocations.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -247,16 +248,6 @@ static void every_truncation_is_a_kernel_or_an_error(void **state) {
         weft__js_program_free(program);
     }
 }
-
-// The linker sends the library's allocations here.
-static long allocations_left = -1;
-static bool fails_now(void) { return allocations_left >= 0 && allocations_left-- == 0; }
-// NOLINTBEGIN(readability-identifier-naming): the linker's names
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_calloc(size_t count, size_t size) { return fails_now() ? NULL : __real_calloc(count, size); }
-void *__wrap_realloc(void *memory, size_t size) { return fails_now() ? NULL : __real_realloc(memory, size); }
-// NOLINTEND(readability-identifier-naming)
 
 static void each_allocation_may_fail(void **state) {
     (void)state;

@@ -1,4 +1,5 @@
 #include "kernels/suite.h"
+#include "support/random.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,12 +72,7 @@ const char *text_of(const char *format, ...) {
     return result.text;
 }
 
-uint32_t next_random(uint64_t *state) {
-    uint64_t z = *state += 0x9E3779B97F4A7C15; // SplitMix64
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-    z = (z ^ z >> 27) * 0x94D049BB133111EB;
-    return (uint32_t)(z >> 32);
-}
+uint32_t next_random(uint64_t *state) { return (uint32_t)(test_random(state) >> 32); }
 
 uint32_t *random_words(size_t count, uint64_t seed) {
     uint32_t *words = SCRATCH(uint32_t, count);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "suite.h"
+#include "support/random.h"
 
 size_t sample_count(void) {
     const char *text = getenv("WEFT_MATH_SAMPLES");
@@ -15,12 +16,7 @@ size_t sample_count(void) {
 }
 
 // SplitMix64.
-uint64_t random_bits(uint64_t *seed) {
-    uint64_t z = *seed += 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    return z ^ z >> 31;
-}
+uint64_t random_bits(uint64_t *seed) { return test_random(seed); }
 
 double random_between(uint64_t *seed, double low, double high) {
     return low + (high - low) * ((double)(random_bits(seed) >> 11) * 0x1p-53);

@@ -1,4 +1,5 @@
 #include "reference.h"
+#include "support/random.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -17,7 +18,7 @@ table random_table(size_t length, size_t size) {
     static uint64_t state = 1;
     table t = {allocate(length * size * sizeof(float)), length, size};
     for (size_t i = 0; i < length * size; i++) {
-        state = state * 6364136223846793005U + 1442695040888963407U;
+        test_congruential(&state);
         t.values[i] = (float)(int32_t)(state >> 32) * 0x1p-31F * (float)(1 << (state >> 29 & 7));
     }
     return t;

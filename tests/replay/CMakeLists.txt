@@ -8,4 +8,4 @@ endforeach()
 
 # Links the library's objects, so that their allocations can be made to fail.
 weft_add_test(replay_out_of_memory weft_internal out_of_memory.c)
-target_link_options(test_replay_out_of_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+weft_fail_allocations(replay_out_of_memory)

@@ -39,7 +39,7 @@ static void values_and_buffers_change_with_no_compiling(void **state) {
     TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "buffer 0 'in'", "has not been bound");
     weft_replay_bind_buffer(p.replay, IN, p.x, &error);
     launch_as(&p, 1);
-    uint64_t made = programs_made(p.device);
+    uint64_t made = test_programs_made(p.device);
 
     words expected = counting(1);
     for (uint32_t by = 0; by < 4; by++) {
@@ -51,7 +51,7 @@ static void values_and_buffers_change_with_no_compiling(void **state) {
         expected = mixed(mixed(expected, 1, 0), by, 0);
     }
     EXPECT_WORDS(p.x, expected);
-    assert_int_equal(programs_made(p.device), made);
+    assert_int_equal(test_programs_made(p.device), made);
     assert_int_equal(total_of(p.replay, WEFT_REPLAY_PEAK_BYTES), 0);
     weft_replay_release(p.replay);
 }
@@ -59,7 +59,7 @@ static void values_and_buffers_change_with_no_compiling(void **state) {
 static void a_value_that_makes_a_stencil_unfuses_until_it_is_changed_back(void **state) {
     weft_error *error = NULL;
     pair p = make_pair(*state, true);
-    uint64_t made = programs_made(p.device);
+    uint64_t made = test_programs_made(p.device);
     for (int round = 0; round < 5; round++) {
         int shift = (int[]){0, 1, -2, 0, 1}[round];
         weft_replay_set_arg(p.replay, 1, 1, WEFT_ARG_AT(shift), &error);
@@ -69,7 +69,7 @@ static void a_value_that_makes_a_stencil_unfuses_until_it_is_changed_back(void *
     }
     expect_report(p.replay, "apart for now: node 0 'mix', node 1 'mix': ");
     assert_int_equal(total_of(p.replay, WEFT_REPLAY_PEAK_BYTES), 256);
-    assert_int_equal(programs_made(p.device), made);
+    assert_int_equal(test_programs_made(p.device), made);
     weft_replay_release(p.replay);
 }
 

@@ -75,8 +75,4 @@ static inline void expect_report(weft_replay *replay, const char *phrase) {
     weft_blob_release(report);
 }
 
-static inline uint64_t programs_made(weft_device *device) {
-    return weft_device_query(device, WEFT_STAT_COMPILES) + weft_device_query(device, WEFT_STAT_CACHE_HITS);
-}
-
 #endif

@@ -1,5 +1,6 @@
 // Random programs give the same bits as a graph, however it is optimised and rebound, as their commands do on a stream.
 // WEFT_TEST_GRAPHS=N tries more of them, and WEFT_TEST_SEED=N starts at another.
+#include "support/random.h"
 #include "common.h"
 
 #include <stdlib.h>
@@ -54,10 +55,7 @@ typedef struct program {
 
 static uint64_t seed;
 
-static uint32_t below(uint32_t limit) {
-    seed = seed * 6364136223846793005u + 1442695040888963407u;
-    return (uint32_t)(seed >> 33) % limit;
-}
+static uint32_t below(uint32_t limit) { return (uint32_t)(test_congruential(&seed) >> 33) % limit; }
 
 static part absolute(const program *p, int id) {
     part x = p->parts[id];

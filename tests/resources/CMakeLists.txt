@@ -7,4 +7,4 @@ endforeach()
 
 # Links the library's objects, to watch what a back end is asked for and to make allocations fail.
 weft_add_test(resources_memory weft_internal memory.c)
-target_link_options(test_resources_memory PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+weft_fail_allocations(resources_memory)

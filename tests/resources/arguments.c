@@ -23,10 +23,6 @@ static weft_image *sample_image(weft_device *device, size_t index) {
     return TEST_IMAGE(device, .storage = samples[index].storage, .width = 1, .height = 1, .data = &samples[index].bits);
 }
 
-static uint64_t programs_made(weft_device *device) {
-    return weft_device_query(device, WEFT_STAT_COMPILES) + weft_device_query(device, WEFT_STAT_CACHE_HITS);
-}
-
 static void expect_red(weft_device *device, weft_kernel *kernel, size_t index) {
     weft_buffer *out = test_buffer(device, NULL, sizeof(float));
     test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(sample_image(device, index), out));
@@ -141,20 +137,20 @@ static void a_compressed_image_can_be_read_but_not_written(void **state) {
 static void each_set_of_storages_is_compiled_once(void **state) {
     // The second kernel finds the first one's code in the cache, where no two sets may share an entry.
     for (int kernels = 0; kernels < 2; kernels++) {
-        uint64_t before = programs_made(*state);
+        uint64_t before = test_programs_made(*state);
         weft_kernel *kernel = test_compile(*state, red_source);
         for (size_t i = 0; i < 2 * TEST_COUNT(samples); i++) expect_red(*state, kernel, i % TEST_COUNT(samples));
-        assert_int_equal(programs_made(*state) - before, TEST_COUNT(samples));
+        assert_int_equal(test_programs_made(*state) - before, TEST_COUNT(samples));
     }
 }
 
 static void named_storages_are_compiled_in_advance(void **state) {
     uint32_t storages = WEFT_STORAGE_BIT(samples[1].storage) | WEFT_STORAGE_BIT(samples[2].storage);
     weft_kernel *kernel = test_compile_desc(*state, WEFT_KERNEL_DESC(.source = red_source, .storages = storages));
-    uint64_t before = programs_made(*state);
+    uint64_t before = test_programs_made(*state);
     expect_red(*state, kernel, 1);
     expect_red(*state, kernel, 2);
-    assert_int_equal(programs_made(*state), before);
+    assert_int_equal(test_programs_made(*state), before);
     expect_red(*state, kernel, 3);
 
     weft_error *error = NULL;
@@ -166,12 +162,12 @@ static void named_storages_are_compiled_in_advance(void **state) {
 static void a_kernel_that_touches_no_texels_has_one_variant(void **state) {
     weft_kernel *kernel =
         test_compile(*state, "kernel void k(image<float> picture, uint *out) { *out += picture.size().x; }");
-    uint64_t before = programs_made(*state);
+    uint64_t before = test_programs_made(*state);
     weft_buffer *out = test_buffer(*state, NULL, sizeof(uint32_t));
     for (size_t i = 0; i < TEST_COUNT(samples); i++)
         test_run(*state, kernel, WEFT_GRID(1), WEFT_ARGS(sample_image(*state, i), out));
     TEST_EXPECT(out, (uint32_t[]){TEST_COUNT(samples)});
-    assert_int_equal(programs_made(*state), before);
+    assert_int_equal(test_programs_made(*state), before);
 }
 
 // Each array fits by itself, so only the passes can tell.
@@ -206,7 +202,7 @@ static void *dispatch_once(void *user) {
 static void threads_that_need_one_variant_share_it(void **state) {
     enum { THREADS = 8 };
     worker workers[THREADS];
-    uint64_t before = programs_made(*state);
+    uint64_t before = test_programs_made(*state);
     weft_kernel *kernel = test_compile_desc(*state, WEFT_KERNEL_DESC(.source = red_source, .no_cache = 1));
     for (size_t i = 0; i < THREADS; i++)
         workers[i] = (worker){.device = *state,
@@ -220,7 +216,7 @@ static void threads_that_need_one_variant_share_it(void **state) {
         TEST_OK(workers[i].error);
         TEST_EXPECT_N(workers[i].out, &samples[i / 2].value, 1);
     }
-    assert_int_equal(programs_made(*state) - before, TEST_COUNT(samples));
+    assert_int_equal(test_programs_made(*state) - before, TEST_COUNT(samples));
 }
 
 static size_t emitted_size(uint32_t storages) {

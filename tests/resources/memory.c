@@ -1,5 +1,6 @@
 // When memory is taken and given back. A stand-in vtable counts what a real back end is asked for, and can refuse.
 #include "runtime/runtime.h"
+#include "support/allocations.h"
 #include "support/harness.h"
 
 #include <malloc.h>
@@ -9,14 +10,6 @@ enum { SIDE = 64, IMAGE_BYTES = SIDE * SIDE * 4 };
 static const weft__backend *real;
 static weft__backend watcher;
 static _Atomic uint64_t device_bytes, device_budget, uploaded_bytes, texture_count;
-static _Thread_local long allocations_left = -1;
-
-// NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_calloc(size_t count, size_t size) { return allocations_left-- ? __real_calloc(count, size) : NULL; }
-void *__wrap_realloc(void *memory, size_t size) { return allocations_left-- ? __real_realloc(memory, size) : NULL; }
-// NOLINTEND(readability-identifier-naming)
 
 static weft_status watch_allocate(weft__device *device, uint64_t size, const void *data, weft__allocation *allocation,
                                   weft_error **error) {

@@ -4,4 +4,4 @@ endforeach()
 
 # Links the library's objects, to make allocations fail and to step into a run.
 weft_add_test(simple_failures weft_internal failures.c fixture.c)
-target_link_options(test_simple_failures PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+weft_fail_allocations(simple_failures)

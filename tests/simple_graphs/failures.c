@@ -1,21 +1,14 @@
 // Runs that fail half way, and calls that arrive during a run. A stand-in vtable sees what the back end is asked for.
 #include "runtime/runtime.h"
 #include "simple_graphs/fixture.h"
+#include "support/allocations.h"
 
 #include <string.h>
 
 static const weft__backend *real;
 static weft__backend watcher;
-static _Thread_local long allocations_left = -1;
 static long device_allocations_left = -1;
 static void (*during_allocation)(void);
-
-// NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_calloc(size_t count, size_t size) { return allocations_left-- ? __real_calloc(count, size) : NULL; }
-void *__wrap_realloc(void *memory, size_t size) { return allocations_left-- ? __real_realloc(memory, size) : NULL; }
-// NOLINTEND(readability-identifier-naming)
 
 // Once it has refused it goes on doing so, since the runtime tries again.
 static weft_status watch_allocate(weft__device *native, uint64_t size, const void *data, weft__allocation *allocation,

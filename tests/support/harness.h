@@ -98,6 +98,9 @@ uint64_t test_setting(const char *variable, uint64_t usual);
 weft_kernel *test_compile(weft_device *device, const char *source);
 weft_kernel *test_compile_desc(weft_device *device, const weft_kernel_desc *desc);
 
+// How many the device has compiled, or loaded from the cache.
+uint64_t test_programs_made(const weft_device *device);
+
 // Dispatches on the device's own stream, and waits.
 void test_run(weft_device *device, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
               const weft_arg *args);

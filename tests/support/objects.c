@@ -83,6 +83,10 @@ weft_kernel *test_compile(weft_device *device, const char *source) {
     return test_compile_desc(device, WEFT_KERNEL_DESC(.source = source));
 }
 
+uint64_t test_programs_made(const weft_device *device) {
+    return weft_device_query(device, WEFT_STAT_COMPILES) + weft_device_query(device, WEFT_STAT_CACHE_HITS);
+}
+
 void test_run(weft_device *device, weft_kernel *kernel, const weft_grid *grid, uint32_t arg_count,
               const weft_arg *args) {
     weft_error *error = NULL;

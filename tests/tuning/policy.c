@@ -18,29 +18,25 @@ static const char product_source[] = "kernel void product(int n, const float *a,
                                      "    out[y * n + x] = sum;\n"
                                      "}";
 
-static uint64_t programs(weft_device *device) {
-    return weft_device_query(device, WEFT_STAT_COMPILES) + weft_device_query(device, WEFT_STAT_CACHE_HITS);
-}
-
 static void short_launches_are_never_tuned(void **state) {
     weft_device *device = *state;
     weft_kernel *kernel = test_compile(device, scale_source);
     weft_buffer *x = test_buffer(device, NULL, 5000 * sizeof(float));
-    uint64_t before = programs(device);
+    uint64_t before = test_programs_made(device);
     for (uint32_t i = 0; i < 200; i++) test_run(device, kernel, WEFT_GRID(4000 + i), WEFT_ARGS(1.0F, i, x));
-    assert_int_equal(programs(device), before);
+    assert_int_equal(test_programs_made(device), before);
 }
 
 static void the_second_long_launch_tunes_for_every_number_and_length(void **state) {
     weft_device *device = *state;
     weft_kernel *kernel = test_compile(device, scale_source);
     weft_buffer *x = test_buffer(device, NULL, (LONG_LAUNCH + 100) * sizeof(float));
-    uint64_t before = programs(device);
+    uint64_t before = test_programs_made(device);
     test_run(device, kernel, WEFT_GRID(LONG_LAUNCH), WEFT_ARGS(0.0F, 1U, x));
-    assert_int_equal(programs(device), before);
+    assert_int_equal(test_programs_made(device), before);
     for (uint32_t i = 0; i < 6; i++) {
         test_run(device, kernel, WEFT_GRID(LONG_LAUNCH + 7 * i), WEFT_ARGS((float)i, 2 * i + 1, x));
-        assert_int_equal(programs(device), before + 1);
+        assert_int_equal(test_programs_made(device), before + 1);
     }
     static float got[LONG_LAUNCH + 100];
     test_read(x, got, sizeof got);
@@ -71,12 +67,12 @@ static void an_argument_that_changes_stops_being_a_constant(void **state) {
     weft_device *device = *state;
     weft_kernel *kernel =
         test_compile_desc(device, WEFT_KERNEL_DESC(.source = product_source, .tuning = WEFT_TUNING_ALWAYS));
-    uint64_t before = programs(device);
+    uint64_t before = test_programs_made(device);
     check_product(device, kernel, 35, 0);
     check_product(device, kernel, 35, 0);
-    assert_int_equal(programs(device), before + 1);
+    assert_int_equal(test_programs_made(device), before + 1);
     for (int n = 37; n < 48; n += 2) check_product(device, kernel, n, 0);
-    assert_int_equal(programs(device), before + 2);
+    assert_int_equal(test_programs_made(device), before + 2);
 }
 
 static void a_shorter_buffer_gets_its_checks_back(void **state) {
@@ -137,13 +133,13 @@ static void a_kernel_is_tuned_four_times_at_most(void **state) {
     weft_kernel *kernel = test_compile_desc(device, WEFT_KERNEL_DESC(.source = source, .tuning = WEFT_TUNING_ALWAYS));
     uint32_t expected[71] = {0};
     weft_buffer *x = TEST_BUFFER(device, expected);
-    uint64_t before = programs(device);
+    uint64_t before = test_programs_made(device);
     for (int i = 0; i < 7; i++) {
         test_run(device, kernel, WEFT_GRID(64),
                  WEFT_ARGS(+(i > 0), +(i > 1), +(i > 2), +(i > 3), +(i > 4), +(i > 5), x));
         for (int at = i; at < i + 64; at++) expected[at]++;
     }
-    assert_int_equal(programs(device), before + 4);
+    assert_int_equal(test_programs_made(device), before + 4);
     TEST_EXPECT(x, expected);
 }
 
@@ -163,9 +159,9 @@ static void tuning_can_be_turned_off(void **state) {
     TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "weft_kernel_desc.tuning");
 
     weft_buffer *x = test_buffer(device, NULL, LONG_LAUNCH * sizeof(float));
-    uint64_t before = programs(device);
+    uint64_t before = test_programs_made(device);
     for (int i = 0; i < 6; i++) test_run(device, kernels[i / 2], WEFT_GRID(LONG_LAUNCH), WEFT_ARGS(1.0F, 1U, x));
-    assert_int_equal(programs(device), before);
+    assert_int_equal(test_programs_made(device), before);
 }
 
 static void tuned_code_is_cached(void **state) {

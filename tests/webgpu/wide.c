@@ -1,5 +1,6 @@
 // 64-bit integers as pairs and doubles in software, against the host's own, bit for bit.
 #include "support/harness.h"
+#include "support/random.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -21,10 +22,7 @@ static double real_of(uint64_t bits) {
 
 static uint64_t next_random(void) {
     static uint64_t state;
-    uint64_t z = state += 0x9E3779B97F4A7C15;
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-    z = (z ^ z >> 27) * 0x94D049BB133111EB;
-    return z ^ z >> 31;
+    return test_random(&state);
 }
 
 // Runs of zeros and ones make the carries and the ties.
