@@ -18,14 +18,20 @@ VULKAN_LAYER = Path("/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validati
 SOFTWARE_SHARE = 3
 
 
+def device_of(item):
+    return item.callspec.params.get("device") if hasattr(item, "callspec") else None
+
+
 def pytest_collection_modifyitems(config, items):
     """A software driver starts slowly, so each gets all of conformance, none of cli, and its share of the rest."""
+    if os.environ.get("WEFT_TEST_ONLY_ON_DEVICES"):
+        items[:] = [item for item in items if device_of(item) in REQUIRED]
     if os.environ.get("WEFT_TEST_FULL") or config.option.keyword:
         return
     turns = {backend: itertools.count(start) for start, backend in enumerate(SHADER_BACKENDS)}
 
     def is_kept(item):
-        backend = item.callspec.params.get("device") if hasattr(item, "callspec") else None
+        backend = device_of(item)
         if backend not in turns or item.path.parent.name == "conformance":
             return True
         return item.path.parent.name != "cli" and next(turns[backend]) % SOFTWARE_SHARE == 0

@@ -60,7 +60,7 @@ int test_on_every_tracer(const char *suite, const struct CMUnitTest *tests, size
 int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ON_MOCK_GPU(suite, tests) test_on_mock_gpu(suite, tests, TEST_COUNT(tests))
 
-// Runs tests that open their own devices, or need none.
+// Runs tests that open their own devices, or need none, unless WEFT_TEST_ONLY_ON_DEVICES is set.
 int test_once(const char *suite, const struct CMUnitTest *tests, size_t count);
 #define TEST_ONCE(suite, tests) test_once(suite, tests, TEST_COUNT(tests))
 

@@ -333,7 +333,7 @@ int test_on_mock_gpu(const char *suite, const struct CMUnitTest *tests, size_t c
 }
 
 int test_once(const char *suite, const struct CMUnitTest *tests, size_t count) {
-    if (child_suite()) return 0;
+    if (child_suite() || getenv("WEFT_TEST_ONLY_ON_DEVICES")) return 0;
     test_directory();
     return run_suite("", suite, tests, count, NULL, NULL);
 }
