@@ -128,6 +128,9 @@ weft_status weft__check_device(const weft_graph *graph, const weft_device *devic
 void weft__adopt_device(weft_graph *graph, weft_device *device);
 
 void weft__drop_buffers(weft_graph *graph, uint32_t kept_count);
+
+// A copy of `draft` and of all that it points to, with one reference. NULL if memory ran out.
+weft__operation *weft__operation_freeze(const weft__operation *draft);
 void weft__operation_release(weft__operation *operation);
 void weft__operation_retain(weft__operation *operation);
 

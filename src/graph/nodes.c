@@ -1,5 +1,4 @@
-// From a node's descriptor to its operation: a draft is checked and completed in a scratch arena, and then frozen into
-// one allocation.
+// Adding and changing nodes. A descriptor is checked and completed as a draft in a scratch arena, and then frozen.
 #include "graph/graph.h"
 #include "graph/summary.h"
 #include "runtime/dispatch.h"
@@ -19,9 +18,6 @@ typedef struct draft {
     weft__arena arena;
     weft_error *error;
 } draft;
-
-// Barriers with nothing to say, of which a graph may have millions, are all this one. It is never counted or written.
-static weft__operation plain_barrier = {.desc = {.struct_size = sizeof(weft_node_desc), .cost = 1}};
 
 const char *weft_node_kind_name(weft_node_kind kind) {
     static const char *const tags[] = {"barrier",      "kernel",     "memcpy",  "memset",
@@ -308,84 +304,6 @@ static weft_status make_draft(draft *d, const weft_node_desc *desc) {
     }
 }
 
-// ---- Operations ----
-
-// Lays pieces out one after another. With no `base` it only measures them.
-typedef struct layout {
-    char *base;
-    size_t size;
-} layout;
-
-static void *place(layout *l, const void *data, size_t size) {
-    if (!data || !size) return NULL;
-    size_t offset = weft__align_up(l->size, sizeof(uint64_t));
-    l->size = offset + size;
-    return l->base ? memcpy(l->base + offset, data, size) : NULL;
-}
-
-static const char *place_string(layout *l, const char *text) { return text ? place(l, text, strlen(text) + 1) : NULL; }
-
-static void lay_out(layout *l, const draft *d, weft__operation *operation) {
-    const weft_node_desc *from = &d->desc;
-    weft_node_desc *to = &operation->desc;
-    *to = *from;
-    to->name = place_string(l, from->name);
-    to->kernel_name = place_string(l, from->kernel_name);
-    to->label = place_string(l, from->label);
-    to->inputs = place(l, from->inputs, from->input_count * sizeof *from->inputs);
-    to->outputs = place(l, from->outputs, from->output_count * sizeof *from->outputs);
-    to->if_true = place(l, from->if_true, from->true_count * sizeof *from->if_true);
-    to->if_false = place(l, from->if_false, from->false_count * sizeof *from->if_false);
-    to->grid = place(l, from->grid, sizeof *from->grid);
-    weft_arg *args = place(l, from->args, from->arg_count * sizeof *args);
-    to->args = args;
-    for (uint32_t i = 0; i < from->arg_count; i++) {
-        if (from->args[i].kind != WEFT_ARG_BYTES) continue;
-        const void *bytes = place(l, from->args[i].as.bytes, from->args[i].size);
-        if (args) args[i].as.bytes = bytes;
-    }
-    operation->touches = place(l, d->touches.items, d->touches.count * sizeof *d->touches.items);
-    operation->touch_count = d->touches.count;
-}
-
-static void hold_resources(const weft_node_desc *desc, bool hold) {
-    for (const weft_arg *arg = desc->args; desc->args && arg < desc->args + desc->arg_count; arg++) {
-        if (arg->kind == WEFT_ARG_IMAGE) (hold ? weft_image_retain : weft_image_release)(arg->as.image);
-        if (arg->kind == WEFT_ARG_BINDLESS_ARRAY)
-            (hold ? weft_bindless_array_retain : weft_bindless_array_release)(arg->as.bindless_array);
-        if (arg->kind == WEFT_ARG_INDIRECT_BUFFER)
-            (hold ? weft_indirect_buffer_retain : weft_indirect_buffer_release)(arg->as.indirect_buffer);
-        if (arg->kind == WEFT_ARG_ACCEL) (hold ? weft_accel_retain : weft_accel_release)(arg->as.accel);
-    }
-    (hold ? weft_kernel_retain : weft_kernel_release)(desc->kernel);
-}
-
-static weft__operation *freeze(const draft *d) {
-    const weft_node_desc *desc = &d->desc;
-    if (desc->kind == WEFT_NODE_BARRIER && !desc->name && !desc->stream && desc->cost == 1 && !desc->input_count &&
-        !desc->output_count)
-        return &plain_barrier;
-    weft__operation measured;
-    layout l = {.size = sizeof measured};
-    lay_out(&l, d, &measured);
-    weft__operation *operation = weft__allocate(l.size);
-    if (!operation) return NULL;
-    lay_out(&(layout){(char *)operation, sizeof measured}, d, operation);
-    weft__references_init(&operation->references);
-    hold_resources(&operation->desc, true);
-    return operation;
-}
-
-void weft__operation_retain(weft__operation *operation) {
-    if (operation != &plain_barrier) weft__retain(&operation->references);
-}
-
-void weft__operation_release(weft__operation *operation) {
-    if (!operation || operation == &plain_barrier || !weft__release(&operation->references)) return;
-    hold_resources(&operation->desc, false);
-    weft__free(operation);
-}
-
 // ---- Adding and changing ----
 
 static void need_bytes(weft_graph *graph, const weft_graph_buffer *list, uint32_t count, uint64_t size) {
@@ -401,6 +319,11 @@ static weft_status make_room(weft_graph *graph, weft_error **error) {
         return weft__fail_memory(error);
     graph->nodes[graph->node_count++] = (weft__node){0};
     return WEFT_OK;
+}
+
+static weft__operation *freeze(const draft *d) {
+    return weft__operation_freeze(
+        &(weft__operation){.desc = d->desc, .touches = d->touches.items, .touch_count = d->touches.count});
 }
 
 // A node past the last is added.
