@@ -18,8 +18,8 @@ WEFT_API void weft_sync_block(weft_builder *b);
 WEFT_API void weft_memory_fence(weft_builder *b);
 
 // ---- Atomics ----
-// Each changes the int, uint, long, ulong, float or double at `pointer`, and yields what was there before. The operands
-// are converted to that type. Out of range it does nothing and yields 0.
+// Each changes the scalar at `pointer`, and yields what was there before. The operands are converted to that type. Out
+// of range it does nothing and yields 0.
 
 WEFT_API weft_value weft_atomic_fetch_add(weft_builder *b, weft_value pointer, weft_value value);
 WEFT_API weft_value weft_atomic_fetch_sub(weft_builder *b, weft_value pointer, weft_value value);

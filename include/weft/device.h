@@ -52,7 +52,7 @@ enum {
     WEFT_CAP_SUBNORMALS = 13,         // whether float arithmetic keeps subnormals, and does not flush them to zero
     WEFT_CAP_FUSED_MULTIPLY_ADD = 14, // whether a multiply-add rounds once
     WEFT_CAP_SCATTER = 15,            // whether a thread can store any number of times, as in a loop
-    WEFT_CAP_ATOMICS = 16,            // on 32 bits
+    WEFT_CAP_ATOMICS = 16,            // on up to 32 bits
     WEFT_CAP_ATOMICS_64 = 17,
     WEFT_CAP_WARP_OPERATIONS = 18,
     WEFT_CAP_IMAGES = 19,             // whether kernels can use images and volumes

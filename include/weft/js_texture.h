@@ -4,6 +4,7 @@
 #define WEFT_JS_TEXTURE_H
 
 #include <weft/js.h>
+#include <weft/swapchain.h>
 
 // Uploads an array or an image once, for many calls.
 WEFT_API weft_js_texture *weft_js_texture_create(weft_js *js, const weft_js_value *value, weft_error **error);
@@ -17,6 +18,14 @@ WEFT_API weft_status weft_js_texture_read(weft_js_texture *texture, void *data, 
 
 // Another texture, which keeps the present contents whatever happens to this one. Nothing is copied. It has no parts.
 WEFT_API weft_js_texture *weft_js_texture_clone(weft_js_texture *texture, weft_error **error);
+
+// The same, for another instance of its device: what gpu.js's `context` allows. If the two have different streams,
+// ordering them is the caller's job.
+WEFT_API weft_js_texture *weft_js_texture_share(weft_js_texture *texture, weft_js *js, weft_error **error);
+
+// Shows a texture that holds one image, such as a graphical kernel's: a swapchain is gpu.js's `canvas`. As for
+// weft_stream_present(), the instance's stream has the tag GRAPHICS, and the swapchain has the image's size.
+WEFT_API weft_status weft_js_texture_present(weft_js_texture *texture, weft_swapchain *swapchain, weft_error **error);
 
 // Sets its contents to 0, but not those of its clones.
 WEFT_API weft_status weft_js_texture_clear(weft_js_texture *texture, weft_error **error);

@@ -47,7 +47,7 @@ typedef struct weft__gpujs_storage {
     uint64_t epoch;      // it may be used again only on this stream of the instance's. 0: never
     uint64_t trace;      // the serial number of the last trace that gave it a slot
     uint32_t slot;
-    bool is_borrowed; // from the caller, and so never written
+    bool is_borrowed; // from the caller, or shared with another instance, and so never written
 } weft__gpujs_storage;
 
 struct weft_js {
@@ -66,6 +66,9 @@ struct weft_js {
     weft__gpujs_library library;
     weft_js_kernel *kernels;  // borrowed
     weft_js_kernel *splitter; // does not hold the instance
+    weft_kernel *painter;
+    weft_image *canvas; // that was last presented, on the stream of `canvas_epoch`
+    uint64_t canvas_epoch;
 
     weft_buffer *spare[WEFT__GPUJS_SPARE_BUFFERS]; // oldest first
     uint32_t spare_count;
@@ -177,6 +180,9 @@ weft_js_texture *weft__gpujs_texture_make(weft_js *js, const weft__js_input *sha
 void weft__gpujs_texture_attach(weft_js_texture *texture, const char *key, weft_js_texture *part, weft_error **error);
 void weft__gpujs_texture_drop_parts(weft_js_texture *texture, uint32_t kept);
 weft_status weft__gpujs_texture_check(const weft_js_texture *texture, weft_error **error);
+
+// As weft__gpujs_enter(), for a texture that can be used.
+weft_status weft__gpujs_texture_enter(weft_js_texture *texture, const char *call, weft_error **error);
 
 // Queues the download, unlocks and waits, which it does after an error too. Images come top row first, unless `raw`.
 // `texture` is not touched after the lock is given up.

@@ -122,6 +122,8 @@ void weft_js_destroy(weft_js *js) {
     weft__gpujs_lock(js);
     js->is_destroyed = true;
     while (js->kernels) weft_js_kernel_destroy(js->kernels);
+    weft_image_release(js->canvas);
+    js->canvas = NULL;
     weft__gpujs_free_spares(js);
     weft__gpujs_unlock(js);
 }
@@ -133,6 +135,8 @@ void weft_js_retain(weft_js *js) {
 void weft_js_release(weft_js *js) {
     if (!js || !weft__release(&js->references)) return;
     if (js->splitter) weft__gpujs_kernel_free(js->splitter);
+    weft_kernel_release(js->painter);
+    weft_image_release(js->canvas);
     weft__gpujs_free_spares(js);
     weft_stream_release(js->stream);
     weft_device_release(js->device);

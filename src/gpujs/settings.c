@@ -325,6 +325,11 @@ static void refuse_instance_setting(reading *r, const json *value, weft_error **
     REFUSE(cause, "'%s' belongs to the instance: give weft_js_create() a mode, a device or a stream", value->key);
 }
 
+static void refuse_canvas(reading *r, const json *value, weft_error **cause) {
+    (void)r, (void)value;
+    REFUSE(cause, "'canvas' cannot be written in JSON: show a result with weft_js_texture_present()");
+}
+
 static void set_option(reading *r, weft__gpujs_option option, const json *value) {
     const char *const *words = weft__gpujs_options[option].words;
     uint32_t number = 0;
@@ -360,7 +365,7 @@ static const struct {
     {"subKernels", set_sub_kernels},
     {"randomSeed", set_seed},
     {"mode", refuse_instance_setting},
-    {"canvas", refuse_instance_setting},
+    {"canvas", refuse_canvas},
     {"context", refuse_instance_setting},
 };
 

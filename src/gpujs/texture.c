@@ -28,7 +28,7 @@ weft_status weft__gpujs_texture_check(const weft_js_texture *texture, weft_error
     return WEFT_OK;
 }
 
-static weft_status enter(weft_js_texture *texture, const char *call, weft_error **error) {
+weft_status weft__gpujs_texture_enter(weft_js_texture *texture, const char *call, weft_error **error) {
     weft_status status = weft__pending(error);
     if (status) return status;
     if (!texture) {
@@ -58,7 +58,7 @@ weft_js_texture *weft_js_texture_create(weft_js *js, const weft_js_value *value,
 }
 
 weft_status weft_js_texture_shape(weft_js_texture *texture, weft_js_value *shape, weft_error **error) {
-    weft_status status = enter(texture, __func__, error);
+    weft_status status = weft__gpujs_texture_enter(texture, __func__, error);
     if (status) return status;
     if (shape) *shape = weft__gpujs_shape_of(&texture->shape);
     weft__gpujs_unlock(texture->js);
@@ -94,7 +94,7 @@ void weft__gpujs_read_and_unlock(weft_js *js, weft_js_texture *texture, void *da
 }
 
 weft_status weft_js_texture_read(weft_js_texture *texture, void *data, uint64_t size, weft_error **error) {
-    weft_status status = enter(texture, __func__, error);
+    weft_status status = weft__gpujs_texture_enter(texture, __func__, error);
     if (status) return status;
     weft_error *cause = NULL;
     weft__gpujs_read_and_unlock(texture->js, texture, data, size, false, &cause);
@@ -102,7 +102,7 @@ weft_status weft_js_texture_read(weft_js_texture *texture, void *data, uint64_t 
 }
 
 weft_buffer *weft_js_texture_buffer(weft_js_texture *texture, weft_error **error) {
-    if (enter(texture, __func__, error)) return NULL;
+    if (weft__gpujs_texture_enter(texture, __func__, error)) return NULL;
     weft_buffer *buffer = texture->storage->buffer;
     if (!buffer) REFUSE(error, "inside a combined kernel, a result has no buffer");
     weft_buffer_retain(buffer);
@@ -114,15 +114,39 @@ weft_buffer *weft_js_texture_buffer(weft_js_texture *texture, weft_error **error
 // ---- Clones and clearing ----
 
 weft_js_texture *weft_js_texture_clone(weft_js_texture *texture, weft_error **error) {
-    if (enter(texture, __func__, error)) return NULL;
+    if (weft__gpujs_texture_enter(texture, __func__, error)) return NULL;
     weft_error *cause = NULL;
     weft_js_texture *clone = weft__gpujs_texture_make(texture->js, &texture->shape, texture->storage, &cause);
     weft__gpujs_leave(texture->js, cause, error);
     return clone;
 }
 
+// The two instances have a lock each, so they share a buffer rather than a storage, and neither writes it again.
+weft_js_texture *weft_js_texture_share(weft_js_texture *texture, weft_js *js, weft_error **error) {
+    if (weft__gpujs_texture_enter(texture, __func__, error)) return NULL;
+    weft_error *cause = NULL;
+    weft__js_input shape = texture->shape;
+    if (js && js->device != texture->js->device) REFUSE(&cause, "the texture belongs to another device");
+    weft_buffer *buffer = weft_js_texture_buffer(texture, &cause);
+    if (buffer) texture->storage->is_borrowed = true;
+    weft__gpujs_unlock(texture->js);
+
+    weft_js_texture *shared = NULL;
+    if (weft__gpujs_enter(js, __func__, &cause)) {
+        weft_buffer_release(buffer);
+    } else {
+        weft__gpujs_storage *storage = weft__gpujs_storage_wrap(buffer, &cause);
+        if (storage) storage->is_borrowed = true;
+        shared = weft__gpujs_texture_make(js, &shape, storage, &cause);
+        weft__gpujs_storage_drop(js, storage);
+        weft__gpujs_unlock(js);
+    }
+    weft__fail_with(error, cause);
+    return shared;
+}
+
 weft_status weft_js_texture_clear(weft_js_texture *texture, weft_error **error) {
-    weft_status status = enter(texture, __func__, error);
+    weft_status status = weft__gpujs_texture_enter(texture, __func__, error);
     if (status) return status;
     weft_js *js = texture->js;
     weft_error *cause = NULL;
@@ -177,7 +201,7 @@ void weft__gpujs_texture_drop_parts(weft_js_texture *texture, uint32_t kept) {
 }
 
 weft_js_texture *weft_js_texture_part(weft_js_texture *texture, const char *key, weft_error **error) {
-    if (enter(texture, __func__, error)) return NULL;
+    if (weft__gpujs_texture_enter(texture, __func__, error)) return NULL;
     const weft__gpujs_part *part = key ? find_part(texture, key) : NULL;
     weft_js_texture *found = part ? part->texture : NULL;
     weft_js_texture_retain(found);
@@ -194,7 +218,7 @@ weft_js_texture *weft_js_texture_part(weft_js_texture *texture, const char *key,
 }
 
 const char *weft_js_texture_part_key(weft_js_texture *texture, uint32_t index) {
-    if (enter(texture, __func__, NULL)) return NULL;
+    if (weft__gpujs_texture_enter(texture, __func__, NULL)) return NULL;
     const char *key = index < texture->part_count ? texture->parts[index].key : NULL;
     weft__gpujs_unlock(texture->js);
     return key;
@@ -202,7 +226,7 @@ const char *weft_js_texture_part_key(weft_js_texture *texture, uint32_t index) {
 
 weft_status weft_js_texture_set_part(weft_js_texture *texture, const char *key, weft_js_texture *part,
                                      weft_error **error) {
-    weft_status status = enter(texture, __func__, error);
+    weft_status status = weft__gpujs_texture_enter(texture, __func__, error);
     if (status) return status;
     weft_error *cause = NULL;
     if (!key) weft__fail_null(&cause, __func__, "key");

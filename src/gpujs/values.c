@@ -150,7 +150,7 @@ void weft__gpujs_describe(const weft_js *js, const weft_js_value *value, weft__g
         if (!value->as.texture)
             REFUSE(error, "the texture is NULL");
         else if (value->as.texture->js != js)
-            REFUSE(error, "the texture belongs to another instance: pass its buffer, or read it back");
+            REFUSE(error, "the texture belongs to another instance: weft_js_texture_share() gives this one its own");
         else if (!weft__gpujs_texture_check(value->as.texture, error))
             operand->input = value->as.texture->shape;
         break;

@@ -2,6 +2,7 @@
 #include "gpujs/common.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static const char first[] = "function (a) { return a[this.thread.x]; }";
 
@@ -240,6 +241,7 @@ static void bad_settings_are_refused_with_their_place(void **state) {
         {"{\"tactic\": \"fast\"}", "\"speed\", \"balanced\" or \"precision\""},
         {"{\"immutable\": \"yes\"}", "expected a number"},
         {"{\"mode\": \"cpu\"}", "belongs to the instance"},
+        {"{\"canvas\": {}}", "weft_js_texture_present"},
         {"{\"argumentTypes\": [\"Array(5)\"]}", "'Array(5)' is not a type"},
         {"{\"argumentTypes\": {\"b\": \"Array\"}}", "no parameter 'b'"},
         {"{\"argumentTypes\": [\"Array\", \"Array\"]}", "2 types"},
@@ -339,6 +341,26 @@ static void a_mode_chooses_the_device(void **state) {
     TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "abacus");
 }
 
+// The default is made one that does not exist, so the error shows that it was asked for.
+static void the_modes_of_a_gpu_choose_the_default_device(void **state) {
+    (void)state;
+    static const char *const modes[] = {NULL, "gpu", "webgl", "webgl2", "headlessgl", "async"};
+    setenv("WEFT_DEVICE", "abacus", 1);
+    for (size_t i = 0; i < TEST_COUNT(modes); i++) {
+        assert_null(weft_js_create(WEFT_JS_DESC(.mode = modes[i]), &error));
+        TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, "WEFT_DEVICE is 'abacus'");
+    }
+    unsetenv("WEFT_DEVICE");
+}
+
+static void a_back_end_is_a_mode(void **state) {
+    const char *backend = weft_device_backend(*state);
+    weft_js *js = weft_js_create(WEFT_JS_DESC(.mode = backend), &error);
+    TEST_OK(error);
+    assert_string_equal(weft_device_backend(weft_js_device(js)), backend);
+    weft_js_release(js);
+}
+
 int main(void) {
     const struct CMUnitTest running[] = {
         cmocka_unit_test(outputs_have_one_to_three_axes_and_may_change),
@@ -349,11 +371,15 @@ int main(void) {
         cmocka_unit_test(an_image_splits_into_channels),
         cmocka_unit_test(a_seed_repeats_a_sequence_of_runs),
         cmocka_unit_test(loops_have_a_cap_only_when_asked),
+        cmocka_unit_test(a_back_end_is_a_mode),
     };
     const struct CMUnitTest checking[] = {
-        cmocka_unit_test(idle_settings_change_nothing),   cmocka_unit_test(bad_settings_are_refused_with_their_place),
-        cmocka_unit_test(bad_values_are_refused_by_name), cmocka_unit_test(debug_and_warnings_go_to_the_log),
+        cmocka_unit_test(idle_settings_change_nothing),
+        cmocka_unit_test(bad_settings_are_refused_with_their_place),
+        cmocka_unit_test(bad_values_are_refused_by_name),
+        cmocka_unit_test(debug_and_warnings_go_to_the_log),
         cmocka_unit_test(a_mode_chooses_the_device),
+        cmocka_unit_test(the_modes_of_a_gpu_choose_the_default_device),
     };
     return TEST_ON_EVERY_DEVICE("gpujs_settings", running) | TEST_ONCE("gpujs_checks", checking);
 }

@@ -50,6 +50,34 @@ static void deleting_and_clearing_touch_one_texture(void **state) {
     end();
 }
 
+static void a_shared_texture_is_a_clone_in_another_instance(void **state) {
+    begin(*state);
+    weft_js *other = weft_js_create(WEFT_JS_DESC(.device = *state), &error);
+    weft_js_kernel *ours = KERNEL(add, .output = {2});
+    weft_js_kernel *theirs =
+        keep_kernel(weft_js_kernel_create(other, WEFT_JS_KERNEL_DESC(.source = add, .output = {2}), &error));
+    weft_js_texture *result = RUN(ours, LIST(1, 2), 10), *shared = keep(weft_js_texture_share(result, other, &error));
+    weft_js_texture *cleared = keep(weft_js_texture_share(result, other, &error));
+    weft_js_texture_clear(cleared, &error);
+    EXPECT(result, 11, 12);
+    for (int i = 0; i < 3; i++) RUN(ours, LIST(5, 6), 10);
+    EXPECT(result, 15, 16);
+    EXPECT(cleared, 0, 0);
+    EXPECT(RUN(theirs, shared, 100), 111, 112);
+
+    weft_js *far = weft_js_create(WEFT_JS_DESC(.mode = "dev"), &error);
+    assert_null(weft_js_texture_share(result, far, &error));
+    REFUSED("another device");
+    weft_js_destroy(other);
+    assert_null(weft_js_texture_share(result, other, &error));
+    REFUSED("destroyed");
+    assert_null(weft_js_texture_share(result, NULL, &error));
+    REFUSED("no instance");
+    weft_js_release(far);
+    weft_js_release(other);
+    end();
+}
+
 static size_t heap_in_use(void) {
     struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
@@ -211,6 +239,7 @@ int main(void) {
         cmocka_unit_test(the_next_call_overwrites_a_texture_but_not_its_clone),
         cmocka_unit_test(deleting_and_clearing_touch_one_texture),
         cmocka_unit_test(immutable_calls_with_delete_leave_memory_flat),
+        cmocka_unit_test(a_shared_texture_is_a_clone_in_another_instance),
         cmocka_unit_test(calls_can_be_recorded),
         cmocka_unit_test(a_promise_settles_after_the_call_returns),
         cmocka_unit_test(an_error_rejects_a_promise),

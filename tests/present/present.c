@@ -111,6 +111,8 @@ static void shows_the_image_as_it_was_when_presented(void **state) {
 
 static void shows_a_level(void **state) {
     stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC(.back_buffer_count = 1));
+    weft_swapchain_retain(s.swapchain);
+    weft_swapchain_release(s.swapchain);
     weft_image *levels =
         TEST_IMAGE(s.device, .storage = WEFT_STORAGE_BYTE4, .width = 2 * WIDTH, .height = 2 * HEIGHT, .level_count = 2);
     weft_image *view = test_image_view(levels, 1);
@@ -119,6 +121,38 @@ static void shows_a_level(void **state) {
     weft_stream_present(s.stream, s.swapchain, view, &error);
     TEST_OK(error);
     expect_shown(&s, WIDTH, HEIGHT, 7);
+    close_stage(&s);
+}
+
+static void a_gpujs_kernel_draws_on_it(void **state) {
+    stage s = open_stage(*state, WEFT_SWAPCHAIN_DESC(.no_vsync = true));
+    weft_error *error = NULL;
+    weft_js *js = weft_js_create(WEFT_JS_DESC(.stream = s.stream), &error);
+    const char *source = "function (mark) { const { x, y } = this.thread;"
+                         "  this.color(x / 255, (this.output.y - 1 - y) / 255, mark / 255, 0); }";
+    weft_js_kernel *kernel =
+        weft_js_kernel_create(js, WEFT_JS_KERNEL_DESC(.source = source, .output = {WIDTH, HEIGHT}), &error);
+    weft_js_texture *drawn = NULL;
+    for (uint32_t mark = 1; mark <= 3; mark++) {
+        weft_js_texture_release(drawn);
+        drawn = weft_js_run(kernel, WEFT_JS_ARGS(mark), &error);
+        weft_js_texture_present(drawn, s.swapchain, &error);
+    }
+    TEST_OK(error);
+    expect_shown(&s, WIDTH, HEIGHT, 3);
+
+    weft_js_texture *numbers = weft_js_texture_create(js, &WEFT_JS_ARRAY((const float[]){1}, 1, 1), &error);
+    weft_js_texture_present(numbers, s.swapchain, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "one image");
+    weft_js_texture_present(drawn, NULL, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "no swapchain");
+    weft_swapchain_resize(s.swapchain, 5, 4, &error);
+    weft_js_texture_present(drawn, s.swapchain, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "37 x 21", "5 x 4");
+    weft_js_texture_release(numbers);
+    weft_js_texture_release(drawn);
+    weft_js_kernel_release(kernel);
+    weft_js_release(js);
     close_stage(&s);
 }
 
@@ -282,6 +316,7 @@ int main(void) {
         cmocka_unit_test(shows_the_image_as_it_was_when_presented),
         cmocka_unit_test(shows_a_level),
         cmocka_unit_test(resized_window_cuts_or_borders),
+        cmocka_unit_test(a_gpujs_kernel_draws_on_it),
         cmocka_unit_test(closed_window_is_an_error),
         cmocka_unit_test(frames_may_wait_for_the_host),
         cmocka_unit_test(refuses_what_does_not_match),

@@ -62,7 +62,8 @@ weft_status weft__host_allocate(weft__device *device, uint64_t size, const void 
     uint64_t memory_size = ((weft__host_device *)device)->memory_size;
     if (size > memory_size || size > SIZE_MAX)
         return weft__fail(error, WEFT_ERR_OUT_OF_MEMORY, "the host has only %" PRIu64 " bytes of memory", memory_size);
-    void *memory = weft__allocate_aligned(size, WEFT__ALLOCATION_ALIGNMENT);
+    // A narrow atomic takes its whole word.
+    void *memory = weft__allocate_aligned(weft__align_up(size, 4), WEFT__ALLOCATION_ALIGNMENT);
     if (!memory) return weft__fail_memory(error);
     if (data) memcpy(memory, data, size);
     *allocation = (weft__allocation){.address = (uintptr_t)memory, .size = size, .handle = memory};
