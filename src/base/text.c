@@ -75,3 +75,10 @@ size_t weft__text_put_character(weft__text *text, const char *string) {
         weft__text_put(text, "\xEF\xBF\xBD");
     return size ? size : 1;
 }
+
+void weft__text_put_code_point(weft__text *text, uint32_t code) {
+    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    unsigned char bytes[4] = {(unsigned char)((more ? 0xFF80U >> more : 0) | code >> 6 * more)};
+    for (int i = 1; i <= more; i++) bytes[i] = (unsigned char)(0x80 | (code >> 6 * (more - i) & 0x3F));
+    weft__text_append(text, bytes, (size_t)more + 1);
+}

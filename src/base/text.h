@@ -21,6 +21,9 @@ void weft__text_free(weft__text *text); // leaves it empty
 // Appends the first character of `string`, or U+FFFD for a byte that starts none in UTF-8. Yields the bytes it took.
 size_t weft__text_put_character(weft__text *text, const char *string);
 
+// As UTF-8.
+void weft__text_put_code_point(weft__text *text, uint32_t code);
+
 // Never NULL.
 static inline const char *weft__text_string(const weft__text *text) { return text->data ? text->data : ""; }
 

@@ -111,8 +111,24 @@ c_number weft__c_read_number(c_compiler *c, const c_token *token) {
     return read_integer(c, token, text[0] == '0' ? 8 : 10, text);
 }
 
+// Reads `\uXXXX` or `\UXXXXXXXX`.
+static uint32_t read_code_point(c_compiler *c, const c_token *token, const char **cursor) {
+    const char *p = *cursor + 2;
+    int missing = p[-1] == 'u' ? 4 : 8;
+    uint32_t code = 0;
+    for (; missing && digit_value(*p) < 16; missing--) code = code * 16 + digit_value(*p++);
+    *cursor = p;
+    if (!missing && code <= 0x10FFFF && code >> 11 != 0xD800 >> 11) return code;
+    FAIL(c, token->position, "an escape sequence in %.*s names no character", SPELLED(token));
+    return 0;
+}
+
 void weft__c_read_string(c_compiler *c, const c_token *token, weft__text *bytes) {
     for (const char *p = token->text + 1, *end = token->text + token->length - 1; p < end;) {
+        if (*p == '\\' && (p[1] == 'u' || p[1] == 'U')) {
+            weft__text_put_code_point(bytes, read_code_point(c, token, &p));
+            continue;
+        }
         char byte = read_byte(c, token, &p);
         weft__text_append(bytes, &byte, 1);
     }

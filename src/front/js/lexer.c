@@ -82,13 +82,6 @@ static int decode(const char *text, uint32_t *code) {
     return length;
 }
 
-static void encode(weft__text *text, uint32_t code) {
-    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    unsigned char bytes[4] = {(unsigned char)((more ? 0xFF80U >> more : 0) | code >> 6 * more)};
-    for (int i = 1; i <= more; i++) bytes[i] = (unsigned char)(0x80 | (code >> 6 * (more - i) & 0x3F));
-    weft__text_append(text, bytes, (size_t)more + 1);
-}
-
 static bool ends_line(uint32_t c) { return c == '\n' || c == '\r' || c == 0x2028 || c == 0x2029; }
 
 static bool is_space(uint32_t c) {
@@ -164,7 +157,7 @@ static void read_word(lexer *l, js_token *token) {
         uint32_t code;
         int length = *l->next == '\\' ? read_escape(l->next, &code) : decode(l->next, &code);
         if (!length || !is_word_character(code)) break;
-        encode(&l->scratch, code);
+        weft__text_put_code_point(&l->scratch, code);
         l->next += length;
     }
     if (!l->scratch.size) {
