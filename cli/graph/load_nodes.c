@@ -303,8 +303,6 @@ static bool add_node(graph_file *file, const json *entry) {
     if (!read_kind(&file->source, entry, &desc.kind) || !read_fields(file, entry, &desc) ||
         (desc.kind == WEFT_NODE_KERNEL && !read_kernel(file, entry, &desc, &grid)))
         return false;
-    if (desc.kind == WEFT_NODE_CONDITIONAL && !desc.input_count)
-        return FAIL_AT(&file->source, entry, "a conditional needs a \"condition\": the buffer to test");
     if (desc.kind == WEFT_NODE_CALLBACK) {
         desc.function = print_label;
         desc.user = (void *)(desc.label ? desc.label : desc.name ? desc.name : "host_cb");

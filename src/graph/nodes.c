@@ -245,15 +245,14 @@ static weft_status draft_fill(draft *d, const weft_node_desc *given) {
 }
 
 static weft_status draft_conditional(draft *d, const weft_node_desc *given) {
-    if (!given->input_count) return REFUSE(d, "a conditional needs a buffer to test, as its first input");
     if ((given->true_count && !given->if_true) || (given->false_count && !given->if_false))
         return REFUSE(d, "a conditional has a count of nodes, but no list of them");
     d->desc.if_true = given->if_true;
     d->desc.if_false = given->if_false;
     d->desc.true_count = given->true_count;
     d->desc.false_count = given->false_count;
-    // One that only describes work may test a buffer of no size.
-    if (!d->graph->buffers[given->inputs[0]].size) return WEFT_OK;
+    // One that only describes work may test no buffer, or one of no size.
+    if (!given->input_count || !d->graph->buffers[given->inputs[0]].size) return WEFT_OK;
     return check_reach(d, given->inputs, 1, sizeof(uint32_t), "a condition");
 }
 

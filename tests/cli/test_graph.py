@@ -108,6 +108,15 @@ def test_inference_can_be_chosen(graph, inference, order):
     assert stats["critical_path_cost"] == (5 if inference == "none" else 6)
 
 
+def test_a_kind_alone_describes_a_node(graph):
+    kinds = ["kernel", "memcpy", "memset", "event_record", "event_wait", "host_cb", "barrier", "conditional"]
+    content = {"nodes": [{"kind": kind} for kind in kinds], "edges": list(pairwise(range(8)))}
+    stats = json.loads(graph(content, "--stats").stdout)
+    assert (stats["edge_count"], stats["topological_order"]) == (7, list(range(8)))
+    assert "7 (conditional)" in graph(content, "--dot", "--plan").stdout
+    assert "no buffer to test" in graph({"nodes": [{"kind": "conditional"}]}, "--run", status=1).stderr
+
+
 def test_dot_keeps_names_as_text(graph):
     nodes = [{"kind": "kernel", "name": 'a"]; x -> y [\\'}, {"kind": "memcpy", "direction": "peer", "bytes": 8}]
     dot = graph({"nodes": nodes, "edges": [[0, 1]]}, "--dot").stdout
@@ -152,7 +161,6 @@ DAMAGED = [
     ('"nodes": [{"kind": "kernel", "fusible": ^1}]', "true or false"),
     ('"nodes": [{"kind": "kernel", "size": ^[1, 2, 3, 4]}]', "1 to 3 numbers"),
     ('"nodes": [^{"kind": "memset", "value": 256}]', "a byte"),
-    ('"nodes": [^{"kind": "conditional"}]', '"condition"'),
     ('"nodes": [{"kind": "barrier"}, ^{"kind": "event_wait", "event": 2}]', "waits for event 2"),
     ('"nodes": [{"kind": "barrier", "inputs": [^0]}]', "no buffer 0"),
     (BARRIERS + ', "edges": [^[0, 1, 2]]', "a list of two"),

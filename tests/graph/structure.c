@@ -148,7 +148,6 @@ static void bad_nodes_are_refused(void **state) {
         {WEFT_NODE_DESC(.kind = WEFT_NODE_COPY, .host = listed), invalid, "direction"},
         {WEFT_NODE_DESC(.kind = WEFT_NODE_FILL, .value = 256), invalid, "256"},
         {WEFT_NODE_DESC(.kind = WEFT_NODE_FILL, WRITES(part), .size = 9), invalid, "does not fit"},
-        {WEFT_NODE_DESC(.kind = WEFT_NODE_CONDITIONAL), invalid, "buffer to test"},
         {WEFT_NODE_DESC(.kind = WEFT_NODE_CONDITIONAL, READS(b)), invalid, "4 bytes"},
     };
     for (size_t i = 0; i < TEST_COUNT(cases); i++) {

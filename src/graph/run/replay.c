@@ -11,6 +11,7 @@ static const char *what_lacks(const weft_node_desc *desc) {
     case WEFT_NODE_KERNEL: return desc->kernel ? NULL : "it has no kernel";
     case WEFT_NODE_CALLBACK: return desc->function ? NULL : "it has no function";
     case WEFT_NODE_FILL: return desc->output_count ? NULL : "it has no buffer to fill";
+    case WEFT_NODE_CONDITIONAL: return desc->input_count ? NULL : "it has no buffer to test";
     case WEFT_NODE_COPY: {
         bool from_host = desc->direction == WEFT_COPY_HOST_TO_DEVICE,
              to_host = desc->direction == WEFT_COPY_DEVICE_TO_HOST;
