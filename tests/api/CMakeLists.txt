@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
-foreach(subject arguments buffers cache devices grids host_state kernels streams validation)
+foreach(subject arguments buffers cache devices grids host_state kernels names references streams validation)
     weft_add_test(api_${subject} weft ${subject}.c child.c)
     target_link_libraries(test_api_${subject} PRIVATE Threads::Threads)
 endforeach()
@@ -9,7 +9,9 @@ endforeach()
 add_executable(api_hello ${PROJECT_SOURCE_DIR}/examples/hello.c)
 target_link_libraries(api_hello PRIVATE weft)
 set_target_properties(api_hello PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-add_dependencies(test_api_devices api_hello)
+add_library(api_decoy MODULE decoy.c)
+set_target_properties(api_decoy PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_dependencies(test_api_devices api_hello api_decoy)
 
 weft_add_test(cpu_object weft_internal cpu_object.c)
 weft_add_test(host_pool weft_internal host_pool.c)

@@ -290,6 +290,35 @@ static void is_the_default_with_no_gpu(void **state) {
     run_hello(STRINGS("WEFT_DEVICE=cpu", "WEFT_CPU=avx512"), 0); // which never raises the level
 }
 
+// The decoy is no LLVM, so the machine's own then serves.
+static void an_llvm_beside_the_program_is_tried_first(void **state) {
+    (void)state;
+    char library[PATH_MAX], program[PATH_MAX];
+    snprintf(library, sizeof library, "%s/libLLVM-99.so", test_directory());
+    snprintf(program, sizeof program, "%s/program", test_directory());
+    assert_int_equal(symlink(test_beside_program("libapi_decoy.so"), library), 0);
+    const char *const programs[] = {program, "/nonexistent/program"};
+    for (size_t i = 0; i < TEST_COUNT(programs); i++) {
+        child again;
+        child_start(&again, STRINGS("test_api_devices", "compile-beside", programs[i]), STRINGS("WEFT_LLVM="));
+        child_finish(&again, 0);
+        assert_int_equal(occurrences(again.output, "the decoy was loaded"), i == 0);
+        if (!getenv("WEFT_LLVM")) assert_non_null(strstr(again.output, "compiled"));
+    }
+    unlink(library);
+}
+
+static int compile_beside(const char *program) {
+    weft_context *context = weft_context_create(WEFT_CONTEXT_DESC(.program_path = program, .no_cache = true), NULL);
+    weft_device *device = weft_device_create(context, WEFT_DEVICE_DESC(.name = "cpu"), NULL);
+    weft_kernel *kernel = weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = "kernel void k() {}"), NULL);
+    if (kernel) puts("compiled");
+    weft_kernel_release(kernel);
+    weft_device_release(device);
+    weft_context_release(context);
+    return 0;
+}
+
 static void works_after_a_back_end_was_missing(void **state) {
     (void)state;
     child again;
@@ -312,6 +341,7 @@ static int cuda_then_cpu(void) {
 
 int main(int argc, char **argv) {
     if (argc > 1 && !strcmp(argv[1], "cuda-then-cpu")) return cuda_then_cpu();
+    if (argc > 2 && !strcmp(argv[1], "compile-beside")) return compile_beside(argv[2]);
     if (argc > 2 && !strcmp(argv[1], "webgpu-beside")) return webgpu_beside(argv[2]);
     const struct CMUnitTest each[] = {
         cmocka_unit_test(reports_what_it_is),
@@ -331,6 +361,7 @@ int main(int argc, char **argv) {
     };
     const struct CMUnitTest cpu[] = {
         cmocka_unit_test(is_the_default_with_no_gpu),
+        cmocka_unit_test(an_llvm_beside_the_program_is_tried_first),
         cmocka_unit_test(works_after_a_back_end_was_missing),
     };
     int failed = TEST_ON_EVERY_DEVICE("devices", each);

@@ -121,6 +121,17 @@ def test_columns_go_to_members_by_name(weft):
     weft.refuses("Body", "t.csv", "t.csv:1: no column is called 'position[0]'", ":columns=", declare=BODIES)
 
 
+def test_a_header_stays_text_and_never_reaches_a_written_table(weft):
+    save("t.csv", '=SUM(A1:A9),"+a ""b"", c\n%s%n </script>",@mass é\n1.5,2,3\n')
+    weft.convert("Body", "t.csv", out="out.csv", declare=BODIES)
+    assert Path("out.csv").read_text() == "position[0],position[1],mass\n1.5,2.0,3\n"
+    weft.convert("int", "t.csv:columns=3,2", out="out.csv")
+    assert Path("out.csv").read_text() == "3,2\n"
+    weft.refuses("int", "t.csv", "'=SUM(A1:A9)'")
+    save("t.csv", 'x,"%s%n </script>"\n1,0.5\n')
+    weft.refuses("int", "t.csv", "'%s%n </script>'")
+
+
 AMBIGUOUS = [
     ('"1,234"\n"5,678"\n', "1: '1,234' in column 1", {"decimal=point": [1234, 5678], "decimal=comma": [1.234, 5.678]}),
     ("a;b\n7;1.234\n", "2: '1.234' in column 2 ('b')", {"decimal=comma": [[7, 1234]], "decimal=point": [[7, 1.234]]}),

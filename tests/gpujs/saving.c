@@ -2,6 +2,7 @@
 #include "gpujs/common.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static size_t read_saved(char *text, size_t capacity) {
     FILE *file = fopen("tests/gpujs/saved_version_1.json", "rb");
@@ -51,6 +52,28 @@ static void a_copy_has_the_instances_functions_and_the_same_random_numbers(void 
     end();
 }
 
+#define AWKWARD "\"}, \"source\": \"\\\n\t\x01 */ </script> %s \u00E9\u2028"
+
+static void names_stay_text(void **state) {
+    (void)state;
+    begin(test_reference_device());
+    weft_js_kernel *k =
+        KERNEL("function half(x) { return x / 2; } () => half(this.constants.__proto__) + 1", .path = AWKWARD,
+               .output = {1}, WEFT_JS_CONSTANTS({AWKWARD, WEFT_JS_VALUE(1)}, {"__proto__", WEFT_JS_VALUE(5)}));
+    weft_js_kernel_add_sub_kernel(k, AWKWARD, WEFT_JS_FUNCTION_DESC(.name = "half"), &error);
+    weft_blob *saved = weft_js_kernel_to_json(k, &error);
+    weft_js_kernel *copy = keep_kernel(weft_js_kernel_from_json(gpu, weft_blob_data(saved), 0, &error));
+    assert_null(strstr(weft_blob_data(saved), "</script"));
+    weft_js_texture *result = RUN_BARE(copy);
+    EXPECT(result, 3.5F);
+    EXPECT(PART(result, AWKWARD), 2.5F);
+    weft_blob *again = weft_js_kernel_to_json(copy, &error);
+    assert_string_equal(weft_blob_data(again), weft_blob_data(saved));
+    weft_blob_release(again);
+    weft_blob_release(saved);
+    end();
+}
+
 static void damaged_or_foreign_text_is_refused(void **state) {
     (void)state;
     begin(test_reference_device());
@@ -90,6 +113,7 @@ int main(void) {
         cmocka_unit_test(the_first_version_loads_and_saves_the_same),
         cmocka_unit_test(a_copy_has_the_instances_functions_and_the_same_random_numbers),
     };
-    const struct CMUnitTest checking[] = {cmocka_unit_test(damaged_or_foreign_text_is_refused)};
+    const struct CMUnitTest checking[] = {cmocka_unit_test(names_stay_text),
+                                          cmocka_unit_test(damaged_or_foreign_text_is_refused)};
     return TEST_ON_EVERY_DEVICE("gpujs_saving", running) | TEST_ONCE("gpujs_loading", checking);
 }

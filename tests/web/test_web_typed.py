@@ -21,6 +21,22 @@ def test_changes_arrays_in_place_and_in_order(browser, mode):
     assert got == [[1, 2, 3, 12.5, 25, 37.5, 40], [6, 1]]
 
 
+def test_names_that_are_words_of_javascript_or_of_a_shader(browser, mode):
+    source = """struct prototype { int __proto__, constructor; };
+    kernel void function(prototype arguments, int var, const int *uniform, int *__proto__) {
+        __proto__[dispatch_x()] = arguments.__proto__ + arguments.constructor * var + uniform[0];
+    }"""
+    got = browser.run(
+        browser.export(source, "--size", "1"),
+        """const out = [0];
+        await kernel({ ['__proto__']: 1, constructor: 2 }, 10, [300], out);
+        return [out, await failure(() => kernel({ ['__proto__']: 1 }, 10, [300], out))];""",
+        mode,
+    )
+    assert got[0] == [321]
+    assert all(name in got[1] for name in ("member 'constructor'", "argument 'arguments'", "kernel 'function'"))
+
+
 def test_values_narrow_stores_tables_and_many_buffers(browser, mode):
     source = """struct Light { bool on; float3 place; short steps[2]; };
     kernel void k(Light light, float2x2 turn, ulong big, ubyte *bytes, short *shorts, float3 *points,
