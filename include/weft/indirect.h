@@ -24,7 +24,7 @@ WEFT_API uint32_t weft_indirect_buffer_capacity(const weft_indirect_buffer *buff
 // `max_count` of them. Each launch has its entry's dispatch_size, block size and kernel_id, and an entry with no
 // threads is skipped. If one of those entries is past the capacity or cannot be launched, none is, and the stream's
 // next wait fails.
-// A block is the kernel's block_size if it has one, and otherwise has extents that are powers of two.
+// A block is the kernel's block_size if it has one, and otherwise any that fits the device.
 #define WEFT_ALL_ENTRIES UINT32_MAX
 WEFT_API weft_status weft_dispatch_indirect(weft_stream *stream, weft_kernel *kernel, weft_indirect_buffer *buffer,
                                             uint32_t first, uint32_t max_count, uint32_t arg_count,

@@ -70,8 +70,8 @@ void weft_indirect_buffer_release(weft_indirect_buffer *buffer) {
 // The argument block follows.
 typedef struct indirect_command {
     weft__command base;
-    const weft_kernel *kernel;
-    const weft__program *program;
+    weft_kernel *kernel;
+    const weft__variant *variant;
     const weft__storage *storage;
     uint32_t capacity, first, max_count;
 } indirect_command;
@@ -89,7 +89,8 @@ static weft_status check_block(const indirect_command *command, const uint32_t b
     if (fixed[0]) return WEFT_OK;
 
     uint32_t most = command->kernel->device->max_block_threads;
-    if (command->program->max_block_threads < most) most = command->program->max_block_threads;
+    const weft__program *program = command->variant->program;
+    if (program->max_block_threads < most) most = program->max_block_threads;
     if (!block[0] || !block[1] || !block[2])
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "its block of %u x %u x %u has no threads", block[0],
                           block[1], block[2]);
@@ -97,13 +98,14 @@ static weft_status check_block(const indirect_command *command, const uint32_t b
         return weft__fail(error, WEFT_ERR_LIMIT,
                           "its block of %u x %u x %u is past the limit of %u threads, and %d along z", block[0],
                           block[1], block[2], most, WEFT__MAX_BLOCK_DEPTH);
-    for (int axis = 0; axis < 3; axis++)
-        if (block[axis] & (block[axis] - 1))
-            return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
-                              "its block is %u x %u x %u, but each extent must be a power of two "
-                              "unless the kernel has that block_size",
-                              block[0], block[1], block[2]);
     return WEFT_OK;
+}
+
+// The first call for a block whose extents are not all powers of two compiles, and only that one can fail.
+static const weft__variant *variant_for(const indirect_command *command, const uint32_t block[3], weft_error **error) {
+    uint32_t threads = block[0] * block[1] * block[2];
+    if (command->kernel->signature->block_size[0] || !(threads & (threads - 1))) return command->variant;
+    return weft__variant_for_block(command->kernel, command->variant->storages, block, error);
 }
 
 static weft_status check_entry(const indirect_command *command, uint32_t index, const weft__indirect_entry *entry,
@@ -111,7 +113,7 @@ static weft_status check_entry(const indirect_command *command, uint32_t index, 
     const uint32_t *size = entry->dispatch_size;
     weft_error *cause = NULL;
     int64_t threads;
-    if (!check_block(command, entry->block_size, &cause) &&
+    if (!check_block(command, entry->block_size, &cause) && variant_for(command, entry->block_size, &cause) &&
         __builtin_mul_overflow((uint64_t)size[0] * size[1], size[2], &threads))
         weft__fail(&cause, WEFT_ERR_LIMIT, "its grid of %u x %u x %u threads is past the limit of 2^63 - 1 in all",
                    size[0], size[1], size[2]);
@@ -134,7 +136,8 @@ static weft_status launch_entries(weft_stream *stream, indirect_command *command
         memcpy(launch->dispatch_size, entry->dispatch_size, sizeof launch->dispatch_size);
         memcpy(launch->block_size, entry->block_size, sizeof launch->block_size);
         launch->kernel_id = entry->kernel_id;
-        status = stream->device->backend->dispatch(stream->queue, command->program, launch,
+        const weft__program *program = variant_for(command, entry->block_size, NULL)->program;
+        status = stream->device->backend->dispatch(stream->queue, program, launch,
                                                    command->kernel->signature->argument_size, error);
         weft__stream_count_deferred(stream, &command->base);
     }
@@ -213,8 +216,8 @@ weft_status weft_dispatch_indirect(weft_stream *stream, weft_kernel *kernel, wef
         status = weft__stream_begin(stream, WEFT_STREAM_COMPUTE, kernel->label, weft__packed_holds(&packed) + 1, error);
     bool has_begun = !status;
     if (has_begun && max_count) {
-        indirect_command command = {{.kind = &kind}, kernel,   packed.variant->program, storage, buffer->capacity,
-                                    first,           max_count};
+        indirect_command command = {{.kind = &kind},  kernel, packed.variant, storage,
+                                    buffer->capacity, first,  max_count};
         if (weft__has_reports(kernel)) status = weft__reports_enrol(stream, &packed, error);
         if (!status)
             status = weft__backlog_add(stream, &command.base, sizeof command, packed.bytes,

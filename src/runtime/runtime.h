@@ -219,6 +219,7 @@ typedef struct weft__captures {
 typedef struct weft__variant {
     struct weft__variant *next;
     uint32_t storages;
+    uint32_t fixed_block[3];    // that it was compiled for, though the kernel sets none; or zeros
     weft__program *program;     // NULL if it was only compiled
     uint32_t block_sizes[3][3]; // for a grid of one, two and three dimensions
     bool has_loops;
@@ -262,6 +263,10 @@ void weft__variants_free(weft_kernel *kernel);
 
 // For storages that the first variant does not serve. The first call for a set of them compiles.
 const weft__variant *weft__variant_for(weft_kernel *kernel, uint32_t storages, weft_error **error);
+
+// The same for a block whose extents are not all powers of two, which the other variants take for granted.
+const weft__variant *weft__variant_for_block(weft_kernel *kernel, uint32_t storages, const uint32_t block[3],
+                                             weft_error **error);
 
 // The unit from which to judge the launches of `general`. The caller frees it, also on failure.
 weft_status weft__variant_survey(const weft_kernel *kernel, const weft__variant *general, weft__unit *survey,

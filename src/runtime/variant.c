@@ -132,7 +132,7 @@ static void shrink_to_fit(uint32_t block[3], uint32_t limit) {
 
 static weft_status choose_blocks(const weft_kernel *kernel, weft__variant *variant, weft_error **error) {
     static const uint32_t defaults[3][3] = {{256, 1, 1}, {16, 16, 1}, {8, 8, 8}};
-    const uint32_t *asked = kernel->signature->block_size;
+    const uint32_t *asked = variant->fixed_block[0] ? variant->fixed_block : kernel->signature->block_size;
     uint32_t limit = kernel->device->max_block_threads;
     bool lowered = variant->program && variant->program->max_block_threads < limit;
     if (lowered) limit = variant->program->max_block_threads;
@@ -178,6 +178,7 @@ static weft_status begin_request(request *r, const weft_kernel *kernel, weft__va
     r->job =
         (weft__job){.unit = &r->unit, .options = kernel->options, .lines = kernel->debug_info ? kernel->module : NULL};
     if (weft__module_extract(kernel->module, kernel->signature, &r->unit, error)) return weft__pending(error);
+    if (variant->fixed_block[0]) memcpy(r->unit.block_size, variant->fixed_block, sizeof r->unit.block_size);
     r->job.options.storages = calls_library(&r->unit) ? variant->storages : 0;
     r->job.options.tracer = tracer_for(kernel->device, &r->unit);
     variant->has_loops = has_loops(&r->unit);
@@ -259,19 +260,22 @@ weft_status weft__variants_begin(weft_kernel *kernel, uint32_t storages, weft_er
     return weft__fail_with(error, cause);
 }
 
-static weft__variant *find_variant(const weft_kernel *kernel, uint32_t storages) {
+static weft__variant *find_variant(const weft_kernel *kernel, uint32_t storages, const uint32_t block[3]) {
     weft__variant *variant = atomic_load_explicit(&kernel->others, memory_order_acquire);
-    while (variant && variant->storages != storages) variant = variant->next;
+    while (variant &&
+           (variant->storages != storages || memcmp(variant->fixed_block, block, sizeof variant->fixed_block) != 0))
+        variant = variant->next;
     return variant;
 }
 
-static weft__variant *add_variant(weft_kernel *kernel, uint32_t storages, weft_error **error) {
+static weft__variant *add_variant(weft_kernel *kernel, uint32_t storages, const uint32_t block[3], weft_error **error) {
     weft__variant *variant = weft__allocate(sizeof *variant);
     if (!variant) {
         weft__fail_memory(error);
         return NULL;
     }
-    *variant = (weft__variant){.next = kernel->others, .storages = storages};
+    *variant =
+        (weft__variant){.next = kernel->others, .storages = storages, .fixed_block = {block[0], block[1], block[2]}};
     if (compile(kernel, variant, NULL, error)) {
         weft__variant_unload(kernel, variant);
         weft__free(variant);
@@ -281,16 +285,21 @@ static weft__variant *add_variant(weft_kernel *kernel, uint32_t storages, weft_e
     return variant;
 }
 
-const weft__variant *weft__variant_for(weft_kernel *kernel, uint32_t storages, weft_error **error) {
-    weft__variant *variant = find_variant(kernel, storages);
+const weft__variant *weft__variant_for_block(weft_kernel *kernel, uint32_t storages, const uint32_t block[3],
+                                             weft_error **error) {
+    weft__variant *variant = find_variant(kernel, storages, block);
     if (variant) return variant;
     weft_error *cause = NULL;
     pthread_mutex_lock(&kernel->lock);
-    variant = find_variant(kernel, storages);
-    if (!variant) variant = add_variant(kernel, storages, &cause);
+    variant = find_variant(kernel, storages, block);
+    if (!variant) variant = add_variant(kernel, storages, block, &cause);
     pthread_mutex_unlock(&kernel->lock);
     weft__fail_with(error, cause);
     return variant;
+}
+
+const weft__variant *weft__variant_for(weft_kernel *kernel, uint32_t storages, weft_error **error) {
+    return weft__variant_for_block(kernel, storages, (const uint32_t[3]){0}, error);
 }
 
 void weft__variants_free(weft_kernel *kernel) {

@@ -97,6 +97,20 @@ static void each_entry_is_a_launch(void **state) {
     weft_indirect_buffer_release(r.buffer);
 }
 
+static void blocks_need_not_be_powers_of_two(void **state) {
+    const entry entries[] = {{{96, 1, 1}, {200, 1, 1}, 0},
+                             {{32, 1, 1}, {40, 1, 1}, 1},
+                             {{3, 2, 5}, {7, 3, 6}, 2},
+                             {{96, 1, 1}, {5, 2, 1}, 3}};
+    rig r = open_rig(*state, TEST_COUNT(entries));
+    fill(*state, &r, TEST_COUNT(entries), entries, TEST_COUNT(entries));
+    uint64_t before = test_programs_made(*state);
+    launch(*state, &r, 0, WEFT_ALL_ENTRIES);
+    expect_launches(&r, entries, TEST_COUNT(entries));
+    assert_int_equal(test_programs_made(*state) - before, 2);
+    weft_indirect_buffer_release(r.buffer);
+}
+
 // Nothing can run until all is submitted, so the caller cannot have read the entries back.
 static void many_entries_are_read_in_stream_order(void **state) {
     entry entries[MOST];
@@ -128,7 +142,6 @@ static void a_bad_entry_fails_the_next_wait(void **state) {
         {{{64, 32, 1}, {4, 1, 1}, 0}, WEFT_ERR_LIMIT, "64 x 32 x 1"},
         {{{1, 1, 128}, {4, 1, 1}, 0}, WEFT_ERR_LIMIT, "64 along z"},
         {{{1u << 31, 1u << 31, 4}, {4, 1, 1}, 0}, WEFT_ERR_LIMIT, "past the limit"},
-        {{{96, 1, 1}, {4, 1, 1}, 0}, WEFT_ERR_INVALID_ARGUMENT, "power of two"},
         {{{1, 1, 1}, {UINT32_MAX, UINT32_MAX, 2}, 0}, WEFT_ERR_LIMIT, "2^63"},
     };
     weft_error *error = NULL;
@@ -221,6 +234,7 @@ static void misuse_names_the_buffer(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_entry_is_a_launch),
+        cmocka_unit_test(blocks_need_not_be_powers_of_two),
         cmocka_unit_test(many_entries_are_read_in_stream_order),
         cmocka_unit_test(a_bad_entry_fails_the_next_wait),
         cmocka_unit_test(built_kernels_keep_their_block_size_and_are_validated),
