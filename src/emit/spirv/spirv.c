@@ -1,5 +1,6 @@
 // A whole SPIR-V module: what it asks of the device, its entry point, and its sections in order.
 #include "base/capability.h"
+#include "emit/inlining.h"
 #include "emit/spirv/emitter.h"
 
 enum {
@@ -7,7 +8,6 @@ enum {
     VERSION = 0x00010500,
     MOST_IDS = 0x3FFFFF,
     DEEPEST_NESTING = 1020, // SPIR-V allows 1023, and an access can add two
-    MOST_INLINED = 1 << 20, // instructions
     MAIN = 0x6E69616D,      // WEFT__SPIRV_ENTRY, as a word
 };
 
@@ -38,24 +38,17 @@ weft__target weft__spirv_target(uint32_t features, uint32_t lanes) {
     };
 }
 
-// Drivers inline every call, so calls that double at each level would keep one busy for ever.
-static void check_size(weft__spirv_emitter *e) {
-    uint64_t *sizes = WEFT__NEW(&e->arena, uint64_t, e->unit->functions.count), written = 0;
-    for (uint32_t function = 1; sizes && function < e->unit->functions.count; function++) {
+static void check_nesting(weft__spirv_emitter *e) {
+    for (uint32_t function = 1; function < e->unit->functions.count; function++) {
         const weft__code *code = &e->unit->functions.items[function].code;
         uint32_t depth = 0;
-        written += sizes[function] = code->count;
         for (weft__ref ref = 1; ref < code->count && !e->error; ref++) {
             const weft__instr *instr = &code->instrs[ref];
-            if (instr->op == OP_CALL) sizes[function] += sizes[instr->link];
             depth += weft__op_is(instr->op, IS_OPENER);
             depth -= instr->op == OP_END;
             if (depth > DEEPEST_NESTING)
                 weft__fail(&e->error, WEFT_ERR_LIMIT,
                            "its branches and loops nest more than %d deep, which is SPIR-V's limit", DEEPEST_NESTING);
-            if (sizes[function] > written + MOST_INLINED)
-                weft__fail_lacking(&e->error, WEFT_CAP_CALLS, "inlining its calls would add more than %d instructions",
-                                   MOST_INLINED);
         }
     }
 }
@@ -129,7 +122,8 @@ weft_status weft__emit_spirv(const weft__unit *unit, uint32_t features, const we
     weft__spirv_emitter e = {.unit = unit, .lines = lines, .features = features};
     e.functions = WEFT__NEW(&e.arena, weft__id, unit->functions.count);
     e.memories = WEFT__NEW(&e.arena, weft__spirv_memory, unit->memories.count);
-    check_size(&e);
+    check_nesting(&e);
+    weft__check_inlining(unit, &e.arena, &e.error);
     check_locals(&e);
     if (!e.arena.failed && !e.error) write_sections(&e, tables);
 

@@ -4,6 +4,7 @@
 // The ids of the thread and the block go to every function as parameters, since a uniformity analysis follows those,
 // and takes any variable of the module to differ between threads.
 #include "base/capability.h"
+#include "emit/inlining.h"
 #include "emit/wgsl/emitter.h"
 #include "passes/analysis.h"
 
@@ -11,7 +12,6 @@
 
 // WGSL promises 127 levels of statements, and a construct's braces count as one more.
 enum { DEEPEST_NESTING = 62 };
-enum { MOST_INLINED = 1 << 20 };
 
 weft__target weft__wgsl_target(void) {
     return (weft__target){.launch = LAUNCH_BLOCKS,
@@ -174,26 +174,12 @@ static void put_function(weft__wgsl_emitter *e, uint32_t number) {
     weft__text_put(body, "}\n");
 }
 
-// Drivers inline every call, so calls that double at each level would keep one busy for ever.
-static void check_size(weft__wgsl_emitter *e) {
-    uint64_t *sizes = WEFT__NEW(&e->arena, uint64_t, e->unit->functions.count), written = 0;
-    for (uint32_t i = 1; sizes && i < e->unit->functions.count && !e->error; i++) {
-        const weft__code *code = &e->unit->functions.items[i].code;
-        written += sizes[i] = code->count;
-        for (weft__ref ref = 1; ref < code->count; ref++)
-            if (code->instrs[ref].op == OP_CALL) sizes[i] += sizes[code->instrs[ref].link];
-        if (sizes[i] > written + MOST_INLINED)
-            weft__fail_lacking(&e->error, WEFT_CAP_CALLS, "inlining its calls would add more than %d instructions",
-                               MOST_INLINED);
-    }
-}
-
 weft_status weft__emit_wgsl(const weft__unit *unit, weft__wgsl *shader, weft_error **error) {
     weft__wgsl_emitter e = {.unit = unit, .shader = shader};
     shader->layout.argument_size = (uint32_t)weft__align_up(unit->argument_size, 16);
     memcpy(shader->layout.block_size, unit->block_size, sizeof unit->block_size);
     e.memories = WEFT__NEW(&e.arena, weft__wgsl_memory, unit->memories.count);
-    check_size(&e);
+    weft__check_inlining(unit, &e.arena, &e.error);
     if (e.memories) weft__wgsl_declare_memories(&e);
     for (uint32_t i = 1; i < unit->functions.count && !e.error && !e.arena.failed; i++) put_function(&e, i);
     weft__wgsl_put_helpers(&e);

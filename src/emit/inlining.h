@@ -1,0 +1,11 @@
+// The shader languages' drivers inline every call, so calls that double at each level would keep one busy for ever.
+#ifndef WEFT_EMIT_INLINING_H
+#define WEFT_EMIT_INLINING_H
+
+#include "base/error.h"
+#include "ir/ir.h"
+
+// Refuses a unit that inlining would make far larger. Checks nothing if `scratch` fails.
+void weft__check_inlining(const weft__unit *unit, weft__arena *scratch, weft_error **error);
+
+#endif
