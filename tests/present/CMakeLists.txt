@@ -3,8 +3,8 @@ pkg_check_modules(windows REQUIRED IMPORTED_TARGET xcb wayland-client wayland-se
 
 weft_add_test(present weft present.c x_server.c compositor.c)
 target_include_directories(test_present PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(test_present PRIVATE PkgConfig::windows Threads::Threads)
-add_dependencies(test_present mock_cuda)
+target_link_libraries(test_present PRIVATE PkgConfig::windows Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(test_present mock_cuda mock_vulkan)
 
 if(NOT WEFT_SANITIZE)
     weft_add_python_test(present_example)

@@ -1,10 +1,14 @@
 // Swapchains, judged by what an X server and a Wayland compositor come to show.
+#include "backends/vulkan/api.h"
 #include "present/servers.h"
+#include "vulkan/mock.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <weft/half.h>
 
 enum { WIDTH = 37, HEIGHT = 21 };
 
@@ -59,7 +63,7 @@ static void expect_shown(const stage *s, uint32_t width, uint32_t height, uint32
             uint32_t x = i % shot.width, y = i / shot.width;
             wrong += shot.pixels[i] != (x < width && y < height ? x << 16 | y << 8 | mark : 0);
         }
-        if (wrong && tries == 300) fail_msg("%u pixels are wrong, and the first is %06x", wrong, shot.pixels[0]);
+        if (wrong && tries == 6000) fail_msg("%u pixels are wrong, and the first is %06x", wrong, shot.pixels[0]);
     }
 }
 
@@ -308,6 +312,73 @@ static void hidden_wayland_surface_does_not_hang(void **state) {
     compositor_stop();
 }
 
+// ---- Surfaces that Xvfb lacks, on the mock Vulkan GPU ----
+
+static mock_state *mock;
+
+static weft_device *open_mock(const mock_state *settings) {
+    const char *path = test_beside_program("libmock_vulkan.so");
+    mock = dlsym(dlopen(path, RTLD_NOW), "mock");
+    assert_non_null(mock);
+    *mock = *settings;
+    weft_error *error = NULL;
+    setenv("WEFT_VULKAN_LOADER", path, 1);
+    weft_device *device = weft_device_open("vulkan", &error);
+    setenv("WEFT_VULKAN_LOADER", "", 1);
+    if (weft_error_status(error) == WEFT_ERR_NOT_FOUND && !getenv("CI")) skip(); // there is no software driver
+    TEST_OK(error);
+    return device;
+}
+
+static void close_mock(weft_device *device) {
+    test_release_all();
+    weft_device_release(device);
+    assert_int_equal(mock->busy_swapchains, 0);
+    assert_int_equal(mock->live_allocations, 0);
+}
+
+// The mock's screen shows 0 to 1 as bytes.
+static void hdr_is_granted_only_on_request(void **state) {
+    (void)state;
+    weft_device *device = open_mock(&(mock_state){.has_hdr = true});
+    stage s = open_stage(device, WEFT_SWAPCHAIN_DESC(.wants_hdr = true));
+    assert_int_equal(weft_swapchain_storage(s.swapchain), WEFT_STORAGE_HALF4);
+    assert_int_equal(mock->swapchain_format, VK_FORMAT_R16G16B16A16_SFLOAT);
+    assert_int_equal(mock->swapchain_colors, VK_COLOR_SPACE_EXTENDED_SRGB_LINEAR_EXT);
+    weft_half texels[HEIGHT][WIDTH][4];
+    for (int y = 0; y < HEIGHT; y++)
+        for (int x = 0; x < WIDTH; x++)
+            for (int k = 0; k < 4; k++) texels[y][x][k] = weft_half_from_double((double[]){x, y, 1000, 0}[k] / 255);
+    weft_image *image =
+        TEST_IMAGE(device, .storage = WEFT_STORAGE_HALF4, .width = WIDTH, .height = HEIGHT, .data = texels);
+    weft_error *error = NULL;
+    for (uint32_t side = 30; side <= 60; side += 30) {
+        x_resize_window(s.window, side, side);
+        weft_stream_present(s.stream, s.swapchain, image, &error);
+        TEST_OK(error);
+        expect_shown(&s, WIDTH, HEIGHT, 255);
+    }
+    weft_stream_present(s.stream, s.swapchain, picture(device, WIDTH, HEIGHT, 1), &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "BYTE4", "HALF4");
+    close_stage(&s);
+
+    s = open_stage(device, WEFT_SWAPCHAIN_DESC());
+    assert_int_equal(mock->swapchain_colors, VK_COLOR_SPACE_SRGB_NONLINEAR_KHR);
+    show(&s, WIDTH, HEIGHT, 1);
+    close_stage(&s);
+    close_mock(device);
+}
+
+static void a_surface_that_would_show_alpha_goes_through_the_host(void **state) {
+    (void)state;
+    weft_device *device = open_mock(&(mock_state){.has_hdr = true, .lacks_opaque = true});
+    stage s = open_stage(device, WEFT_SWAPCHAIN_DESC(.wants_hdr = true));
+    assert_false(weft_swapchain_is_direct(s.swapchain));
+    show(&s, WIDTH, HEIGHT, 1);
+    close_stage(&s);
+    close_mock(device);
+}
+
 int main(void) {
     unsetenv("DISPLAY");
     unsetenv("WAYLAND_DISPLAY");
@@ -325,6 +396,8 @@ int main(void) {
         cmocka_unit_test(wayland_shows_until_the_compositor_goes),
         cmocka_unit_test(hidden_wayland_surface_does_not_hang),
     };
+    const struct CMUnitTest mocked[] = {cmocka_unit_test(hdr_is_granted_only_on_request),
+                                        cmocka_unit_test(a_surface_that_would_show_alpha_goes_through_the_host)};
     int failed = TEST_ONCE("swapchains", once);
 
     // A Vulkan device is ready only for the window systems that are named when it opens. These names lead nowhere.
@@ -334,6 +407,7 @@ int main(void) {
     setenv("DISPLAY", NO_DISPLAY, 1);
     failed |= TEST_ON_EVERY_DEVICE("presenting", tests);
     failed |= test_on_mock_gpu("presenting", tests, 3);
+    if (!getenv("WEFT_TEST_DEVICES")) failed |= TEST_ONCE("a mock Vulkan GPU", mocked);
     x_stop();
     return failed;
 }

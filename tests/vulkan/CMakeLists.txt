@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 
 add_library(mock_vulkan MODULE mock.c)
-target_include_directories(mock_vulkan PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(mock_vulkan PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(mock_vulkan PRIVATE _GNU_SOURCE)
 target_link_libraries(mock_vulkan PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(mock_vulkan PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

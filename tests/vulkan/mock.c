@@ -1,6 +1,8 @@
 #include "mock.h"
 
 #include "backends/vulkan/api.h"
+#include "emit/spirv/codes.h"
+#include "support/stall.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -22,6 +24,8 @@ typedef const VkAllocationCallbacks *allocator;
 // NOLINTBEGIN(readability-identifier-naming): the functions have Vulkan's names
 
 // ---- What the device seems to be ----
+
+static uint32_t most_allocations(void) { return mock.most_allocations ? mock.most_allocations : 4096; }
 
 static VkResult CreateInstance(const VkInstanceCreateInfo *info, allocator a, VkInstance *instance) {
     return mock.fault == MOCK_NO_DRIVER ? VK_ERROR_INCOMPATIBLE_DRIVER : real.CreateInstance(info, a, instance);
@@ -45,6 +49,7 @@ static void GetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysicalDevic
     if (mock.fault == MOCK_OLD_DEVICE) properties->apiVersion = VK_API_VERSION_1_2 - 1;
     if (mock.fault != MOCK_SOFTWARE) properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
     for (int axis = 0; axis < 3; axis++) properties->limits.maxComputeWorkGroupCount[axis] = MOCK_MOST_GROUPS;
+    properties->limits.maxMemoryAllocationCount = most_allocations();
     if (mock.make == MOCK_OLD_AMD) properties->vendorID = 0x1002;
     if (mock.make != MOCK_PHONE) return;
     properties->limits.maxComputeWorkGroupInvocations = properties->limits.maxComputeWorkGroupSize[0] = 128;
@@ -92,6 +97,7 @@ static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice device, VkPhysica
          {VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, 1}},
         2,
         {{MOCK_MEMORY_SIZE, 0}, {MOCK_MEMORY_SIZE, 0}}};
+    if (mock.make == MOCK_PHONE) memory->memoryTypes[0].propertyFlags |= memory->memoryTypes[1].propertyFlags;
 }
 
 static void GetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements *needs) {
@@ -101,11 +107,20 @@ static void GetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemo
 
 static VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info, allocator a, VkDeviceMemory *memory) {
     if (mock.fault == MOCK_NO_MEMORY) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    if (mock.live_allocations >= most_allocations() || info->allocationSize > MOCK_MOST_ALLOCATION) abort();
     VkMemoryAllocateInfo first_type = *info;
     first_type.memoryTypeIndex = 0;
     mock.allocations++;
     mock.live_allocations++;
     return real.AllocateMemory(device, &first_type, a, memory);
+}
+
+// A call that fails may leave anything in its result.
+static VkResult MapMemory(VkDevice device, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size, VkFlags flags,
+                          void **data) {
+    if (mock.fault != MOCK_NO_MAPPING) return real.MapMemory(device, memory, offset, size, flags, data);
+    *data = &mock;
+    return VK_ERROR_MEMORY_MAP_FAILED;
 }
 
 static void FreeMemory(VkDevice device, VkDeviceMemory memory, allocator a) {
@@ -117,6 +132,14 @@ static void FreeMemory(VkDevice device, VkDeviceMemory memory, allocator a) {
 
 static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static VkDevice last_device;
+static atomic_bool has_dispatched;
+
+// The point on a timeline that follows the latest present, once there is one.
+static struct {
+    bool is_pending;
+    VkSemaphore timeline;
+    uint64_t serial;
+} present;
 
 static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice device, uint32_t *count,
                                                    VkQueueFamilyProperties *families) {
@@ -132,6 +155,7 @@ static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo
     with_one.pQueueCreateInfos = &queues;
     VkResult result = real.CreateDevice(physical, &with_one, a, device);
     last_device = *device;
+    present.is_pending = false;
     return result;
 }
 
@@ -150,19 +174,34 @@ static VkResult lose(void) {
 
 static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *info, VkFence fence) {
     if (mock.fault >= MOCK_LOST_IN_SUBMITTING) return mock.fault == MOCK_LOST_IN_SUBMITTING ? lose() : VK_SUCCESS;
+    if (mock.fault == MOCK_NO_MEMORY_TO_SUBMIT) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    if (has_dispatched && mock_stalls()) return VK_SUCCESS;
     mock.submissions++;
+    while (mock.is_held) usleep(1000);
     mock.waits_between_queues += info->waitSemaphoreCount;
+    const VkTimelineSemaphoreSubmitInfo *points = info->pNext;
+    for (uint32_t i = 0; i < info->waitSemaphoreCount; i++) {
+        uint64_t now = 0, value = points->pWaitSemaphoreValues[i];
+        real.GetSemaphoreCounterValue(last_device, info->pWaitSemaphores[i], &now);
+        if (now > value + mock.oldest_wait) mock.oldest_wait = now - value;
+    }
     pthread_mutex_lock(&queue_lock);
+    if (present.is_pending && !present.timeline) {
+        present.timeline = info->pSignalSemaphores[0];
+        present.serial = points->pSignalSemaphoreValues[0];
+    }
     VkResult result = real.QueueSubmit(queue, count, info, fence);
     pthread_mutex_unlock(&queue_lock);
     return result;
 }
 
 static VkResult WaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t timeout) {
+    if (mock.refused_waits > 0 && mock.refused_waits--) return VK_ERROR_OUT_OF_HOST_MEMORY;
     return mock.fault == MOCK_LOST_IN_WAITING ? lose() : real.WaitSemaphores(device, info, timeout);
 }
 
 static VkResult GetSemaphoreCounterValue(VkDevice device, VkSemaphore semaphore, uint64_t *value) {
+    if (mock.refused_waits > 0 && mock.refused_waits--) return VK_ERROR_OUT_OF_HOST_MEMORY;
     if (mock.fault != MOCK_LOST_SILENTLY) return real.GetSemaphoreCounterValue(device, semaphore, value);
     lose();
     *value = UINT64_MAX;
@@ -172,6 +211,70 @@ static VkResult GetSemaphoreCounterValue(VkDevice device, VkSemaphore semaphore,
 static void CmdExecuteCommands(VkCommandBuffer commands, uint32_t count, const VkCommandBuffer *others) {
     mock.graph_launches++;
     real.CmdExecuteCommands(commands, count, others);
+}
+
+static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+    if (x > MOCK_MOST_GROUPS || y > MOCK_MOST_GROUPS || z > MOCK_MOST_GROUPS) abort();
+    has_dispatched = true;
+    real.CmdDispatch(commands, x, y, z);
+}
+
+// ---- Surfaces. Every swapchain is really of bytes. ----
+
+static VkResult GetPhysicalDeviceSurfaceFormatsKHR(VkPhysicalDevice device, VkSurfaceKHR surface, uint32_t *count,
+                                                   VkSurfaceFormatKHR *formats) {
+    VkResult result = real.GetPhysicalDeviceSurfaceFormatsKHR(device, surface, count, formats);
+    if (!mock.has_hdr) return result;
+    formats[(*count)++] = (VkSurfaceFormatKHR){VK_FORMAT_R16G16B16A16_SFLOAT, VK_COLOR_SPACE_SRGB_NONLINEAR_KHR};
+    formats[(*count)++] = (VkSurfaceFormatKHR){VK_FORMAT_R16G16B16A16_SFLOAT, VK_COLOR_SPACE_EXTENDED_SRGB_LINEAR_EXT};
+    return result;
+}
+
+static VkResult GetPhysicalDeviceSurfaceCapabilitiesKHR(VkPhysicalDevice device, VkSurfaceKHR surface,
+                                                        VkSurfaceCapabilitiesKHR *can) {
+    VkResult result = real.GetPhysicalDeviceSurfaceCapabilitiesKHR(device, surface, can);
+    if (mock.lacks_opaque) can->supportedCompositeAlpha &= ~VK_COMPOSITE_ALPHA_OPAQUE_BIT_KHR;
+    return result;
+}
+
+static VkResult CreateSwapchainKHR(VkDevice device, const VkSwapchainCreateInfoKHR *info, allocator a,
+                                   VkSwapchainKHR *swapchain) {
+    VkSwapchainCreateInfoKHR of_bytes = *info;
+    mock.swapchain_format = info->imageFormat;
+    mock.swapchain_colors = info->imageColorSpace;
+    of_bytes.imageFormat = VK_FORMAT_B8G8R8A8_UNORM;
+    of_bytes.imageColorSpace = VK_COLOR_SPACE_SRGB_NONLINEAR_KHR;
+    return real.CreateSwapchainKHR(device, &of_bytes, a, swapchain);
+}
+
+static VkResult QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info) {
+    pthread_mutex_lock(&queue_lock);
+    present.is_pending = true;
+    present.timeline = NULL;
+    VkResult result = real.QueuePresentKHR(queue, info);
+    pthread_mutex_unlock(&queue_lock);
+    return result;
+}
+
+static void DestroySwapchainKHR(VkDevice device, VkSwapchainKHR swapchain, allocator a) {
+    uint64_t now = 0;
+    pthread_mutex_lock(&queue_lock);
+    if (present.is_pending && present.timeline) real.GetSemaphoreCounterValue(device, present.timeline, &now);
+    mock.busy_swapchains += present.is_pending && (!present.timeline || now < present.serial);
+    present.is_pending = false;
+    pthread_mutex_unlock(&queue_lock);
+    real.DestroySwapchainKHR(device, swapchain, a);
+}
+
+// ---- Shaders ----
+
+static VkResult CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo *info, allocator a,
+                                   VkShaderModule *module) {
+    bool is_coherent = false;
+    for (const uint32_t *at = info->pCode + 5; at < info->pCode + info->codeSize / 4; at += *at >> 16)
+        is_coherent |= (*at & 0xFFFF) == SpvOpMemberDecorate && at[3] == SpvDecorationCoherent;
+    mock.coherent_modules += is_coherent;
+    return real.CreateShaderModule(device, info, a, module);
 }
 
 // ---- Pipeline caches. The driver's hold nothing, so the latest one seems to hold this once it has been used. ----
@@ -188,6 +291,7 @@ static VkResult CreatePipelineCache(VkDevice device, const VkPipelineCacheCreate
 static VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
                                        const VkComputePipelineCreateInfo *info, allocator a, VkPipeline *pipelines) {
     if (mock.fault == MOCK_NO_PIPELINE) return VK_ERROR_INITIALIZATION_FAILED;
+    if (mock.fault == MOCK_INCOMPLETE_PIPELINE) return VK_INCOMPLETE;
     mock.compiles += !is_cache_filled;
     return real.CreateComputePipelines(device, cache, count, info, a, pipelines);
 }
@@ -218,6 +322,7 @@ static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction found) 
                      OWN(GetPhysicalDeviceMemoryProperties),
                      OWN(GetBufferMemoryRequirements),
                      OWN(AllocateMemory),
+                     OWN(MapMemory),
                      OWN(FreeMemory),
                      OWN(GetPhysicalDeviceQueueFamilyProperties),
                      OWN(CreateDevice),
@@ -226,6 +331,13 @@ static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction found) 
                      OWN(WaitSemaphores),
                      OWN(GetSemaphoreCounterValue),
                      OWN(CmdExecuteCommands),
+                     OWN(CmdDispatch),
+                     OWN(GetPhysicalDeviceSurfaceFormatsKHR),
+                     OWN(GetPhysicalDeviceSurfaceCapabilitiesKHR),
+                     OWN(CreateSwapchainKHR),
+                     OWN(QueuePresentKHR),
+                     OWN(DestroySwapchainKHR),
+                     OWN(CreateShaderModule),
                      OWN(CreatePipelineCache),
                      OWN(CreateComputePipelines),
                      OWN(GetPipelineCacheData),

@@ -178,8 +178,8 @@ static void a_widened_integer_keeps_its_sign(void **state) {
 
 // ---- On the mock ----
 
-static weft_device *open_make(mock_make make) {
-    *mock = (mock_state){.fault = MOCK_HEALTHY, .make = make};
+static weft_device *open_as(const mock_state *settings) {
+    *mock = *settings;
     weft_error *error = NULL;
     weft_device *device = weft_device_open("vulkan", &error);
     if (weft_error_status(error) == WEFT_ERR_NOT_FOUND && !getenv("CI")) skip(); // there is no software driver
@@ -187,6 +187,7 @@ static weft_device *open_make(mock_make make) {
     return device;
 }
 
+static weft_device *open_make(mock_make make) { return open_as(&(mock_state){.make = make}); }
 static weft_device *open_mock(void) { return open_make(MOCK_NVIDIA); }
 
 static void close_mock(weft_device *device) {
@@ -212,19 +213,22 @@ static void a_discrete_gpu_does_the_same(void **state) {
 
 static void launches_start_unasked_and_share_submissions(void **state) {
     (void)state;
-    enum { LAUNCHES = 1000 };
+    enum { LAUNCHES = 300, MOST_SUBMISSIONS = 8 }; // a stream places a mark at every 64th, and holds up to 512
     weft_device *device = open_mock();
     weft_kernel *step = compile_step(device);
     weft_buffer *x = test_buffer(device, NULL, 4);
     test_run(device, step, WEFT_GRID(1), WEFT_ARGS(0, 1, x));
     unsigned before = mock->submissions;
+    mock->is_held = true;
     weft_dispatch(weft_device_stream(device), step, WEFT_GRID(1), WEFT_ARGS(1, 1, x), NULL);
     for (int i = 0; i < 60000 && mock->submissions == before; i++) nap(1);
-    assert_int_equal(mock->submissions, before + 1);
+    unsigned unasked = mock->submissions - before;
     for (int i = 1; i < LAUNCHES; i++)
-        weft_dispatch(weft_device_stream(device), step, WEFT_GRID(1), WEFT_ARGS(1, 20001, x), NULL);
-    expect_word(x, stepped(0, 1, 1 + (LAUNCHES - 1) * 20001));
-    assert_in_range(mock->submissions - before, 1, LAUNCHES / 2);
+        weft_dispatch(weft_device_stream(device), step, WEFT_GRID(1), WEFT_ARGS(1, 1, x), NULL);
+    mock->is_held = false;
+    expect_word(x, stepped(0, 1, LAUNCHES));
+    assert_int_equal(unasked, 1);
+    assert_in_range(mock->submissions - before, 2, MOST_SUBMISSIONS);
     close_mock(device);
 }
 
@@ -247,21 +251,63 @@ static void each_make_answers_for_itself(void **state) {
     }
 }
 
+// Whether the kernel's accesses to buffers are Coherent. Its threads swap their numbers through `cells`.
+static bool swaps_coherently(weft_device *device, const char *cells) {
+    char source[256];
+    snprintf(source, sizeof source,
+             "kernel void k(uint *x) block_size(2) { shared uint s[2]; uint i = dispatch_x();"
+             "%s[i] = i + 5; sync_block(); x[2 + i] = %s[1 - i]; }",
+             cells, cells);
+    uint32_t found[4];
+    weft_buffer *x = test_buffer(device, NULL, sizeof found);
+    mock->coherent_modules = 0;
+    test_run(device, test_compile(device, source), WEFT_GRID(2), WEFT_ARGS(x));
+    test_read(x, found, sizeof found);
+    assert_true(found[2] == 6 && found[3] == 5);
+    return mock->coherent_modules;
+}
+
+static void a_barrier_orders_buffers_too(void **state) {
+    (void)state;
+    weft_device *device = open_make(MOCK_OLD_AMD);
+    assert_true(swaps_coherently(device, "x"));
+    assert_false(swaps_coherently(device, "s"));
+    test_compile(device, "kernel void k(uint *x, uint n) { while (n--) { sync_block(); x[thread_id().x] += x[n]; } }");
+    test_compile(device, "noinline void put(uint *x) { x[thread_id().x] = 1; } noinline void meet() { sync_block(); }"
+                         "kernel void k(uint *x) { put(x); meet(); x[0] += x[1]; }");
+    assert_int_equal(mock->coherent_modules, 2);
+    close_mock(device);
+    device = open_make(MOCK_NVIDIA);
+    assert_false(swaps_coherently(device, "x"));
+    close_mock(device);
+}
+
 // Where the system resets a GPU for one long submission.
 static void large_launches_do_not_share_a_submission(void **state) {
     (void)state;
-    const uint32_t launches = 6;
+    const uint32_t each = 3, launches = 3 * each;
     weft_device *device = open_make(MOCK_OLD_AMD);
     weft_kernel *kernel =
         test_compile(device, "kernel void k(uint *x) block_size(16, 8, 8) { if (all(dispatch_id() == 0)) x[0]++; }");
     weft_buffer *x = test_buffer(device, NULL, sizeof launches);
     weft_error *error = NULL;
+    weft_stream *stream = weft_device_stream(device), *recording = weft_recording_create(device, NULL, &error);
+    for (int i = 0; i < 2; i++) weft_dispatch(recording, kernel, WEFT_GRID(128, 64, 64), WEFT_ARGS(x), &error);
+    weft_graph *graph = weft_recording_capture(recording, &error);
+    weft_replay *replay = weft_graph_compile(graph, device, WEFT_REPLAY_DESC(.no_fusion = true), &error);
+    weft_stream_synchronize(stream, &error);
     unsigned before = mock->submissions;
-    for (uint32_t i = 0; i < launches; i++)
-        weft_dispatch(weft_device_stream(device), kernel, WEFT_GRID(256, 64, 64), WEFT_ARGS(x), &error);
-    weft_stream_synchronize(weft_device_stream(device), &error);
+    mock->is_held = true;
+    for (uint32_t i = 0; i < each; i++) weft_dispatch(stream, kernel, WEFT_GRID(256, 64, 64), WEFT_ARGS(x), &error);
+    for (uint32_t i = 0; i < each; i++) weft_replay_launch(replay, stream, &error);
+    mock->is_held = false;
+    weft_stream_synchronize(stream, &error);
+    weft_replay_release(replay);
+    weft_graph_release(graph);
+    weft_stream_release(recording);
     TEST_OK(error);
-    assert_in_range(mock->submissions - before, launches, 2 * launches);
+    assert_int_equal(mock->graph_launches, each);
+    assert_in_range(mock->submissions - before, 2 * each, 4 * each);
     TEST_EXPECT_N(x, &launches, 1);
     close_mock(device);
 }
@@ -323,14 +369,111 @@ static void running_out_leaves_the_device_usable(void **state) {
     TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "staging");
     for (size_t i = 0; i < TEST_COUNT(large); i++) weft_buffer_release(large[i]);
 
-    mock->fault = MOCK_NO_PIPELINE;
+    mock->fault = MOCK_HEALTHY;
     weft_kernel *step = compile_step(device);
     weft_buffer *x = test_buffer(device, NULL, 4);
-    weft_dispatch(weft_device_stream(device), step, WEFT_GRID(1), WEFT_ARGS(7, 1, x), &error);
-    TEST_ERROR(&error, WEFT_ERR_DEVICE, "cannot compile the kernel");
+    for (mock->fault = MOCK_NO_PIPELINE; mock->fault <= MOCK_INCOMPLETE_PIPELINE; mock->fault++) {
+        weft_dispatch(weft_device_stream(device), step, WEFT_GRID(1), WEFT_ARGS(7, 1, x), &error);
+        TEST_ERROR(&error, WEFT_ERR_DEVICE, "cannot compile the kernel");
+    }
     mock->fault = MOCK_HEALTHY;
     test_run(device, step, WEFT_GRID(1), WEFT_ARGS(7, 1, x));
     expect_word(x, 7);
+    close_mock(device);
+}
+
+static void the_last_of_the_memory_takes_few_allocations(void **state) {
+    (void)state;
+    enum { LARGE = MOCK_MEMORY_SIZE / MOCK_MOST_ALLOCATION, SMALL = 3000, ROOM = 7 << 20 };
+    static weft_buffer *buffers[LARGE + SMALL];
+    weft_device *device = open_mock();
+    weft_error *error = NULL;
+    uint64_t most = weft_device_query(device, WEFT_CAP_MAX_BUFFER_SIZE);
+    for (size_t i = 0; i < TEST_COUNT(buffers); i++)
+        buffers[i] = new_buffer(device, i >= LARGE ? 2048 : i ? most : most - ROOM, NULL, &error);
+    TEST_OK(error);
+    assert_in_range(mock->live_allocations, LARGE, LARGE + 8);
+    for (size_t i = 0; i < TEST_COUNT(buffers); i++) weft_buffer_release(buffers[i]);
+    close_mock(device);
+}
+
+// Weft leaves 64 to others, and its own first block is one of the rest.
+static void allocations_stay_within_the_drivers_count(void **state) {
+    (void)state;
+    weft_device *device = open_as(&(mock_state){.most_allocations = 64 + 3});
+    weft_error *error = NULL;
+    weft_buffer *buffers[3];
+    for (size_t i = 0; i < TEST_COUNT(buffers); i++) buffers[i] = new_buffer(device, 32 << 20, NULL, &error);
+    TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "no more allocations");
+    assert_non_null(buffers[1]);
+    weft_buffer_release(buffers[0]);
+    weft_buffer_release(new_buffer(device, 40 << 20, NULL, &error));
+    TEST_OK(error);
+    weft_buffer_release(buffers[1]);
+    close_mock(device);
+}
+
+static void memory_that_cannot_be_mapped_goes_through_staging(void **state) {
+    (void)state;
+    weft_device *device = open_make(MOCK_PHONE);
+    weft_error *error = NULL;
+    const uint32_t word = 77;
+    mock->fault = MOCK_NO_MAPPING;
+    weft_buffer *first = new_buffer(device, 4, NULL, &error);
+    TEST_OK(error);
+    weft_buffer_write(first, 0, &word, sizeof word, &error);
+    TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "staging", "map");
+    mock->fault = MOCK_HEALTHY;
+    weft_buffer *second = new_buffer(device, 4, &word, &error); // in the block of the first
+    TEST_OK(error);
+    expect_word(second, word);
+    weft_buffer_release(first);
+    weft_buffer_release(second);
+    close_mock(device);
+}
+
+// Vulkan bounds how far behind its timeline a wait may be.
+static void an_old_event_is_no_old_wait(void **state) {
+    (void)state;
+    weft_device *device = open_make(MOCK_OLD_AMD);
+    weft_error *error = NULL;
+    weft_buffer *x = test_buffer(device, NULL, 4);
+    weft_stream *first = weft_device_stream(device), *second = weft_stream_create(device, NULL, &error);
+    weft_event *event = weft_event_create(device, NULL, &error);
+    for (uint8_t i = 0; i < 20; i++) {
+        weft_stream_fill(first, x, i, &error);
+        if (!i) weft_stream_signal(first, event, &error);
+        weft_stream_synchronize(first, &error);
+    }
+    weft_stream_wait(second, event, &error);
+    weft_stream_synchronize(second, &error);
+    TEST_OK(error);
+    assert_int_equal(mock->waits_between_queues, 1);
+    assert_int_equal(mock->oldest_wait, 0);
+    weft_event_release(event);
+    weft_stream_release(second);
+    close_mock(device);
+}
+
+static void a_driver_short_of_memory_can_still_be_waited_for_but_drops_submissions(void **state) {
+    (void)state;
+    weft_device *device = open_mock();
+    weft_error *error = NULL;
+    weft_stream *stream = weft_device_stream(device);
+    weft_buffer *x = new_buffer(device, 4, NULL, &error);
+    mock->refused_waits = 5;
+    weft_stream_fill(stream, x, 1, &error);
+    expect_word(x, 0x01010101);
+    assert_true(mock->refused_waits <= 0);
+
+    mock->fault = MOCK_NO_MEMORY_TO_SUBMIT;
+    weft_stream_fill(stream, x, 2, &error);
+    weft_stream_synchronize(stream, &error);
+    TEST_ERROR(&error, WEFT_ERR_DEVICE, "work was dropped", "out of memory", "open it again");
+    mock->fault = MOCK_HEALTHY;
+    assert_null(new_buffer(device, 4, NULL, &error));
+    TEST_ERROR(&error, WEFT_ERR_DEVICE, "work was dropped");
+    weft_buffer_release(x);
     close_mock(device);
 }
 
@@ -421,10 +564,16 @@ int main(void) {
         cmocka_unit_test(a_discrete_gpu_does_the_same),
         cmocka_unit_test(launches_start_unasked_and_share_submissions),
         cmocka_unit_test(each_make_answers_for_itself),
+        cmocka_unit_test(a_barrier_orders_buffers_too),
         cmocka_unit_test(large_launches_do_not_share_a_submission),
         cmocka_unit_test(a_missing_driver_is_named),
         cmocka_unit_test(only_hardware_is_the_default),
         cmocka_unit_test(running_out_leaves_the_device_usable),
+        cmocka_unit_test(the_last_of_the_memory_takes_few_allocations),
+        cmocka_unit_test(allocations_stay_within_the_drivers_count),
+        cmocka_unit_test(memory_that_cannot_be_mapped_goes_through_staging),
+        cmocka_unit_test(an_old_event_is_no_old_wait),
+        cmocka_unit_test(a_driver_short_of_memory_can_still_be_waited_for_but_drops_submissions),
         cmocka_unit_test(a_lost_device_fails_every_wait),
         cmocka_unit_test(the_disk_cache_keeps_pipelines),
         cmocka_unit_test(a_missing_loader_is_named),

@@ -38,9 +38,11 @@ enum {
     VK_ERROR_OUT_OF_DEVICE_MEMORY = -2,
     VK_ERROR_INITIALIZATION_FAILED = -3,
     VK_ERROR_DEVICE_LOST = -4,
+    VK_ERROR_MEMORY_MAP_FAILED = -5,
     VK_ERROR_LAYER_NOT_PRESENT = -6,
     VK_ERROR_INCOMPATIBLE_DRIVER = -9,
     VK_ERROR_TOO_MANY_OBJECTS = -10,
+    VK_ERROR_UNKNOWN = -13,
 };
 
 enum {
@@ -189,7 +191,7 @@ typedef struct VkDeviceCreateInfo {
 
 typedef struct VkPhysicalDeviceLimits {
     uint64_t unused1[4];
-    uint32_t maxPushConstantsSize, unused2[45];
+    uint32_t maxPushConstantsSize, maxMemoryAllocationCount, unused2[44];
     uint32_t maxComputeSharedMemorySize, maxComputeWorkGroupCount[3], maxComputeWorkGroupInvocations;
     uint32_t maxComputeWorkGroupSize[3], unused3[44];
     float timestampPeriod;
@@ -505,6 +507,7 @@ typedef struct VkSwapchainKHR_T *VkSwapchainKHR;
 enum {
     VK_COLOR_SPACE_EXTENDED_SRGB_LINEAR_EXT = 1000104002,
     VK_COLOR_SPACE_SRGB_NONLINEAR_KHR = 0,
+    VK_COMPOSITE_ALPHA_OPAQUE_BIT_KHR = 0x1,
     VK_ERROR_OUT_OF_DATE_KHR = -1000001004,
     VK_ERROR_SURFACE_LOST_KHR = -1000000000,
     VK_FILTER_NEAREST = 0,

@@ -77,6 +77,7 @@ typedef struct weft__vulkan_device {
     pthread_mutex_t memory_lock;
     VkPhysicalDeviceMemoryProperties memory;
     uint64_t heap_use[16], idle_bytes;
+    uint32_t block_count;
     weft__vulkan_pool pools[MEMORY_KIND_COUNT + 1]; // the last has blocks that each hold one large allocation
 
     // Four copies of each byte, for the ends of a fill. Where the driver caps loops, a word follows that a kernel sets
@@ -116,12 +117,17 @@ void weft__vulkan_deallocate(weft__device *base, const weft__allocation *allocat
 // Fails the whole device for a negative result, and yields its first failure, if any.
 VkResult weft__vulkan_note(weft__vulkan_device *device, VkResult result);
 
+// As weft__vulkan_check(), but on a device that has failed it gives that cause, whatever `result` is.
+weft_status weft__vulkan_check_device(const weft__vulkan_device *device, VkResult result, const char *action,
+                                      weft_error **error);
+
 weft_status weft__vulkan_fail_overrun(weft_error **error);
 
 VkResult weft__vulkan_engines_open(weft__vulkan_device *device);
 void weft__vulkan_engines_close(weft__vulkan_device *device);
 
-// `commands` starts once each engine has reached its serial in `waits`. Yields its own, or 0 on a failed device.
+// `commands`, which may be NULL, starts once each engine has reached its serial in `waits`. Yields its own, or 0 on a
+// failed device.
 uint64_t weft__vulkan_submit(weft__vulkan_device *device, weft__vulkan_engine *engine, VkCommandBuffer commands,
                              const uint64_t waits[WEFT__VULKAN_MOST_ENGINES]);
 
@@ -193,6 +199,10 @@ uint64_t weft__vulkan_record_bytes(weft__vulkan_recorder *recorder, const void *
 uint64_t weft__vulkan_part_count(const weft__vulkan_device *device, const weft__launch *arguments);
 uint32_t weft__vulkan_part_scratch(const weft__vulkan_device *device, uint32_t argument_size);
 
+static inline double weft__vulkan_thread_count(const weft__launch *arguments) {
+    return (double)arguments->dispatch_size[0] * arguments->dispatch_size[1] * arguments->dispatch_size[2];
+}
+
 // Records the part at `first_block`, and moves that on. False after the last.
 bool weft__vulkan_record_part(weft__vulkan_recorder *recorder, const weft__vulkan_pipeline *pipeline,
                               weft__launch *arguments, uint32_t size);
@@ -210,6 +220,7 @@ typedef struct weft__vulkan_recording {
     VkCommandPool pool;
     VkCommandBuffer commands;
     weft__vulkan_range *scratch;
+    double threads; // of its launches
 } weft__vulkan_recording;
 
 void weft__vulkan_recording_release(weft__vulkan_device *device, weft__vulkan_recording *recording);

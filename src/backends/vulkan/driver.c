@@ -7,11 +7,12 @@
 
 // ---- Results ----
 
-static const char *words_for(VkResult result) {
+const char *weft__vulkan_words_for(VkResult result) {
     switch (result) {
     case VK_ERROR_OUT_OF_HOST_MEMORY: return "the host is out of memory";
     case VK_ERROR_OUT_OF_DEVICE_MEMORY: return "the device is out of memory";
-    case VK_ERROR_TOO_MANY_OBJECTS: return "the driver has too many objects";
+    case VK_ERROR_MEMORY_MAP_FAILED: return "the host is out of room to map the device's memory";
+    case VK_ERROR_TOO_MANY_OBJECTS: return "the driver allows no more allocations or objects";
     case VK_ERROR_INITIALIZATION_FAILED: return "the driver could not initialise";
     case VK_ERROR_LAYER_NOT_PRESENT: return "the layer that WEFT_VULKAN_LAYER names is not installed";
     case VK_ERROR_INCOMPATIBLE_DRIVER: return "no driver is installed";
@@ -24,9 +25,9 @@ static const char *words_for(VkResult result) {
 weft_status weft__vulkan_check(VkResult result, const char *action, weft_error **error) {
     if (result >= VK_SUCCESS) return WEFT_OK;
     bool is_memory = result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY ||
-                     result == VK_ERROR_TOO_MANY_OBJECTS;
+                     result == VK_ERROR_MEMORY_MAP_FAILED || result == VK_ERROR_TOO_MANY_OBJECTS;
     return weft__fail(error, is_memory ? WEFT_ERR_OUT_OF_MEMORY : WEFT_ERR_DEVICE,
-                      "vulkan: cannot %s: %s (VkResult %d)", action, words_for(result), result);
+                      "vulkan: cannot %s: %s (VkResult %d)", action, weft__vulkan_words_for(result), result);
 }
 
 // ---- Functions ----
@@ -200,8 +201,8 @@ weft_status weft__vulkan_driver_open(weft__vulkan_driver *driver, bool wants_sur
     VkResult result = create_instance(driver, wants_surfaces);
     if (!result) return find_devices(driver, error);
     if (result == VK_ERROR_LAYER_NOT_PRESENT) return weft__vulkan_check(result, "start", error);
-    return weft__fail(error, WEFT_ERR_NOT_FOUND, "Vulkan (%s) did not start: %s (VkResult %d)", path, words_for(result),
-                      result);
+    return weft__fail(error, WEFT_ERR_NOT_FOUND, "Vulkan (%s) did not start: %s (VkResult %d)", path,
+                      weft__vulkan_words_for(result), result);
 }
 
 void weft__vulkan_driver_close(weft__vulkan_driver *driver) {

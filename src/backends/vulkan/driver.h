@@ -48,6 +48,8 @@ typedef struct weft__vulkan_extensions {
 weft__vulkan_extensions weft__vulkan_list_extensions(const weft__vulkan_driver *driver, VkPhysicalDevice device);
 bool weft__vulkan_has_extension(const weft__vulkan_extensions *extensions, const char *name);
 
+const char *weft__vulkan_words_for(VkResult result);
+
 // Fails with "vulkan: cannot <action>: ..." for a negative result.
 weft_status weft__vulkan_check(VkResult result, const char *action, weft_error **error);
 

@@ -1,6 +1,8 @@
 // Submitting to the device's own queues, and fences, which are points on their timelines.
 #include "backends/vulkan/device.h"
 
+#include <time.h>
+
 enum {
     // A wait polls for this long and then sleeps. Waking takes tens of microseconds, which only a short wait would
     // notice.
@@ -9,12 +11,26 @@ enum {
     // Then it looks this often whether the device has failed, since not every driver wakes those who wait on a lost
     // one.
     SLEEP_NANOSECONDS = 200000000,
+    // A driver may lack the memory even to wait. The work goes on meanwhile, so it is asked again for some seconds.
+    REFUSAL_NANOSECONDS = 1000000,
+    MOST_REFUSALS = 10000,
 };
 
 VkResult weft__vulkan_note(weft__vulkan_device *device, VkResult result) {
     VkResult none = VK_SUCCESS;
     if (result < 0) atomic_compare_exchange_strong(&device->failure, &none, result);
     return device->failure;
+}
+
+weft_status weft__vulkan_check_device(const weft__vulkan_device *device, VkResult result, const char *action,
+                                      weft_error **error) {
+    VkResult failure = device->failure;
+    if (!failure || failure == VK_ERROR_DEVICE_LOST)
+        return weft__vulkan_check(failure ? failure : result, action, error);
+    return weft__fail(
+        error, WEFT_ERR_DEVICE,
+        "vulkan: cannot %s: queued work was dropped, since %s (VkResult %d); release the device and open it again",
+        action, weft__vulkan_words_for(failure), failure);
 }
 
 weft_status weft__vulkan_fail_overrun(weft_error **error) {
@@ -58,12 +74,21 @@ uint64_t weft__vulkan_submit(weft__vulkan_device *device, weft__vulkan_engine *e
         if (!waits[i]) continue;
         timelines[count] = device->engines[i].timeline;
         stages[count] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-        values[count++] = waits[i];
+        // An old event's serial may lie further back than maxTimelineSemaphoreValueDifference.
+        uint64_t finished = device->engines[i].finished;
+        values[count++] = waits[i] > finished ? waits[i] : finished;
     }
     VkTimelineSemaphoreSubmitInfo points = {
         VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL, count, values, 1, &serial};
-    VkSubmitInfo info = {
-        VK_STRUCTURE_TYPE_SUBMIT_INFO, &points, count, timelines, stages, 1, &commands, 1, &engine->timeline};
+    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                         &points,
+                         count,
+                         timelines,
+                         stages,
+                         commands != NULL,
+                         &commands,
+                         1,
+                         &engine->timeline};
     pthread_mutex_lock(&engine->lock);
     serial = engine->submitted + 1;
     VkResult result = device->failure;
@@ -73,27 +98,32 @@ uint64_t weft__vulkan_submit(weft__vulkan_device *device, weft__vulkan_engine *e
     return weft__vulkan_note(device, result) && result ? 0 : serial;
 }
 
-static bool poll(weft__vulkan_device *device, weft__vulkan_engine *engine, uint64_t serial) {
+// VK_NOT_READY until the engine has reached the serial, or has stopped for good.
+static VkResult poll(weft__vulkan_device *device, weft__vulkan_engine *engine, uint64_t serial) {
     uint64_t known = engine->finished, now = 0;
-    if (known >= serial) return true;
+    if (known >= serial) return VK_SUCCESS;
     VkResult result = device->vk.GetSemaphoreCounterValue(device->handle, engine->timeline, &now);
+    if (result) return result;
     // Some drivers show a lost device only by setting its timelines to the end.
-    if (result || now == UINT64_MAX) return weft__vulkan_note(device, result ? result : VK_ERROR_DEVICE_LOST);
+    if (now == UINT64_MAX) return VK_ERROR_DEVICE_LOST;
     while (known < now && !atomic_compare_exchange_weak(&engine->finished, &known, now)) continue;
     // After any other failure, what was submitted still runs, and uses its memory.
-    return now >= serial || device->failure == VK_ERROR_DEVICE_LOST;
+    return now >= serial || device->failure == VK_ERROR_DEVICE_LOST ? VK_SUCCESS : VK_NOT_READY;
 }
 
 bool weft__vulkan_reached(weft__vulkan_device *device, weft__vulkan_engine *engine, uint64_t serial, bool wait) {
     VkSemaphoreWaitInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, NULL, 0, 1, &engine->timeline, &serial};
     uint64_t deadline = 0;
-    while (!poll(device, engine, serial)) {
+    for (int refusals = 0;;) {
+        VkResult result = poll(device, engine, serial);
+        if (!result) return true;
+        if (result == VK_NOT_READY && wait && (device->base.is_software || !weft__spin(&deadline, POLL_NANOSECONDS)))
+            result = device->vk.WaitSemaphores(device->handle, &info, SLEEP_NANOSECONDS);
+        if (result == VK_ERROR_DEVICE_LOST || (result < 0 && ++refusals == MOST_REFUSALS))
+            return weft__vulkan_note(device, result);
         if (!wait) return false;
-        if (!device->base.is_software && weft__spin(&deadline, POLL_NANOSECONDS)) continue;
-        VkResult result = device->vk.WaitSemaphores(device->handle, &info, SLEEP_NANOSECONDS);
-        if (result < 0) return weft__vulkan_note(device, result);
+        if (result < 0) nanosleep(&(struct timespec){.tv_nsec = REFUSAL_NANOSECONDS}, NULL);
     }
-    return true;
 }
 
 // ---- Fences ----
@@ -151,7 +181,7 @@ weft_status weft__vulkan_fence_wait(weft__device *base, weft__fence *fence, weft
     weft__vulkan_fence_wait_for_issue(device, fence);
     weft__vulkan_reached(device, fence->engine, fence->serial, true);
     if (fence->follows_overrun) return weft__vulkan_fail_overrun(error);
-    return weft__vulkan_check(device->failure, "finish the stream's work", error);
+    return weft__vulkan_check_device(device, VK_SUCCESS, "finish the stream's work", error);
 }
 
 static VkResult read_clock(const weft__vulkan_device *device, const weft__fence *fence, uint64_t *ticks) {
@@ -162,7 +192,7 @@ static VkResult read_clock(const weft__vulkan_device *device, const weft__fence 
 
 weft_status weft__vulkan_fence_elapsed(weft__device *base, weft__fence *start, weft__fence *end, double *milliseconds,
                                        weft_error **error) {
-    const weft__vulkan_device *device = weft__vulkan_device_of(base);
+    weft__vulkan_device *device = weft__vulkan_device_of(base);
     uint64_t from = 0, to = 0;
     VkResult result = device->failure;
     if (!result) result = read_clock(device, start, &from);
@@ -170,5 +200,6 @@ weft_status weft__vulkan_fence_elapsed(weft__device *base, weft__fence *start, w
     uint32_t spare_bits = 64 - device->timestamp_bits; // the clock wraps at its own width
     int64_t ticks = (int64_t)((to - from) << spare_bits) >> spare_bits;
     *milliseconds = (double)ticks * device->limits.timestampPeriod * 1e-6;
-    return weft__vulkan_check(result, "read the device's clock", error);
+    if (result == VK_ERROR_DEVICE_LOST) weft__vulkan_note(device, result);
+    return weft__vulkan_check_device(device, result, "read the device's clock", error);
 }

@@ -135,7 +135,8 @@ static uint32_t features_of(const survey *s, bool has_fixed_lanes) {
     if (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE)
         features |= SPIRV_HAS_EXACT_DIVISION | SPIRV_CAPS_LOOPS | SPIRV_FAULTY_WIDENING | SPIRV_FAULTY_FLOATS |
                     SPIRV_SMALL_LOCALS;
-    if (floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) features |= SPIRV_MISCOUNTS_LOOPS | SPIRV_SMALL_LOCALS;
+    if (floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY)
+        features |= SPIRV_MISCOUNTS_LOOPS | SPIRV_SMALL_LOCALS | SPIRV_HAS_COHERENT_BLOCKS;
     if (s->boxes_triangles) features |= SPIRV_LEAKS_RAYS;
     if (floats->shaderSignedZeroInfNanPreserveFloat32) features |= SPIRV_HAS_SPECIALS_32;
     if (floats->shaderSignedZeroInfNanPreserveFloat64) features |= SPIRV_HAS_SPECIALS_64;
@@ -165,7 +166,7 @@ static void describe(weft__vulkan_device *device, const survey *s) {
     if (device->base.is_software) device->compute_units = weft__core_count();
 
     device->has_ray_queries = s->has_structures.accelerationStructure && s->has_ray_queries.rayQuery;
-    device->most_instances = s->structures.maxInstanceCount;
+    device->most_instances = weft__min(s->structures.maxInstanceCount, 1 << 24); // a custom index has 24 bits
     device->most_primitives = weft__min(s->structures.maxPrimitiveCount, UINT32_MAX / 3);
 
     device->max_allocation = s->core11.maxMemoryAllocationSize;

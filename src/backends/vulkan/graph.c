@@ -80,6 +80,7 @@ static weft_status record(weft__vulkan_device *device, weft__vulkan_recording *r
         if (action->kind != ACTION_LAUNCH) continue;
         uint64_t parts = weft__vulkan_part_count(device, action->launch.arguments);
         if (parts > MOST_PARTS) return weft__fail(error, WEFT_ERR_LIMIT, "a grid is too large to be recorded");
+        recording->threads += weft__vulkan_thread_count(action->launch.arguments);
         scratch_size += parts * weft__vulkan_part_scratch(device, action->launch.size);
     }
     VkCommandBufferInheritanceInfo nothing = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};

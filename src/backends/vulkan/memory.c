@@ -9,8 +9,9 @@ enum {
     LEAST_BLOCK = 2 << 20, // a pool doubles with each block, up to the most
     MOST_BLOCK = 256 << 20,
     LARGE_SIZE = 32 << 20,
-    KEPT_SHARE = 16, // idle blocks are kept while they are below this share of the device's memory
-    MOST_LOOKS = 16, // in a bin whose ranges may be too small
+    KEPT_SHARE = 16,         // idle blocks are kept while they are below this share of the device's memory
+    SPARED_ALLOCATIONS = 64, // of the driver's, for swapchains and for the host program
+    MOST_LOOKS = 16,         // in a bin whose ranges may be too small
 };
 
 typedef weft__vulkan_range range;
@@ -87,6 +88,7 @@ static void free_block(weft__vulkan_device *device, range *whole) {
     device->vk.DestroyBuffer(device->handle, whole->buffer, NULL);
     device->vk.FreeMemory(device->handle, b->memory, NULL);
     device->heap_use[b->heap] -= b->size;
+    device->block_count -= b->memory != NULL;
     b->pool->size -= b->size;
     weft__free(b);
     weft__free(whole);
@@ -129,9 +131,13 @@ static VkResult back_with(weft__vulkan_device *device, range *whole, const VkMem
     block *b = whole->block;
     *b = (block){b->pool, memory, needs->size, heap};
     device->heap_use[heap] += b->size;
+    device->block_count++;
     b->pool->size += b->size;
     if ((types[type].propertyFlags & MAPPABLE) != MAPPABLE) return VK_SUCCESS;
-    return device->vk.MapMemory(device->handle, memory, 0, needs->size, 0, (void **)&whole->mapped);
+    void *mapped;
+    result = device->vk.MapMemory(device->handle, memory, 0, needs->size, 0, &mapped);
+    if (!result) whole->mapped = mapped;
+    return flags & MAPPABLE ? result : VK_SUCCESS; // a buffer is mapped only to spare it staging
 }
 
 static VkResult fill_block(weft__vulkan_device *device, range *whole, weft__vulkan_memory_kind kind) {
@@ -165,6 +171,8 @@ static VkResult fill_block(weft__vulkan_device *device, range *whole, weft__vulk
 static VkResult add_block(weft__vulkan_device *device, weft__vulkan_pool *pool, weft__vulkan_memory_kind kind,
                           uint64_t size, range **made) {
     if (size > device->max_allocation) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    if (device->block_count + SPARED_ALLOCATIONS >= device->limits.maxMemoryAllocationCount)
+        return VK_ERROR_TOO_MANY_OBJECTS;
     range *whole = weft__allocate(sizeof *whole);
     block *b = whole ? weft__allocate(sizeof *b) : NULL;
     if (!b) {
@@ -181,6 +189,19 @@ static VkResult add_block(weft__vulkan_device *device, weft__vulkan_pool *pool, 
     return result;
 }
 
+// Where memory is short, blocks shrink by halves. One for each buffer would soon use up the driver's allocations.
+static VkResult grow(weft__vulkan_device *device, weft__vulkan_pool *pool, weft__vulkan_memory_kind kind, uint64_t size,
+                     range **made) {
+    uint64_t tight = size + ALIGNMENT, roomy = pool->size < MOST_BLOCK ? pool->size : MOST_BLOCK;
+    if (pool == &device->pools[MEMORY_KIND_COUNT] || roomy < tight) roomy = tight;
+    roomy = weft__align_up(roomy, LEAST_BLOCK);
+    if (!add_block(device, pool, kind, roomy, made)) return VK_SUCCESS;
+    free_idle_blocks(device);
+    for (roomy /= 2; roomy >= tight + ALIGNMENT; roomy /= 2)
+        if (!add_block(device, pool, kind, roomy, made)) return VK_SUCCESS;
+    return add_block(device, pool, kind, tight, made);
+}
+
 // ---- Allocations ----
 
 VkResult weft__vulkan_take(weft__vulkan_device *device, weft__vulkan_memory_kind kind, uint64_t size, range **taken) {
@@ -191,16 +212,10 @@ VkResult weft__vulkan_take(weft__vulkan_device *device, weft__vulkan_memory_kind
     pthread_mutex_lock(&device->memory_lock);
     range *r = find_free(pool, size, is_large ? size + size / 8 : UINT64_MAX);
     VkResult result = VK_SUCCESS;
-    if (r) {
+    if (r)
         leave_bin(device, r);
-    } else {
-        uint64_t tight = size + ALIGNMENT, roomy = pool->size < MOST_BLOCK ? pool->size : MOST_BLOCK;
-        if (is_large || roomy < tight) roomy = tight;
-        if (add_block(device, pool, kind, weft__align_up(roomy, LEAST_BLOCK), &r)) {
-            free_idle_blocks(device);
-            result = add_block(device, pool, kind, tight, &r);
-        }
-    }
+    else
+        result = grow(device, pool, kind, size, &r);
     if (r && !is_large) split(device, r, size);
     pthread_mutex_unlock(&device->memory_lock);
     *taken = r;
@@ -238,7 +253,7 @@ weft_status weft__vulkan_allocate(weft__device *base, uint64_t size, const void 
     range *r = NULL;
     VkResult result = device->failure;
     if (!result) result = weft__vulkan_take(device, MEMORY_DEVICE, size, &r);
-    if (!r) return weft__vulkan_check(result, "allocate memory", error);
+    if (!r) return weft__vulkan_check_device(device, result, "allocate memory", error);
     *allocation = (weft__allocation){.address = r->address, .size = size, .handle = r};
     if (data && r->mapped) memcpy(r->mapped, data, size);
     weft_status status = data && !r->mapped ? weft__vulkan_send(device, allocation, data, error) : WEFT_OK;

@@ -10,6 +10,7 @@ typedef struct presenter {
     weft__presenter base;
     weft__vulkan_device *device;
     const weft__window *window;
+    weft__vulkan_engine *engine;
     VkSwapchainCreateInfoKHR info; // for the next swapchain, or of the present one
     uint32_t wanted_images;
     VkCommandPool pool;
@@ -18,6 +19,7 @@ typedef struct presenter {
 
     // These have the window's size.
     VkSwapchainKHR swapchain; // NULL when it is out of date
+    bool has_presented;
     VkImage images[MOST_IMAGES];
     VkImage canvas;
     VkDeviceMemory memory;
@@ -29,13 +31,21 @@ static weft_status check(presenter *p, VkResult result, weft_error **error) {
     if (result == VK_ERROR_SURFACE_LOST_KHR)
         return weft__fail(error, WEFT_ERR_WINDOW_LOST, "vulkan: the window was closed");
     if (result == VK_ERROR_DEVICE_LOST) weft__vulkan_note(p->device, result);
-    return weft__vulkan_check(result, "present", error);
+    return weft__vulkan_check_device(p->device, result, "present", error);
 }
 
 // ---- What has the window's size ----
 
+// Also waits for whatever else the engine has been given. `commands` may be NULL.
+static void run(const presenter *p, VkCommandBuffer commands) {
+    uint64_t serial = weft__vulkan_submit(p->device, p->engine, commands, (uint64_t[WEFT__VULKAN_MOST_ENGINES]){0});
+    weft__vulkan_reached(p->device, p->engine, serial, true);
+}
+
 static void drop_images(presenter *p) {
     const weft__vulkan_driver *vk = &p->device->vk;
+    if (p->has_presented) run(p, NULL); // a driver may present through commands of its own, which use the images
+    p->has_presented = false;
     vk->DestroySwapchainKHR(p->device->handle, p->swapchain, NULL);
     vk->DestroyImage(p->device->handle, p->canvas, NULL);
     vk->FreeMemory(p->device->handle, p->memory, NULL);
@@ -83,7 +93,9 @@ static VkResult fit_to(presenter *p, uint32_t width, uint32_t height) {
     VkSurfaceCapabilitiesKHR can;
     VkResult result = device->vk.GetPhysicalDeviceSurfaceCapabilitiesKHR(device->physical, info->surface, &can);
     if (result) return result;
-    if (!(can.supportedUsageFlags & info->imageUsage)) return VK_ERROR_INITIALIZATION_FAILED;
+    // A window that cannot be made opaque would show the frames' alpha.
+    if (!(can.supportedUsageFlags & info->imageUsage) || !(can.supportedCompositeAlpha & info->compositeAlpha))
+        return VK_ERROR_INITIALIZATION_FAILED;
     info->imageExtent = (VkExtent2D){clamp(width, can.minImageExtent.width, can.maxImageExtent.width),
                                      clamp(height, can.minImageExtent.height, can.maxImageExtent.height)};
     if (!info->imageExtent.width || !info->imageExtent.height) return VK_NOT_READY;
@@ -93,7 +105,6 @@ static VkResult fit_to(presenter *p, uint32_t width, uint32_t height) {
     info->preTransform = can.supportedTransforms & VK_SURFACE_TRANSFORM_IDENTITY_BIT_KHR
                              ? VK_SURFACE_TRANSFORM_IDENTITY_BIT_KHR
                              : can.currentTransform;
-    info->compositeAlpha = can.supportedCompositeAlpha & -can.supportedCompositeAlpha; // the lowest bit is OPAQUE
     uint32_t count = MOST_IMAGES;
     VkSwapchainKHR made;
     result = device->vk.CreateSwapchainKHR(device->handle, info, NULL, &made);
@@ -154,7 +165,6 @@ static VkResult record(presenter *p, const weft__vulkan_range *frame, uint32_t w
 // A result above 0 is a frame that is missed, since the window is hidden.
 static VkResult try_to_show(presenter *p, const weft__vulkan_range *frame, uint32_t width, uint32_t height) {
     weft__vulkan_device *device = p->device;
-    weft__vulkan_engine *engine = &device->engines[device->engine_count - 1];
     uint32_t index = 0;
     VkResult result = device->failure ? device->failure : fit_to(p, p->window->width, p->window->height);
     if (!result)
@@ -165,14 +175,14 @@ static VkResult try_to_show(presenter *p, const weft__vulkan_range *frame, uint3
     if (!result) result = device->vk.ResetFences(device->handle, 1, &p->acquired);
     if (!result) result = record(p, frame, width, height, p->images[index]);
     if (result) return result;
-    uint64_t serial = weft__vulkan_submit(device, engine, p->commands, (uint64_t[WEFT__VULKAN_MOST_ENGINES]){0});
-    weft__vulkan_reached(device, engine, serial, true);
+    run(p, p->commands);
     if (device->failure) return device->failure;
     VkPresentInfoKHR info = {VK_STRUCTURE_TYPE_PRESENT_INFO_KHR, .swapchainCount = 1, .pSwapchains = &p->swapchain,
                              .pImageIndices = &index};
-    pthread_mutex_lock(&engine->lock);
-    result = device->vk.QueuePresentKHR(engine->queue, &info);
-    pthread_mutex_unlock(&engine->lock);
+    pthread_mutex_lock(&p->engine->lock);
+    result = device->vk.QueuePresentKHR(p->engine->queue, &info);
+    pthread_mutex_unlock(&p->engine->lock);
+    p->has_presented = true;
     return result;
 }
 
@@ -260,7 +270,9 @@ static weft_status start(presenter *p, const weft_swapchain_desc *desc, weft_err
         return weft__fail(error, WEFT_ERR_UNSUPPORTED, "the Vulkan driver cannot draw in this window");
     p->info.presentMode = choose_mode(p);
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-    VkResult result = device->vk.CreateFence(device->handle, &fence, NULL, &p->acquired);
+    VkFence made;
+    VkResult result = device->vk.CreateFence(device->handle, &fence, NULL, &made);
+    if (!result) p->acquired = made;
     if (!result)
         result = weft__vulkan_create_commands(device, VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1, &p->pool, &p->commands);
     return check(p, result ? result : fit_to(p, desc->width, desc->height), error);
@@ -275,9 +287,14 @@ weft__presenter *weft__vulkan_presenter_create(weft__device *base, const weft__w
         weft__fail_memory(error);
         return NULL;
     }
-    *p = (presenter){{.show = show, .destroy = destroy}, device, window, .wanted_images = desc->back_buffer_count};
+    *p = (presenter){{.show = show, .destroy = destroy},
+                     device,
+                     window,
+                     &device->engines[device->engine_count - 1],
+                     .wanted_images = desc->back_buffer_count};
     p->info = (VkSwapchainCreateInfoKHR){VK_STRUCTURE_TYPE_SWAPCHAIN_CREATE_INFO_KHR, .imageArrayLayers = 1,
-                                         .imageUsage = VK_IMAGE_USAGE_TRANSFER_DST_BIT, .clipped = true};
+                                         .imageUsage = VK_IMAGE_USAGE_TRANSFER_DST_BIT,
+                                         .compositeAlpha = VK_COMPOSITE_ALPHA_OPAQUE_BIT_KHR, .clipped = true};
     if (!start(p, desc, error)) return &p->base;
     destroy(&p->base);
     return NULL;

@@ -162,7 +162,7 @@ static VkResult create_pipeline(const weft__vulkan_device *device, const loaded_
     weft__float_mode mode = weft__float_mode_enter(); // the driver's compiler folds constants on this thread
     VkResult result = device->vk.CreateComputePipelines(device->handle, program->cache, 1, &info, NULL, pipeline);
     weft__float_mode_leave(mode);
-    return result;
+    return result > 0 ? VK_ERROR_UNKNOWN : result; // Adreno's driver says VK_INCOMPLETE of a kernel that it refuses
 }
 
 static weft__vulkan_pipeline *find_pipeline(loaded_program *program, const uint32_t block[3]) {

@@ -39,6 +39,7 @@ static uint64_t submit_watching_loops(weft__vulkan_queue *queue) {
 static void flush(weft__vulkan_queue *queue) {
     weft__vulkan_device *device = queue->device;
     if (!queue->recorder.commands) return;
+    if (weft__vulkan_caps_loops(device)) weft__vulkan_record_host_barrier(&queue->recorder);
     weft__vulkan_note(device, device->vk.EndCommandBuffer(queue->recorder.commands));
     uint64_t serial = weft__vulkan_caps_loops(device)
                           ? submit_watching_loops(queue)
@@ -186,8 +187,8 @@ static void launch(weft__vulkan_queue *queue, weft__vulkan_command *command) {
     weft__vulkan_recorder *recorder = begin_command(queue, scratch_size);
     while (recorder && weft__vulkan_record_part(recorder, command->pipeline, (weft__launch *)(command + 1), size))
         recorder = make_room(queue, scratch_size);
-    const uint32_t *grid = ((const weft__launch *)(command + 1))->dispatch_size;
-    if (queue->device->times_submissions) queue->threads += (double)grid[0] * grid[1] * grid[2];
+    if (queue->device->times_submissions)
+        queue->threads += weft__vulkan_thread_count((const weft__launch *)(command + 1));
 }
 
 static void launch_graph(weft__vulkan_queue *queue, weft__vulkan_recording *recording) {
@@ -200,6 +201,7 @@ static void launch_graph(weft__vulkan_queue *queue, weft__vulkan_recording *reco
     batch->recordings[batch->recording_count++] = recording;
     queue->device->vk.CmdExecuteCommands(recorder->commands, 1, &recording->commands);
     recorder->bound = NULL;
+    if (queue->device->times_submissions) queue->threads += recording->threads;
 }
 
 static void place(weft__vulkan_queue *queue, weft__fence *fence) {

@@ -123,7 +123,7 @@ static weft_status add(weft__queue *base, const weft__vulkan_command *command, c
                        weft_error **error) {
     static const uint64_t padding = 0;
     weft__vulkan_queue *queue = queue_of(base);
-    weft_status status = weft__vulkan_check(queue->device->failure, "queue more work", error);
+    weft_status status = weft__vulkan_check_device(queue->device, VK_SUCCESS, "queue more work", error);
     if (!status && !queue->engine) status = start(queue, error);
     if (status) return status;
 
@@ -240,7 +240,7 @@ weft_status weft__vulkan_synchronize(weft__queue *base, weft_error **error) {
     }
     weft__counter_wait(&queue->issued, target, patience_of(queue));
     if (target) weft__vulkan_reached(queue->device, queue->engine, queue->serial, true);
-    weft_status status = weft__vulkan_check(queue->device->failure, "finish the stream's work", error);
+    weft_status status = weft__vulkan_check_device(queue->device, VK_SUCCESS, "finish the stream's work", error);
     if (status || !atomic_exchange(&queue->has_overrun, false)) return status;
     queue->owes_overrun = false;
     return weft__vulkan_fail_overrun(error);

@@ -52,7 +52,7 @@ typedef struct weft__spirv_emitter {
     weft__id types[TYPE_COUNT], glsl, push_constants, block_extents[2];
     weft__id *functions;
     weft__spirv_memory *memories;
-    bool has_fence, has_loop, uses_warps;
+    bool needs_coherence, has_loop, uses_warps;
 
     // Of the function being written.
     uint32_t function;

@@ -3,6 +3,7 @@
 // An `if` is a selection, and a block is a loop that never continues. The pipeline has left only exits that SPIR-V
 // allows. RESULTs and a loop's PARAMs are phis.
 #include "builder/module.h"
+#include "emit/counters.h"
 #include "emit/spirv/emitter.h"
 #include "passes/analysis.h"
 
@@ -64,25 +65,14 @@ static void open_construct(weft__spirv_emitter *e, weft__ref ref) {
     weft__spirv_start_block(e, body);
 }
 
-// Whether a loop's param is an integer that each turn only adds to or subtracts from, or may, in a call or a branch.
-static bool is_counter(const weft__code *code, weft__ref param, weft__ref next) {
-    while (next > param && (code->instrs[next].op == OP_ADD || code->instrs[next].op == OP_SUB)) {
-        const weft__ref *args = code->instrs[next].args;
-        bool is_first_fixed = args[0] < code->instrs[param].link || weft__is_const(code, args[0]);
-        next = args[0] == param ? param : args[is_first_fixed || args[1] == param];
-    }
-    return (next == param || code->instrs[next].op == OP_RESULT) && weft__is_integer(code->instrs[param].type);
-}
-
 // Only now are the second values of the header's phis known.
 static void write_repeat(weft__spirv_emitter *e, const weft__instr *instr) {
     const construct *loop = &e->constructs[instr->link];
     weft__text *body = &e->sections[SECTION_BODY];
     for (uint32_t i = 0; i < instr->arg_count && !body->failed; i++) {
         weft__id next = weft__spirv_ref(e, instr->args[i]);
-        weft__ref param = instr->link + 1 + i;
-        weft__type type = e->code->instrs[param].type;
-        if (e->features & SPIRV_MISCOUNTS_LOOPS && is_counter(e->code, param, instr->args[i]))
+        weft__type type = e->code->instrs[instr->link + 1 + i].type;
+        if (e->features & SPIRV_MISCOUNTS_LOOPS && weft__repeats_counter(e->code, instr, i))
             next = VALUE(e, SpvOpBitwiseXor, type, next, weft__spirv_hidden_zero(e, type));
         size_t words_back = (size_t)(instr->arg_count - 1 - i) * PHI_WORDS + 2;
         memcpy(body->data + loop->phis_end - words_back * sizeof next, &next, sizeof next);

@@ -2,6 +2,7 @@
 //
 // A buffer is reached by its address, so an access has any type that it likes. A variable has one type of cell. Where
 // an access is narrower than its cell it takes its own bits of it, and atomically if other threads share the rest.
+#include "emit/counters.h"
 #include "emit/spirv/emitter.h"
 #include "ir/launch.h"
 
@@ -73,17 +74,40 @@ static void declare_push_constants(weft__spirv_emitter *e) {
     e->push_constants = weft__spirv_variable(e, SpvStorageClassPushConstant, words[0], 0);
 }
 
+// Whether a barrier may follow a write to a buffer. Most kernels write only after their last.
+static bool writes_before_barrier(weft__spirv_emitter *e) {
+    enum { WRITES = 1, WAITS = 2 };
+    uint8_t *effects = WEFT__NEW(&e->arena, uint8_t, e->unit->functions.count);
+    for (uint32_t function = 1; effects && function < e->unit->functions.count; function++) {
+        const weft__code *code = &e->unit->functions.items[function].code;
+        weft__ref loop_end = 0, barrier_end = 0; // of the latest outermost loop, and of the latest with a barrier
+        for (weft__ref ref = 1; ref < code->count; ref++) {
+            const weft__instr *instr = &code->instrs[ref];
+            uint8_t own = instr->op == OP_CALL ? effects[instr->link] : instr->op == OP_BARRIER ? WAITS : 0;
+            if (weft__op_is(instr->op, IS_ACCESS) && instr->op != OP_LOAD &&
+                e->unit->memories.items[weft__touched_memory(code, instr)].space == SPACE_BUFFER)
+                own = WRITES;
+            if (instr->op == OP_LOOP && ref > loop_end) loop_end = instr->link;
+            if (own & WAITS) barrier_end = loop_end;
+            if ((own & WAITS && effects[function] & WRITES) || (own & WRITES && ref < barrier_end)) return true;
+            effects[function] |= own;
+        }
+    }
+    return false;
+}
+
 void weft__spirv_declare_memories(weft__spirv_emitter *e, weft__text *tables) {
     const weft__unit *unit = e->unit;
     for (uint32_t function = 1; function < unit->functions.count; function++) {
         const weft__code *code = &unit->functions.items[function].code;
         for (weft__ref ref = 1; ref < code->count; ref++) {
             const weft__instr *instr = &code->instrs[ref];
-            e->has_fence |= instr->op == OP_FENCE;
+            e->needs_coherence |= instr->op == OP_FENCE;
             if (weft__op_is(instr->op, IS_ATOMIC) && instr->access == TYPE_I64)
                 e->memories[weft__touched_memory(code, instr)].cell = TYPE_I64;
         }
     }
+    e->needs_coherence |= !(e->features & SPIRV_HAS_COHERENT_BLOCKS) && writes_before_barrier(e);
     declare_push_constants(e);
     uint64_t table_bytes = 0, largest = tables ? LARGEST_INLINE_TABLE : 4 * MOST_CONSTITUENTS / 16 * 16;
     for (uint32_t number = 1; number < unit->memories.count; number++) {
@@ -252,11 +276,8 @@ static weft__id value_from_bits(weft__spirv_emitter *e, weft__type access, weft_
 
 static weft__id bits_from_value(weft__spirv_emitter *e, const weft__instr *store) {
     weft__id value = weft__spirv_ref(e, store->args[ACCESS_VALUE]);
-    // A loop's counter that is still a variable, as all are in unoptimised code.
     weft__type type = e->code->instrs[store->args[ACCESS_VALUE]].type;
-    if (e->features & SPIRV_MISCOUNTS_LOOPS && weft__is_integer(type) &&
-        e->unit->memories.items[weft__touched_memory(e->code, store)].space == SPACE_LOCAL &&
-        !weft__is_const(e->code, store->args[ACCESS_VALUE]))
+    if (e->features & SPIRV_MISCOUNTS_LOOPS && weft__stores_counter(e->unit, e->code, store))
         value = VALUE(e, SpvOpBitwiseXor, type, value, weft__spirv_hidden_zero(e, type));
     return weft__spirv_convert(e, bits_type(weft__type_bytes(store->access)), weft__loaded_type(store->access), value);
 }
@@ -306,12 +327,12 @@ static weft__id address_of(weft__spirv_emitter *e, const weft__instr *access) {
     return weft__spirv_with(e, SpvOpIAdd, TYPE_I64, address, access->immediate);
 }
 
-// A fence orders only coherent accesses, as other blocks see them.
+// Fences and barriers order only coherent accesses, as other threads see them.
 static uint32_t promises_of(const weft__spirv_emitter *e, const weft__instr *access) {
     const weft__memory *memory = &e->unit->memories.items[weft__touched_memory(e->code, access)];
     if (weft__op_is(access->op, IS_ATOMIC)) return 0;
     if (access->flags & FLAG_VOLATILE) return COHERENT | VOLATILE;
-    return memory->space == SPACE_CONSTANT || memory->unchanging ? READ_ONLY : e->has_fence ? COHERENT : 0;
+    return memory->space == SPACE_CONSTANT || memory->unchanging ? READ_ONLY : e->needs_coherence ? COHERENT : 0;
 }
 
 static bool is_in_variable(const weft__spirv_emitter *e, const weft__instr *access) {

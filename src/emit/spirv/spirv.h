@@ -51,9 +51,11 @@ enum {
     SPIRV_SMALL_LOCALS = 1 << 17,
 
     // llvmpipe's ray queries lose rays at the edges of their boxes, and so between triangles. The driver is then given
-    // a
-    // roomy box for each triangle, and the kernel tests what is inside.
+    // a roomy box for each triangle, and the kernel tests what is inside.
     SPIRV_LEAKS_RAYS = 1 << 22,
+
+    // A barrier orders a block's accesses to buffers even if they are not Coherent, which costs time.
+    SPIRV_HAS_COHERENT_BLOCKS = 1 << 18,
 
     // For `weft emit`: a desktop GPU with no extension.
     SPIRV_USUAL_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_HAS_NARROW_STORAGE |
