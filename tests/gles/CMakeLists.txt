@@ -2,6 +2,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(gles REQUIRED IMPORTED_TARGET egl glesv2)
 
 add_library(faulty_egl MODULE faulty_egl.c)
+target_include_directories(faulty_egl PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(faulty_egl PRIVATE PkgConfig::gles)
 set_target_properties(faulty_egl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 

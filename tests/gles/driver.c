@@ -87,6 +87,70 @@ static void the_smallest_device_works_and_states_its_limits(void **state) {
     weft_device_release(device);
 }
 
+// The code that a larger device left in the disk cache is refused too.
+static void the_cache_serves_only_what_the_uniforms_hold(void **state) {
+    (void)state;
+    const char *source = "struct table { uint at[880]; }; kernel void k(uint *x, struct table t) { x[0] = t.at[879]; }";
+    const uint32_t table[880] = {[879] = 41};
+    for (uint32_t run = 0; run < 2; run++) {
+        weft_device *device = open_faulty(NO_FAULT);
+        weft_buffer *x = test_buffer(device, NULL, 4);
+        test_run(device, test_compile(device, source), WEFT_GRID(1), 2, (weft_arg[]){WEFT_ARG(x), WEFT_VALUE(table)});
+        TEST_EXPECT_N(x, &table[879], 1);
+        assert_int_equal(weft_device_query(device, WEFT_STAT_CACHE_HITS), run);
+        test_release_all();
+        weft_device_release(device);
+    }
+    weft_device *device = open_faulty(SMALLEST_DEVICE);
+    weft_error *error = NULL;
+    assert_null(weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = source), &error));
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "its arguments take 3632 bytes", "3520");
+    weft_device_release(device);
+}
+
+// tests/web runs such a kernel, which would take llvmpipe's optimiser seconds.
+static void large_local_arrays_are_not_padded(void **state) {
+    (void)state;
+    enum { DECLARED = 10 << 10, OTHERS = 64 };
+    weft_device *device = open_faulty(NO_FAULT);
+    atomic_store(variable_of("array_bytes"), 0);
+    test_compile(device, WEFT_SOURCE(
+        kernel void k(int *x) {
+            int words[2047];
+            short halves[1024];
+            words[x[0]] = 300;
+            halves[x[1] + 1] = -5;
+            x[2] = words[x[2]] + words[x[2] - 1];
+            x[3] = halves[x[3]] + halves[x[3] - 1];
+        }
+    ));
+    assert_in_range(atomic_load(variable_of("array_bytes")), DECLARED, DECLARED + OTHERS);
+    test_release_all();
+    weft_device_release(device);
+}
+
+static void released_buffers_leave_no_textures(void **state) {
+    (void)state;
+    weft_device *device = open_faulty(NO_FAULT);
+    weft_kernel *kernel = test_compile(device, doubling);
+    weft_error *error = NULL;
+    atomic_store(variable_of("live_textures"), 0);
+    for (int i = 0; i < 50; i++) {
+        weft_buffer *x = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = 16), &error);
+        weft_buffer *low = weft_buffer_view(x, 0, 8, &error), *high = weft_buffer_view(x, 8, 8, &error);
+        weft_dispatch(weft_device_stream(device), kernel, WEFT_GRID(4), WEFT_ARGS(x), &error);
+        weft_stream_copy(weft_device_stream(device), low, high, &error);
+        weft_buffer_release(low);
+        weft_buffer_release(high);
+        weft_buffer_release(x);
+    }
+    for (int i = 0; i < 2; i++) weft_stream_synchronize(weft_device_stream(device), &error); // the first releases them
+    TEST_OK(error);
+    assert_int_equal(atomic_load(variable_of("live_textures")), 1); // for records
+    test_release_all();
+    weft_device_release(device);
+}
+
 static void arrays_fuse_within_the_smallest_device(void **state) {
     (void)state;
     weft_device *device = open_faulty(SMALLEST_DEVICE);
@@ -252,6 +316,9 @@ int run_driver_tests(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_missing_driver_is_named),
         cmocka_unit_test(the_smallest_device_works_and_states_its_limits),
+        cmocka_unit_test(the_cache_serves_only_what_the_uniforms_hold),
+        cmocka_unit_test(large_local_arrays_are_not_padded),
+        cmocka_unit_test(released_buffers_leave_no_textures),
         cmocka_unit_test(arrays_fuse_within_the_smallest_device),
         cmocka_unit_test(running_out_of_memory_leaves_the_device_usable),
         cmocka_unit_test(a_kernel_that_may_be_slow_is_submitted_in_parts),

@@ -67,6 +67,52 @@ def test_a_large_table(browser, mode):
     assert browser.run(browser.export(source, "--size", "5"), script, mode) == [0, 7, 14336, 34993, 0]
 
 
+def test_webgl_takes_a_packed_local_array(browser):
+    source = """kernel void k(int *x) {
+        short own[4100];
+        own[x[0]] = -5;
+        own[x[1]] = 7;
+        x[2] = own[x[2]] + own[x[3]] + own[x[3] + 2];
+    }"""
+    script = "const x = [4099, 9, 4099, 9]; await kernel(x); return x[2];"
+    assert browser.run(browser.export(source, "--size", "1"), script, "webgl2") == 2
+
+
+def test_a_function_of_many_numbers(browser, mode):
+    source = """struct Many { int at[300]; };
+    noinline int2 ends(Many many) { return int2(many.at[0] + 10 * many.at[252], many.at[299]); }
+    kernel void k(const Many *many, int *x) { int2 both = ends(many[0]); x[0] = both.x + 100 * both.y; }"""
+    script = "const x = [0]; await kernel(Int32Array.from(Array(300).keys(), i => i + 1), x); return x[0];"
+    assert browser.run(browser.export(source, "--size", "1"), script, mode) == 1 + 2530 + 30000
+
+
+def test_webgl_draws_a_slow_kernel_in_parts_and_names_its_limits(browser):
+    source = """kernel void k(uint *out, uint n) {
+        uint x = out[dispatch_x()];
+        for (uint i = 0; i < n; i++)
+            for (uint k = 0; k < n; k++) x *= 3;
+        out[dispatch_x()] = x;
+    }"""
+    got = browser.run(
+        browser.export(source, "--size", "40000"),
+        """const context = document.createElement('canvas').getContext('webgl2'), refusals = [];
+        const ask = context.getParameter.bind(context), draw = context.drawArrays.bind(context);
+        for (const [limit, value] of [['MAX_TEXTURE_IMAGE_UNITS', 0], ['MAX_FRAGMENT_UNIFORM_VECTORS', 6]]) {
+          context.getParameter = name => (name === context[limit] ? value : ask(name));
+          refusals.push(await failure(() => create({ context }).build()));
+        }
+        context.getParameter = ask;
+        let draws = 0;
+        context.drawArrays = (...args) => draw(...args, draws++);
+        const x = Uint32Array.from(Array(40000).keys());
+        await create({ context })(x, 2);
+        return [refusals, draws, x.every((n, i) => n === 81 * i)];""",
+        "webgl2",
+    )
+    assert "reads 1 buffers, past this device's limit of 0" in got[0][0] and "bytes, past this device's 32" in got[0][1]
+    assert got[1:] == [3, True]
+
+
 def test_images(browser, mode):
     source = """kernel void k(image<float> from, image<float> to, image<float> floats) {
         uint2 xy = dispatch_id().xy;
@@ -109,7 +155,8 @@ def test_a_grid_past_the_limit_of_one_dispatch(browser, mode):
 def test_a_buffer_past_the_limit_is_refused(browser, mode):
     shrink = {
         "webgl2": """const context = document.createElement('canvas').getContext('webgl2');
-            context.getParameter = () => 4;
+            const ask = context.getParameter.bind(context);
+            context.getParameter = name => (name === context.MAX_TEXTURE_SIZE ? 4 : ask(name));
             const small = create({ context });""",
         "webgpu": """const device = await (await navigator.gpu.requestAdapter()).requestDevice();
             Object.defineProperty(device.limits, 'maxBufferSize', { value: 64 });

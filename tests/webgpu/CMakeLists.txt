@@ -2,7 +2,7 @@ weft_add_test(webgpu weft_internal backend.c leaks.c)
 weft_add_test(webgpu_wide weft wide.c leaks.c)
 
 add_library(mock_loader MODULE mock.c)
-target_include_directories(mock_loader PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(mock_loader PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(mock_loader PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(mock_loader PRIVATE -Wl,-soname,libvulkan.so.1)
 set_target_properties(mock_loader PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

@@ -102,6 +102,7 @@ static void constants_match(void **state) {
     assert_int_equal(WG_QUERY_TIMESTAMP, WGPUQueryType_Timestamp);
     assert_int_equal(WG_STAGE_COMPUTE, WGPUShaderStage_Compute);
     assert_int_equal(WG_USAGE_MAP_READ, WGPUBufferUsage_MapRead);
+    assert_int_equal(WG_USAGE_MAP_WRITE, WGPUBufferUsage_MapWrite);
     assert_int_equal(WG_USAGE_COPY_FROM, WGPUBufferUsage_CopySrc);
     assert_int_equal(WG_USAGE_COPY_TO, WGPUBufferUsage_CopyDst);
     assert_int_equal(WG_USAGE_UNIFORM, WGPUBufferUsage_Uniform);

@@ -1,6 +1,7 @@
 #include "mock.h"
 
 #include "backends/vulkan/api.h"
+#include "support/stall.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -20,6 +21,7 @@ static struct {
 static VkDevice last_device;
 static unsigned asks; // since the last submission
 static uint64_t shown;
+static bool has_dispatched;
 
 // NOLINTBEGIN(readability-identifier-naming): the functions have Vulkan's names
 
@@ -32,6 +34,7 @@ static VkResult stop(VkResult result) {
 static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *info, VkFence fence) {
     if (mock.fault == MOCK_LOST_IN_SUBMITTING) return stop(VK_ERROR_DEVICE_LOST);
     if (mock.fault == MOCK_NO_MEMORY_TO_SUBMIT) return stop(VK_ERROR_OUT_OF_DEVICE_MEMORY);
+    if (has_dispatched && mock_stalls()) return VK_SUCCESS;
     asks = 0;
     return real.QueueSubmit(queue, count, info, fence);
 }
@@ -54,6 +57,36 @@ static VkResult CreateCommandPool(VkDevice device, const VkCommandPoolCreateInfo
     return real.CreateCommandPool(device, info, allocator, pool);
 }
 
+static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+    has_dispatched = true;
+    real.CmdDispatch(commands, x, y, z);
+}
+
+static VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
+                               const VkAllocationCallbacks *allocator, VkDeviceMemory *memory) {
+    return mock.fault == MOCK_NO_MEMORY ? VK_ERROR_OUT_OF_DEVICE_MEMORY
+                                        : real.AllocateMemory(device, info, allocator, memory);
+}
+
+static VkResult CreateBuffer(VkDevice device, const VkBufferCreateInfo *info, const VkAllocationCallbacks *allocator,
+                             VkBuffer *buffer) {
+    mock.live_buffers++;
+    return real.CreateBuffer(device, info, allocator, buffer);
+}
+
+static void DestroyBuffer(VkDevice device, VkBuffer buffer, const VkAllocationCallbacks *allocator) {
+    mock.live_buffers--;
+    real.DestroyBuffer(device, buffer, allocator);
+}
+
+static void GetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysicalDeviceProperties *properties) {
+    real.GetPhysicalDeviceProperties(device, properties);
+    if (!mock.block_threads) return;
+    VkPhysicalDeviceLimits *limits = &properties->limits;
+    limits->maxComputeWorkGroupInvocations = limits->maxComputeWorkGroupSize[0] = mock.block_threads;
+    limits->maxComputeWorkGroupSize[1] = mock.block_height;
+}
+
 static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char *name);
 
 static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction found) {
@@ -62,7 +95,15 @@ static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction found) 
     const struct {
         const char *name;
         PFN_vkVoidFunction own;
-    } functions[] = {OWN(QueueSubmit), OWN(GetSemaphoreCounterValue), OWN(WaitSemaphores), OWN(CreateCommandPool),
+    } functions[] = {OWN(QueueSubmit),
+                     OWN(GetSemaphoreCounterValue),
+                     OWN(WaitSemaphores),
+                     OWN(CreateCommandPool),
+                     OWN(CmdDispatch),
+                     OWN(AllocateMemory),
+                     OWN(CreateBuffer),
+                     OWN(DestroyBuffer),
+                     OWN(GetPhysicalDeviceProperties),
                      OWN(GetDeviceProcAddr)};
     for (size_t i = 0; found && i < sizeof functions / sizeof *functions; i++)
         if (!strcmp(name, functions[i].name)) return functions[i].own;
@@ -76,7 +117,10 @@ static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char *name) {
 PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name) {
 #define FIND(function) (*(void **)&real.function = dlsym(mock.real_loader, "vk" #function))
     if (!instance) shown = 0;
+    if (!mock.real_loader) mock.real_loader = dlopen(getenv("MOCK_REAL_LOADER"), RTLD_NOW);
     if (!real.GetInstanceProcAddr) {
+        FIND(CmdDispatch), FIND(AllocateMemory), FIND(CreateBuffer), FIND(DestroyBuffer),
+            FIND(GetPhysicalDeviceProperties);
         FIND(GetInstanceProcAddr), FIND(GetDeviceProcAddr), FIND(DeviceWaitIdle), FIND(QueueSubmit);
         FIND(GetSemaphoreCounterValue), FIND(WaitSemaphores), FIND(CreateCommandPool);
     }

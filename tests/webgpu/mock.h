@@ -8,6 +8,7 @@
 typedef enum mock_fault {
     MOCK_HEALTHY,
     MOCK_SLOW, // it seems to make progress only when it is asked again and again
+    MOCK_NO_MEMORY,
     MOCK_LOST_IN_SUBMITTING,
     MOCK_LOST_IN_POLLING,
     MOCK_LOST_SILENTLY, // timelines jump to their end
@@ -17,9 +18,10 @@ typedef enum mock_fault {
 
 // The library exports one, as `mock`.
 typedef struct mock_state {
-    void *real_loader;
+    void *real_loader; // or else MOCK_REAL_LOADER has its path
     _Atomic mock_fault fault;
-    unsigned command_pools;
+    unsigned block_threads, block_height; // limits, unless they are 0
+    unsigned command_pools, live_buffers;
 } mock_state;
 
 #endif

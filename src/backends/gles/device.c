@@ -42,9 +42,11 @@ static void prepare(weft__gles_device *device, void *data, weft_error **error) {
     // A driver that passes the work on, such as zink or virgl, has the other's name in its own.
     device->caps_loops = strcasestr(name, "llvmpipe");
     device->base.is_software = device->caps_loops || strcasestr(name, "softpipe") || strcasestr(name, "swiftshader");
-    int units = 0;
+    int units = 0, vectors = 0;
     gl->glGetIntegerv(GL_MAX_TEXTURE_IMAGE_UNITS, &units);
+    gl->glGetIntegerv(GL_MAX_FRAGMENT_UNIFORM_VECTORS, &vectors);
     device->texture_units = (uint32_t)units;
+    device->argument_vectors = (uint32_t)vectors - WEFT__GLSL_OTHER_UNIFORMS;
     device->largest_buffer = largest_buffer(gl);
     gl->glGenQueries(1, &device->query);
     gl->glGenFramebuffers(1, &device->records.framebuffer);

@@ -27,7 +27,7 @@ typedef enum gles_tool { TOOL_COPY, TOOL_GATHER, TOOL_SCATTER, TOOL_FIND_CUT, TO
 
 struct weft__gles_device {
     weft__device base;
-    uint32_t index, texture_units;
+    uint32_t index, texture_units, argument_vectors;
     uint64_t largest_buffer, memory_size;
     bool caps_loops;
     pthread_t thread;

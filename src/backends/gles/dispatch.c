@@ -12,14 +12,9 @@
 
 enum {
     MOST_RECORD_TEXELS = 1 << 22, // 64 MiB
-    LEAST_BOX = 1 << 14,          // threads, however costly, since fewer would take no less time
     SPARSEST_GATHER = 16,         // texels visited for each that is written
     CUT_SEARCH_SHIFT = 6,         // of the square of fragments that looks through a box's records
 };
-
-// A system resets a GPU that one submission keeps busy for seconds, and some cannot switch to another process within
-// a draw. A small GPU takes a tenth of a second over so many instructions.
-#define MOST_WORK_AT_ONCE (UINT64_C(1) << 32)
 
 // The argument block follows.
 typedef struct launch {
@@ -145,7 +140,7 @@ static void draw_shader(const runner *r, uint32_t shift, uint32_t first, uint32_
     r->gl->glUniform3uiv(r->shader->target, 1, (const unsigned[]){shift, first, pass});
     r->gl->glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
     r->device->unflushed_work += r->shader->source.work * r->threads;
-    if (r->device->unflushed_work < MOST_WORK_AT_ONCE / 4) return;
+    if (r->device->unflushed_work < WEFT__GLSL_MOST_WORK / 4) return;
     r->gl->glFlush();
     r->device->unflushed_work = 0;
 }
@@ -262,7 +257,7 @@ static void run_grid(runner *r) {
     const uint32_t *size = r->arguments->dispatch_size;
     uint32_t room = MOST_RECORD_TEXELS, most[3], axis;
     while (room * r->layers > MOST_RECORD_TEXELS) room /= 4;
-    while (room > LEAST_BOX && room * r->shader->source.work > MOST_WORK_AT_ONCE) room /= 2;
+    while (room > weft__glsl_most_threads(&r->shader->source)) room /= 2;
     for (axis = 0; axis < 3; axis++) {
         most[axis] = size[axis] < room ? size[axis] : room;
         if (most[axis] > 1) room /= most[axis];

@@ -121,6 +121,10 @@ bool weft__gles_use_tool(weft__gles_device *device, gles_tool tool, const uint32
 static weft_status emit(const weft__gles_device *device, const weft__unit *unit, bool aliased,
                         weft__glsl_shader *source, weft_error **error) {
     weft_status status = weft__emit_glsl(unit, aliased, source, error);
+    if (!status && source->argument_vectors > device->argument_vectors)
+        return weft__fail(error, WEFT_ERR_LIMIT,
+                          "its arguments take %u bytes, past the %u that this driver's uniforms hold",
+                          16 * source->argument_vectors, 16 * device->argument_vectors);
     if (status || source->inputs.count <= device->texture_units) return status;
     return weft__fail_past(error, WEFT_CAP_MAX_KERNEL_BUFFERS, device->texture_units, "it reads %u buffers%s",
                            source->inputs.count, source->tables.size ? ", counting its large tables as one" : "");

@@ -33,9 +33,19 @@ static weft__gles_device *device_of(const weft__queue *queue) { return (weft__gl
 
 // ---- The thread ----
 
+// A driver may keep a flag of each kind, and gives them in any order. The others follow from a loss or from a lack of
+// memory. A lost context may raise its own again and again.
+static unsigned take_gravest_flag(const weft__gles_driver *gl) {
+    enum { KINDS = 8 };
+    unsigned gravest = 0;
+    for (unsigned kind = 0, flag; kind < KINDS && gravest != GL_CONTEXT_LOST && (flag = gl->glGetError()); kind++)
+        if (!gravest || flag == GL_CONTEXT_LOST || flag == GL_OUT_OF_MEMORY) gravest = flag;
+    return gravest;
+}
+
 bool weft__gles_check(weft__gles_device *device, weft_error **error) {
     const weft__gles_driver *gl = &device->gl;
-    unsigned flag = gl->glGetError(), reset = gl->reset_status ? gl->reset_status() : 0;
+    unsigned flag = take_gravest_flag(gl), reset = gl->reset_status ? gl->reset_status() : 0;
     if (flag == GL_CONTEXT_LOST || reset) {
         const char *cause = reset == GL_GUILTY_CONTEXT_RESET     ? "since a kernel faulted or ran too long"
                             : reset == GL_INNOCENT_CONTEXT_RESET ? "since other work made the GPU reset"
@@ -51,8 +61,6 @@ bool weft__gles_check(weft__gles_device *device, weft_error **error) {
     } else if (flag) {
         weft__fail(error, WEFT_ERR_DEVICE, "gles: the driver reports error 0x%X", flag);
     }
-    // A driver may keep a flag of each kind, and a lost context raises its own again and again.
-    for (int kinds = 8; flag && kinds; kinds--) flag = gl->glGetError();
     return !*error;
 }
 

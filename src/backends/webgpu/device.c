@@ -46,7 +46,7 @@ static weft_status connect_to(weft__webgpu_device *d, const struct weft__webgpu_
         (wg_callback){.mode = WG_CALLBACK_SPONTANEOUS, .function = (void (*)(void))on_device, .data = d});
     if (!d->handle)
         return weft__fail(error, WEFT_ERR_DEVICE, "webgpu: cannot open %s: %s", adapter->name.text,
-                          weft_error_message(d->trouble));
+                          weft_error_message(d->trouble ? d->trouble : d->loss));
     d->queue = d->api.device_queue(d->handle);
     d->largest_buffer =
         weft__min(weft__min(d->limits.buffer_size, d->limits.storage_binding_size), LARGEST_BUFFER) & ~15ULL;
@@ -54,7 +54,7 @@ static weft_status connect_to(weft__webgpu_device *d, const struct weft__webgpu_
     weft__webgpu_begin(&d->base);
     // As storage, it stands in for the source of a fill.
     d->arguments =
-        weft__webgpu_buffer(d, WG_USAGE_UNIFORM | WG_USAGE_STORAGE | WG_USAGE_COPY_TO, WEFT__MAX_ARGUMENT_BYTES, NULL);
+        weft__webgpu_buffer(d, WG_USAGE_UNIFORM | WG_USAGE_STORAGE | WG_USAGE_COPY_TO, WEFT__MAX_ARGUMENT_BYTES);
     return weft__webgpu_end(d, NULL, "open the device", error);
 }
 
@@ -117,7 +117,8 @@ static uint64_t query(const weft__device *base, weft_device_key key) {
     case WEFT_CAP_WARP_SIZE: return 1;
     case WEFT_CAP_TIMESTAMPS: return d->has_timestamps;
     case WEFT_CAP_MAX_BLOCK_THREADS:
-        return weft__min(weft__min(d->limits.block_threads, d->limits.block_size[0]), WEFT__MAX_BLOCK_THREADS);
+        return weft__min(weft__min(d->limits.block_threads, WEFT__MAX_BLOCK_THREADS),
+                         weft__min(d->limits.block_size[0], d->limits.block_size[1]));
     case WEFT_CAP_SHARED_MEMORY_SIZE: return weft__min(d->limits.shared_bytes, WEFT__MAX_SHARED_BYTES);
     case WEFT_CAP_MAX_BUFFER_SIZE: return d->largest_buffer;
     case WEFT_CAP_LOCAL_MEMORY_SIZE: // with more, llvmpipe takes minutes to compile, and NVIDIA's driver loses the

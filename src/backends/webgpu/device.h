@@ -80,14 +80,16 @@ bool weft__webgpu_is_well(weft__webgpu_device *d); // looks at the scopes
 void weft__webgpu_on_error(const wg_handle *device, uint32_t type, wg_string message, void *data, void *unused);
 void weft__webgpu_on_loss(const wg_handle *device, uint32_t reason, wg_string message, void *data, void *unused);
 
-// `size` is rounded up to words. With `contents` it is mapped there, for the caller to fill and unmap.
-wg_handle weft__webgpu_buffer(weft__webgpu_device *d, uint64_t usage, uint64_t size, void **contents);
+// Each `size` is rounded up to words.
+wg_handle weft__webgpu_buffer(weft__webgpu_device *d, uint64_t usage, uint64_t size);
+wg_handle weft__webgpu_staging(weft__webgpu_device *d, uint64_t size, void **contents);  // to fill, unmap and copy from
 wg_handle weft__webgpu_storage(weft__webgpu_device *d, uint64_t size, const void *data); // NULL `data`: zeros
 void weft__webgpu_drop(weft__webgpu_device *d, wg_handle buffer); // work that uses it keeps it; NULL is fine
 
 wg_handle weft__webgpu_encoder(weft__webgpu_device *d);
 void weft__webgpu_copy_words(weft__webgpu_device *d, wg_handle to, uint64_t to_offset, wg_handle from,
                              uint64_t from_offset, uint64_t size);
+void weft__webgpu_write_words(weft__webgpu_device *d, wg_handle to, uint64_t offset, const void *data, uint64_t size);
 bool weft__webgpu_submit(weft__webgpu_device *d);
 void weft__webgpu_poll(weft__webgpu_device *d); // needs only the lock
 

@@ -90,7 +90,7 @@ weft_status weft__webgpu_fence_elapsed(weft__device *device, weft__fence *start,
 
 // Only a pass can take the time, so it is an empty one.
 static void take_time(weft__webgpu_device *d, uint64_t *ticks) {
-    wg_handle buffer = weft__webgpu_buffer(d, WG_USAGE_QUERY_RESOLVE | WG_USAGE_COPY_FROM, sizeof *ticks, NULL);
+    wg_handle buffer = weft__webgpu_buffer(d, WG_USAGE_QUERY_RESOLVE | WG_USAGE_COPY_FROM, sizeof *ticks);
     if (!buffer) return;
     wg_handle set = d->api.query_set_create(d->handle, &(wg_query_set_desc){.type = WG_QUERY_TIMESTAMP, .count = 1});
     if (weft__webgpu_encoder(d)) {

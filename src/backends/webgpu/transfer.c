@@ -64,14 +64,15 @@ static wg_handle set_aside(weft__webgpu_device *d, uint64_t usage, wg_handle sou
     uint64_t first = t->from.offset & ~(uint64_t)3;
     t->from.offset -= first;
     *size = weft__align_up(t->from.offset + span_of(t, &t->from), 4);
-    wg_handle buffer = weft__webgpu_buffer(d, usage | WG_USAGE_COPY_TO, *size, NULL);
+    wg_handle buffer = weft__webgpu_buffer(d, usage | WG_USAGE_COPY_TO, *size);
     weft__webgpu_copy_words(d, buffer, 0, source, first, *size);
     return buffer;
 }
 
 // ---- Within the device ----
 
-enum { MOVER_BLOCK = 256, MOVER_ROW = 1024 };
+// wgpu-native offers adapters with less than WebGPU's 256 threads in a block, down to Vulkan's least.
+enum { MOVER_BLOCK = 128, MOVER_ROW = 1024 };
 
 // A thread writes one word of one row. Rows may share a word, so part of one is written by atomics.
 static const char mover[] =
@@ -83,9 +84,9 @@ static const char mover[] =
     "fn start(r: Region, row: u32) -> u32 {\n"
     "  return r.offset + row / job.rows * r.slice_pitch + row % job.rows * r.row_pitch;\n"
     "}\n"
-    "@compute @workgroup_size(256)\n"
+    "@compute @workgroup_size(128)\n"
     "fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) blocks: vec3u) {\n"
-    "  let n = id.y * blocks.x * 256u + id.x;\n"
+    "  let n = id.y * blocks.x * 128u + id.x;\n"
     "  let first = start(job.to, n / job.words);\n"
     "  let word = first / 4u + n % job.words;\n"
     "  let at = vec4u(word * 4u - first) + vec4u(0u, 1u, 2u, 3u);\n"
@@ -164,19 +165,21 @@ weft_status weft__webgpu_fill(weft__queue *queue, const weft__allocation *to, ui
 
 static void upload(weft__webgpu_device *d, weft__transfer t) {
     if (is_in_words(&t)) {
-        if (weft__webgpu_encoder(d))
-            d->api.queue_write(d->queue, t.to.allocation->handle, t.to.offset, t.from.host, t.row_size);
+        weft__webgpu_write_words(d, t.to.allocation->handle, t.to.offset, t.from.host, t.row_size);
         return;
     }
     weft__transfer packing = t;
     t.from = packing.to = (weft__region){.row_pitch = t.row_size, .slice_pitch = t.row_size * t.rows};
     void *contents = NULL;
-    wg_handle packed = weft__webgpu_buffer(d, WG_USAGE_STORAGE, span_of(&t, &t.from), &contents);
+    uint64_t size = span_of(&t, &t.from);
+    wg_handle staging = weft__webgpu_staging(d, size, &contents);
     if (!contents) return;
     copy_on_host(&packing, contents, packing.from.host);
-    d->api.buffer_unmap(packed);
+    d->api.buffer_unmap(staging);
+    wg_handle packed = set_aside(d, WG_USAGE_STORAGE, staging, &t, &size);
     run_mover(d, &t, packed, NO_FILL);
     weft__webgpu_drop(d, packed);
+    weft__webgpu_drop(d, staging);
 }
 
 // An upload reads host memory at once, so a download into that memory must have arrived.

@@ -5,12 +5,22 @@
 
 enum { LONGEST_MESSAGE = 2000 };
 
+// wgpu-native gives the device up if it has no memory for its own staging, so from this size on Weft makes that.
+enum { OWN_STAGING = 256 << 10 };
+
 // ---- Errors ----
 
+static bool says(wg_string message, const char *words) {
+    return message.data && memmem(message.data, message.length, words, strlen(words));
+}
+
+// wgpu-native takes a loss, and most of the driver's failures to allocate, for errors of validation.
 void weft__webgpu_on_error(const wg_handle *device, uint32_t type, wg_string message, void *data, void *unused) {
     (void)device, (void)unused;
     weft__webgpu_device *d = data;
-    if (type == WG_ERROR_OUT_OF_MEMORY)
+    if (says(message, "device is lost"))
+        weft__fail(&d->loss, WEFT_ERR_DEVICE, "the device was lost");
+    else if (type == WG_ERROR_OUT_OF_MEMORY || says(message, "Not enough memory left"))
         weft__fail(&d->trouble, WEFT_ERR_OUT_OF_MEMORY, "the device is out of memory");
     else if (type != WG_ERROR_NONE)
         weft__fail(&d->trouble, WEFT_ERR_DEVICE, "%.*s",
@@ -75,7 +85,7 @@ void weft__webgpu_drop(weft__webgpu_device *d, wg_handle buffer) {
     if (buffer) d->api.buffer_release(buffer);
 }
 
-wg_handle weft__webgpu_buffer(weft__webgpu_device *d, uint64_t usage, uint64_t size, void **contents) {
+static wg_handle create(weft__webgpu_device *d, uint64_t usage, uint64_t size, void **contents) {
     if (is_troubled(d)) return NULL;
     wg_buffer_desc desc = {.usage = usage, .size = weft__align_up(size, 4), .is_mapped = contents != NULL};
     wg_handle buffer = d->api.buffer_create(d->handle, &desc);
@@ -87,13 +97,35 @@ wg_handle weft__webgpu_buffer(weft__webgpu_device *d, uint64_t usage, uint64_t s
     return buffer;
 }
 
+wg_handle weft__webgpu_buffer(weft__webgpu_device *d, uint64_t usage, uint64_t size) {
+    return create(d, usage, size, NULL);
+}
+
+wg_handle weft__webgpu_staging(weft__webgpu_device *d, uint64_t size, void **contents) {
+    return create(d, WG_USAGE_MAP_WRITE | WG_USAGE_COPY_FROM, size, contents);
+}
+
+static void write_through_staging(weft__webgpu_device *d, wg_handle to, uint64_t offset, const void *data,
+                                  uint64_t size) {
+    void *contents = NULL;
+    wg_handle staging = weft__webgpu_staging(d, size, &contents);
+    if (!contents) return;
+    memcpy(contents, data, size);
+    d->api.buffer_unmap(staging);
+    weft__webgpu_copy_words(d, to, offset, staging, 0, weft__align_up(size, 4));
+    weft__webgpu_drop(d, staging);
+}
+
 wg_handle weft__webgpu_storage(weft__webgpu_device *d, uint64_t size, const void *data) {
     void *contents = NULL;
-    wg_handle buffer =
-        weft__webgpu_buffer(d, WG_USAGE_STORAGE | WG_USAGE_COPY_FROM | WG_USAGE_COPY_TO, size, data ? &contents : NULL);
-    if (!contents) return buffer;
-    memcpy(contents, data, size);
-    d->api.buffer_unmap(buffer);
+    wg_handle buffer = create(d, WG_USAGE_STORAGE | WG_USAGE_COPY_FROM | WG_USAGE_COPY_TO, size,
+                              data && size < OWN_STAGING ? &contents : NULL);
+    if (contents) {
+        memcpy(contents, data, size);
+        d->api.buffer_unmap(buffer);
+    } else if (data) {
+        write_through_staging(d, buffer, 0, data, size);
+    }
     return buffer;
 }
 
@@ -107,6 +139,13 @@ wg_handle weft__webgpu_encoder(weft__webgpu_device *d) {
 void weft__webgpu_copy_words(weft__webgpu_device *d, wg_handle to, uint64_t to_offset, wg_handle from,
                              uint64_t from_offset, uint64_t size) {
     if (weft__webgpu_encoder(d)) d->api.encoder_copy(d->encoder, from, from_offset, to, to_offset, size);
+}
+
+void weft__webgpu_write_words(weft__webgpu_device *d, wg_handle to, uint64_t offset, const void *data, uint64_t size) {
+    if (size >= OWN_STAGING)
+        write_through_staging(d, to, offset, data, size);
+    else if (weft__webgpu_encoder(d))
+        d->api.queue_write(d->queue, to, offset, data, size);
 }
 
 static void on_done(uint32_t status, void *data, void *serial) {

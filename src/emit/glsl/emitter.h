@@ -21,6 +21,7 @@ typedef struct glsl_emitter {
     uint32_t *store_counts; // for each function, with its callees
     uint32_t fault_store;   // the first of those that stand for the words of the weft__fault
     uint32_t *table_ends;   // for each memory that is among the shader's `tables`, the byte after it; otherwise 0
+    bool packs_locals;      // as arrays of uvec4
 
     uint32_t meetings;         // of a load with an earlier store, which the shader tests for
     bool uses_op[OP_COUNT][2]; // on integers, and on floats

@@ -1,5 +1,6 @@
 // Functions and their control flow, and the shader round them.
 #include "base/capability.h"
+#include "emit/counters.h"
 #include "emit/glsl/emitter.h"
 
 weft__target weft__glsl_target(void) {
@@ -42,30 +43,46 @@ static void open_construct(glsl_emitter *e, weft__ref ref) {
     e->depth++;
 }
 
-// One param may be the next value of another, so all are read before any is written. Counters are hidden, since
-// NVIDIA's compiler miscounts the turns of some loops.
+// One param may be the next value of another, so all are read before any is written.
 static void write_repeat(glsl_emitter *e, const weft__instr *repeat) {
     assign(e, repeat, 'n', repeat->link + 1, true);
     for (uint32_t i = 0; i < repeat->arg_count; i++) {
-        const weft__instr *next = &e->code->instrs[repeat->args[i]];
-        bool counts = next->type == TYPE_I32 && (next->op == OP_ADD || next->op == OP_SUB);
+        bool counts = weft__repeats_counter(e->code, repeat, i);
         weft__ref param = repeat->link + 1 + i;
         weft__glsl_line(e, "v%u = n%u%s;", param, param, counts ? " ^ weft_zero" : "");
     }
 }
 
+// Browsers allow a function 255 parameters. Nothing recurses, so a wider one has globals instead: p<function>_<n> for
+// what it takes, and q<function>_<n> for what it gives.
+static bool is_wide(const weft__function *function) { return 1 + function->param_count + function->result_count > 255; }
+
 static void write_call(glsl_emitter *e, weft__ref ref) {
     const weft__instr *call = &e->code->instrs[ref];
+    bool has_globals = is_wide(&e->unit->functions.items[call->link]);
+    uint32_t results = weft__follower_count(e->code, ref);
     declare_results(e, ref);
     weft__text list = {0};
     weft__text_format(&list, "%s%u", e->function == e->unit->kernel ? "" : "first_store + ", e->next_store);
     for (uint32_t i = 0; i < call->arg_count; i++)
-        weft__text_format(&list, ", %s", weft__glsl_value(e, call->args[i]).text);
-    for (uint32_t i = 1; i <= weft__follower_count(e->code, ref); i++) weft__text_format(&list, ", v%u", ref + i);
+        if (has_globals)
+            weft__glsl_line(e, "p%u_%u = %s;", call->link, i, weft__glsl_value(e, call->args[i]).text);
+        else
+            weft__text_format(&list, ", %s", weft__glsl_value(e, call->args[i]).text);
+    for (uint32_t i = 0; !has_globals && i < results; i++) weft__text_format(&list, ", v%u", ref + 1 + i);
     weft__glsl_line(e, "f%u(%s);", call->link, weft__text_string(&list));
+    for (uint32_t i = 0; has_globals && i < results; i++)
+        weft__glsl_line(e, "v%u = q%u_%u;", ref + 1 + i, call->link, i);
     e->body.failed |= list.failed;
     weft__text_free(&list);
     e->next_store += e->store_counts[call->link];
+}
+
+static void write_return(glsl_emitter *e, const weft__instr *instr) {
+    bool has_globals = is_wide(&e->unit->functions.items[e->function]);
+    if (!has_globals) assign(e, instr, 'r', 0, false);
+    for (uint32_t i = 0; has_globals && i < instr->arg_count; i++)
+        weft__glsl_line(e, "q%u_%u = %s;", e->function, i, weft__glsl_value(e, instr->args[i]).text);
 }
 
 // False if the op has no spelling.
@@ -92,7 +109,7 @@ static bool write_instr(glsl_emitter *e, weft__ref ref) {
         if (e->code->instrs[instr->link].op != OP_IF) weft__glsl_line(e, "break;");
         break;
     case OP_REPEAT: write_repeat(e, instr); break;
-    case OP_RETURN: assign(e, instr, 'r', 0, false); break;
+    case OP_RETURN: write_return(e, instr); break;
     case OP_CALL: write_call(e, ref); break;
     case OP_DISPATCH_ID: weft__glsl_line(e, "uint v%u = thread.%c;", ref, "xyz"[instr->immediate]); break;
     case OP_ARGUMENT:
@@ -105,18 +122,32 @@ static bool write_instr(glsl_emitter *e, weft__ref ref) {
     return true;
 }
 
+static void write_wide_head(glsl_emitter *e, const weft__function *function) {
+    for (uint32_t i = 0; i < function->param_count; i++)
+        weft__text_format(&e->body, "%s p%u_%u;\n", glsl_type(function->param_types[i]), e->function, i);
+    for (uint32_t i = 0; i < function->result_count; i++)
+        weft__text_format(&e->body, "%s q%u_%u;\n", glsl_type(function->result_types[i]), e->function, i);
+    weft__text_format(&e->body, "void f%u(int first_store) {\n", e->function);
+    for (uint32_t i = 0; i < function->param_count; i++)
+        weft__glsl_line(e, "%s v%u = p%u_%u;", glsl_type(function->param_types[i]), i + 1, e->function, i);
+}
+
+static void write_head(glsl_emitter *e, const weft__function *function) {
+    weft__text_format(&e->body, "void f%u(%s", e->function, e->function == e->unit->kernel ? "" : "int first_store");
+    for (uint32_t i = 0; i < function->param_count; i++)
+        weft__text_format(&e->body, ", %s v%u", glsl_type(function->param_types[i]), i + 1);
+    for (uint32_t i = 0; i < function->result_count; i++)
+        weft__text_format(&e->body, ", out %s r%u", glsl_type(function->result_types[i]), i);
+    weft__text_put(&e->body, ") {\n");
+}
+
 static weft_status write_function(glsl_emitter *e, uint32_t number, weft_error **error) {
     const weft__function *function = &e->unit->functions.items[number];
     e->function = number;
     e->code = &function->code;
     e->next_store = 0;
     e->depth = 1;
-    weft__text_format(&e->body, "void f%u(%s", number, number == e->unit->kernel ? "" : "int first_store");
-    for (uint32_t i = 0; i < function->param_count; i++)
-        weft__text_format(&e->body, ", %s v%u", glsl_type(function->param_types[i]), i + 1);
-    for (uint32_t i = 0; i < function->result_count; i++)
-        weft__text_format(&e->body, ", out %s r%u", glsl_type(function->result_types[i]), i);
-    weft__text_put(&e->body, ") {\n");
+    (is_wide(function) ? write_wide_head : write_head)(e, function);
     for (weft__ref ref = 1; ref < e->code->count; ref++) {
         const weft__instr *instr = &e->code->instrs[ref];
         if (!write_instr(e, ref))
@@ -202,6 +233,12 @@ weft_status weft__emit_glsl(const weft__unit *unit, bool aliased, weft__glsl_sha
     weft__text_free(&e.body);
     weft__arena_free(&e.arena);
     return status;
+}
+
+uint32_t weft__glsl_most_threads(const weft__glsl_shader *shader) {
+    uint32_t threads = UINT32_C(1) << 31;
+    while (threads > WEFT__GLSL_LEAST_THREADS && threads * shader->work > WEFT__GLSL_MOST_WORK) threads /= 2;
+    return threads;
 }
 
 void weft__glsl_shader_free(weft__glsl_shader *shader) {

@@ -38,9 +38,15 @@ enum {
     WEFT__GLSL_OUTPUTS = 4, // that every device has
     WEFT__GLSL_MOST_STORES = 512,
     WEFT__GLSL_MOST_LOCAL_BYTES = 32 << 10, // past this, NVIDIA's driver loses the device
+    WEFT__GLSL_OTHER_UNIFORMS = 4,          // vectors, besides the arguments
+    WEFT__GLSL_LEAST_THREADS = 1 << 14,     // in a draw, however costly, since fewer would take no less time
     WEFT__GLSL_TABLES = 0,                  // where the argument block has no buffer
     WEFT__GLSL_TABLE_SHIFT = 11,            // every device has textures that wide
 };
+
+// A system resets a GPU that one submission keeps busy for seconds, and some cannot switch to another process within
+// a draw. A small GPU takes a tenth of a second over so many instructions.
+#define WEFT__GLSL_MOST_WORK (UINT64_C(1) << 32)
 
 #define WEFT__GLSL_MOST_BYTES (UINT32_C(1) << 31) // in a texture
 #define WEFT__GLSL_NO_STORE UINT32_C(0xFFFFFFFF)
@@ -83,5 +89,8 @@ weft__target weft__glsl_target(void);
 // caller frees `shader`, also on failure.
 weft_status weft__emit_glsl(const weft__unit *unit, bool aliased, weft__glsl_shader *shader, weft_error **error);
 void weft__glsl_shader_free(weft__glsl_shader *shader);
+
+// That one draw should run, as a power of two.
+uint32_t weft__glsl_most_threads(const weft__glsl_shader *shader);
 
 #endif

@@ -1,4 +1,5 @@
 // Arguments and accesses. Every memory is read a word at a time, and a narrow access takes its part of one.
+#include "emit/counters.h"
 #include "emit/glsl/emitter.h"
 
 #include <stdio.h>
@@ -18,6 +19,29 @@ static uint32_t input_of(glsl_emitter *e, uint32_t buffer) {
     while (input < shader->inputs.count && shader->inputs.items[input] != buffer) input++;
     if (input == shader->inputs.count) (void)WEFT__PUSH(&shader->arena, shader->inputs, buffer);
     return input;
+}
+
+static bool is_packed(const glsl_emitter *e, uint32_t number) {
+    return e->packs_locals && e->unit->memories.items[number].space == SPACE_LOCAL;
+}
+
+static const char *element_type(const glsl_emitter *e, uint32_t number) {
+    return is_packed(e, number) ? "uvec4" : "uint";
+}
+
+static uint32_t element_count(const glsl_emitter *e, uint32_t number) {
+    uint32_t words = glsl_words_of(&e->unit->memories.items[number]);
+    return is_packed(e, number) ? (words + 3) / 4 : words;
+}
+
+// The word of an array that is at the address a<ref>.
+static glsl_name array_word(const glsl_emitter *e, uint32_t number, weft__ref ref) {
+    glsl_name name;
+    if (is_packed(e, number))
+        snprintf(name.text, sizeof name.text, "m%u[a%u >> 4][a%u >> 2 & 3u]", number, ref, ref);
+    else
+        snprintf(name.text, sizeof name.text, "m%u[a%u >> 2]", number, ref);
+    return name;
 }
 
 static uint32_t mask_of(uint32_t width) { return UINT32_MAX >> (32 - 8 * width); }
@@ -96,17 +120,18 @@ static void access_fault(glsl_emitter *e, weft__ref ref, const weft__memory *mem
 
 static void store(glsl_emitter *e, weft__ref ref, uint32_t number, const char *guard) {
     const weft__instr *instr = &e->code->instrs[ref];
-    glsl_name value = weft__glsl_value(e, instr->args[ACCESS_VALUE]);
+    glsl_name value = weft__glsl_value(e, instr->args[ACCESS_VALUE]), word = array_word(e, number, ref);
+    const char *hiding = weft__stores_counter(e->unit, e->code, instr) ? " ^ weft_zero" : "";
     uint32_t width = weft__type_bytes(instr->access);
     if (e->unit->memories.items[number].space == SPACE_BUFFER)
         weft__glsl_line(e, "stores[%s%u] = uvec2(%s, %s ? a%u : NO_STORE);",
                         e->function == e->unit->kernel ? "" : "first_store + ", e->next_store++, value.text, guard,
                         ref);
     else if (width == 4)
-        weft__glsl_line(e, "if (%s) m%u[a%u >> 2] = %s;", guard, number, ref, value.text);
+        weft__glsl_line(e, "if (%s) %s = %s%s;", guard, word.text, value.text, hiding);
     else
-        weft__glsl_line(e, "if (%s) m%u[a%u >> 2] = insert(m%u[a%u >> 2], uvec2(%s, a%u), %uu);", guard, number, ref,
-                        number, ref, value.text, ref, mask_of(width));
+        weft__glsl_line(e, "if (%s) %s = insert(%s, uvec2(%s, a%u), %uu);", guard, word.text, word.text, value.text,
+                        ref, mask_of(width));
 }
 
 void weft__glsl_access(glsl_emitter *e, weft__ref ref) {
@@ -118,7 +143,8 @@ void weft__glsl_access(glsl_emitter *e, weft__ref ref) {
     uint32_t number = weft__touched_memory(e->code, instr);
     const weft__memory *memory = &e->unit->memories.items[number];
     if (instr->op == OP_CLEAR) {
-        weft__glsl_line(e, "for (int i = 0; i < %u; i++) m%u[i] = 0u;", glsl_words_of(memory), number);
+        weft__glsl_line(e, "for (int i = 0; i < %u; i++) m%u[i] = %s(0u);", element_count(e, number), number,
+                        element_type(e, number));
         e->shader->has_loops = true;
         return;
     }
@@ -142,7 +168,7 @@ void weft__glsl_access(glsl_emitter *e, weft__ref ref) {
                         WEFT__GLSL_TABLE_SHIFT, ref, e->table_ends[number] - 4 * glsl_words_of(memory));
         extract(e, ref, guard.text);
     } else {
-        weft__glsl_line(e, "uint w%u = m%u[a%u >> 2];", ref, number, ref);
+        weft__glsl_line(e, "uint w%u = %s;", ref, array_word(e, number, ref).text);
         extract(e, ref, guard.text);
     }
 }
@@ -165,7 +191,8 @@ void weft__glsl_declare_memories(const glsl_emitter *e, weft__text *text) {
         weft__text_format(text, "uniform highp usampler2D weft_buffer%u;\n", i);
     for (uint32_t i = 1; i < e->unit->memories.count; i++) {
         const weft__memory *memory = &e->unit->memories.items[i];
-        if (memory->space == SPACE_LOCAL) weft__text_format(text, "uint m%u[%u];\n", i, glsl_words_of(memory));
+        if (memory->space == SPACE_LOCAL)
+            weft__text_format(text, "%s m%u[%u];\n", element_type(e, i), i, element_count(e, i));
         if (memory->space == SPACE_CONSTANT && !e->table_ends[i]) declare_table(text, memory, i);
     }
     weft__text_put(text,

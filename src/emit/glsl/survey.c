@@ -11,6 +11,8 @@ enum {
     DEEPEST_NESTING = 72,       // llvmpipe miscompiles past 80, of which the shader's own code takes a few
     MOST_INSTRUCTIONS = 200000, // drivers take minutes over more
     MOST_INLINE_TABLE_BYTES = 1 << 10,
+    // NVIDIA's compiler gives each element of an array 16 bytes, so past this one holds four words.
+    MOST_UNPACKED_BYTES = WEFT__GLSL_MOST_LOCAL_BYTES / 4,
     MOST_TABLE_BYTES = 4 << 2 * WEFT__GLSL_TABLE_SHIFT,
     GUESSED_TURN_BITS = 8, // of a loop, for `work`
     MOST_WORK_BITS = 24,
@@ -134,6 +136,7 @@ static void place_arrays(surveyor *s) {
             s->e->table_ends[i] = (uint32_t)tables->size;
         }
     }
+    s->e->packs_locals = locals > MOST_UNPACKED_BYTES;
     if (locals > WEFT__GLSL_MOST_LOCAL_BYTES)
         weft__fail_past(&s->error, WEFT_CAP_LOCAL_MEMORY_SIZE, WEFT__GLSL_MOST_LOCAL_BYTES,
                         "it needs %" PRIu64 " bytes of local memory for each thread", locals);

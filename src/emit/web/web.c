@@ -13,7 +13,7 @@
 // The runtime has these as numbers.
 _Static_assert(offsetof(weft__launch, block_size) == 12 && offsetof(weft__launch, first_block) == 24, "kernel.js");
 _Static_assert(offsetof(weft__image_argument, extent) == 16 && offsetof(weft__image_argument, pitch) == 32, "images");
-_Static_assert(WEFT__GLSL_TABLES == 0 && WEFT__GLSL_TABLE_SHIFT == 11, "webgl.js");
+_Static_assert(WEFT__GLSL_TABLES == 0 && WEFT__GLSL_TABLE_SHIFT == 11 && WEFT__GLSL_OTHER_UNIFORMS == 4, "webgl.js");
 
 void weft__web_put_runtime(weft__text *text, const char *front) {
     const char *const files[] = {"kernel.js", "webgpu.js", "webgl.js", "values.js", front};
@@ -81,7 +81,8 @@ static void put_wgsl(weft__text *text, const weft__unit *unit, weft_error **erro
 static void put_glsl(weft__text *text, const weft__unit *unit, weft_error **error) {
     weft__glsl_shader shader = {0};
     if (!weft__emit_glsl(unit, false, &shader, error)) {
-        weft__text_format(text, "{\"argumentVectors\": %u, \"inputs\": [", shader.argument_vectors);
+        weft__text_format(text, "{\"argumentVectors\": %u, \"mostThreads\": %u, \"inputs\": [", shader.argument_vectors,
+                          weft__glsl_most_threads(&shader));
         for (uint32_t i = 0; i < shader.inputs.count; i++)
             weft__text_format(text, "%s%u", comma(i), shader.inputs.items[i]);
         weft__text_put(text, "], \"stores\": [");

@@ -11,6 +11,9 @@ static inline uint32_t weft__wgsl_use(weft__op op) {
 enum { WGSL_USE_VOLATILE = 4 << (OP_COMPARE_EXCHANGE + 1 - OP_ATOMIC_ADD) };
 static inline bool weft__wgsl_is_atomic(uint32_t uses) { return uses > 3; }
 
+// After a word, this keeps a compiler from knowing it. The launch has a zero there.
+#define WGSL_HIDING " ^ launch[4].z"
+
 typedef struct weft__wgsl_memory {
     uint32_t uses;
     uint32_t number; // in the names of its functions. A buffer's is its place in the layout

@@ -1,6 +1,7 @@
 // Memories and accesses. The body reaches a memory only through small functions, such as `load3(word)`. Those of
 // buffers are among the declarations, which is how one body serves whichever buffers share a binding.
 #include "base/capability.h"
+#include "emit/counters.h"
 #include "emit/wgsl/emitter.h"
 
 #include <stdio.h>
@@ -171,7 +172,8 @@ void weft__wgsl_put_access(weft__wgsl_emitter *e, weft__ref ref) {
     } else {
         for (uint32_t i = ACCESS_VALUE; i < instr->arg_count; i++)
             call = weft__wgsl_format(e, "%s, %s", call, weft__wgsl_to_word(e, instr->args[i]));
-        call = weft__wgsl_format(e, "%s%u(%s)", weft__op_info_of(instr->op)->text, number, call);
+        call = weft__wgsl_format(e, "%s%u(%s%s)", weft__op_info_of(instr->op)->text, number, call,
+                                 weft__stores_counter(e->unit, e->code, instr) ? WGSL_HIDING : "");
     }
     if (instr->op == OP_STORE)
         weft__wgsl_line(

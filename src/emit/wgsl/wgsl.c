@@ -4,6 +4,7 @@
 // The ids of the thread and the block go to every function as parameters, since a uniformity analysis follows those,
 // and takes any variable of the module to differ between threads.
 #include "base/capability.h"
+#include "emit/counters.h"
 #include "emit/inlining.h"
 #include "emit/wgsl/emitter.h"
 #include "passes/analysis.h"
@@ -12,6 +13,9 @@
 
 // WGSL promises 127 levels of statements, and a construct's braces count as one more.
 enum { DEEPEST_NESTING = 62 };
+
+// It also promises 255 parameters, of which the ids and a struct of the rest take three, and 1,023 members.
+enum { MOST_PARAMS = 252, MOST_MEMBERS = 1023 };
 
 weft__target weft__wgsl_target(void) {
     return (weft__target){.launch = LAUNCH_BLOCKS,
@@ -88,8 +92,9 @@ static void put_jump(weft__wgsl_emitter *e, const weft__instr *instr) {
     const weft__instr *opener = &e->code->instrs[instr->link];
     bool repeats = instr->op == OP_REPEAT;
     for (uint32_t i = 0; i < instr->arg_count; i++)
-        weft__wgsl_line(e, "%s%u = %s;", repeats ? "next" : "v", (repeats ? instr->link : opener->link) + 1 + i,
-                        weft__wgsl_value(e, instr->args[i]));
+        weft__wgsl_line(e, "%s%u = %s%s;", repeats ? "next" : "v", (repeats ? instr->link : opener->link) + 1 + i,
+                        weft__wgsl_value(e, instr->args[i]),
+                        repeats && weft__repeats_counter(e->code, instr, i) ? WGSL_HIDING : "");
     if (!repeats && opener->op != OP_IF) weft__wgsl_line(e, "break;");
 }
 
@@ -102,9 +107,12 @@ static void put_call(weft__wgsl_emitter *e, weft__ref ref) {
     weft__text_format(body, "%*s", 2 * (int)e->depth, "");
     if (count) weft__text_format(body, "let v%u = ", count == 1 ? ref + 1 : ref);
     weft__text_format(body, "function%u(tid, bid", instr->link);
-    for (uint32_t i = 0; i < instr->arg_count; i++)
-        weft__text_format(body, ", %s", weft__wgsl_value(e, instr->args[i]));
-    weft__text_put(body, ");\n");
+    for (uint32_t i = 0; i < instr->arg_count; i++) {
+        weft__text_put(body, ", ");
+        if (i == MOST_PARAMS) weft__text_format(body, "Rest%u(", instr->link);
+        weft__text_put(body, weft__wgsl_value(e, instr->args[i]));
+    }
+    weft__text_put(body, instr->arg_count > MOST_PARAMS ? "));\n" : ");\n");
     for (uint32_t i = 0; count > 1 && i < count; i++) weft__wgsl_line(e, "let v%u = v%u.r%u;", ref + 1 + i, ref, i);
 }
 
@@ -134,6 +142,16 @@ static void put_statement(weft__wgsl_emitter *e, weft__ref ref) {
     }
 }
 
+static void put_struct(weft__wgsl_emitter *e, const char *name, const uint8_t *types, uint32_t count) {
+    weft__text *body = &e->shader->body;
+    if (count > MOST_MEMBERS)
+        weft__fail_lacking(&e->error, WEFT_CAP_CALLS, "a function that is not inlined takes or gives over %d scalars",
+                           MOST_MEMBERS);
+    weft__text_format(body, "\nstruct %s {", name);
+    for (uint32_t i = 0; i < count; i++) weft__text_format(body, " r%u: %s,", i, weft__wgsl_type(types[i]));
+    weft__text_put(body, " }");
+}
+
 // Yields the type of its results.
 static const char *put_signature(weft__wgsl_emitter *e, uint32_t number) {
     const weft__function *function = &e->unit->functions.items[number];
@@ -141,18 +159,19 @@ static const char *put_signature(weft__wgsl_emitter *e, uint32_t number) {
     const char *type = function->result_count == 1 ? weft__wgsl_type(function->result_types[0]) : NULL;
     if (function->result_count > 1) {
         type = weft__wgsl_format(e, "Results%u", number);
-        weft__text_format(body, "\nstruct %s {", type);
-        for (uint32_t i = 0; i < function->result_count; i++)
-            weft__text_format(body, " r%u: %s,", i, weft__wgsl_type(function->result_types[i]));
-        weft__text_put(body, " }");
+        put_struct(e, type, function->result_types, function->result_count);
     }
+    uint32_t rest = function->param_count > MOST_PARAMS ? function->param_count - MOST_PARAMS : 0;
+    if (rest) put_struct(e, weft__wgsl_format(e, "Rest%u", number), function->param_types + MOST_PARAMS, rest);
     if (number == e->unit->kernel)
         weft__text_put(body, "\nfn kernel(tid: vec3u, bid: vec3u");
     else
         weft__text_format(body, "\nfn function%u(tid: vec3u, bid: vec3u", number);
-    for (uint32_t i = 0; i < function->param_count; i++)
+    for (uint32_t i = 0; i < function->param_count - rest; i++)
         weft__text_format(body, ", v%u: %s", i + 1, weft__wgsl_type(function->param_types[i]));
+    if (rest) weft__text_format(body, ", rest: Rest%u", number);
     weft__text_format(body, ")%s%s {\n", type ? " -> " : "", type ? type : "");
+    for (uint32_t i = 0; i < rest; i++) weft__text_format(body, "  let v%u = rest.r%u;\n", MOST_PARAMS + i + 1, i);
     return type;
 }
 

@@ -3,6 +3,7 @@
 
 const TARGET_SHIFT = 9; // a draw runs up to 512 x 512 threads
 const MOST_OUTPUTS = 4;
+const OTHER_UNIFORMS = 4; // vectors, besides the arguments
 const TABLES = 0; // in a shader's inputs
 const TABLE_SHIFT = 11;
 const NO_STORE = 0xffffffff;
@@ -28,9 +29,20 @@ function openWebGl(settings) {
     if (code) throw new Error(code === gl.OUT_OF_MEMORY ? 'WebGL is out of memory' : `WebGL gave error ${code}`);
   };
 
+  function checkLimits({ inputs, argumentVectors }) {
+    const units = gl.getParameter(gl.MAX_TEXTURE_IMAGE_UNITS);
+    const vectors = gl.getParameter(gl.MAX_FRAGMENT_UNIFORM_VECTORS) - OTHER_UNIFORMS;
+    if (gl.isContextLost()) check();
+    if (inputs.length > units)
+      throw new RangeError(`it reads ${inputs.length} buffers, past this device's limit of ${units}`);
+    if (argumentVectors > vectors)
+      throw new RangeError(`its arguments take ${16 * argumentVectors} bytes, past this device's ${16 * vectors}`);
+  }
+
   function prepare({ webgl2: shader }) {
     if (gl.isContextLost()) check();
     if (programs.has(shader)) return programs.get(shader);
+    checkLimits(shader);
     const program = gl.createProgram();
     const stages = [[gl.VERTEX_SHADER, shader.vertex], [gl.FRAGMENT_SHADER, shader.fragment]].map(([type, text]) => {
       const stage = gl.createShader(type);
@@ -101,9 +113,9 @@ function openWebGl(settings) {
     }
   }
 
-  function draw({ grid, buffers }, { stores }, uniform, attach) {
+  function draw({ grid, buffers }, { stores, mostThreads }, uniform, attach) {
     const extents = extentsOf(grid);
-    let room = 4 ** TARGET_SHIFT;
+    let room = Math.min(4 ** TARGET_SHIFT, mostThreads);
     const step = extents.map(extent => {
       const taken = Math.min(extent, room);
       room = Math.floor(room / taken);

@@ -136,8 +136,8 @@ async function openWebGpu(settings) {
       await Promise.all(results.map(({ staging }) => staging.mapAsync(GPUMapMode.READ)));
       for (const { bytes, staging } of results) bytes.set(new Uint8Array(staging.getMappedRange(), 0, bytes.length));
     } catch (error) {
-      // A lost device fails its work a moment before it says that it is lost.
-      await Promise.race([device.lost, new Promise(resolve => setTimeout(resolve, 50))]);
+      // A lost device may fail its work before it says that it is lost. Nothing else aborts the mapping of our buffers.
+      if (error.name === 'AbortError') loss ??= new Error(`the WebGPU device was lost: ${error.message}`);
       throw loss ?? error;
     } finally {
       made.forEach(buffer => buffer.destroy());
