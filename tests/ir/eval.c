@@ -94,7 +94,7 @@ static void emit_one(weft__op op, weft__type type, const weft__type *arg_types) 
 
     weft__text text = {0};
     weft_error *error = NULL;
-    if (weft__emit_llvm(&unit, X86_AVX2, &text, &error)) fail_msg("%s", weft_error_message(error));
+    if (weft__emit_llvm(&unit, X86_AVX2, false, &text, &error)) fail_msg("%s", weft_error_message(error));
     weft__text_free(&text);
     weft__unit_free(&unit);
 }

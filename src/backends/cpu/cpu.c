@@ -43,9 +43,14 @@ static weft_status host_level(weft__x86_level *level, weft_error **error) {
     return WEFT_OK;
 }
 
+// For tests. It is part of a processor's name, so the cache keeps such code apart.
+static const char stress_mark[] = ", in tiny pieces";
+
 static weft__processor processor_for(weft__x86_level level) {
+    const char *pieces = weft__setting("WEFT_CPU_PIECES");
     weft__processor processor = {.target = weft__llvm_target(level), .level = level};
-    snprintf(processor.name, sizeof processor.name, "%s", level_names[level]);
+    snprintf(processor.name, sizeof processor.name, "%s%s", level_names[level],
+             pieces && !strcmp(pieces, "stress") ? stress_mark : "");
     return processor;
 }
 
@@ -132,7 +137,8 @@ static weft_status enumerate(const weft__search *search, weft__text *names, weft
 // ---- Programs ----
 
 static weft_status emit(const weft__processor *processor, const weft__job *job, weft__text *text, weft_error **error) {
-    weft_status status = weft__emit_llvm(job->unit, processor->level, text, error);
+    bool stress = strstr(processor->name, stress_mark) != NULL;
+    weft_status status = weft__emit_llvm(job->unit, processor->level, stress, text, error);
     return !status && text->failed ? weft__fail_memory(error) : status;
 }
 

@@ -51,6 +51,14 @@ void weft__llvm_branch(weft__llvm *e, weft__word condition, weft__word if_true, 
                     likely ? ", !prof !0" : "");
 }
 
+// `indices` and `values` are for going lane by lane.
+void weft__llvm_open_function(const weft__llvm *e, weft__text *text) {
+    weft__text_format(
+        text,
+        " #0 {\nentry:\n  %%mask = alloca %s\n  %%indices = alloca [%u x i64], align 64\n  %%values = alloca [%u x i64], align 64\n",
+        e->vectors[TYPE_BOOL].text, e->lanes, e->lanes);
+}
+
 weft__word weft__llvm_variable(weft__llvm *e, weft__word type) {
     weft__text *out = e->out;
     e->out = &e->prologue;
@@ -103,11 +111,12 @@ weft__word weft__llvm_operand(weft__llvm *e, weft__ref ref, bool varying) {
     if (literal && !e->names[ref])
         e->names[ref] =
             weft__llvm_constant(e, instr->type, instr->op == OP_ROOT ? instr->link : instr->immediate, false);
-    if (!varying || weft__llvm_varies(e, ref)) return e->names[ref];
-    if (!literal && instr->op != OP_ARGUMENT) return weft__llvm_splat(e, instr->type, e->names[ref]);
+    weft__word name = e->pieces ? weft__llvm_name_in_piece(e, ref) : e->names[ref];
+    if (!varying || weft__llvm_varies(e, ref)) return name;
+    if (!literal && instr->op != OP_ARGUMENT) return weft__llvm_splat(e, instr->type, name);
     if (!e->splats[ref]) {
         e->out = &e->prologue;
-        e->splats[ref] = weft__llvm_splat(e, instr->type, e->names[ref]);
+        e->splats[ref] = weft__llvm_splat(e, instr->type, name);
         e->out = &e->body;
     }
     return e->splats[ref];

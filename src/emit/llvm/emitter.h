@@ -27,6 +27,15 @@ typedef struct weft__llvm_place {
     bool is_read; // of any memory
 } weft__llvm_place;
 
+// Where a value is kept: in a variable, or in the frame if it crosses between the pieces of a function.
+typedef struct weft__llvm_cell {
+    weft__word type, variable;
+    uint64_t offset;
+    uint32_t alignment;
+} weft__llvm_cell;
+
+typedef struct weft__llvm_pieces weft__llvm_pieces;
+
 typedef struct weft__llvm {
     const weft__unit *unit;
     weft__x86_level level;
@@ -41,15 +50,19 @@ typedef struct weft__llvm {
 
     bool has_barriers, calls_natives;
     bool full_gangs;      // every gang has a thread in each lane
+    bool stress;          // pieces are tiny
     uint64_t total_names; // in the functions so far
+    uint64_t frame_size;
 
     // The function being written.
+    uint32_t function;
     const weft__code *code;
+    weft__llvm_pieces *pieces; // NULL if it is whole
     weft__uniformity uniformity;
     weft__runs runs;
     weft__text prologue, body;  // the entry block, and the rest
     weft__text *out;            // which of them is being written
-    weft__word *names, *splats; // by ref; only a splat in the prologue is kept
+    weft__word *names, *splats; // by ref, for weft__llvm_operand(); only a splat in the prologue is kept
     uint32_t name_count;
     weft__op unspelled; // an op that was met and has no spelling
     bool whole_gang;    // no thread of the kernel's gang has gone another way, so %full says whether every lane runs
@@ -66,6 +79,9 @@ weft__word weft__llvm_new_label(weft__llvm *e, const char *role);
 void weft__llvm_start_block(weft__llvm *e, weft__word label);
 void weft__llvm_jump(weft__llvm *e, weft__word label);
 void weft__llvm_branch(weft__llvm *e, weft__word condition, weft__word if_true, weft__word if_false, bool likely);
+
+// What follows a function's head, up to its prologue.
+void weft__llvm_open_function(const weft__llvm *e, weft__text *text);
 
 // A variable in the prologue, and its accesses.
 weft__word weft__llvm_variable(weft__llvm *e, weft__word type);
@@ -155,6 +171,28 @@ weft__word weft__llvm_gang_field(weft__llvm *e, weft__word type, size_t offset);
 // An instruction that asks where a thread is, or by which threads work together. Yields its value, if it has one.
 bool weft__llvm_is_gang_op(weft__op op);
 weft__word weft__llvm_gang_op(weft__llvm *e, weft__ref ref);
+
+// ---- pieces.c ----
+
+weft__llvm_cell weft__llvm_new_cell(weft__llvm *e, weft__type type, bool varying, bool crosses);
+weft__word weft__llvm_read(weft__llvm *e, const weft__llvm_cell *cell);
+void weft__llvm_write(weft__llvm *e, const weft__llvm_cell *cell, weft__word value);
+
+// Sets `pieces`, once the function's uniformity and runs are known. The calls below also serve a whole function.
+void weft__llvm_plan_pieces(weft__llvm *e);
+bool weft__llvm_is_cut(const weft__llvm *e, weft__ref opener);
+
+void weft__llvm_enter_piece(weft__llvm *e, weft__ref ref); // before each statement
+void weft__llvm_note_named(weft__llvm *e, weft__ref ref);  // after each value, in their order
+void weft__llvm_leave_pieces(weft__llvm *e, bool returns); // after the last statement
+
+// The label of a LOOP, ELSE or END: to jump to it, and to start its block.
+weft__word weft__llvm_reach(weft__llvm *e, weft__ref marker, weft__word label);
+void weft__llvm_start_marked_block(weft__llvm *e, weft__ref marker, weft__word label);
+
+// These two need `pieces`. The second comes last, and yields the most names that one piece has.
+weft__word weft__llvm_name_in_piece(weft__llvm *e, weft__ref ref);
+uint32_t weft__llvm_write_pieces(weft__llvm *e, weft__text *text);
 
 // ---- control.c ----
 

@@ -16,8 +16,8 @@ static weft__word dispatch_id(weft__llvm *e, uint64_t axis) {
 
 static weft__word all_lanes(weft__llvm *e, weft__ref condition) {
     if (!weft__llvm_varies(e, condition)) return weft__llvm_operand(e, condition, false);
-    return weft__llvm_value(e, "xor i1 %s, true",
-                            weft__llvm_any(e, weft__llvm_and_not(e, weft__llvm_mask(e), e->names[condition])));
+    weft__word holds = weft__llvm_operand(e, condition, true);
+    return weft__llvm_value(e, "xor i1 %s, true", weft__llvm_any(e, weft__llvm_and_not(e, weft__llvm_mask(e), holds)));
 }
 
 static weft__word ballot(weft__llvm *e, weft__ref condition) {

@@ -50,7 +50,9 @@ typedef void weft__llvm_entry(const void *arguments, void *frame, uint32_t begin
 enum { WEFT__LLVM_NATIVE_LANES = 16 };
 typedef void weft__llvm_native(const void *params, void *results, uint32_t running);
 
-// `unit` has been through the pipeline for weft__llvm_target().
-weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft__text *text, weft_error **error);
+// `unit` has been through the pipeline for weft__llvm_target(). `stress` is for tests: it cuts even small functions
+// into pieces.
+weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, bool stress, weft__text *text,
+                            weft_error **error);
 
 #endif

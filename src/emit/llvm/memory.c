@@ -36,11 +36,11 @@ void weft__llvm_lay_out(weft__llvm *e, weft__llvm_needs *needs) {
             if (local->granule < weft__type_bytes(instr->access)) local->granule = weft__type_bytes(instr->access);
         }
     }
-    needs->frame_size = unit->cooperative ? WEFT__LLVM_FRAME_HEADER : 0;
+    e->frame_size = unit->cooperative ? WEFT__LLVM_FRAME_HEADER : 0;
     for (uint32_t i = 1; i < unit->memories.count; i++) {
         const weft__memory *memory = &unit->memories.items[i];
         if (memory->space != SPACE_LOCAL && memory->space != SPACE_SHARED) continue;
-        uint64_t *size = memory->space == SPACE_LOCAL ? &needs->frame_size : &needs->shared_size;
+        uint64_t *size = memory->space == SPACE_LOCAL ? &e->frame_size : &needs->shared_size;
         e->places[i].offset = *size;
         *size += weft__align_up(memory->size, 16) * (memory->space == SPACE_LOCAL ? e->lanes : 1);
     }

@@ -102,16 +102,13 @@ static void write_callee(weft__llvm *e, uint32_t index, weft__text *text) {
 
 // Follows a function's head with what has been written of its body.
 static void finish_function(weft__llvm *e, weft__text *text) {
-    // `indices` and `values` are for going lane by lane.
-    weft__text_format(
-        text,
-        " #0 {\nentry:\n  %%mask = alloca %s\n  %%indices = alloca [%u x i64], align 64\n  %%values = alloca [%u x i64], align 64\n",
-        e->vectors[TYPE_BOOL].text, e->lanes, e->lanes);
+    weft__llvm_open_function(e, text);
     weft__text_append(text, e->prologue.data, e->prologue.size);
     weft__text_put(text, "  br label %start\nstart:\n");
     weft__text_append(text, e->body.data, e->body.size);
     weft__text_put(text, "}\n\n");
-    e->total_names += e->name_count;
+    e->total_names += e->pieces ? weft__llvm_write_pieces(e, text) : e->name_count;
+    e->pieces = NULL;
     e->name_count = 0;
     text->failed |= e->prologue.failed || e->body.failed;
     weft__text_free(&e->prologue);
@@ -119,13 +116,15 @@ static void finish_function(weft__llvm *e, weft__text *text) {
 }
 
 static void write_function(weft__llvm *e, uint32_t index, weft__text *text) {
+    e->function = index;
     e->code = &e->unit->functions.items[index].code;
     e->names = WEFT__NEW(&e->arena, weft__word, e->code->count);
     e->splats = WEFT__NEW(&e->arena, weft__word, e->code->count);
     e->runs = weft__find_runs(e->unit, e->code, &e->arena);
     if (!weft__find_uniformity(e->unit, e->code, &e->arena, &e->uniformity)) return;
+    weft__llvm_plan_pieces(e);
     e->out = &e->body;
-    bool is_kernel = index == e->unit->kernel, is_large = e->code->count > LARGEST_GANG_IN_A_LOOP;
+    bool is_kernel = index == e->unit->kernel, is_large = e->pieces || e->code->count > LARGEST_GANG_IN_A_LOOP;
     if (is_kernel && is_large) {
         write_large_gang(e, text);
         finish_function(e, text);
@@ -137,8 +136,9 @@ static void write_function(weft__llvm *e, uint32_t index, weft__text *text) {
     finish_function(e, text);
 }
 
-weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft__text *text, weft_error **error) {
-    weft__llvm e = {.unit = unit, .level = level, .lanes = weft__llvm_lanes(level)};
+weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, bool stress, weft__text *text,
+                            weft_error **error) {
+    weft__llvm e = {.unit = unit, .level = level, .lanes = weft__llvm_lanes(level), .stress = stress};
     e.full_gangs = unit->tuned && !unit->cooperative;
     describe_types(&e);
     e.places = WEFT__NEW(&e.arena, weft__llvm_place, unit->memories.count);
@@ -155,7 +155,7 @@ weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, weft_
     weft__text_format(text,
                       "\n@" WEFT__LLVM_NEEDS " = constant [4 x i64] [i64 %" PRIu64 ", i64 %" PRIu64 ", i64 %" PRIu64
                       ", i64 %" PRIu64 "]\n",
-                      needs.frame_size, needs.shared_size, needs.stack_size, needs.most_threads);
+                      e.frame_size, needs.shared_size, needs.stack_size, needs.most_threads);
     weft__text_format(
         text,
         "\n%s\nattributes #0 = { nounwind \"target-cpu\"=\"%s\" \"target-features\"=\"%s\" \"min-legal-vector-width\"=\"512\" \"prefer-vector-width\"=\"512\" }\n"

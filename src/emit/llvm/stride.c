@@ -94,7 +94,7 @@ static weft__llvm_stride clear_of_clamp(weft__llvm *e, const weft__instr *clamp)
 
 static weft__word lane_zero(weft__llvm *e, weft__ref ref) {
     return weft__llvm_value(e, "extractelement %s %s, i32 0", e->vectors[e->code->instrs[ref].type].text,
-                            e->names[ref]);
+                            weft__llvm_operand(e, ref, true));
 }
 
 // For a value that find_step() accepted.
@@ -143,8 +143,8 @@ bool weft__llvm_find_stride(weft__llvm *e, weft__ref index, weft__llvm_stride *s
     weft__word type = e->vectors[TYPE_I32].text, first = lane_zero(e, index);
     weft__word expected =
         weft__llvm_value(e, "add %s %s, %s", type, weft__llvm_splat(e, TYPE_I32, first), e->lane_numbers);
-    weft__word equal =
-        weft__llvm_from_conditions(e, weft__llvm_value(e, "icmp eq %s %s, %s", type, e->names[index], expected));
+    weft__word equal = weft__llvm_from_conditions(
+        e, weft__llvm_value(e, "icmp eq %s %s, %s", type, weft__llvm_operand(e, index, true), expected));
     *stride = (weft__llvm_stride){first, 1, weft__llvm_all(e, equal)};
     return true;
 }
@@ -158,7 +158,7 @@ static weft__word holds_everywhere(weft__llvm *e, weft__ref guard, int depth) {
     }
     int64_t step;
     if (instr->op != OP_ULT || !uniform(e, instr->args[1]) || !find_step(e, instr->args[0], DEEPEST, &step))
-        return weft__llvm_all(e, e->names[guard]);
+        return weft__llvm_all(e, weft__llvm_operand(e, guard, true));
 
     // Both ends are in range, in arithmetic too wide to wrap.
     weft__llvm_stride index = write_stride(e, instr->args[0]);
