@@ -19,6 +19,12 @@ function(weft_fail_allocations name)
     target_link_options(test_${name} PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
 endfunction()
 
+# Likewise for support/own_heap.h.
+function(weft_count_own_heap name)
+    target_sources(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/own_heap.c)
+    target_link_options(test_${name} PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
+endfunction()
+
 # The pytest files in the calling folder. They run the command and the examples.
 function(weft_add_python_test name)
     if(WEFT_BUILD_PROGRAMS)

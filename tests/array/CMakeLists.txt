@@ -1,9 +1,12 @@
 find_package(Threads REQUIRED)
 
-foreach(subject inputs operations functions laziness streams growth)
+foreach(subject inputs operations functions laziness streams)
     weft_add_test(array_${subject} weft ${subject}.c support.c)
 endforeach()
 target_link_libraries(test_array_streams PRIVATE Threads::Threads)
+
+weft_add_test(array_growth weft_internal growth.c support.c)
+weft_count_own_heap(array_growth)
 
 weft_add_test(array_random weft random.c model.c support.c)
 add_dependencies(test_array_random mock_cuda)

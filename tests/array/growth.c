@@ -1,7 +1,7 @@
 // Loops and long expressions cost no more kernels, work or memory as they go on.
 #include "array/support.h"
+#include "support/own_heap.h"
 
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -159,7 +159,7 @@ static void check_loop(const loop *l) {
         weft_array_release(other);
         if (STAT(ARRAY_BYTES) > now->most_bytes) now->most_bytes = STAT(ARRAY_BYTES);
         now->kernels = STAT(ARRAY_KERNELS);
-        now->heap = mallinfo2().uordblks;
+        now->heap = test_own_heap();
     }
     weft_array_release(x);
     const usage *early = &periods[1], *late = &periods[PERIODS - 1];

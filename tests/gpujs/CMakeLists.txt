@@ -1,9 +1,13 @@
 find_package(Threads REQUIRED)
 
-foreach(subject settings functions textures combining saving)
+foreach(subject settings functions combining saving)
     weft_add_test(gpujs_${subject} weft ${subject}.c common.c)
     target_link_libraries(test_gpujs_${subject} PRIVATE Threads::Threads)
 endforeach()
+
+weft_add_test(gpujs_textures weft_internal textures.c common.c)
+target_link_libraries(test_gpujs_textures PRIVATE Threads::Threads)
+weft_count_own_heap(gpujs_textures)
 
 # Links the library's objects, so that their allocations can be made to fail.
 weft_add_test(gpujs_out_of_memory weft_internal out_of_memory.c)

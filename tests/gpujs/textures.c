@@ -1,7 +1,7 @@
 // Textures, streams, promises and threads.
 #include "gpujs/common.h"
+#include "support/own_heap.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -78,16 +78,11 @@ static void a_shared_texture_is_a_clone_in_another_instance(void **state) {
     end();
 }
 
-static size_t heap_in_use(void) {
-    struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
-}
-
 enum { CELLS = 256 };
 
 // Replaces `*now` so many times, and yields the heap in use afterwards.
 static size_t add_ones(weft_js_kernel *k, weft_js_texture **now, int calls, float cells[CELLS]) {
-    enum { READS = 16 }; // a driver keeps its last few batches of commands, which these make small
+    enum { READS = 16 }; // a queue keeps its last few lists of commands, which these make small
     for (int call = 0; call < calls; call++) {
         weft_js_texture *next = weft_js_run(k, WEFT_JS_ARGS(*now, 1), &error);
         weft_js_texture_destroy(*now);
@@ -95,10 +90,10 @@ static size_t add_ones(weft_js_kernel *k, weft_js_texture **now, int calls, floa
         *now = next;
     }
     for (int i = 0; i < READS; i++) weft_js_texture_read(*now, cells, CELLS * sizeof *cells, &error);
-    return heap_in_use();
+    return test_own_heap();
 }
 
-// Each buffer of any device has its part of the heap. A sanitizer hides the heap, but then looks for leaks itself.
+// Each buffer of any device has its part of the heap. The back ends' own tests count their drivers' objects.
 static void immutable_calls_with_delete_leave_memory_flat(void **state) {
     enum { WARM = 500, CALLS = 9500, SMALLEST_BLOCK = 16 };
     begin(*state);
@@ -106,17 +101,10 @@ static void immutable_calls_with_delete_leave_memory_flat(void **state) {
     weft_js_texture *first = RUN(k, LIST(0), 1), *now = weft_js_texture_clone(first, &error);
     float cells[CELLS];
 
-    // A driver keeps what it needed when it was furthest behind, which may happen at any time. A leak shows in every
-    // stretch of calls.
-    int stretches = 0, most_stretches = weft_device_query(*state, WEFT_CAP_HOST_MEMORY) ? 1 : 6;
-    size_t heap = add_ones(k, &now, WARM, cells), before;
-    do {
-        assert_true(stretches++ < most_stretches);
-        before = heap;
-        heap = add_ones(k, &now, CALLS, cells);
-    } while (heap >= before + (size_t)CALLS * SMALLEST_BLOCK);
+    size_t before = add_ones(k, &now, WARM, cells);
+    assert_in_range(add_ones(k, &now, CALLS, cells), 0, before + (size_t)CALLS * SMALLEST_BLOCK - 1);
     keep(now);
-    assert_true(cells[0] == 1 + WARM + stretches * CALLS && cells[CELLS - 1] == cells[0]);
+    assert_true(cells[0] == 1 + WARM + CALLS && cells[CELLS - 1] == cells[0]);
     weft_js_texture_read(first, cells, sizeof cells, &error);
     assert_true(cells[0] == 1 && cells[CELLS - 1] == 1);
     end();
