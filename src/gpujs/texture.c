@@ -123,10 +123,11 @@ weft_js_texture *weft_js_texture_clone(weft_js_texture *texture, weft_error **er
 
 // The two instances have a lock each, so they share a buffer rather than a storage, and neither writes it again.
 weft_js_texture *weft_js_texture_share(weft_js_texture *texture, weft_js *js, weft_error **error) {
-    if (weft__gpujs_texture_enter(texture, __func__, error)) return NULL;
+    if (!js) weft__fail_null(error, __func__, "instance");
+    if (!js || weft__gpujs_texture_enter(texture, __func__, error)) return NULL;
     weft_error *cause = NULL;
     weft__js_input shape = texture->shape;
-    if (js && js->device != texture->js->device) REFUSE(&cause, "the texture belongs to another device");
+    if (js->device != texture->js->device) REFUSE(&cause, "the texture belongs to another device");
     weft_buffer *buffer = weft_js_texture_buffer(texture, &cause);
     if (buffer) texture->storage->is_borrowed = true;
     weft__gpujs_unlock(texture->js);

@@ -125,6 +125,8 @@ void halos_hold_their_owners_cells(void) {
                                                           .halo = {2, 1, 3}, .periodic = {1, 0, 1}, .parts = {2});
     weft_mpi_grid *grid = weft_mpi_grid_create(teams[0], blocks, &error);
     CHECK_OK(error);
+    weft_mpi_grid_retain(grid);
+    weft_mpi_grid_release(grid);
     static const weft_mpi_box boxes[] = {
         {{0, 0, 0}, {31, 90, 4}}, {{31, 0, 0}, {30, 90, 4}}, {{0, 0, 4}, {31, 90, 3}}, {{31, 0, 4}, {30, 90, 3}}};
     CHECK(!memcmp(weft_mpi_grid_box(grid), &boxes[world_rank], sizeof *boxes));

@@ -39,6 +39,8 @@ weft_mpi_team *fresh_team(void) {
     weft_error *error = NULL;
     weft_mpi_team *team = weft_mpi_team_create(MPI_COMM_WORLD, NULL, WEFT_DEVICE_DESC(.name = "interp"), &error);
     CHECK_OK(error);
+    weft_mpi_team_retain(team);
+    weft_mpi_team_release(team);
     return team;
 }
 
