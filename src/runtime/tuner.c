@@ -110,7 +110,9 @@ static bool begin_survey(weft__tuner *t, launch_in_hand *l) {
 
 static const tuned *add_code(weft__tuner *t, launch_in_hand *l) {
     t->attempts += !l->kernel->stress;
-    tuned code = {t->codes, .tuning.stress = l->kernel->stress}, *kept = NULL;
+    tuned code = {t->codes,
+                  .tuning = {.stress = l->kernel->stress, .most_threads = l->kernel->device->max_block_threads}},
+          *kept = NULL;
     if (!weft__tuning_begin(&code.tuning, &t->survey, l->target, l->launch, t->changing))
         weft__fail_memory(&l->error);
     else if (!weft__variant_tune(l->kernel, t->general, &code.tuning, &code.variant, &l->error) && code.variant.program)

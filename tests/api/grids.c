@@ -54,6 +54,7 @@ static void check_places(weft_device *device, weft_kernel *kernel, const weft_gr
 #define BLOCK(x, y, z) ((const uint32_t[]){x, y, z})
 
 static void default_blocks_follow_the_dimensions(void **state) {
+    test_need(*state, WEFT_CAP_MAX_BLOCK_THREADS, 512);
     weft_kernel *kernel = compile_locator(*state, "");
     static const uint32_t lengths[] = {1, 7, 17, 64, 255, 257, 1001};
     for (size_t i = 0; i < TEST_COUNT(lengths); i++)
@@ -73,6 +74,7 @@ static void a_kernel_sets_its_own_block(void **state) {
 }
 
 static void default_blocks_shrink_to_fit_and_others_are_refused(void **state) {
+    test_need(*state, WEFT_CAP_MAX_BLOCK_THREADS, 256);
     weft_error *error = NULL;
     weft_device *small = weft_device_create(
         NULL, WEFT_DEVICE_DESC(.name = weft_device_backend(*state), .max_block_threads = 256), &error);

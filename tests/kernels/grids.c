@@ -55,6 +55,7 @@ static weft_kernel *compile_with(weft_device *device, const char *block_size) {
 }
 
 static void default_blocks(void **state) {
+    test_need(*state, WEFT_CAP_MAX_BLOCK_THREADS, 512);
     static const triple defaults[] = {{256, 1, 1}, {16, 16, 1}, {8, 8, 8}};
     weft_kernel *kernel = compile_with(*state, "");
     for (size_t g = 0; g < TEST_COUNT(grids); g++)

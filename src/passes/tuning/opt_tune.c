@@ -204,9 +204,10 @@ static void choose_block(tuner *t) {
     uint32_t *block = t->tuning->block_size, tiles[3];
     for (uint32_t axis = 0; axis < 3; axis++) tiles[axis] = weft__tile_count(&t->tuning->tiling, t->size, axis);
     const weft__estimate *estimate = &t->best_estimate;
-    uint32_t row = fitted(estimate->loops_diverge || estimate->writes_columns ? 8 : 32, tiles[0]);
     uint32_t threads = estimate->live > MANY_REGISTERS ? BLOCK_THREADS / 2 : BLOCK_THREADS;
-    block[2] = fitted(2, tiles[2]);
+    while (t->tuning->most_threads && threads > t->tuning->most_threads) threads /= 2;
+    uint32_t row = fitted(weft__min(estimate->loops_diverge || estimate->writes_columns ? 8 : 32, threads), tiles[0]);
+    block[2] = fitted(threads > row ? 2 : 1, tiles[2]);
     block[1] = fitted(threads / block[2] / row, tiles[1]);
     block[0] = threads / block[2] / block[1];
     memcpy(t->pass->unit->block_size, block, sizeof t->tuning->block_size);

@@ -21,10 +21,11 @@ typedef struct weft__tuning {
     weft__arena arena;
     uint32_t word_count;
     uint32_t *sample;
-    uint32_t *masks;  // for each word, the bits in which a launch must agree with the sample
-    uint8_t *roles;   // for the first word of each buffer
-    bool cooperative; // the general code is, so this stays so even if its barriers go: a CPU runs both in one way
-    bool stress;      // for tests: take any tile and margins that are sound, whatever they cost
+    uint32_t *masks;       // for each word, the bits in which a launch must agree with the sample
+    uint8_t *roles;        // for the first word of each buffer
+    bool cooperative;      // the general code is, so this stays so even if its barriers go: a CPU runs both in one way
+    bool stress;           // for tests: take any tile and margins that are sound, whatever they cost
+    uint32_t most_threads; // in a block; 0: no limit
 
     // Set by the pipeline.
     bool declined; // there is nothing to gain, and the unit can only be freed
