@@ -66,6 +66,9 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDevi
         if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES)
             ((VkPhysicalDeviceVulkan12Properties *)link)->driverID =
                 mock.make == MOCK_NVIDIA ? VK_DRIVER_ID_NVIDIA_PROPRIETARY : 0;
+        if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES &&
+            mock.make == MOCK_INTEL)
+            ((VkPhysicalDeviceSubgroupSizeControlProperties *)link)->minSubgroupSize /= 2;
         if (mock.make != MOCK_PHONE) continue;
         if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES)
             ((VkPhysicalDeviceVulkan11Properties *)link)->subgroupSize = 128;
@@ -271,8 +274,12 @@ static void DestroySwapchainKHR(VkDevice device, VkSwapchainKHR swapchain, alloc
 static VkResult CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo *info, allocator a,
                                    VkShaderModule *module) {
     bool is_coherent = false;
-    for (const uint32_t *at = info->pCode + 5; at < info->pCode + info->codeSize / 4; at += *at >> 16)
+    for (const uint32_t *at = info->pCode + 5; at < info->pCode + info->codeSize / 4; at += *at >> 16) {
         is_coherent |= (*at & 0xFFFF) == SpvOpMemberDecorate && at[3] == SpvDecorationCoherent;
+        if ((*at & 0xFFFF) == SpvOpExecutionMode && at[2] == SpvExecutionModeLocalSize &&
+            at[3] > mock.widest_fixed_block)
+            mock.widest_fixed_block = at[3];
+    }
     mock.coherent_modules += is_coherent;
     return real.CreateShaderModule(device, info, a, module);
 }
@@ -292,6 +299,7 @@ static VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, u
                                        const VkComputePipelineCreateInfo *info, allocator a, VkPipeline *pipelines) {
     if (mock.fault == MOCK_NO_PIPELINE) return VK_ERROR_INITIALIZATION_FAILED;
     if (mock.fault == MOCK_INCOMPLETE_PIPELINE) return VK_INCOMPLETE;
+    mock.sized_pipelines += info->stage.pNext != NULL;
     mock.compiles += !is_cache_filled;
     return real.CreateComputePipelines(device, cache, count, info, a, pipelines);
 }

@@ -29,6 +29,7 @@ typedef enum mock_fault {
 typedef enum mock_make {
     MOCK_NVIDIA,
     MOCK_OLD_AMD, // whose driver splits a multiply-add, as the software one really does
+    MOCK_INTEL,   // whose subgroups may have half the software driver's lanes
     MOCK_PHONE,   // with the least that Vulkan allows, subgroups of 128, and memory that the host can map
 } mock_make;
 
@@ -45,7 +46,7 @@ typedef struct mock_state {
     _Atomic uint64_t oldest_wait; // how far behind its timeline
     _Atomic uint32_t swapchain_format, swapchain_colors;
     atomic_uint busy_swapchains; // destroyed while a present might still use them
-    atomic_uint coherent_modules;
+    atomic_uint coherent_modules, sized_pipelines, widest_fixed_block;
     atomic_uint allocations, live_allocations, submissions, waits_between_queues, graph_launches;
     atomic_uint compiles; // of pipelines whose cache was empty
 } mock_state;

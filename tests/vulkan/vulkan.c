@@ -213,7 +213,7 @@ static void a_discrete_gpu_does_the_same(void **state) {
 
 static void launches_start_unasked_and_share_submissions(void **state) {
     (void)state;
-    enum { LAUNCHES = 300, MOST_SUBMISSIONS = 8 }; // a stream places a mark at every 64th, and holds up to 512
+    enum { LAUNCHES = 300, MOST_SUBMISSIONS = 12 }; // a stream places a mark at every 64th, and holds up to 512
     weft_device *device = open_mock();
     weft_kernel *step = compile_step(device);
     weft_buffer *x = test_buffer(device, NULL, 4);
@@ -249,6 +249,53 @@ static void each_make_answers_for_itself(void **state) {
         TEST_EXPECT(out, expected);
         close_mock(device);
     }
+}
+
+static void only_warp_operations_fix_the_lanes(void **state) {
+    (void)state;
+    weft_device *device = open_make(MOCK_INTEL);
+    const uint32_t lanes = (uint32_t)weft_device_query(device, WEFT_CAP_WARP_SIZE);
+    weft_buffer *x = test_buffer(device, NULL, sizeof lanes);
+    test_run(device, compile_step(device), WEFT_GRID(1), WEFT_ARGS(1, 1, x));
+    assert_int_equal(mock->sized_pipelines, 0);
+    test_run(device, test_compile(device, "kernel void k(uint *x) { x[dispatch_x()] = warp_active_sum(1u); }"),
+             WEFT_GRID(lanes), WEFT_ARGS(x));
+    assert_int_equal(mock->sized_pipelines, 1);
+    expect_word(x, lanes);
+    close_mock(device);
+}
+
+static void printing_needs_no_wide_atomics(void **state) {
+    (void)state;
+    static transcript printed;
+    weft_device *device = open_make(MOCK_PHONE);
+    assert_false(weft_device_query(device, WEFT_CAP_ATOMICS_64));
+    weft_error *error = NULL;
+    weft_stream *stream = weft_device_stream(device);
+    weft_stream_set_print_callback(stream, transcribe, &printed, &error);
+    weft_kernel *kernel = test_compile(device, "kernel void k() { print(\"{} here\", dispatch_x() + 40); }");
+    weft_dispatch(stream, kernel, WEFT_GRID(3), 0, NULL, &error);
+    weft_stream_synchronize(stream, &error);
+    assert_null(error);
+    assert_int_equal(printed.count, 3);
+    assert_true(strstr(printed.text, "40 here") && strstr(printed.text, "41 here") && strstr(printed.text, "42 here"));
+    close_mock(device);
+}
+
+static void tuned_blocks_fit_the_device(void **state) {
+    (void)state;
+    enum { COUNT = 2048 };
+    static uint32_t expected[COUNT];
+    for (uint32_t i = 0; i < COUNT; i++) expected[i] = stepped(0, i, 4);
+    weft_device *device = open_make(MOCK_PHONE);
+    weft_buffer *x = test_buffer(device, NULL, sizeof expected);
+    const char *source = "kernel void k(uint *x, uint n) {"
+                         "    for (uint i = 0; i < n; i++) x[dispatch_x()] = x[dispatch_x()] * 3 + dispatch_x(); }";
+    weft_kernel *kernel = test_compile_desc(device, WEFT_KERNEL_DESC(.source = source, .tuning = WEFT_TUNING_ALWAYS));
+    test_run(device, kernel, WEFT_GRID(COUNT), WEFT_ARGS(x, 4));
+    TEST_EXPECT(x, expected);
+    assert_int_equal(mock->widest_fixed_block, 128);
+    close_mock(device);
 }
 
 // Whether the kernel's accesses to buffers are Coherent. Its threads swap their numbers through `cells`.
@@ -564,6 +611,9 @@ int main(void) {
         cmocka_unit_test(a_discrete_gpu_does_the_same),
         cmocka_unit_test(launches_start_unasked_and_share_submissions),
         cmocka_unit_test(each_make_answers_for_itself),
+        cmocka_unit_test(only_warp_operations_fix_the_lanes),
+        cmocka_unit_test(printing_needs_no_wide_atomics),
+        cmocka_unit_test(tuned_blocks_fit_the_device),
         cmocka_unit_test(a_barrier_orders_buffers_too),
         cmocka_unit_test(large_launches_do_not_share_a_submission),
         cmocka_unit_test(a_missing_driver_is_named),

@@ -62,7 +62,7 @@ typedef struct weft__vulkan_device {
     uint32_t lanes, max_block_threads, compute_units;
     uint32_t family, timestamp_bits; // of the engines
     uint64_t memory_size, max_allocation;
-    bool sets_lanes; // a pipeline must ask for its subgroup size
+    bool sets_lanes; // a pipeline with warp operations must ask for its subgroup size
     bool has_swapchains;
     bool runs_queues_in_turn; // so that one engine cannot overtake another's kernel
     bool times_submissions;   // the system resets the GPU if one takes seconds, however many kernels it has

@@ -4,6 +4,7 @@
 #include "backends/vulkan/device.h"
 #include "base/number.h"
 #include "emit/spirv/spirv.h"
+#include "passes/analysis.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,7 +12,7 @@
 
 // The pipeline cache is whatever follows these two parts.
 typedef struct code_header {
-    uint64_t spirv_size, tables_size;
+    uint64_t spirv_size, tables_size, uses_warps;
 } code_header;
 
 typedef struct loaded_program {
@@ -19,6 +20,7 @@ typedef struct loaded_program {
     VkShaderModule module;
     VkPipelineCache cache;
     weft__allocation tables;
+    bool uses_warps;
     weft__vulkan_pipeline *_Atomic pipelines;
 
     pthread_mutex_t lock; // for adding a pipeline
@@ -49,11 +51,20 @@ static weft_status check_shared_memory(const weft__vulkan_device *device, const 
                            "a block needs %" PRIu64 " bytes of shared memory", total);
 }
 
+static bool uses_warps(const weft__unit *unit) {
+    for (uint32_t i = 1; i < unit->functions.count; i++) {
+        const weft__code *code = &unit->functions.items[i].code;
+        if (weft__contains(code, OP_LANE_ID) || weft__contains(code, OP_BALLOT) || weft__contains(code, OP_SHUFFLE))
+            return true;
+    }
+    return false;
+}
+
 weft_status weft__vulkan_compile(weft__device *base, const weft__job *job, weft__text *code, weft_error **error) {
     weft__text spirv = {0}, tables = {0};
     weft_status status = check_shared_memory(weft__vulkan_device_of(base), job->unit, error);
     if (!status) status = weft__emit_spirv(job->unit, base->processor.level, job->lines, &spirv, &tables, error);
-    weft__text_append(code, &(code_header){spirv.size, tables.size}, sizeof(code_header));
+    weft__text_append(code, &(code_header){spirv.size, tables.size, uses_warps(job->unit)}, sizeof(code_header));
     weft__text_append(code, spirv.data, spirv.size);
     weft__text_append(code, tables.data, tables.size);
     if (!status && (spirv.failed || tables.failed || code->failed)) status = weft__fail_memory(error);
@@ -71,6 +82,7 @@ static weft_status load_parts(weft__vulkan_device *device, loaded_program *progr
     if (size < sizeof *header || header->spirv_size > size - sizeof *header ||
         header->tables_size > size - sizeof *header - header->spirv_size)
         return weft__fail(error, WEFT_ERR_DEVICE, "vulkan: cannot load the kernel: its code is cut short");
+    program->uses_warps = header->uses_warps;
     program->cache_offset = sizeof *header + header->spirv_size + header->tables_size;
 
     VkShaderModuleCreateInfo module_info = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = header->spirv_size,
@@ -152,10 +164,12 @@ static VkResult create_pipeline(const weft__vulkan_device *device, const loaded_
     VkSpecializationInfo constants = {SPIRV_ID_COUNT, entries, sizeof values, values};
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo lanes = {
         VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, NULL, device->lanes};
-    bool is_full = device->sets_lanes && threads % device->lanes == 0;
+    // Otherwise the driver chooses. Intel's cannot compile a ray query for 32 lanes, and spills registers sooner there.
+    bool sets_lanes = device->sets_lanes && program->uses_warps;
+    bool is_full = sets_lanes && threads % device->lanes == 0;
     VkComputePipelineCreateInfo info = {
         VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-        .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, device->sets_lanes ? &lanes : NULL,
+        .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, sets_lanes ? &lanes : NULL,
                   is_full ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0, VK_SHADER_STAGE_COMPUTE_BIT,
                   program->module, WEFT__SPIRV_ENTRY, &constants},
         .layout = device->layout};

@@ -426,7 +426,22 @@ static weft__id update_half_cell(weft__spirv_emitter *e, const place *p, weft__o
     return old;
 }
 
+// What it yields may be torn while a carry is on its way, which the counts of printed words can bear.
+static weft__id add_in_halves(weft__spirv_emitter *e, const weft__instr *access) {
+    weft__id address = address_of(e, access), value = weft__spirv_ref(e, access->args[ACCESS_VALUE]);
+    place low = scalar_at(e, address, TYPE_I32, 0);
+    place high = scalar_at(e, weft__spirv_with(e, SpvOpIAdd, TYPE_I64, address, 4), TYPE_I32, 0);
+    weft__id old = update_cell(e, &low, SpvOpAtomicIAdd, VALUE(e, SpvOpUConvert, TYPE_I32, value), 0);
+    weft__id sum = VALUE(e, SpvOpIAdd, TYPE_I64, VALUE(e, SpvOpUConvert, TYPE_I64, old), value);
+    weft__id carry = VALUE(e, SpvOpUConvert, TYPE_I32, weft__spirv_with(e, SpvOpShiftRightLogical, TYPE_I64, sum, 32));
+    return weft__spirv_join(e, old, update_cell(e, &high, SpvOpAtomicIAdd, carry, 0));
+}
+
 static weft__id write_atomic(weft__spirv_emitter *e, const weft__instr *access) {
+    const weft__memory *memory = &e->unit->memories.items[weft__touched_memory(e->code, access)];
+    if (!(e->features & SPIRV_HAS_ATOMICS_64) && access->op == OP_ATOMIC_ADD && access->access == TYPE_I64 &&
+        memory->space == SPACE_BUFFER && memory->argument_offset == offsetof(weft__launch, print))
+        return add_in_halves(e, access);
     static const uint16_t opcodes[OP_COUNT] = {
         [OP_ATOMIC_ADD] = SpvOpAtomicIAdd,   [OP_ATOMIC_MIN] = SpvOpAtomicSMin,
         [OP_ATOMIC_MAX] = SpvOpAtomicSMax,   [OP_ATOMIC_UMIN] = SpvOpAtomicUMin,
