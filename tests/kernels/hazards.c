@@ -70,6 +70,29 @@ static void a_zero_from_local_memory_is_an_ordinary_float(void **state) {
     TEST_EXPECT(out, expected);
 }
 
+static void a_thread_keeps_the_values_of_its_own_last_turn(void **state) {
+    weft_device *device = *state;
+    weft_kernel *kernel = compile(device, WEFT_SOURCE(
+        kernel void k(const int *first, int4 *out) {
+            int x = first[dispatch_x()], before, turns = 0;
+            do {
+                before = x + 1;
+                x = before * 3;
+            } while (++turns < 9 && x < 200);
+            short narrow = dispatch_y();
+            int count = 0;
+            do narrow++;
+            while (++count < 4 && first[dispatch_x()]);
+            out[dispatch_x()] = int4(before, x * 5, turns, narrow);
+        }
+    ));
+    const int first[] = {0, 5, 30, 100},
+              expected[] = {121, 1815, 5, 1, 175, 2625, 4, 4, 94, 1410, 2, 4, 101, 1515, 1, 4};
+    weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+    test_run(device, kernel, WEFT_GRID(4), WEFT_ARGS(TEST_BUFFER(device, first), out));
+    TEST_EXPECT(out, expected);
+}
+
 static void roots_of_squares_are_exact(void **state) {
     enum { COUNT = 4097 };
     weft_device *device = *state;
@@ -307,6 +330,7 @@ int main(void) {
         cmocka_unit_test(idle_lanes_do_nothing),
         cmocka_unit_test(integer_rules_hold_for_variables_and_literals),
         cmocka_unit_test(a_zero_from_local_memory_is_an_ordinary_float),
+        cmocka_unit_test(a_thread_keeps_the_values_of_its_own_last_turn),
         cmocka_unit_test(roots_of_squares_are_exact),
         cmocka_unit_test(trial_division_finds_every_prime),
         cmocka_unit_test(default_math_is_not_approximate),

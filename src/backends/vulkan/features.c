@@ -133,8 +133,8 @@ static uint32_t features_of(const survey *s, bool has_fixed_lanes) {
     if (!s->splits_fma && (vendor == VENDOR_AMD || vendor == VENDOR_NVIDIA || vendor == VENDOR_INTEL))
         features |= SPIRV_HAS_FUSED_FMA;
     if (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE)
-        features |= SPIRV_HAS_EXACT_DIVISION | SPIRV_CAPS_LOOPS | SPIRV_FAULTY_WIDENING | SPIRV_FAULTY_FLOATS |
-                    SPIRV_SMALL_LOCALS;
+        features |= SPIRV_HAS_EXACT_DIVISION | SPIRV_CAPS_LOOPS | SPIRV_FAULTY_WIDENING | SPIRV_FAULTY_EXITS |
+                    SPIRV_FAULTY_FLOATS | SPIRV_SMALL_LOCALS;
     if (floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY)
         features |= SPIRV_MISCOUNTS_LOOPS | SPIRV_SMALL_LOCALS | SPIRV_HAS_COHERENT_BLOCKS;
     if (s->boxes_triangles) features |= SPIRV_LEAKS_RAYS;

@@ -19,8 +19,10 @@ weft__target weft__glsl_target(void) {
 // ---- Functions ----
 
 static void declare_results(glsl_emitter *e, weft__ref ref) {
-    for (uint32_t i = 1; i <= weft__follower_count(e->code, ref); i++)
-        weft__glsl_line(e, "%s v%u;", glsl_type(e->code->instrs[ref + i].type), ref + i);
+    for (uint32_t i = 1; i <= weft__follower_count(e->code, ref); i++) {
+        const char *type = glsl_type(e->code->instrs[ref + i].type);
+        weft__glsl_line(e, "%s v%u = %s(0);", type, ref + i, type);
+    }
 }
 
 // Gives the instruction's args to the variables from <prefix><first> on, and declares them if `is_new`.
@@ -37,7 +39,8 @@ static void open_construct(glsl_emitter *e, weft__ref ref) {
         weft__glsl_line(e, "if (%s) {", weft__glsl_value(e, instr->args[0]).text);
     } else {
         assign(e, instr, 'v', ref + 1, true);
-        weft__glsl_line(e, "for (;;) {");
+        // With only one exit, llvmpipe may give a lane that left early a value of the turn after its last.
+        weft__glsl_line(e, "while (weft_zero == 0u) {");
         e->shader->has_loops = true;
     }
     e->depth++;

@@ -59,9 +59,16 @@ static void open_construct(weft__spirv_emitter *e, weft__ref ref) {
         e->values[ref + 1 + i] = VALUE(e, SpvOpPhi, e->code->instrs[ref + 1 + i].type, first, before, first, c->other);
     }
     c->phis_end = e->sections[SECTION_BODY].size;
+    // An exit that is never taken makes the driver keep each lane's results as it leaves.
+    weft__id goes_on = 0;
+    if (e->features & SPIRV_FAULTY_EXITS)
+        goes_on = VALUE(e, SpvOpIEqual, TYPE_BOOL, weft__spirv_hidden_zero(e, TYPE_I32), weft__spirv_word(e, 0));
     // The passes unroll instead, as they do for PTX, whose assembler NVIDIA's driver shares.
     STATEMENT(e, SpvOpLoopMerge, c->merge, c->other, instr->op == OP_LOOP ? SpvLoopControlDontUnrollMask : 0);
-    STATEMENT(e, SpvOpBranch, body);
+    if (goes_on)
+        STATEMENT(e, SpvOpBranchConditional, goes_on, body, c->merge);
+    else
+        STATEMENT(e, SpvOpBranch, body);
     weft__spirv_start_block(e, body);
 }
 
@@ -94,15 +101,21 @@ static void close_construct(weft__spirv_emitter *e, weft__ref end) {
     }
     weft__spirv_start_block(e, c->merge);
     size_t count = c->arrivals.count;
+    bool has_idle_exit = c->header && e->features & SPIRV_FAULTY_EXITS;
     if (!count) weft__spirv_put(e, e->section, SpvOpUnreachable, NULL, 0);
-    uint32_t results = weft__follower_count(e->code, end), *pairs = WEFT__NEW(&e->scratch, uint32_t, 2 * count);
+    uint32_t results = weft__follower_count(e->code, end), *pairs = WEFT__NEW(&e->scratch, uint32_t, 2 * count + 2);
     for (uint32_t i = 0; pairs && i < results; i++) {
         for (size_t k = 0; k < count; k++) {
             pairs[2 * k] = weft__spirv_ref(e, e->code->instrs[c->arrivals.items[k].exit].args[i]);
             pairs[2 * k + 1] = c->arrivals.items[k].block;
         }
-        weft__id type = weft__spirv_type(e, e->code->instrs[end + 1 + i].type);
-        e->values[end + 1 + i] = weft__spirv_value(e, SpvOpPhi, type, pairs, 2 * count);
+        weft__type type = e->code->instrs[end + 1 + i].type;
+        if (has_idle_exit) {
+            pairs[2 * count] = weft__spirv_constant(e, type, 0);
+            pairs[2 * count + 1] = c->header;
+        }
+        e->values[end + 1 + i] =
+            weft__spirv_value(e, SpvOpPhi, weft__spirv_type(e, type), pairs, 2 * (count + has_idle_exit));
     }
 }
 

@@ -47,6 +47,9 @@ enum {
     // llvmpipe can be wrong in comparing the result of an OpSConvert with a constant.
     SPIRV_FAULTY_WIDENING = 1 << 21,
 
+    // After a loop with one exit, llvmpipe may give a lane that left early a value of the turn after its last.
+    SPIRV_FAULTY_EXITS = 1 << 19,
+
     // A kernel with much local memory is refused: llvmpipe takes minutes to compile one, and NVIDIA's driver fails.
     SPIRV_SMALL_LOCALS = 1 << 17,
 
