@@ -226,6 +226,8 @@ static void deep_and_huge_source_is_refused(void **state) {
         weft__text_format(&source, "function f%d(v) { return f%d(f%d(v)) }\n", i, i + 1, i + 1);
     weft__text_put(&source, "function f40(v) { return v }\na => f0(1)");
     expect_limit(&source, "too large");
+    for (int i = 0; i < 1 << 19; i++) weft__text_put(&source, ";");
+    expect_limit(&source, "524288 tokens");
     for (int i = 0; i < 1 << 17; i++) weft__text_put(&source, "                                 ");
     expect_limit(&source, "limited to");
 }

@@ -39,9 +39,13 @@ static void stop_for_size(js_expander *x) {
                   "the kernel is too large, once each call is replaced by its function's body");
 }
 
-void *weft__js_allocate(js_expander *x, size_t count, size_t size) {
+bool weft__js_has_room(js_expander *x) {
     if (x->arena.total + x->f->arena.total > MOST_BYTES) stop_for_size(x);
-    void *memory = x->stopped ? NULL : weft__arena_allocate(&x->arena, count, size);
+    return !x->stopped;
+}
+
+void *weft__js_allocate(js_expander *x, size_t count, size_t size) {
+    void *memory = weft__js_has_room(x) ? weft__arena_allocate(&x->arena, count, size) : NULL;
     if (!memory) weft__js_stop(x, WEFT_ERR_OUT_OF_MEMORY, x->at, NULL);
     return memory;
 }

@@ -64,12 +64,24 @@ typedef struct js_value {
 
 typedef struct js_cell {
     const js_symbol *symbol; // NULL for a loop's hidden count
-    const js_value *value;
-    bool ended; // its scope has, so paths no longer merge it
+    const js_value *value;   // only weft__js_assign() changes it
+    bool is_tracked;         // it is at `place` among the expander's cells
+    bool ended;              // its scope has, so paths no longer merge it
+    uint32_t place;
+    uint32_t last_change; // in the journal, counted from 1
 } js_cell;
 
+// Paths merge only the cells that changed on the way, so a branch costs nothing for the others in scope.
+typedef struct js_change {
+    uint32_t place;
+    uint32_t link; // in the journal, the cell's change before this one; in a label, its index in an edge's values
+    const js_value *value;
+} js_change;
+typedef WEFT__LIST(js_change) js_changes;
+
 typedef struct js_edge {
-    const js_value **values; // of the label's cells, then its result
+    const js_value **values, *result;
+    uint32_t count; // the label's later changes had not happened yet
 } js_edge;
 
 // A construct, and the paths that leave it.
@@ -79,7 +91,9 @@ typedef struct js_label {
     uint64_t path;
     js_ref opener, region;
     uint32_t cell_count;
-    const js_value **entry; // the cells at the start of an IF, or at the top of a loop
+    uint32_t journal_start, journal_read;
+    js_changes changes; // the cells that have changed since it opened, with their values then
+    js_changes carried; // those that a loop may write, with their values at its top
     bool was_dead;
     WEFT__LIST(js_edge) edges;
 } js_label;
@@ -109,7 +123,9 @@ typedef struct js_expander {
     bool moves_rows; // a hint for every array of rows
 
     js_frame *frame;
-    WEFT__LIST(js_cell *) cells; // those in scope that can change
+    WEFT__LIST(js_cell *) cells;            // those in scope that can change
+    WEFT__LIST(js_cell *) open_to_closures; // those of them that another function writes
+    js_changes journal;                     // with the values before
     js_ref region;
     bool dead; // control cannot be here
     uint32_t depth;
@@ -130,6 +146,7 @@ extern const js_value weft__js_failed, weft__js_unset;
 const js_value *weft__js_fail(js_expander *x, js_position at, const char *format, ...) WEFT__PRINTF(3);
 const js_value *weft__js_stop(js_expander *x, weft_status status, js_position at, const char *message);
 
+bool weft__js_has_room(js_expander *x);                             // false if stopped, which too much memory does
 void *weft__js_allocate(js_expander *x, size_t count, size_t size); // for this run; NULL stops it
 void weft__js_push_value(js_expander *x, js_values *list, const js_value *value);
 bool weft__js_enter(js_expander *x, js_position at); // false if stopped. Otherwise the caller takes back x->depth
@@ -152,6 +169,7 @@ const js_value *weft__js_mismatch(js_expander *x, const js_value *value, js_posi
 
 // ---- expand_merge.c ----
 
+void weft__js_assign(js_expander *x, js_cell *cell, const js_value *value);
 void weft__js_open(js_expander *x, js_label *label, js_op op, js_ref condition, const js_node *node, uint32_t role);
 void weft__js_exit(js_expander *x, js_label *label, const js_value *result); // NULL: undefined
 void weft__js_else(js_expander *x, js_label *label);

@@ -172,7 +172,7 @@ static void write_place(js_expander *x, place p, const js_value *value, bool dec
         value = weft__js_value(x, own);
     }
     js_cell *cell = find_cell(x, p.node, declares);
-    if (cell) cell->value = value;
+    if (cell) weft__js_assign(x, cell, value);
 }
 
 static bool is_plain_list(const js_node *node) {

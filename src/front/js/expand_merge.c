@@ -3,9 +3,10 @@
 // A layout is a value without its instructions: what all the values that meet have in common.
 #include "front/js/expand.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_MERGED_COPY = 16, TOP_OF_LOOP = 1 << 30 };
+enum { LONGEST_MERGED_COPY = 16, TOP_OF_LOOP = 1 << 30, ANY_CELL = 1 << 29 };
 
 static bool is_absent(const js_value *value) { return value->shape <= SHAPE_UNDEFINED; }
 static bool has_phis(const js_value *layout) { return layout->shape >= SHAPE_NUMBER && layout->shape <= SHAPE_INPUT; }
@@ -82,6 +83,9 @@ static hint_key key_of(const js_expander *x, const js_label *label, uint32_t rol
     return (hint_key){label->path, role, label->node, place < label->cell_count ? x->cells.items[place]->symbol : NULL};
 }
 
+// Says that some cell of the same construct has a hint.
+static hint_key mark_of(hint_key key) { return (hint_key){key.path, key.role | ANY_CELL, key.node, NULL}; }
+
 static const js_value *find_hint(const js_expander *x, hint_key key) {
     return x->hints.count ? weft__map_get(&x->hints, &key, sizeof key) : NULL;
 }
@@ -91,6 +95,9 @@ static void set_hint(js_expander *x, hint_key key, js_value layout) {
     if (layout.shape == SHAPE_FUNCTION) layout = conflict(x, &layout, x->undefined);
     void **slot = weft__map_slot(&x->hints, &x->lasting, &key, sizeof key);
     if (slot) *slot = weft__arena_copy(&x->lasting, &layout, sizeof layout);
+    key = mark_of(key);
+    slot = weft__map_slot(&x->hints, &x->lasting, &key, sizeof key);
+    if (slot && !*slot) *slot = weft__arena_copy(&x->lasting, &layout, sizeof layout);
     if (x->lasting.failed) weft__js_stop(x, WEFT_ERR_OUT_OF_MEMORY, x->at, NULL);
     x->has_new_hint = true;
 }
@@ -137,64 +144,107 @@ static void feed(js_expander *x, const js_value *merged, uint32_t edge, const js
         x->f->instrs[part_of(x, merged, merged, part)].uses[edge].ref = part_of(x, merged, value, part);
 }
 
-static const js_value *merge(js_expander *x, const js_label *label, uint32_t place) {
+// With no change, the result.
+static const js_value *value_on(const js_edge *edge, const js_change *change) {
+    return !change ? edge->result : change->link < edge->count ? edge->values[change->link] : change->value;
+}
+
+static const js_value *merge(js_expander *x, const js_label *label, const js_change *change) {
     const js_edge *edges = label->edges.items;
-    const js_value *first = edges[0].values[place];
+    const js_value *first = value_on(edges, change);
     uint32_t count = label->edges.count, same = 1;
-    while (same < count && edges[same].values[place] == first) same++;
+    while (same < count && value_on(&edges[same], change) == first) same++;
     if (same == count) return first;
 
     js_value merged = *first;
-    for (uint32_t i = 1; i < count; i++) merged = join(x, &merged, edges[i].values[place]);
+    for (uint32_t i = 1; i < count; i++) merged = join(x, &merged, value_on(&edges[i], change));
     if (merged.shape == SHAPE_ARRAY) merged.is_texel = false;
     for (uint32_t i = 0; i < count; i++)
-        if (!fits(&merged, edges[i].values[place])) {
-            set_hint(x, key_of(x, label, label->role, place), merged);
+        if (!fits(&merged, value_on(&edges[i], change))) {
+            set_hint(x, key_of(x, label, label->role, change ? change->place : label->cell_count), merged);
             return &weft__js_failed;
         }
     for (uint32_t part = 0; has_phis(&merged) && part <= merged.depth; part++) {
         js_ref ref = part_of(x, &merged, first, part);
-        for (same = 1; same < count && part_of(x, &merged, edges[same].values[place], part) == ref;) same++;
+        for (same = 1; same < count && part_of(x, &merged, value_on(&edges[same], change), part) == ref;) same++;
         if (same < count) ref = write_phi(x, label, &merged, part, count);
         for (uint32_t i = 0; same < count && i < count && !x->stopped; i++)
-            x->f->instrs[ref].uses[i].ref = part_of(x, &merged, edges[i].values[place], part);
+            x->f->instrs[ref].uses[i].ref = part_of(x, &merged, value_on(&edges[i], change), part);
         set_part(&merged, part, ref);
     }
     return weft__js_value(x, merged);
 }
 
-static bool loop_may_write(const js_node *loop, const js_cell *cell, bool is_newest) {
-    const js_symbol *symbol = cell->symbol;
-    if (!symbol) return is_newest;
-    if (cell->value->shape == SHAPE_UNSET) return false;
-    if (symbol->written_by_closure) return true;
-    uint32_t low = 0, high = symbol->writes.count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (symbol->writes.items[middle] < loop->first_write)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < symbol->writes.count && symbol->writes.items[low] < loop->last_write;
+// ---- What changes ----
+
+static void push_change(js_expander *x, js_changes *list, js_change change) {
+    if (!WEFT__PUSH(&x->arena, *list, change)) weft__js_stop(x, WEFT_ERR_OUT_OF_MEMORY, x->at, NULL);
 }
 
-// Leaves in `entry` the values that enter the loop's phis, and NULL for a cell that needs none.
-static void prepare_loop(js_expander *x, js_label *loop) {
-    for (uint32_t i = 0; i < loop->cell_count; i++) {
-        const js_cell *cell = x->cells.items[i];
-        bool written = loop_may_write(loop->node, cell, i + 1 == loop->cell_count);
-        loop->entry[i] = written ? conform(x, key_of(x, loop, TOP_OF_LOOP, i), cell->value) : NULL;
+static void note_change(js_expander *x, js_cell *cell) {
+    push_change(x, &x->journal, (js_change){cell->place, cell->last_change, cell->value});
+    cell->last_change = x->journal.count;
+}
+
+void weft__js_assign(js_expander *x, js_cell *cell, const js_value *value) {
+    if (cell->is_tracked && cell->value != value && weft__js_has_room(x)) note_change(x, cell);
+    cell->value = value;
+}
+
+static void read_journal(js_expander *x, js_label *label) {
+    for (; label->journal_read < x->journal.count && !x->stopped; label->journal_read++) {
+        js_change change = x->journal.items[label->journal_read];
+        if (change.place < label->cell_count && change.link <= label->journal_start)
+            push_change(x, &label->changes, (js_change){change.place, label->changes.count, change.value});
     }
+}
+
+static int by_place(const void *left, const void *right) {
+    uint32_t a = ((const js_change *)left)->place, b = ((const js_change *)right)->place;
+    return (a > b) - (a < b);
+}
+
+static void sort_by_place(js_changes *list) {
+    if (list->count > 1) qsort(list->items, list->count, sizeof(js_change), by_place);
+}
+
+// ---- Constructs ----
+
+static void carry(js_expander *x, js_label *loop, const js_cell *cell) {
+    bool in_scope = cell->place < loop->cell_count && x->cells.items[cell->place] == cell;
+    if (in_scope && cell->value->shape != SHAPE_UNSET && weft__js_has_room(x))
+        push_change(x, &loop->carried, (js_change){.place = cell->place});
+}
+
+// Leaves in `carried` the values that enter the loop's phis.
+static void prepare_loop(js_expander *x, js_label *loop) {
+    for (uint32_t i = loop->node->first_write; i < loop->node->last_write; i++) {
+        const js_symbol *symbol = x->f->program->writes.items[i];
+        if (symbol->owner == x->frame->function) carry(x, loop, &x->frame->cells[symbol->slot]);
+    }
+    for (uint32_t i = 0; i < x->open_to_closures.count; i++) carry(x, loop, x->open_to_closures.items[i]);
+    const js_cell *newest = loop->cell_count ? x->cells.items[loop->cell_count - 1] : NULL;
+    if (newest && !newest->symbol) carry(x, loop, newest);
+
+    sort_by_place(&loop->carried);
+    js_change *carried = loop->carried.items;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < loop->carried.count; i++) {
+        uint32_t place = carried[i].place;
+        if (count && carried[count - 1].place == place) continue;
+        const js_value *first = conform(x, key_of(x, loop, TOP_OF_LOOP, place), x->cells.items[place]->value);
+        carried[count++] = (js_change){.place = place, .value = first};
+    }
+    loop->carried.count = count;
     weft__js_write(x, (js_instr){.op = FLOW_ENTER, .link = x->f->count + 1}, 0, NULL);
 }
 
 // Replaces those values by the phis.
 static void start_loop(js_expander *x, js_label *loop) {
-    for (uint32_t i = 0; i < loop->cell_count; i++) {
-        const js_value *first = loop->entry[i];
-        if (!first) continue;
-        hint_key key = key_of(x, loop, TOP_OF_LOOP, i);
+    for (uint32_t i = 0; i < loop->carried.count; i++) {
+        js_change *carried = &loop->carried.items[i];
+        const js_value *first = carried->value;
+        hint_key key = key_of(x, loop, TOP_OF_LOOP, carried->place);
         const js_value *hint = find_hint(x, key);
         js_value merged = hint ? join(x, hint, first) : *first;
         if (!fits(&merged, first)) {
@@ -206,29 +256,35 @@ static void start_loop(js_expander *x, js_label *loop) {
         if (merged.shape == SHAPE_ARRAY) merged.is_texel = false;
         feed(x, &merged, 0, first);
         feed(x, &merged, 1, &merged); // in case nothing comes round
-        x->cells.items[i]->value = loop->entry[i] =
-            merged.shape == SHAPE_UNDEFINED ? x->undefined : weft__js_value(x, merged);
+        carried->value = merged.shape == SHAPE_UNDEFINED ? x->undefined : weft__js_value(x, merged);
+        weft__js_assign(x, x->cells.items[carried->place], carried->value);
     }
 }
 
 void weft__js_open(js_expander *x, js_label *label, js_op op, js_ref condition, const js_node *node, uint32_t role) {
     *label =
         (js_label){node, role, x->frame->path, .region = x->region, .cell_count = x->cells.count, .was_dead = x->dead};
-    if (op != FLOW_BLOCK) label->entry = weft__js_allocate(x, label->cell_count, sizeof(js_value *));
-    if (x->stopped) return;
-    for (uint32_t i = 0; op == FLOW_IF && i < label->cell_count; i++) label->entry[i] = x->cells.items[i]->value;
+    label->journal_start = label->journal_read = x->journal.count;
+    if (!weft__js_has_room(x)) return;
+    // A hint may want a copy of an array on a path that leaves it alone.
+    if (find_hint(x, mark_of(key_of(x, label, role, label->cell_count))))
+        for (uint32_t i = 0; i < label->cell_count; i++)
+            if (js_is_array(x->cells.items[i]->value)) note_change(x, x->cells.items[i]);
     if (op == FLOW_LOOP) prepare_loop(x, label);
     x->region = label->opener = weft__js_write(x, (js_instr){.op = op}, op == FLOW_IF, &condition);
     if (op == FLOW_LOOP) start_loop(x, label);
 }
 
 void weft__js_exit(js_expander *x, js_label *label, const js_value *result) {
-    js_edge edge = {x->dead ? NULL : weft__js_allocate(x, label->cell_count + 1, sizeof(js_value *))};
+    if (x->dead) return;
+    read_journal(x, label);
+    js_edge edge = {weft__js_allocate(x, label->changes.count, sizeof(js_value *)), .count = label->changes.count};
     if (!edge.values) return;
-    for (uint32_t i = 0; i <= label->cell_count; i++) {
-        const js_value *value = i < label->cell_count ? x->cells.items[i]->value : result ? result : x->undefined;
-        edge.values[i] = conform(x, key_of(x, label, label->role, i), value);
+    for (uint32_t i = 0; i < edge.count; i++) {
+        uint32_t place = label->changes.items[i].place;
+        edge.values[i] = conform(x, key_of(x, label, label->role, place), x->cells.items[place]->value);
     }
+    edge.result = conform(x, key_of(x, label, label->role, label->cell_count), result ? result : x->undefined);
     weft__js_write(x, (js_instr){.op = FLOW_EXIT, .link = label->opener, .index = label->edges.count}, 0, NULL);
     if (!WEFT__PUSH(&x->arena, label->edges, edge)) weft__js_stop(x, WEFT_ERR_OUT_OF_MEMORY, x->at, NULL);
     x->dead = true;
@@ -236,11 +292,11 @@ void weft__js_exit(js_expander *x, js_label *label, const js_value *result) {
 
 void weft__js_repeat(js_expander *x, js_label *loop) {
     if (x->dead) return;
-    for (uint32_t i = 0; i < loop->cell_count; i++) {
-        const js_value *merged = loop->entry[i];
-        if (!merged) continue;
-        hint_key key = key_of(x, loop, TOP_OF_LOOP, i);
-        const js_value *next = conform(x, key, x->cells.items[i]->value);
+    for (uint32_t i = 0; i < loop->carried.count; i++) {
+        const js_value *merged = loop->carried.items[i].value;
+        uint32_t place = loop->carried.items[i].place;
+        hint_key key = key_of(x, loop, TOP_OF_LOOP, place);
+        const js_value *next = conform(x, key, x->cells.items[place]->value);
         if (fits(merged, next))
             feed(x, merged, 1, next);
         else if (merged->shape != SHAPE_FAILED)
@@ -263,7 +319,9 @@ void weft__js_else(js_expander *x, js_label *label) {
     if (!region) return;
     x->region = region;
     x->dead = label->was_dead;
-    for (uint32_t i = 0; i < label->cell_count; i++) x->cells.items[i]->value = label->entry[i];
+    read_journal(x, label);
+    for (uint32_t i = 0; i < label->changes.count; i++)
+        weft__js_assign(x, x->cells.items[label->changes.items[i].place], label->changes.items[i].value);
 }
 
 const js_value *weft__js_close(js_expander *x, js_label *label) {
@@ -274,6 +332,11 @@ const js_value *weft__js_close(js_expander *x, js_label *label) {
     opener->index = label->edges.count;
     x->dead = !label->edges.count;
     if (x->dead) return x->undefined;
-    for (uint32_t i = 0; i < label->cell_count; i++) x->cells.items[i]->value = merge(x, label, i);
-    return merge(x, label, label->cell_count);
+    read_journal(x, label);
+    sort_by_place(&label->changes);
+    for (uint32_t i = 0; i < label->changes.count; i++) {
+        const js_change *change = &label->changes.items[i];
+        weft__js_assign(x, x->cells.items[change->place], merge(x, label, change));
+    }
+    return merge(x, label, NULL);
 }

@@ -6,7 +6,11 @@ enum { MOST_CASES = 1024 };
 static void expand_statement(js_expander *x, const js_node *node);
 
 static void track(js_expander *x, js_cell *cell) {
-    if (!WEFT__PUSH(&x->arena, x->cells, cell)) weft__js_stop(x, WEFT_ERR_OUT_OF_MEMORY, x->at, NULL);
+    cell->is_tracked = true;
+    cell->place = x->cells.count;
+    bool is_open = cell->symbol && cell->symbol->written_by_closure;
+    if (!WEFT__PUSH(&x->arena, x->cells, cell) || (is_open && !WEFT__PUSH(&x->arena, x->open_to_closures, cell)))
+        weft__js_stop(x, WEFT_ERR_OUT_OF_MEMORY, x->at, NULL);
 }
 
 uint32_t weft__js_enter_scope(js_expander *x, const js_symbols *scope) {
@@ -25,6 +29,8 @@ uint32_t weft__js_enter_scope(js_expander *x, const js_symbols *scope) {
 
 void weft__js_leave_scope(js_expander *x, uint32_t mark) {
     while (x->cells.count > mark) x->cells.items[--x->cells.count]->ended = true;
+    while (x->open_to_closures.count && x->open_to_closures.items[x->open_to_closures.count - 1]->place >= mark)
+        x->open_to_closures.count--;
 }
 
 void weft__js_expand_statements(js_expander *x, const js_nodes *statements) {
@@ -104,7 +110,9 @@ static void expand_loop(js_expander *x, const js_node *node) {
     weft__js_close(x, &body);
     expand_statement(x, node->c);
     if (node->op == JS_DO) exit_unless(x, &loop, node->b);
-    if (cap) turns.value = weft__js_number(x, weft__js_binary(x, '+', turns.value->ref, weft__js_literal(x, 1)));
+    if (cap)
+        weft__js_assign(x, &turns,
+                        weft__js_number(x, weft__js_binary(x, '+', turns.value->ref, weft__js_literal(x, 1))));
     weft__js_repeat(x, &loop);
     weft__js_close(x, &loop);
     weft__js_leave_scope(x, mark);

@@ -289,6 +289,11 @@ void weft__js_lex(js_parser *p, uint32_t file) {
     weft__text tokens = {0};
     uint32_t count = 0, open = 0; // the innermost open `(`, counted from 1; until it closes, its partner is the next
     for (bool stopped = false, ended = false; !ended && !tokens.failed; count++) {
+        if (++p->token_count == JS_MOST_TOKENS) {
+            weft__js_report(p->program, &p->error, WEFT_ERR_LIMIT, (js_position){file, l.line, 1},
+                            "the source is too large: it has more than 524288 tokens");
+            stopped = true;
+        }
         js_token token = stopped ? (js_token){.text = l.end, .at = {file, l.line, 1}} : read_token(&l);
         if (token.kind == '(') {
             token.partner = open;

@@ -11,7 +11,7 @@ typedef struct resolver {
     js_parser *p;
     js_function *top, *function;
     const enclosing *inside;
-    uint32_t write_count, parameter_reads;
+    uint32_t parameter_reads;
 } resolver;
 
 static void resolve(resolver *r, js_node *node);
@@ -78,7 +78,7 @@ static void resolve_list(resolver *r, const js_nodes *list) {
 static void note_write(resolver *r, js_symbol *symbol) {
     symbol->varies = true;
     symbol->written_by_closure |= symbol->owner != r->function;
-    if (!WEFT__PUSH(&r->p->program->arena, symbol->writes, r->write_count++)) weft__fail_memory(&r->p->error);
+    if (!WEFT__PUSH(&r->p->program->arena, r->p->program->writes, symbol)) weft__fail_memory(&r->p->error);
 }
 
 // `by` is the declaration's keyword, JS_NAME for a parameter, or 0 for an assignment.
@@ -142,13 +142,13 @@ static void resolve_loop(resolver *r, js_node *loop) {
     if (loop->a) declare_lexical(r, &loop->scope, loop->a);
     uint32_t parameter_reads = r->parameter_reads;
     resolve(r, loop->a);
-    loop->first_write = r->write_count;
+    loop->first_write = r->p->program->writes.count;
     resolve(r, loop->b);
     resolve(r, loop->c);
     bool is_open = !loop->a || !loop->b || !loop->c || r->parameter_reads != parameter_reads;
     loop->capped = loop->op != JS_NAME && is_open;
     resolve(r, loop->d);
-    loop->last_write = r->write_count;
+    loop->last_write = r->p->program->writes.count;
     leave(&loop->scope);
 }
 

@@ -155,8 +155,7 @@ struct js_symbol {
     uint32_t slot; // in its owner's frame
     bool varies;   // it can hold more than one value
     bool written_by_closure;
-    WEFT__LIST(uint32_t) writes; // rising
-    js_symbol *hidden;           // what its name meant before
+    js_symbol *hidden; // what its name meant before
     const js_symbols *scope;
 };
 
@@ -178,18 +177,20 @@ struct weft__js_program {
     WEFT__LIST(js_function *) helpers; // a later one hides an earlier one
     const char **function_names;
     js_function *kernel;
+    js_symbols writes; // what each assignment writes, in the order of the source
     WEFT__LIST(const char *) warnings;
     bool uses_color;
 };
 
 // ---- Reading ----
 
-enum { JS_DEEPEST_NESTING = 400 };
+enum { JS_DEEPEST_NESTING = 400, JS_MOST_TOKENS = 1 << 19 };
 
 typedef struct js_parser {
     weft__js_program *program;
-    weft_error *error; // the first
-    js_token *tokens;  // of one text, up to a JS_END; from the heap
+    weft_error *error;    // the first
+    uint32_t token_count; // in all texts
+    js_token *tokens;     // of one text, up to a JS_END; from the heap
     const js_token *token;
     uint32_t depth;
     js_node spare; // stands in for a node after a failure, so that no rule needs to check
