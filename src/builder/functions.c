@@ -12,6 +12,8 @@ static weft__function *ir_function(const weft_builder *b, weft_function function
 
 static weft_function add_function(weft_builder *b, weft__function function, weft__declaration declaration) {
     if (b->error) return 0;
+    if (b->functions.count > WEFT__MAX_FUNCTIONS)
+        return weft__builder_exceed(b, "the program is too large: it has more than %d functions", WEFT__MAX_FUNCTIONS);
     weft_function number = weft__unit_add_function(&b->module->unit, function);
     return number && WEFT__PUSH(&b->arena, b->functions, declaration) ? number : weft__builder_exhaust(b);
 }

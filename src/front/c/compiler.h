@@ -15,7 +15,9 @@
 // docs/language.md lists these.
 enum {
     MAX_SOURCE_BYTES = 64 << 20, // counting a file each time it is included
-    MAX_TOKENS = 8 << 20,
+    MAX_TOKENS = 2 << 20,
+    MAX_NAMES = 1 << 19,
+    MAX_STRING_BYTES = 8 << 20,
     MAX_TOKEN_BYTES = UINT16_MAX,
     MAX_EXPANSION = 16 << 20, // tokens that macros move, and bytes that # and ## make
     MAX_INCLUDE_DEPTH = 64,

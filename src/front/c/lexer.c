@@ -309,7 +309,9 @@ void weft__c_lex(c_compiler *c, c_lexer *lexer, c_token *token) {
     }
     if (kind == TOKEN_NAME) {
         c_name *name = weft__c_name(c, start, (size_t)(p - start));
-        if (!name) return;
+        if (c->names.count > MAX_NAMES)
+            FAIL_LIMIT(c, token->position, "the source has more than %d different names", MAX_NAMES);
+        if (c->stopped) return;
         token->name = name;
     } else {
         token->text = start;

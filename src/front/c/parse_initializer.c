@@ -63,7 +63,7 @@ static uint32_t parse_text(c_compiler *c, c_initializer *initializer, c_subobjec
     weft__text text = weft__c_parse_string(c);
     size_t size = text.size;
     if (size > array.count) FAIL(c, position, "this string is too long for %s", weft_type_name(array.type));
-    if (size > MAX_TOKENS) FAIL_LIMIT(c, position, "this string is longer than %d bytes", MAX_TOKENS);
+    if (size > MAX_STRING_BYTES) FAIL_LIMIT(c, position, "this string is longer than %d bytes", MAX_STRING_BYTES);
     for (size_t i = 0; i < size && !c->stopped; i++) {
         c_number byte = {.integer = (uint8_t)text.data[i], .scalar = WEFT_SCALAR_INT};
         add_entry(c, initializer, (part){array.element, array.offset + i}, weft__c_number_node(c, position, byte));

@@ -9,8 +9,8 @@ weft__text weft__c_parse_string(c_compiler *c) {
     weft__text text = {0};
     if (!at(c, TOKEN_STRING)) weft__c_expected(c, "a string");
     while (at(c, TOKEN_STRING)) {
-        if (text.size > MAX_TOKENS)
-            FAIL_LIMIT(c, c->token->position, "this string is longer than %d bytes", MAX_TOKENS);
+        if (text.size > MAX_STRING_BYTES)
+            FAIL_LIMIT(c, c->token->position, "this string is longer than %d bytes", MAX_STRING_BYTES);
         if (!c->stopped) weft__c_read_string(c, take(c), &text);
     }
     return text;
