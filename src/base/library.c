@@ -46,6 +46,24 @@ weft_dynamic_module *weft__library_open(const char *file, weft_error **error) {
     return open_file(file, RTLD_LAZY | RTLD_NODELETE, error);
 }
 
+const char *weft__library_defining(const char *symbol) {
+    const void *address = dlsym(RTLD_DEFAULT, symbol);
+    Dl_info found;
+    if (address) return dladdr(address, &found) ? found.dli_fname : NULL;
+    dlerror(); // which the host might take for its own
+    return NULL;
+}
+
+weft_dynamic_module *weft__library_open_apart(const char *file, weft_error **error) {
+    const char *allocator = weft__library_defining("malloc"), *libc = weft__library_defining("gnu_get_libc_version");
+    if (allocator && libc && !strcmp(allocator, libc))
+        return open_file(file, RTLD_LAZY | RTLD_NODELETE | RTLD_DEEPBIND, error);
+    weft__fail(error, WEFT_ERR_NOT_FOUND,
+               "this process exports the same symbols and has its own malloc(), so the two cannot be kept apart "
+               "(link it with -Wl,--exclude-libs,ALL)");
+    return NULL;
+}
+
 // At the end, or before a version.
 static bool has_suffix(const char *name) {
     for (const char *at = strstr(name, SUFFIX); at; at = strstr(at + 1, SUFFIX))

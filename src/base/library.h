@@ -10,6 +10,13 @@
 // Its code stays mapped after the last release, since drivers and LLVM leave threads and exit handlers behind.
 weft_dynamic_module *weft__library_open(const char *file, weft_error **error);
 
+// The same, but its own definitions win over those that the process has already. That goes for libc's too, so it is
+// refused where the process has replaced malloc().
+weft_dynamic_module *weft__library_open_apart(const char *file, weft_error **error);
+
+// The file whose definition of `symbol` a new library would get, or NULL. The main program's may be "".
+const char *weft__library_defining(const char *symbol);
+
 // Keeps mapped each loaded library whose path has `part` in it, whoever loaded it. Mesa's Vulkan drivers hold memory in
 // globals, which would leak each time that the Vulkan loader unloaded them.
 void weft__library_keep(const char *part);
