@@ -14,6 +14,8 @@ set_target_properties(api_decoy PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BI
 add_dependencies(test_api_devices api_hello api_decoy)
 
 weft_add_test(cpu_object weft_internal cpu_object.c)
+weft_add_test(cpu_host_llvm weft cpu_host_llvm.c)
+set_target_properties(test_cpu_host_llvm PROPERTIES ENABLE_EXPORTS ON)
 weft_add_test(host_pool weft_internal host_pool.c)
 
 # Links the library's objects, so that their allocations can be made to fail.

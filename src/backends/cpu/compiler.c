@@ -118,7 +118,9 @@ static weft_status load(weft__compiler *compiler, weft_error **error) {
     for (uint32_t i = 0; !compiler->library && i < compiler->files.list.count; i++) {
         const char *path = compiler->files.list.items[i].path;
         weft_error *cause = NULL;
-        weft_dynamic_module *library = weft__library_open(path, &cause);
+        // Bound to the host's LLVM, its constructors would abort or crash.
+        weft_dynamic_module *library =
+            (weft__host_exports_llvm() ? weft__library_open_apart : weft__library_open)(path, &cause);
         if (library && !start_llvm(compiler, library, &cause)) {
             compiler->library = library;
             break;
@@ -267,6 +269,8 @@ static void *compile(void *argument) {
         return NULL;
     }
     void *context = compiler->api.create_context();
+    // A host that uses the same LLVM, of version 15 or 16, may have made typed pointers the default.
+    if (compiler->api.set_opaque_pointers) compiler->api.set_opaque_pointers(context, true);
     compiler->api.set_handler(context, on_diagnostic, c);
     void *module = read_module(c, context, machine);
     if (module && optimise(c, module, machine)) emit_object(c, module, machine);

@@ -150,6 +150,12 @@ static weft_status compile(weft__device *device, const weft__job *job, weft__tex
     return status;
 }
 
+static void unload(weft__device *device, weft__program *program) {
+    (void)device;
+    weft__object_unload(&((weft__cpu_program *)program)->image);
+    weft__free(program);
+}
+
 static weft__program *load(weft__device *device, const void *code, size_t size, weft_error **error) {
     weft__cpu_program *program = weft__allocate(sizeof *program);
     if (!program) {
@@ -167,13 +173,11 @@ static weft__program *load(weft__device *device, const void *code, size_t size, 
     program->lanes = ((cpu_device *)device)->host.lanes;
     program->host.base.max_block_threads = WEFT__MAX_BLOCK_THREADS;
     (program->needs.most_threads ? weft__cpu_run_by_blocks : weft__cpu_run_by_rows)(program);
-    return &program->host.base;
-}
-
-static void unload(weft__device *device, weft__program *program) {
-    (void)device;
-    weft__object_unload(&((weft__cpu_program *)program)->image);
-    weft__free(program);
+    if (!program->needs.stack_size || !weft__x86_has_shadow_stack()) return &program->host.base;
+    // A gang's first change of stack would end the process.
+    unload(device, &program->host.base);
+    weft__fail(error, WEFT_ERR_UNSUPPORTED, "barriers cannot run on cpu in a process that has shadow stacks turned on");
+    return NULL;
 }
 
 const weft__backend weft__cpu_backend = {

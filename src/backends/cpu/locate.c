@@ -1,6 +1,7 @@
 #include "backends/cpu/locate.h"
 
 #include "base/file.h"
+#include "base/library.h"
 #include "base/system.h"
 
 #include <dirent.h>
@@ -156,6 +157,17 @@ static weft_status report_none(const finder *f, const weft__search *search, cons
         text.failed ? weft__fail_memory(error) : weft__fail(error, WEFT_ERR_NOT_FOUND, "%s", text.data);
     weft__text_free(&text);
     return status;
+}
+
+bool weft__host_exports_llvm(void) {
+    // The last two are llvm::DisableABIBreakingChecks and its opposite, one of which every user of LLVM's C++ links.
+    static const char *const marks[] = {"LLVMContextCreate", "_ZN4llvm24DisableABIBreakingChecksE",
+                                        "_ZN4llvm23EnableABIBreakingChecksE"};
+    for (size_t i = 0; i < WEFT__COUNT_OF(marks); i++) {
+        const char *file = weft__library_defining(marks[i]);
+        if (file && !after_stem(file)) return true;
+    }
+    return false;
 }
 
 weft_status weft__locate_llvm(const weft__search *search, weft__llvm_files *files, weft_error **error) {

@@ -21,4 +21,7 @@ typedef struct weft__llvm_files {
 // Fills the list, best first. With none, fails with WEFT_ERR_NOT_FOUND, what was looked for and how to get it.
 weft_status weft__locate_llvm(const weft__search *search, weft__llvm_files *files, weft_error **error);
 
+// Whether the process exports an LLVM of its own whose symbols, unlike libLLVM's, have no versions.
+bool weft__host_exports_llvm(void);
+
 #endif

@@ -146,6 +146,7 @@ static uintptr_t write_stub(const loader *l, uint64_t symbol, uint64_t address) 
 
 static weft_status relocate(const loader *l, const section *target, const Elf64_Rela *relocation) {
     uint64_t index = ELF64_R_SYM(relocation->r_info), type = ELF64_R_TYPE(relocation->r_info);
+    if (type == R_X86_64_NONE) return WEFT_OK;
     uint64_t width = type == R_X86_64_64 || type == R_X86_64_PC64 ? 8 : 4;
     if (index >= l->symbol_count || !within(relocation->r_offset, width, target->header.sh_size))
         return refuse(l, "a relocation is damaged");

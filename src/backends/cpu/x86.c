@@ -45,6 +45,13 @@ bool weft__x86_detect(weft__x86_level *level) {
     return true;
 }
 
+// The bytes are `rdsspq %rax`, which does nothing where there is none.
+bool weft__x86_has_shadow_stack(void) {
+    uint64_t top = 0;
+    __asm__ volatile(".byte 0xF3, 0x48, 0x0F, 0x1E, 0xC8" : "+a"(top));
+    return top != 0;
+}
+
 void weft__x86_name(weft__device_name *name) {
     registers brand[4] = {cpuid(0x80000002), cpuid(0x80000003), cpuid(0x80000004)};
     const char *start = (const char *)brand;
@@ -63,6 +70,8 @@ bool weft__x86_detect(weft__x86_level *level) {
     (void)level;
     return false;
 }
+
+bool weft__x86_has_shadow_stack(void) { return false; }
 
 void weft__x86_name(weft__device_name *name) { snprintf(name->text, sizeof name->text, "unknown processor"); }
 

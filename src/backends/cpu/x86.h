@@ -8,6 +8,9 @@
 // The highest level that the processor and the system both support. False if that is none.
 bool weft__x86_detect(weft__x86_level *level);
 
+// Whether the processor checks this thread's returns against a second stack.
+bool weft__x86_has_shadow_stack(void);
+
 void weft__x86_name(weft__device_name *name);
 
 #endif

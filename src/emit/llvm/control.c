@@ -55,9 +55,8 @@ static void end_run(weft__llvm *e) {
     weft__llvm_start_block(e, onward);
 }
 
-// In a function that is large enough for pieces, one statement may have thousands of values.
-static void end_long_run(weft__llvm *e, uint32_t values) {
-    if (e->pieces && values % LONGEST_RUN_IN_PIECE == LONGEST_RUN_IN_PIECE - 1) end_run(e);
+void weft__llvm_end_long_run(weft__llvm *e, uint32_t index) {
+    if (e->pieces && index % LONGEST_RUN_IN_PIECE == LONGEST_RUN_IN_PIECE - 1) end_run(e);
 }
 
 // One for each PARAM or RESULT after `leader`.
@@ -74,7 +73,7 @@ static void read_variables(weft__llvm *e, weft__ref leader, const weft__llvm_cel
     for (uint32_t i = 0, count = weft__follower_count(e->code, leader); i < count; i++) {
         e->names[leader + 1 + i] = weft__llvm_read(e, &variables[i]);
         weft__llvm_note_named(e, leader + 1 + i);
-        end_long_run(e, i);
+        weft__llvm_end_long_run(e, i);
     }
 }
 
@@ -85,7 +84,7 @@ static void write_variables(weft__llvm *e, const weft__instr *source, weft__ref 
         weft__word value = weft__llvm_operand(e, source->args[i], weft__llvm_varies(e, leader + 1 + i));
         if (mask) value = weft__llvm_blend(e, mask, variables[i].type, value, weft__llvm_read(e, &variables[i]));
         weft__llvm_write(e, &variables[i], value);
-        end_long_run(e, i);
+        weft__llvm_end_long_run(e, i);
     }
 }
 
@@ -184,7 +183,7 @@ static void open_construct(weft__llvm *e, stack *open, weft__ref opener) {
         }
         for (uint32_t i = weft__follower_count(e->code, end); i--;) {
             weft__llvm_write(e, &c->results[i], "zeroinitializer");
-            end_long_run(e, i);
+            weft__llvm_end_long_run(e, i);
         }
         if (e->uniformity.leaky[opener]) {
             c->arrived = weft__llvm_new_cell(e, TYPE_BOOL, true, is_cut);
@@ -234,8 +233,9 @@ static void close_construct(weft__llvm *e, stack *open, weft__ref end) {
     read_variables(e, end, c->results);
 }
 
-weft__word weft__llvm_result_type(weft__llvm *e, const weft__function *function) {
-    if (!function->result_count) return "void";
+weft__word weft__llvm_result_type(weft__llvm *e, uint32_t index) {
+    const weft__function *function = &e->unit->functions.items[index];
+    if (!function->result_count || e->passed[index]) return "void";
     weft__text type = {0};
     for (uint32_t i = 0; i < function->result_count; i++)
         weft__text_format(&type, "%s %s", i ? "," : "{", e->vectors[function->result_types[i]].text);
@@ -272,15 +272,21 @@ static void write_native_call(weft__llvm *e, weft__ref ref) {
 static void write_call(weft__llvm *e, weft__ref ref) {
     const weft__instr *call = &e->code->instrs[ref];
     const weft__function *callee = &e->unit->functions.items[call->link];
-    weft__word type = weft__llvm_result_type(e, callee);
+    weft__word type = weft__llvm_result_type(e, call->link);
+    const weft__llvm_cell *passed = e->passed[call->link];
+    for (uint32_t i = 0; passed && i < call->arg_count; i++) {
+        weft__llvm_write(e, &passed[i], weft__llvm_operand(e, call->args[i], true));
+        weft__llvm_end_long_run(e, i);
+    }
     weft__text text = {0};
     weft__text_format(&text, "call fastcc %s @function%u(%s, %s %s", type, call->link, WEFT__LLVM_CONTEXT, bools(e),
                       weft__llvm_mask(e));
-    for (uint32_t i = 0; i < call->arg_count; i++)
+    for (uint32_t i = 0; !passed && i < call->arg_count; i++)
         weft__text_format(&text, ", %s %s", e->vectors[callee->param_types[i]].text,
                           weft__llvm_operand(e, call->args[i], true));
-    if (!callee->result_count) {
+    if (!callee->result_count || passed) {
         weft__llvm_line(e, "%s)", weft__llvm_keep(e, &text));
+        if (passed) read_variables(e, ref, passed + call->arg_count);
         return;
     }
     weft__word results = weft__llvm_value(e, "%s)", weft__llvm_keep(e, &text));
@@ -321,7 +327,7 @@ weft__ref weft__llvm_body(weft__llvm *e) {
     if (!open.items) return 0;
     uint32_t run = 0;
     weft__ref last = 0;
-    for (weft__ref ref = weft__next_statement(e->code, 0); ref && !e->arena.failed && !e->unspelled;
+    for (weft__ref ref = weft__next_statement(e->code, 0); ref && !weft__llvm_has_stopped(e);
          ref = weft__next_statement(e->code, ref)) {
         weft__llvm_enter_piece(e, ref);
         if (e->code->instrs[ref].op == OP_RETURN) {

@@ -53,6 +53,8 @@ typedef struct weft__llvm {
     bool stress;          // pieces are tiny
     uint64_t total_names; // in the functions so far
     uint64_t frame_size;
+    weft__llvm_cell **passed; // by function: its params and then its results, if so many go through the frame
+    uint64_t *stack_sizes;    // by function, with what it calls
 
     // The function being written.
     uint32_t function;
@@ -67,6 +69,17 @@ typedef struct weft__llvm {
     weft__op unspelled; // an op that was met and has no spelling
     bool whole_gang;    // no thread of the kernel's gang has gone another way, so %full says whether every lane runs
 } weft__llvm;
+
+// LLVM needs some 400 bytes for each, and ends the process if it cannot have them.
+enum { WEFT__LLVM_MOST_NAMES = 1 << 21 };
+
+static inline bool weft__llvm_is_too_large(const weft__llvm *e) {
+    return e->total_names + e->name_count > WEFT__LLVM_MOST_NAMES;
+}
+
+static inline bool weft__llvm_has_stopped(const weft__llvm *e) {
+    return e->arena.failed || e->unspelled || weft__llvm_is_too_large(e);
+}
 
 // ---- emitter.c ----
 
@@ -178,7 +191,8 @@ weft__llvm_cell weft__llvm_new_cell(weft__llvm *e, weft__type type, bool varying
 weft__word weft__llvm_read(weft__llvm *e, const weft__llvm_cell *cell);
 void weft__llvm_write(weft__llvm *e, const weft__llvm_cell *cell, weft__word value);
 
-// Sets `pieces`, once the function's uniformity and runs are known. The calls below also serve a whole function.
+// Sets `pieces` and its entry in `passed`, once the function's uniformity and runs are known. The calls below also
+// serve a whole function.
 void weft__llvm_plan_pieces(weft__llvm *e);
 bool weft__llvm_is_cut(const weft__llvm *e, weft__ref opener);
 
@@ -190,7 +204,7 @@ void weft__llvm_leave_pieces(weft__llvm *e, bool returns); // after the last sta
 weft__word weft__llvm_reach(weft__llvm *e, weft__ref marker, weft__word label);
 void weft__llvm_start_marked_block(weft__llvm *e, weft__ref marker, weft__word label);
 
-// These two need `pieces`. The second comes last, and yields the most names that one piece has.
+// These two need `pieces`. The second comes last, and yields the most names that are on the stack at once.
 weft__word weft__llvm_name_in_piece(weft__llvm *e, weft__ref ref);
 uint32_t weft__llvm_write_pieces(weft__llvm *e, weft__text *text);
 
@@ -203,6 +217,9 @@ uint32_t weft__llvm_write_pieces(weft__llvm *e, weft__text *text);
 weft__ref weft__llvm_body(weft__llvm *e);
 
 // The struct in which a function returns its results, or "void".
-weft__word weft__llvm_result_type(weft__llvm *e, const weft__function *function);
+weft__word weft__llvm_result_type(weft__llvm *e, uint32_t index);
+
+// In a function in pieces, one statement may have thousands of values. This follows each, by its index.
+void weft__llvm_end_long_run(weft__llvm *e, uint32_t index);
 
 #endif

@@ -4,7 +4,10 @@
 #include <inttypes.h>
 
 // LLVM does not tell how much stack it used. This allows for every value to be spilled at once, with no slot reused.
-enum { STACK_FOR_CALLS = 16 << 10, STACK_FOR_FUNCTION = 2 << 10, STACK_FOR_VALUE = 128 };
+enum { STACK_FOR_CALLS = 18 << 10, STACK_FOR_FUNCTION = 2 << 10, STACK_FOR_VALUE = 128 };
+
+// Of the 64 MiB that Weft's threads have. The code has no stack probes, so nothing else would stop an overflow.
+enum { LARGEST_STACK = 60 << 20 };
 
 // Embree's packets have a stack of some 50 KiB at each level.
 enum { STACK_FOR_NATIVES = 256 << 10 };
@@ -80,10 +83,11 @@ static void write_entry(weft__llvm *e, bool calls_gang, weft__text *text) {
 // Its params and results are all vectors.
 static void write_callee(weft__llvm *e, uint32_t index, weft__text *text) {
     const weft__function *function = &e->unit->functions.items[index];
-    weft__word type = weft__llvm_result_type(e, function), bools = e->vectors[TYPE_BOOL].text;
+    weft__word type = weft__llvm_result_type(e, index), bools = e->vectors[TYPE_BOOL].text;
     weft__text_format(text, "define internal fastcc %s @function%u(%s, %s %%running", type, index, WEFT__LLVM_CONTEXT,
                       bools);
-    for (uint32_t i = 0; i < function->param_count; i++) {
+    const weft__llvm_cell *passed = e->passed[index];
+    for (uint32_t i = 0; !passed && i < function->param_count; i++) {
         e->names[1 + i] = weft__llvm_word(e, "%%param%u", i);
         weft__text_format(text, ", %s %s", e->vectors[function->param_types[i]].text, e->names[1 + i]);
     }
@@ -92,12 +96,33 @@ static void write_callee(weft__llvm *e, uint32_t index, weft__text *text) {
     e->whole_gang = false;
     weft__ref last = weft__llvm_body(e);
     if (!last) return;
-    weft__word results = function->result_count ? "poison" : "";
-    for (uint32_t i = 0; i < function->result_count; i++)
-        results = weft__llvm_value(e, "insertvalue %s %s, %s %s, %u", type, results,
-                                   e->vectors[function->result_types[i]].text,
-                                   weft__llvm_operand(e, e->code->instrs[last].args[i], true), i);
+    weft__word results = function->result_count && !passed ? "poison" : "";
+    for (uint32_t i = 0; i < function->result_count; i++) {
+        weft__word value = weft__llvm_operand(e, e->code->instrs[last].args[i], true);
+        if (passed)
+            weft__llvm_write(e, &passed[function->param_count + i], value);
+        else
+            results = weft__llvm_value(e, "insertvalue %s %s, %s %s, %u", type, results,
+                                       e->vectors[function->result_types[i]].text, value, i);
+        weft__llvm_end_long_run(e, i);
+    }
     weft__llvm_line(e, "ret %s %s", type, results);
+}
+
+// A call's args and results take room on both sides, even those that have no name.
+static void note_stack(weft__llvm *e, uint64_t names) {
+    const weft__function *functions = e->unit->functions.items;
+    uint64_t deepest = 0;
+    for (weft__ref ref = 1; ref < e->code->count; ref++) {
+        if (e->code->instrs[ref].op != OP_CALL) continue;
+        uint32_t callee = e->code->instrs[ref].link;
+        uint64_t passed =
+            e->passed[callee] ? 0 : (uint64_t)functions[callee].param_count + functions[callee].result_count;
+        deepest = weft__max(deepest, e->stack_sizes[callee] + 2 * passed * STACK_FOR_VALUE);
+    }
+    // A large kernel is written twice: as its gang, and then as the entry that calls that.
+    uint64_t *size = &e->stack_sizes[e->function];
+    *size = (*size ? *size : deepest + STACK_FOR_FUNCTION) + STACK_FOR_VALUE * names;
 }
 
 // Follows a function's head with what has been written of its body.
@@ -107,7 +132,8 @@ static void finish_function(weft__llvm *e, weft__text *text) {
     weft__text_put(text, "  br label %start\nstart:\n");
     weft__text_append(text, e->body.data, e->body.size);
     weft__text_put(text, "}\n\n");
-    e->total_names += e->pieces ? weft__llvm_write_pieces(e, text) : e->name_count;
+    note_stack(e, e->pieces ? weft__llvm_write_pieces(e, text) : e->name_count);
+    e->total_names += e->name_count;
     e->pieces = NULL;
     e->name_count = 0;
     text->failed |= e->prologue.failed || e->body.failed;
@@ -142,16 +168,18 @@ weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, bool 
     e.full_gangs = unit->tuned && !unit->cooperative;
     describe_types(&e);
     e.places = WEFT__NEW(&e.arena, weft__llvm_place, unit->memories.count);
+    e.passed = WEFT__NEW(&e.arena, weft__llvm_cell *, unit->functions.count);
+    e.stack_sizes = WEFT__NEW(&e.arena, uint64_t, unit->functions.count);
     weft__llvm_needs needs = {.most_threads = unit->cooperative ? weft__most_block_threads(unit) : 0};
     if (e.places) weft__llvm_lay_out(&e, &needs);
     weft__text_put(text, "target triple = \"x86_64-unknown-linux-gnu\"\n\n");
     weft__text_format(text, "@zero = private constant [%d x i8] zeroinitializer, align 16\n", WEFT__LLVM_ZEROS);
     write_tables(unit, text);
-    for (uint32_t i = 1; i < unit->functions.count && !e.arena.failed && !e.unspelled; i++)
+    for (uint32_t i = 1; i < unit->functions.count && !weft__llvm_has_stopped(&e); i++)
         if (!unit->functions.items[i].external) write_function(&e, i, text);
-    if (e.has_barriers)
-        needs.stack_size = STACK_FOR_CALLS + STACK_FOR_FUNCTION * unit->functions.count +
-                           STACK_FOR_VALUE * e.total_names + (e.calls_natives ? STACK_FOR_NATIVES : 0);
+    uint64_t stack_size =
+        STACK_FOR_CALLS + (e.stack_sizes ? e.stack_sizes[unit->kernel] : 0) + (e.calls_natives ? STACK_FOR_NATIVES : 0);
+    if (e.has_barriers) needs.stack_size = stack_size;
     weft__text_format(text,
                       "\n@" WEFT__LLVM_NEEDS " = constant [4 x i64] [i64 %" PRIu64 ", i64 %" PRIu64 ", i64 %" PRIu64
                       ", i64 %" PRIu64 "]\n",
@@ -165,6 +193,12 @@ weft_status weft__emit_llvm(const weft__unit *unit, weft__x86_level level, bool 
     weft__text_free(&e.declarations);
     weft__arena_free(&e.arena);
     if (failed) return weft__fail_memory(error);
+    if (weft__llvm_is_too_large(&e))
+        return weft__fail(error, WEFT_ERR_LIMIT, "it is too large: LLVM would get more than %d values",
+                          WEFT__LLVM_MOST_NAMES);
+    if (stack_size > LARGEST_STACK)
+        return weft__fail(error, WEFT_ERR_LIMIT, "its calls nest too deeply: they might need more than %d MiB of stack",
+                          LARGEST_STACK >> 20);
     return e.unspelled ? weft__fail(error, WEFT_ERR_INTERNAL, "the LLVM emitter has no spelling for `%s`",
                                     weft__op_info_of(e.unspelled)->text)
                        : WEFT_OK;

@@ -13,6 +13,9 @@
 // such statements into one block whatever parts them, and each level keeps a mask alive.
 enum { HEAVIEST_WHOLE = 12000, LONGEST_WHOLE_RUN = 3000, DEEPEST_WHOLE = 64 };
 
+// Params and results together. Past this they go through the frame, since LLVM would have them all in one block.
+enum { MOST_PASSED = 128, STRESS_PASSED = 2 };
+
 // By weight. A construct that would fit in a piece is never cut, so a short loop runs as it would have.
 enum { PIECE = 400, STRESS_PIECE = 12 };
 
@@ -38,7 +41,7 @@ struct weft__llvm_pieces {
     weft__text head_prologue, body; // `body` is piece 0's while the others are written, and then theirs
     weft__text ways_in, ways_out;   // of the current piece
     weft__llvm_cell full;
-    uint32_t first_name, most_names;
+    uint32_t first_name, most_names; // of the current piece, and in any one
 };
 
 // ---- Cells ----
@@ -82,11 +85,13 @@ static uint32_t weight_of(const weft__llvm *e, const weft__instr *instr) {
     return weft__cost(instr) + (weft__op_is(instr->op, IS_OPENER) ? BRANCH : 0);
 }
 
-static bool stays_whole(const weft__code *code, uint64_t weight) {
+static bool stays_whole(const weft__llvm *e, uint64_t weight) {
+    const weft__code *code = e->code;
     uint32_t run = 0, depth = 0;
     for (weft__ref ref = 1; ref < code->count && run <= LONGEST_WHOLE_RUN && depth <= DEEPEST_WHOLE; ref++) {
         const weft__instr *instr = &code->instrs[ref];
         if (weft__is_statement(instr)) run = weft__op_is(instr->op, IS_PURE) ? run + 1 : 0;
+        if (instr->op == OP_CALL && e->passed[instr->link]) return false;
         depth += weft__op_is(instr->op, IS_OPENER);
         depth -= instr->op == OP_END;
     }
@@ -121,6 +126,18 @@ static void part_runs(weft__llvm *e, const weft__llvm_pieces *p) {
     }
 }
 
+// Yields whether they go through the frame.
+static bool plan_passing(weft__llvm *e) {
+    const weft__function *function = &e->unit->functions.items[e->function];
+    uint32_t params = function->param_count, count = params + function->result_count;
+    if (count <= (e->stress ? STRESS_PASSED : MOST_PASSED)) return false;
+    weft__llvm_cell *cells = e->passed[e->function] = WEFT__NEW(&e->arena, weft__llvm_cell, count);
+    for (uint32_t i = 0; cells && i < count; i++)
+        cells[i] = weft__llvm_new_cell(e, i < params ? function->param_types[i] : function->result_types[i - params],
+                                       true, true);
+    return true;
+}
+
 void weft__llvm_plan_pieces(weft__llvm *e) {
     const weft__code *code = e->code;
     e->pieces = NULL;
@@ -129,12 +146,15 @@ void weft__llvm_plan_pieces(weft__llvm *e) {
     for (weft__ref ref = 1; ref < code->count; ref++)
         weights[ref + 1] = weights[ref] + weight_of(e, &code->instrs[ref]);
     uint64_t weight = weights[code->count], most = e->stress ? STRESS_PIECE : PIECE;
-    if (weight <= most || (!e->stress && stays_whole(code, weight)) || !weft__next_statement(code, 0)) return;
+    bool is_wide = plan_passing(e), is_large = weight > most && (e->stress || !stays_whole(e, weight));
+    if (!(is_wide || is_large) || !weft__next_statement(code, 0)) return;
 
     weft__llvm_pieces *p = WEFT__NEW(&e->arena, weft__llvm_pieces, 1);
     crossing *crossings = WEFT__NEW(&e->arena, crossing, code->count);
     if (e->arena.failed) return;
     p->crossings = crossings;
+    for (uint32_t i = is_wide ? weft__follower_count(code, 0) : 0; i--;)
+        crossings[1 + i].cell = e->passed[e->function][i];
     choose_cuts(code, weights, most, p);
     part_runs(e, p);
     p->items = WEFT__NEW(&e->arena, piece, p->count);
@@ -162,7 +182,7 @@ weft__word weft__llvm_name_in_piece(weft__llvm *e, weft__ref ref) {
         if (instr->op == OP_ARGUMENT) e->names[ref] = weft__llvm_arithmetic(e, ref);
         return e->names[ref];
     }
-    if (c->piece == e->pieces->current) return e->names[ref];
+    if (c->piece == e->pieces->current && e->names[ref]) return e->names[ref];
     if (!c->cell.type) c->cell = weft__llvm_new_cell(e, instr->type, weft__llvm_varies(e, ref), true);
     return weft__llvm_read(e, &c->cell);
 }
@@ -238,7 +258,7 @@ void weft__llvm_enter_piece(weft__llvm *e, weft__ref ref) {
 
 static void store_crossing(weft__llvm *e, weft__ref ref) {
     const crossing *c = &e->pieces->crossings[ref];
-    if (c->cell.type) weft__llvm_write(e, &c->cell, e->names[ref]);
+    if (c->cell.type && e->names[ref]) weft__llvm_write(e, &c->cell, e->names[ref]);
 }
 
 void weft__llvm_leave_pieces(weft__llvm *e, bool returns) {
@@ -263,7 +283,7 @@ uint32_t weft__llvm_write_pieces(weft__llvm *e, weft__text *text) {
     weft__ref ref = 1 + weft__follower_count(e->code, 0);
     e->out = text;
     text->failed |= p->body.failed;
-    for (uint32_t number = 1; number < p->count && !text->failed && !e->arena.failed && !e->unspelled; number++) {
+    for (uint32_t number = 1; number < p->count && !text->failed && !weft__llvm_has_stopped(e); number++) {
         const piece *each = &p->items[number];
         weft__text_format(text, "define internal fastcc void @function%u.%u(%s, %s %%running)", e->function, number,
                           PIECE_PARAMS, e->vectors[TYPE_BOOL].text);
@@ -282,5 +302,5 @@ uint32_t weft__llvm_write_pieces(weft__llvm *e, weft__text *text) {
     }
     weft__text_free(&p->body);
     e->out = &e->body;
-    return p->most_names;
+    return p->most_names + 2 * MOST_PASSED; // and piece 0's
 }

@@ -1,0 +1,1 @@
+weft_add_test(growth weft_internal growth.c)
