@@ -49,10 +49,13 @@ static void run(weft_device *device, weft_kernel *kernel, const problem *p, uint
     for (int i = 0; i < 3; i++) test_read(outputs[i], results[i], sizeof results[i]);
 }
 
+static unsigned long share = 1; // of the kernels, one in so many
+
 static void random_kernels_agree(void **state) {
     unsigned long first = test_setting("WEFT_TEST_SEED", 1),
                   count = test_setting("WEFT_TEST_KERNELS", test_is_sampling() ? 4 : 40), mismatches = 0;
     unsigned long compared = 0;
+    count = (count + share - 1) / share;
     // The library fuses where it can, so a device that cannot has other bits for those functions.
     static const char *const unfused[] = {"exp=ceil", "sin=trunc"};
     bool fuses = weft_device_query(*state, WEFT_CAP_FUSED_MULTIPLY_ADD);
@@ -91,5 +94,9 @@ static void random_kernels_agree(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(random_kernels_agree)};
-    return TEST_ON_EVERY_DEVICE("differential", tests);
+    int failed = TEST_ON_EVERY_DEVICE("differential", tests);
+    // Only a very large function is cut into pieces otherwise.
+    setenv("WEFT_CPU_PIECES", "stress", 1);
+    share = 5;
+    return failed | TEST_ON_DEVICE("cpu", "differential_in_pieces", tests);
 }
