@@ -76,6 +76,11 @@ double median(double *samples, size_t count);
 // Returns once no thread of this process is spinning, so that one contender's pool takes nothing from the next.
 void settle(void);
 
+// ---- memory.c ----
+
+void *allocate_zeros(size_t count, size_t size); // release it with free()
+weft_buffer *make_buffer(weft_device *device, size_t size, const void *data);
+
 // ---- process.c ----
 
 // Yields whether it succeeded, and the last line that it printed or else why it failed. `arguments` ends with NULL.

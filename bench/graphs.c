@@ -14,12 +14,6 @@ static uint32_t random_below(uint32_t limit) {
     return (uint32_t)((state >> 32) * limit >> 32);
 }
 
-static void *allocate(size_t count, size_t size) {
-    void *memory = calloc(count, size);
-    if (!memory) die("out of memory");
-    return memory;
-}
-
 static weft_graph *barriers(uint32_t count, weft_error **error) {
     weft_graph *graph = weft_graph_create(NULL, error);
     for (uint32_t i = 0; i < count; i++) weft_graph_add_barrier(graph, error);
@@ -35,8 +29,8 @@ typedef struct layered {
 
 // Distinct edges between adjacent layers, in random order.
 static layered make_layers(uint32_t width) {
-    layered g = {LAYERS * width, 0, allocate((size_t)EDGES_PER_NODE * LAYERS * width, sizeof(weft_edge))};
-    bool *is_taken = allocate((size_t)g.node_count * width, sizeof(bool));
+    layered g = {LAYERS * width, 0, allocate_zeros((size_t)EDGES_PER_NODE * LAYERS * width, sizeof(weft_edge))};
+    bool *is_taken = allocate_zeros((size_t)g.node_count * width, sizeof(bool));
     while (g.edge_count < EDGES_PER_NODE * g.node_count) {
         uint32_t from = random_below(g.node_count - width), column = random_below(width);
         if (is_taken[(size_t)from * width + column]) continue;
@@ -48,7 +42,7 @@ static layered make_layers(uint32_t width) {
 }
 
 static void shuffle_ids(layered *g) {
-    uint32_t *ids = allocate(g->node_count, sizeof *ids);
+    uint32_t *ids = allocate_zeros(g->node_count, sizeof *ids);
     for (uint32_t i = 0; i < g->node_count; i++) {
         uint32_t other = random_below(i + 1);
         ids[i] = ids[other];

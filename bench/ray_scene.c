@@ -16,12 +16,6 @@ enum {
 
 static const double radius = 0.03;
 
-static void *allocate(size_t count, size_t size) {
-    void *memory = calloc(count, size);
-    if (!memory) die("out of memory");
-    return memory;
-}
-
 static float next_random(uint64_t *state) {
     *state = *state * 6364136223846793005u + 1442695040888963407u;
     return (float)(*state >> 40) * 0x1p-24f;
@@ -56,9 +50,9 @@ static void add_sphere(triangle_mesh *mesh, const float *centre) {
 }
 
 ray_scene make_ray_scene(uint32_t sphere_count) {
-    triangle_mesh mesh = {.vertices = allocate((size_t)sphere_count * SPHERE_VERTICES + 1, sizeof *mesh.vertices),
-                          .triangles = allocate((size_t)sphere_count * SPHERE_TRIANGLES, sizeof *mesh.triangles)};
-    float(*centres)[3] = allocate(sphere_count, sizeof *centres);
+    triangle_mesh mesh = {.vertices = allocate_zeros((size_t)sphere_count * SPHERE_VERTICES + 1, sizeof *mesh.vertices),
+                          .triangles = allocate_zeros((size_t)sphere_count * SPHERE_TRIANGLES, sizeof *mesh.triangles)};
+    float(*centres)[3] = allocate_zeros(sphere_count, sizeof *centres);
     uint64_t random = 1;
     for (uint32_t i = 0; i < sphere_count; i++) {
         for (int axis = 0; axis < 3; axis++) centres[i][axis] = next_random(&random);
@@ -77,7 +71,7 @@ void free_ray_scene(ray_scene *scene) {
 
 // Pixels go tile by tile, and in a tile in Z order, so that a packet, a gang or a warp of any width is a compact patch.
 weft_ray *make_camera_rays(uint32_t side) {
-    weft_ray *rays = allocate((size_t)side * side, sizeof *rays);
+    weft_ray *rays = allocate_zeros((size_t)side * side, sizeof *rays);
     uint32_t tile_side = 1 << TILE_BITS / 2, tiles = side / tile_side;
     for (uint32_t i = 0; i < side * side; i++) {
         uint32_t x = (i >> TILE_BITS) % tiles * tile_side, y = (i >> TILE_BITS) / tiles * tile_side;
@@ -92,7 +86,7 @@ weft_ray *make_camera_rays(uint32_t side) {
 }
 
 weft_ray *make_random_rays(uint32_t side) {
-    weft_ray *rays = allocate((size_t)side * side, sizeof *rays);
+    weft_ray *rays = allocate_zeros((size_t)side * side, sizeof *rays);
     uint64_t random = 2;
     for (weft_ray *ray = rays; ray < rays + (size_t)side * side; ray++) {
         float z = 2 * next_random(&random) - 1, angle = 2 * (float)M_PI * next_random(&random), flat = sqrtf(1 - z * z);

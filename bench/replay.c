@@ -10,13 +10,6 @@
 
 enum { ROUNDS = 9 };
 
-static weft_buffer *make_buffer(weft_device *device, size_t size, const void *data) {
-    weft_error *error = NULL;
-    weft_buffer *buffer = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = size, .data = data), &error);
-    check(error);
-    return buffer;
-}
-
 // The milliseconds since `start`, once the stream is done.
 static double finish(weft_stream *stream, double start, weft_error *error) {
     weft_stream_synchronize(stream, &error);

@@ -20,13 +20,6 @@ static weft_kernel *compile(weft_device *device, const char *source) {
     return kernel;
 }
 
-static weft_buffer *make_buffer(weft_device *device, size_t size, const void *data) {
-    weft_error *error = NULL;
-    weft_buffer *buffer = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = size, .data = data), &error);
-    check(error);
-    return buffer;
-}
-
 // ---- Launches ----
 
 typedef struct launch_turn {
