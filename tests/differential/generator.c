@@ -1,4 +1,5 @@
 #include "generator.h"
+#include "support/random.h"
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -8,7 +9,7 @@ typedef enum type { INT, UINT, LONG, ULONG, BYTE, UBYTE, SHORT, USHORT, BOOL, FL
 static const char *const type_names[] = {"int",   "uint",   "long", "ulong", "byte",   "ubyte",
                                          "short", "ushort", "bool", "float", "double", "half"};
 
-enum { VARIABLES = 10, FUNCTIONS = 3 };
+enum { VARIABLES = 10, TERSE_VARIABLES = 3, FUNCTIONS = 3 };
 
 typedef struct generator {
     FILE *out;
@@ -16,19 +17,17 @@ typedef struct generator {
     type variables[VARIABLES]; // every function has v0, v1 and so on
     type vector;               // and w, which has four of these
     int width;                 // of the vectors in the pattern that is being expanded
+    bool is_terse;             // few variables and short expressions, so that statements depend on each other
     int function;              // it may call those before it; FUNCTIONS is the kernel
     int loops, switches;       // how many are open; loop i counts with ki
     int budget;                // statements
 } generator;
 
-uint32_t random_below(uint64_t *state, uint32_t bound) {
-    uint64_t x = *state += 0x9E3779B97F4A7C15;
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
-    x = (x ^ x >> 27) * 0x94D049BB133111EB;
-    return (uint32_t)((x ^ x >> 31) % bound);
-}
+uint32_t random_below(uint64_t *state, uint32_t bound) { return (uint32_t)(test_random(state) % bound); }
 
 static int below(generator *g, int bound) { return (int)random_below(&g->state, (uint32_t)bound); }
+
+static int any_variable(generator *g) { return below(g, g->is_terse ? TERSE_VARIABLES : VARIABLES); }
 
 static const char *pick_from(generator *g, const char *const *choices, size_t count) {
     return choices[below(g, (int)count)];
@@ -123,8 +122,10 @@ static void expression(generator *g, type wanted, int depth) {
     int outer_width = g->width;
     g->width = 2 + below(g, 3);
     fprintf(g->out, "(%s)(", type_names[wanted]);
-    if (depth < 0 || below(g, 4) == 0)
-        fprintf(g->out, "v%d", below(g, VARIABLES));
+    if (depth < 0 || (g->is_terse ? depth < 2 && below(g, 3) : below(g, 4) == 0))
+        fprintf(g->out, "v%d", any_variable(g));
+    else if (g->is_terse)
+        expand(g, depth > 1 ? operation(g, wanted) : PICK(g, "#", "x", "@"), wanted, 1);
     else
         expand(g, depth == 0 || below(g, 4) == 0 ? leaf(g, wanted) : operation(g, wanted), wanted, depth);
     fputc(')', g->out);
@@ -169,7 +170,8 @@ static void leave(generator *g) {
 }
 
 static void statement(generator *g, int depth) {
-    int kind = below(g, depth > 0 ? 16 : 10), variable = below(g, VARIABLES);
+    int kind = below(g, depth > 0 ? 16 : 10), variable = any_variable(g);
+    if (g->is_terse && below(g, 2)) kind = depth == 3 ? 14 : 1; // a loop, or an assignment
     if (kind == 0) {
         g->width = 2 + below(g, 3);
         fprintf(g->out, "w.%.*s = ", g->width, PICK(g, "xyzw", "wyxz"));
@@ -226,7 +228,7 @@ static void exchange(generator *g) {
                 "if ($c) atomic_fetch_xor(board + (&x) % 5, $i);", "atomic_fetch_max(&board[x % 3], $i);",
                 "atomic_fetch_min(&extremes[&x], min($d, 1e9));"),
            INT, 2);
-    fprintf(g->out, "\nsync_block();\nv%d = ", below(g, VARIABLES));
+    fprintf(g->out, "\nsync_block();\nv%d = ", any_variable(g));
     expand(g, PICK(g, "board[place + #] + board[&x];", "board[place ^ #];", "extremes[&x];"), INT, 2);
     fputs("}\n", g->out);
 }
@@ -268,7 +270,7 @@ static void body(generator *g, int budget) {
 char *generate_kernel(uint64_t seed) {
     char *text = NULL;
     size_t size;
-    generator g = {.out = open_memstream(&text, &size), .state = seed};
+    generator g = {.out = open_memstream(&text, &size), .state = seed, .is_terse = seed % 3 == 0};
     if (!g.out) return NULL;
     fputs(
         "#define PARAMETERS int n, float t, const int *ints, const float *reals, const ubyte *bytes, const float4 *quads, uint *rows, uint *columns, uint *twin\n"
