@@ -113,6 +113,22 @@ static void every_thread_of_a_large_grid_runs_once(void **state) {
     free(ones);
 }
 
+// The same limit, with few enough threads for a software driver.
+static void small_blocks_may_number_over_65535(void **state) {
+    enum { COUNT = 2 * 65536 + 3 };
+    static uint32_t expected[COUNT + 1];
+    weft_kernel *kernel =
+        test_compile(*state, WEFT_SOURCE(kernel void k(uint *cells) block_size(2, 2, 2) { cells[reduce_sum(dispatch_id())] += 1 + reduce_sum(block_id());
+    }));
+    for (uint32_t i = 0; i < COUNT; i++) expected[i] = 1 + i / 2;
+    const weft_grid *grids[] = {WEFT_GRID(COUNT), WEFT_GRID(1, COUNT), WEFT_GRID(1, 1, COUNT)};
+    for (size_t axis = 0; axis < TEST_COUNT(grids); axis++) {
+        weft_buffer *cells = test_buffer(*state, NULL, sizeof expected);
+        test_run(*state, kernel, grids[axis], WEFT_ARGS(cells));
+        TEST_EXPECT(cells, expected);
+    }
+}
+
 static void an_empty_or_impossible_grid_runs_nothing(void **state) {
     int zero = 0;
     weft_kernel *kernel = test_compile(*state, "kernel void k(int *x) { x[0] = 1; }");
@@ -150,6 +166,7 @@ int main(void) {
         cmocka_unit_test(a_kernel_sets_its_own_block),
         cmocka_unit_test(default_blocks_shrink_to_fit_and_others_are_refused),
         cmocka_unit_test(every_thread_of_a_large_grid_runs_once),
+        cmocka_unit_test(small_blocks_may_number_over_65535),
         cmocka_unit_test(an_empty_or_impossible_grid_runs_nothing),
     };
     const struct CMUnitTest compiled[] = {cmocka_unit_test(the_longest_row_reaches_its_end)};

@@ -372,6 +372,59 @@ static void every_lane_gets_the_same_rounding(void **state) {
     }
 }
 
+// As min() and max() do. The lanes of one block all hold a NaN, and those of another no number but zero.
+static void extremes_pass_over_nans_and_order_the_zeros(void **state) {
+    static const float values[] = {0, -0.0F, NAN, -3, NAN, INFINITY, -1, -INFINITY};
+    choose_lanes(*state);
+    float in[THREADS], extremes[THREADS][2];
+    for (uint32_t i = 0; i < THREADS; i++) in[i] = values[i / BLOCK == 3 ? 2 : scramble(i + 7) % (i < BLOCK ? 3 : 8)];
+    weft_kernel *kernel = test_compile(*state, WEFT_SOURCE(
+        kernel void k(const bool *active, const float *in, float2 *out) block_size(72) {
+            uint i = dispatch_x();
+            if (active[i]) out[i] = float2(warp_active_min(in[i]), warp_active_max(in[i]));
+        }));
+    weft_buffer *out = test_buffer(*state, NULL, sizeof extremes);
+    test_run(*state, kernel, WEFT_GRID(THREADS), WEFT_ARGS(TEST_BUFFER(*state, active), TEST_BUFFER(*state, in), out));
+    test_read(out, extremes, sizeof extremes);
+    for (uint32_t i = 0, peers[64]; i < THREADS; i++) {
+        if (!active[i]) continue;
+        float expected[2] = {NAN, NAN};
+        for (uint32_t k = list_peers(i, peers); k--;) {
+            float x = in[peers[k]];
+            if (isnan(expected[0]) || x < expected[0] || (x == expected[0] && signbit(x))) expected[0] = x;
+            if (isnan(expected[1]) || x > expected[1] || (x == expected[1] && !signbit(x))) expected[1] = x;
+        }
+        if (isnan(expected[0]))
+            assert_true(isnan(extremes[i][0]) && isnan(extremes[i][1]));
+        else
+            assert_memory_equal(extremes[i], expected, sizeof expected);
+    }
+}
+
+// The usual way to serve each distinct key of a warp once. Lanes that break out later are not active with those that
+// break out now.
+static void lanes_leave_a_loop_one_key_at_a_time(void **state) {
+    choose_lanes(*state);
+    uint32_t keys[THREADS], expected[THREADS] = {0}, peers[64];
+    for (uint32_t i = 0; i < THREADS; i++) keys[i] = scramble(i + 5) % 5;
+    for (uint32_t i = 0; i < THREADS; i++)
+        for (uint32_t k = active[i] ? list_peers(i, peers) : 0; k--;)
+            if (keys[peers[k]] == keys[i]) expected[i] += peers[k];
+    weft_kernel *kernel = test_compile(*state, WEFT_SOURCE(
+        kernel void k(const bool *active, const uint *keys, uint *out) block_size(72) {
+            uint i = dispatch_x(), key = keys[i];
+            while (active[i])
+                if (warp_read_first_active_lane(key) == key) {
+                    out[i] = warp_active_sum(i);
+                    break;
+                }
+        }));
+    weft_buffer *out = test_buffer(*state, NULL, sizeof expected);
+    test_run(*state, kernel, WEFT_GRID(THREADS),
+             WEFT_ARGS(TEST_BUFFER(*state, active), TEST_BUFFER(*state, keys), out));
+    TEST_EXPECT(out, expected);
+}
+
 static void misuse_is_refused(void **state) {
     (void)state;
     start_kernel();
@@ -395,6 +448,8 @@ int main(void) {
         cmocka_unit_test(a_warp_runs_along_x_and_then_y_and_z),
         cmocka_unit_test(any_value_can_be_read_from_another_lane),
         cmocka_unit_test(every_lane_gets_the_same_rounding),
+        cmocka_unit_test(extremes_pass_over_nans_and_order_the_zeros),
+        cmocka_unit_test(lanes_leave_a_loop_one_key_at_a_time),
     };
     const struct CMUnitTest refusals[] = {cmocka_unit_test(misuse_is_refused)};
     return TEST_ON_EVERY_DEVICE("warps", tests) | TEST_ONCE("warps refusals", refusals);

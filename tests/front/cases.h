@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-enum { LOG_CAPACITY = 4096 };
+enum { LOG_CAPACITY = 8192 };
 
 typedef struct {
     int64_t line, value;

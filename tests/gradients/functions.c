@@ -13,7 +13,7 @@ static const char *const formulas[] = {
     "exp(a)", "exp2(a)", "exp10(a)", "expm1(c)", "log(a)", "log2(a)", "log10(a)", "log1p(a)", "sin(a)", "cos(a)",
     "tan(a)", "asin(a)", "acos(c)", "atan(b)", "atan2(a, c)", "sinh(c)", "cosh(c)", "tanh(c)", "asinh(c)", "acosh(b)",
     "atanh(a)", "erf(c)", "(sincos(a, &b, &c), b + 2 * c)", "fdim(b, a)", "remainder(b, a)", "ldexp(a, 3)",
-    "frexp(b, &whole)", "modf(b, &a)", "dot(u, v)", "cross(u, v).y", "length(u)", "length_squared(u)", "distance(u, v)",
+    "frexp(b, &whole)", "modf(b, &a)", "nextafter(a, b) * c + logb(a)", "dot(u, v)", "cross(u, v).y", "length(u)", "length_squared(u)", "distance(u, v)",
     "normalize(u).x", "reflect(u, v).z", "faceforward(u, v, u).x", "reduce_sum(v) + reduce_product(u)",
     "reduce_min(u) + 2 * reduce_max(v)", "determinant(m)", "inverse(m)[1].z", "(transpose(m) * u).y", "(m * m)[2].x",
     "component_product(m, outer_product(u, v))[0].y",

@@ -45,12 +45,11 @@ def decode(build, device):
     def run(number, blocks, side=SIDE):
         words = [build / "tests/bin/decode_blocks", device, str(number), str(side)]
         done = subprocess.run(words, input=blocks, capture_output=True)
-        if device in ("webgpu", "gles") and b"lacks WEFT_CAP_BINDLESS" in done.stderr:
-            pytest.skip(f"{device} lacks WEFT_CAP_BINDLESS")
         assert done.returncode == 0, done.stderr.decode()
-        read, sampled = np.frombuffer(done.stdout, np.float32).reshape(2, side, side, 4)
-        np.testing.assert_array_equal(sampled, read)
-        return read
+        copies = np.frombuffer(done.stdout, np.float32).reshape(-1, side, side, 4)
+        assert len(copies) == 2 or device in ("webgpu", "gles")  # they have no bindless arrays to sample from
+        np.testing.assert_array_equal(copies[-1], copies[0])
+        return copies[0]
 
     return run
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static void idle_lanes_do_nothing(void **state) {
-    enum { WORDS = 50, MARKER = 0x5A5A5A5A };
+    enum { WORDS = 50, MARKER = 0x5A5A5A5A, MARGIN = 67 };
     weft_device *device = *state;
     weft_kernel *kernel = compile(device, WEFT_SOURCE(
         kernel void k(const int *a, const int *b, const uint *index, uint n, const int *table, int *out) {
@@ -18,9 +18,10 @@ static void idle_lanes_do_nothing(void **state) {
     for (size_t size = 0; size < TEST_COUNT(grid_sizes); size++) {
         uint32_t count = grid_sizes[size], *index = SCRATCH(uint32_t, count);
         const int *a = (int *)random_words(count, 1), *table = (int *)random_words(WORDS, 2);
-        int *b = SCRATCH(int, count), *expected = SCRATCH(int, count + 64);
-        for (uint32_t t = 0; t < count + 64; t++) expected[t] = MARKER;
-        weft_buffer *out = BUFFER_OF(device, expected, count + 64);
+        int *b = SCRATCH(int, count), *whole = SCRATCH(int, count + 2 * MARGIN), *expected = whole + MARGIN;
+        for (uint32_t t = 0; t < count + 2 * MARGIN; t++) whole[t] = MARKER;
+        weft_buffer *marked = BUFFER_OF(device, whole, count + 2 * MARGIN);
+        weft_buffer *out = weft_buffer_view(marked, MARGIN * sizeof(int), count * sizeof(int), NULL);
         for (uint32_t t = 0; t < count; t++) {
             b[t] = t % 3 && t / 64 != 2 ? (int)t - 600 : 0;
             index[t] = t % 4 == 1 && t / 64 != 2 ? t % WORDS : 0xFFFFFFF0;
@@ -30,7 +31,8 @@ static void idle_lanes_do_nothing(void **state) {
         test_run(device, kernel, WEFT_GRID(count),
                  WEFT_ARGS(BUFFER_OF(device, a, count), BUFFER_OF(device, b, count), BUFFER_OF(device, index, count),
                            WORDS, BUFFER_OF(device, table, WORDS), out));
-        TEST_EXPECT_N(out, expected, count + 64);
+        weft_buffer_release(out);
+        TEST_EXPECT_N(marked, whole, count + 2 * MARGIN);
     }
 }
 

@@ -138,6 +138,27 @@ static void cycle_resources(weft_device *device, weft_error **error) {
     weft_bindless_array_release(array);
 }
 
+static void cycle_scenes(weft_device *device, weft_error **error) {
+    static const float corners[3][4] = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}};
+    static const uint32_t indices[] = {0, 1, 2};
+    weft_stream *stream = weft_device_stream(device);
+    weft_buffer *vertices =
+        weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof corners, .data = corners), error);
+    weft_buffer *triangle =
+        weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof indices, .data = indices), error);
+    weft_geometry *mesh = weft_mesh_create(device, WEFT_MESH_DESC(.vertices = vertices, .triangles = triangle), error);
+    weft_accel *accel = weft_accel_create(device, NULL, error);
+    for (int build = 0; build < 2; build++) {
+        weft_stream_build_geometry(stream, mesh, WEFT_PREFER_UPDATE, error);
+        weft_accel_add(accel, mesh, NULL, error);
+        weft_stream_build_accel(stream, accel, WEFT_PREFER_UPDATE, error);
+    }
+    weft_buffer_release(vertices);
+    weft_buffer_release(triangle);
+    weft_geometry_release(mesh);
+    weft_accel_release(accel);
+}
+
 static void cycle_events(weft_device *device, weft_error **error) {
     weft_stream *stream = weft_device_stream(device);
     weft_event *event = weft_event_create(device, WEFT_EVENT_DESC(.timed = true), error);
@@ -218,6 +239,7 @@ static void replays_leave_nothing(void **state) {
 }
 
 static void resources_leave_nothing(void **state) { expect_flat(*state, 200, cycle_resources); }
+static void scenes_leave_nothing(void **state) { expect_flat(*state, 20, cycle_scenes); }
 static void events_leave_nothing(void **state) { expect_flat(*state, 500, cycle_events); }
 static void streams_leave_nothing(void **state) { expect_flat(*state, 40, cycle_streams); }
 static void kernels_leave_nothing(void **state) { expect_flat(*state, 40, cycle_kernels); }
@@ -232,6 +254,7 @@ int main(int count, char **words) {
         cmocka_unit_test(released_buffers_last_until_their_work_is_done),
         cmocka_unit_test(allocating_goes_past_a_waiting_stream),
         cmocka_unit_test(resources_leave_nothing),
+        cmocka_unit_test(scenes_leave_nothing),
         cmocka_unit_test(events_leave_nothing),
         cmocka_unit_test(streams_leave_nothing),
         cmocka_unit_test(kernels_leave_nothing),

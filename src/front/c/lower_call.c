@@ -111,9 +111,9 @@ static built_in find_built_in(const char *name) {
 bool weft__c_is_built_in(const char *name) { return find_built_in(name).name || weft__c_is_gradient_call(name); }
 
 bool weft__c_keeps_float_type(const char *name) {
-    static const char *const others[] = {"abs",        "min",  "max",       "clamp",   "lerp",    "mod",
-                                         "fract",      "sign", "saturate",  "radians", "degrees", "step",
-                                         "smoothstep", "fdim", "remainder", "ldexp",   "scalbn"};
+    static const char *const others[] = {
+        "abs",     "min",  "max",        "clamp", "lerp",      "mod",   "fract",  "sign", "saturate", "radians",
+        "degrees", "step", "smoothstep", "fdim",  "remainder", "ldexp", "scalbn", "logb", "nextafter"};
     for (size_t i = 0; i < WEFT__COUNT_OF(others); i++)
         if (strcmp(name, others[i]) == 0) return true;
     for (size_t i = 0; i < WEFT__COUNT_OF(c_functions); i++)

@@ -1,6 +1,7 @@
 // The functions of <math.h> that the builder lacks, made of those that it has. All are exact.
 #include "front/c/lower.h"
 
+#include <math.h>
 #include <string.h>
 
 // The layout of a float or a double, or of each in a vector.
@@ -62,7 +63,8 @@ static weft_value make_ldexp(weft_builder *b, weft_value x, weft_value exponent)
     return weft_mul(b, x, power_of_two(b, &f, weft_clamp(b, exponent, lowest, highest)));
 }
 
-static weft_value make_frexp(weft_builder *b, weft_value x, weft_value place) {
+// The power of two that leaves a fraction in [0.5, 1), or 0 if none does.
+static weft_value exponent_of(weft_builder *b, weft_value x) {
     format f = format_of(b, x);
     weft_value zero = weft_int(b, 0), width = weft_int(b, f.fraction_bits);
     weft_value is_tiny = weft_lt(b, weft_abs(b, x), power_of_two(b, &f, weft_int(b, 1 - f.bias)));
@@ -70,7 +72,11 @@ static weft_value make_frexp(weft_builder *b, weft_value x, weft_value place) {
     weft_value bits = weft_bitcast(b, f.bits, weft_mul(b, weft_abs(b, weft_detach(b, x)), power_of_two(b, &f, lift)));
     weft_value excess = weft_sub(b, weft_shift_right(b, bits, width), weft_int(b, f.bias - 1));
     weft_value splits = weft_and(b, weft_isfinite(b, x), weft_ne(b, x, zero));
-    weft_value exponent = weft_ite(b, splits, weft_sub(b, excess, lift), zero);
+    return weft_convert(b, f.exponent, weft_ite(b, splits, weft_sub(b, excess, lift), zero));
+}
+
+static weft_value make_frexp(weft_builder *b, weft_value x, weft_value place) {
+    weft_value exponent = exponent_of(b, x);
     weft_store(b, place, 0, exponent);
     return make_ldexp(b, x, weft_neg(b, exponent)); // as a product, it has a derivative
 }
@@ -81,7 +87,85 @@ static weft_value make_modf(weft_builder *b, weft_value x, weft_value place) {
     return weft_copysign(b, weft_ite(b, weft_isinf(b, x), weft_int(b, 0), weft_sub(b, x, whole)), x);
 }
 
+static weft_value make_logb(weft_builder *b, weft_value x) {
+    weft_value magnitude = weft_abs(b, weft_detach(b, x));
+    weft_value power = weft_convert(b, format_of(b, x).real, weft_sub(b, exponent_of(b, x), weft_int(b, 1)));
+    power = weft_ite(b, weft_eq(b, x, weft_int(b, 0)), weft_float(b, -INFINITY), power);
+    return weft_ite(b, weft_isfinite(b, x), power, magnitude);
+}
+
+// The conversion saturates, which gives the results for zero and infinity.
+static weft_value make_ilogb(weft_builder *b, weft_value x) {
+    weft_value power = weft_convert(b, format_of(b, x).exponent, make_logb(b, x));
+    return weft_ite(b, weft_isnan(b, x), weft_int(b, INT32_MIN), power);
+}
+
+// As a bool, where `|` gives an int.
+static weft_value either(weft_builder *b, weft_value p, weft_value q) {
+    return weft_ne(b, weft_or(b, p, q), weft_int(b, 0));
+}
+
+static weft_value make_islessgreater(weft_builder *b, weft_value x, weft_value y) {
+    return either(b, weft_lt(b, x, y), weft_gt(b, x, y));
+}
+
+static weft_value make_isunordered(weft_builder *b, weft_value x, weft_value y) {
+    return either(b, weft_isnan(b, x), weft_isnan(b, y));
+}
+
+// ---- By their bits, since some devices compare a subnormal as zero ----
+
+static weft_value magnitude_bits(weft_builder *b, weft_value x) {
+    return weft_bitcast(b, format_of(b, x).bits, weft_abs(b, weft_detach(b, x)));
+}
+
+static weft_value has_exponent(weft_builder *b, weft_value x) {
+    weft_value field = weft_shift_right(b, magnitude_bits(b, x), weft_int(b, format_of(b, x).fraction_bits));
+    return weft_ne(b, field, weft_int(b, 0));
+}
+
+static weft_value make_isnormal(weft_builder *b, weft_value x) {
+    return weft_ne(b, weft_and(b, weft_isfinite(b, x), has_exponent(b, x)), weft_int(b, 0));
+}
+
+static weft_value make_fpclassify(weft_builder *b, weft_value x) {
+    enum { IS_NAN, IS_INFINITE, IS_ZERO, IS_SUBNORMAL, IS_NORMAL }; // the FP_ macros of headers.c
+    weft_value is_zero = weft_eq(b, magnitude_bits(b, x), weft_int(b, 0));
+    weft_value kind = weft_ite(b, is_zero, weft_int(b, IS_ZERO), weft_int(b, IS_SUBNORMAL));
+    kind = weft_ite(b, has_exponent(b, x), weft_int(b, IS_NORMAL), kind);
+    kind = weft_ite(b, weft_isinf(b, x), weft_int(b, IS_INFINITE), kind);
+    return weft_ite(b, weft_isnan(b, x), weft_int(b, IS_NAN), kind);
+}
+
+// Neighbouring numbers have neighbouring ranks, and both zeros have 0.
+static weft_value rank_of(weft_builder *b, weft_value x) {
+    weft_value magnitude = magnitude_bits(b, x);
+    return weft_ite(b, make_signbit(b, weft_detach(b, x)), weft_neg(b, magnitude), magnitude);
+}
+
+static weft_value make_nextafter(weft_builder *b, weft_value x, weft_value y) {
+    weft_value from = rank_of(b, x), to = rank_of(b, y), zero = weft_int(b, 0), fixed = weft_detach(b, x);
+    weft_value step = weft_ite(b, weft_lt(b, from, to), weft_int(b, 1), weft_int(b, -1));
+    weft_value rank = weft_ite(b, weft_eq(b, from, to), from, weft_add(b, from, step));
+    weft_value sum = weft_detach(b, weft_add(b, x, y));
+    weft_value magnitude = weft_bitcast(b, weft_value_type(b, sum), weft_abs(b, rank));
+    weft_value next = weft_copysign(b, magnitude, weft_ite(b, weft_eq(b, from, zero), weft_detach(b, y), fixed));
+    next = weft_ite(b, weft_isfinite(b, x), weft_sub(b, next, weft_sub(b, fixed, x)), next); // for a derivative of 1
+    return weft_ite(b, make_isunordered(b, x, y), sum, next);
+}
+
 static const c_math_function functions[] = {
+    {"isnormal", .unary = make_isnormal},
+    {"fpclassify", .unary = make_fpclassify},
+    {"logb", .unary = make_logb},
+    {"ilogb", .unary = make_ilogb},
+    {"nextafter", .binary = make_nextafter, .second = SECOND_REAL},
+    {"isless", .binary = weft_lt, .second = SECOND_REAL},
+    {"islessequal", .binary = weft_le, .second = SECOND_REAL},
+    {"isgreater", .binary = weft_gt, .second = SECOND_REAL},
+    {"isgreaterequal", .binary = weft_ge, .second = SECOND_REAL},
+    {"islessgreater", .binary = make_islessgreater, .second = SECOND_REAL},
+    {"isunordered", .binary = make_isunordered, .second = SECOND_REAL},
     {"signbit", .unary = make_signbit},
     {"lround", .unary = make_lround},
     {"llround", .unary = make_lround},
