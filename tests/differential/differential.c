@@ -97,6 +97,6 @@ int main(void) {
     int failed = TEST_ON_EVERY_DEVICE("differential", tests);
     // Only a very large function is cut into pieces otherwise.
     setenv("WEFT_CPU_PIECES", "stress", 1);
-    share = 5;
+    share = 10;
     return failed | TEST_ON_DEVICE("cpu", "differential_in_pieces", tests);
 }

@@ -7,6 +7,13 @@
 
 enum { THREADS = 37 };
 
+// A sanitized build validates after each pass, which takes long on these, so it tries less.
+#ifdef __SANITIZE_ADDRESS__
+enum { IS_BRIEF = true };
+#else
+enum { IS_BRIEF = false };
+#endif
+
 // `before`, then `each` so many times with the count so far for each @, then `after`. It lasts until the next call.
 static const char *repeated(const char *before, const char *each, int count, const char *after) {
     static weft__text text;
@@ -55,7 +62,7 @@ static void llvm_gets_no_long_function(void **state) {
         {"noinline uint f(uint *x, uint v) {", "if (v > @) x[@] = v++;", "return v; }" START "v = f(x, v);" STOP, 1000},
     };
     // Whole, each would have 20,000 or more.
-    for (size_t i = 0; i < TEST_COUNT(shapes); i++)
+    for (size_t i = 0; i < (IS_BRIEF ? 1 : TEST_COUNT(shapes)); i++)
         assert_in_range(longest_function(repeated(shapes[i].before, shapes[i].each, shapes[i].count, shapes[i].after)),
                         100, 5000);
 }
@@ -112,8 +119,9 @@ static void expect_limit(const char *source, const char *phrase) {
 
 static void too_much_is_refused(void **state) {
     (void)state;
-    expect_limit(repeated("", "a@ ", 1 << 19, ""), "different names");
     expect_limit(repeated("", "void f@() {}", 1 << 15, START STOP), "32768 functions");
+    if (IS_BRIEF) return;
+    expect_limit(repeated("", "a@ ", 1 << 19, ""), "different names");
     weft__text chain = {0};
     weft__text_put(&chain, "struct S { uint a[120]; }; noinline void f0(S s, uint *x) { x[0] = s.a[0]; }");
     for (int i = 1; i <= 1900; i++)
@@ -125,18 +133,18 @@ static void too_much_is_refused(void **state) {
 
 // Each branch has all the variables in scope, and changes one.
 static void javascript_branches_cost_only_what_they_change(void **state) {
-    enum { VARIABLES = 4000 };
+    enum { VARIABLES = IS_BRIEF ? 300 : 4000 };
     const char *source = repeated("function (v) { var sum = 0;", "var a@ = 1; if (v > @) a@ = 3; sum += a@;", VARIABLES,
                                   "return sum; }");
     weft_error *error = NULL;
     weft_js *js = weft_js_create(WEFT_JS_DESC(.device = *state), &error);
     weft_js_kernel *kernel = weft_js_kernel_create(js, WEFT_JS_KERNEL_DESC(.source = source, .output = {1}), &error);
     float sum = 0;
-    weft_js_call(kernel, WEFT_JS_ARGS(1234.5), &sum, sizeof sum, &error);
+    weft_js_call(kernel, WEFT_JS_ARGS(123.5), &sum, sizeof sum, &error);
     weft_js_kernel_release(kernel);
     weft_js_release(js);
     TEST_OK(error);
-    assert_true(sum == VARIABLES + 2 * 1235);
+    assert_true(sum == VARIABLES + 2 * 124);
 }
 
 int main(void) {
