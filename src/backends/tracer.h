@@ -43,16 +43,40 @@ typedef struct weft__shape_desc {
 
 enum { WEFT__CUBIC_PIECES = 4 }; // a cubic segment has a box for each
 
+#define WEFT__NO_PRIMITIVE UINT32_MAX
+
+// Two triangles that share an edge, or one with WEFT__NO_PRIMITIVE, and their box.
+typedef struct weft__boxed_pair {
+    _Alignas(32) float low[3];
+    uint32_t first;
+    float high[3];
+    uint32_t second;
+} weft__boxed_pair;
+
+enum { PAIR_APEX, PAIR_OTHER_APEX, PAIR_LEFT, PAIR_RIGHT, PAIR_POINTS };
+
+typedef struct weft__pair {
+    float points[PAIR_POINTS][3];
+    // Four bits for each triangle: which of apex, left and right (0, 1, 2) is its second vertex, and which its third.
+    uint32_t corners;
+} weft__pair;
+
 // How the portable tracer reads a primitive, so that the others agree with it.
 typedef struct weft__shape_reader {
     bool (*is_valid)(const weft__shape_desc *desc, uint32_t primitive); // otherwise nothing may hit it
     weft_aabb (*box_of)(const weft__shape_desc *desc, uint32_t primitive, uint32_t piece); // not for a triangle
     void (*points_of)(const weft__shape_desc *desc, uint32_t segment, float points[4][4]); // its ends, or Bezier points
+
+    // Lists every triangle that can be hit, in `pairs`, which has room for one to a triangle. Yields how many it wrote.
+    uint32_t (*list_pairs)(const weft__shape_desc *desc, weft__boxed_pair *pairs);
+    // Without a second triangle, it leaves the other apex alone. False if they have changed, and no longer make a pair.
+    bool (*read_pair)(const weft__shape_desc *desc, uint32_t first, uint32_t second, weft__pair *pair);
 } weft__shape_reader;
 
 typedef struct weft__shape_instance {
     weft__traceable *shape; // NULL: nothing can hit it, as when its transform has no inverse
     float transform[3][4];  // the rows of object to world
+    float inverse[3][3];    // of its first three columns
     uint8_t mask;
     bool is_opaque;
 } weft__shape_instance;

@@ -66,6 +66,8 @@ weft__source weft__instance_source(const weft__instance_record *records, const w
 bool weft__triangle_is_valid(const weft__shape_desc *shape, uint32_t triangle);
 
 extern const weft__shape_reader weft__portable_reader;
+uint32_t weft__list_pairs(const weft__shape_desc *shape, weft__boxed_pair *pairs);
+bool weft__read_pair(const weft__shape_desc *shape, uint32_t first, uint32_t second, weft__pair *pair);
 
 // A cell for each cubic segment.
 void weft__write_bezier_points(const weft__shape_desc *shape, weft__cell *cells);

@@ -48,8 +48,6 @@ typedef struct weft__triangles_cell {
     uint32_t corners;
 } weft__triangles_cell;
 
-#define WEFT__NO_PRIMITIVE UINT32_MAX
-
 // A point's place in the object is the rows times (point - translation), which stays accurate far from the origin.
 typedef struct weft__instance_cell {
     float translation[3];

@@ -32,9 +32,11 @@ static bool invert(const float m[3][4], double inverse[3][3]) {
     return true;
 }
 
-bool weft__transform_is_valid(const float transform[3][4]) {
-    double inverse[3][3];
-    return invert(transform, inverse);
+bool weft__invert_transform(const float transform[3][4], float inverse[3][3]) {
+    double exact[3][3];
+    if (!invert(transform, exact)) return false;
+    for (int i = 0; i < 9; i++) inverse[i / 3][i % 3] = (float)exact[i / 3][i % 3];
+    return true;
 }
 
 // False if the instance cannot be hit.

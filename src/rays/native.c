@@ -32,9 +32,10 @@ weft__tree *weft__native_top_tree_build(weft__device *device, const weft__tracer
     weft__float_mode mode = weft__float_mode_enter();
     for (uint32_t i = 0; i < count; i++) {
         const weft__instance_record *record = &records[i];
-        if (!weft__transform_is_valid(record->transform)) continue;
-        instances[i] = (weft__shape_instance){geometries[i].tree->native, .mask = (uint8_t)record->mask,
-                                              .is_opaque = record->is_opaque};
+        if (!weft__invert_transform(record->transform, instances[i].inverse)) continue;
+        instances[i].shape = geometries[i].tree->native;
+        instances[i].mask = (uint8_t)record->mask;
+        instances[i].is_opaque = record->is_opaque;
         memcpy(instances[i].transform, record->transform, sizeof record->transform);
         shapes |= geometries[i].tree->shapes;
     }

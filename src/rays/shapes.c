@@ -163,4 +163,5 @@ static void points_of(const weft__shape_desc *shape, uint32_t segment, float poi
         find_bezier_points(shape, segment, points);
 }
 
-const weft__shape_reader weft__portable_reader = {weft__primitive_is_valid, box_of, points_of};
+const weft__shape_reader weft__portable_reader = {weft__primitive_is_valid, box_of, points_of, weft__list_pairs,
+                                                  weft__read_pair};

@@ -46,8 +46,8 @@ weft__tree *weft__native_top_tree_build(weft__device *device, const weft__tracer
 // whose min is above its max, or a segment with a negative radius.
 bool weft__primitive_is_valid(const weft__shape_desc *desc, uint32_t primitive);
 
-// Whether those rows are within that limit too, and have an inverse.
-bool weft__transform_is_valid(const float transform[3][4]);
+// Of the first three columns. False unless those rows are within that limit too, and have an inverse.
+bool weft__invert_transform(const float transform[3][4], float inverse[3][3]);
 
 #define WEFT__LARGEST_COORDINATE 1e18f
 

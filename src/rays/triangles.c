@@ -175,3 +175,29 @@ static bool write_triangles(const weft__source *source, weft__link leaf, uint32_
 weft__source weft__triangle_source(const weft__shape_desc *shape) {
     return (weft__source){shape->count, 1, WEFT__GEOMETRY_DEPTH, list_triangles, write_triangles, .shape = shape};
 }
+
+// ---- For a device's own tracer ----
+
+uint32_t weft__list_pairs(const weft__shape_desc *shape, weft__boxed_pair *pairs) {
+    _Static_assert(sizeof(weft__item) == sizeof *pairs, "a pair is laid out as an item");
+    weft__source source = weft__triangle_source(shape);
+    uint32_t count = 0;
+    for (uint32_t begin = 0; begin < shape->count; begin += WEFT__CHUNK) {
+        uint32_t end = shape->count - begin < WEFT__CHUNK ? shape->count : begin + WEFT__CHUNK;
+        count += list_triangles(&source, begin, end, (weft__item *)(pairs + count));
+    }
+    return count;
+}
+
+bool weft__read_pair(const weft__shape_desc *shape, uint32_t first, uint32_t second, weft__pair *pair) {
+    weft__cell cell = {0};
+    weft__box box;
+    if (!write_triangles(&(weft__source){.shape = shape}, (weft__link){first, second}, 0, &cell, &box)) return false;
+    const weft__triangles_cell *read = &cell.triangles;
+    memcpy(pair->points[PAIR_APEX], read->apex, sizeof read->apex);
+    memcpy(pair->points[PAIR_LEFT], read->left, sizeof read->left);
+    memcpy(pair->points[PAIR_RIGHT], read->right, sizeof read->right);
+    if (second != WEFT__NO_PRIMITIVE) memcpy(pair->points[PAIR_OTHER_APEX], read->other_apex, sizeof read->other_apex);
+    pair->corners = read->corners;
+    return true;
+}

@@ -1,5 +1,5 @@
 # The tracers against Embree called directly, and what is particular to Embree. These need its headers.
-weft_add_test(embree weft main.c agreement.c direct.c extremes.c loading.c)
+weft_add_test(embree weft main.c agreement.c direct.c extremes.c leaves.c loading.c)
 target_link_libraries(test_embree PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(odd_embree MODULE odd_embree.c)

@@ -23,7 +23,7 @@ static weft_device *open_with(const char *variable, const char *value, const wef
     return device;
 }
 
-static weft_device *open_embree(const char *file) {
+weft_device *open_embree(const char *file) {
     if (!dlopen(EMBREE_LIBRARY, RTLD_NOW)) skip();
     weft_error *error = NULL;
     weft_device *device = open_with("WEFT_EMBREE", file, WEFT_DEVICE_DESC(.name = "cpu"), &error);
@@ -64,10 +64,10 @@ static void a_named_embree_that_will_not_do_is_an_error(void **state) {
     TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "WEFT_EMBREE", "no-such-embree.so");
     assert_null(open_with("WEFT_EMBREE", "libm.so.6", cpu, &error));
     TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "WEFT_EMBREE", "rtcNewDevice");
-    setenv("ODD_EMBREE", "culling", 1);
+    setenv("ODD_EMBREE", "without user geometries", 1);
     assert_null(open_with("WEFT_EMBREE", test_beside_program("libodd_embree.so"), cpu, &error));
     unsetenv("ODD_EMBREE");
-    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "cull back faces");
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "without user geometries");
 }
 
 // On SSE4 too, so that gangs and packets have their other widths.

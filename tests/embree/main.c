@@ -13,5 +13,6 @@ int main(int count, char **arguments) {
     };
     int failed = test_on_native_tracers("native tracers", own, TEST_COUNT(own));
     failed |= test_on_portable_tracers("agreement", everywhere, TEST_COUNT(everywhere));
+    failed |= run_tests_of_leaves();
     return failed | run_loading_tests();
 }

@@ -47,10 +47,14 @@ void refits_leave_earlier_scenes_alone(void **state);
 void neighbours_may_trace_different_accels(void **state);
 void no_ray_slips_between_triangles(void **state);
 
+int run_tests_of_leaves(void);
 int run_loading_tests(void);
 int trace_from_the_cache(const char *folder); // what the program does when it starts itself
 
-// ---- For the tests, from extremes.c ----
+// ---- For the tests, from loading.c and extremes.c ----
+
+// A cpu device with that Embree, or for NULL the usual one. It skips the test if the machine has none.
+weft_device *open_embree(const char *file);
 
 // A mesh from (0, 0, 0) to (1, 1, 0), of `side` squared cells. The harness owns the vertices, which are float3s.
 weft_geometry *make_sheet(weft_device *device, uint32_t side, weft_build_flags flags, weft_buffer **vertices);

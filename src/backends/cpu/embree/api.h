@@ -11,37 +11,22 @@
 typedef struct RTCDeviceTy *RTCDevice;
 typedef struct RTCSceneTy *RTCScene;
 typedef struct RTCGeometryTy *RTCGeometry;
+typedef struct RTCBVHTy *RTCBVH;
+typedef struct RTCThreadLocalAllocatorTy *RTCThreadLocalAllocator;
 
 enum {
     RTC_DEVICE_PROPERTY_VERSION_MAJOR = 1,
     RTC_DEVICE_PROPERTY_NATIVE_RAY4_SUPPORTED = 32,
     RTC_DEVICE_PROPERTY_NATIVE_RAY8_SUPPORTED = 33,
     RTC_DEVICE_PROPERTY_NATIVE_RAY16_SUPPORTED = 34,
-    RTC_DEVICE_PROPERTY_RAY_MASK_SUPPORTED = 64,
-    RTC_DEVICE_PROPERTY_BACKFACE_CULLING_ENABLED = 65,
-    RTC_DEVICE_PROPERTY_FILTER_FUNCTION_SUPPORTED = 66,
-    RTC_DEVICE_PROPERTY_TRIANGLE_GEOMETRY_SUPPORTED = 96,
     RTC_DEVICE_PROPERTY_USER_GEOMETRY_SUPPORTED = 100,
 
     RTC_ERROR_OUT_OF_MEMORY = 4,
 
-    RTC_GEOMETRY_TYPE_TRIANGLE = 0,
     RTC_GEOMETRY_TYPE_USER = 120,
-    RTC_GEOMETRY_TYPE_INSTANCE = 121,
-
-    RTC_BUFFER_TYPE_INDEX = 0,
-    RTC_BUFFER_TYPE_VERTEX = 1,
-
-    RTC_FORMAT_UINT3 = 0x5003,
-    RTC_FORMAT_FLOAT3 = 0x9003,
-    RTC_FORMAT_FLOAT3X4_ROW_MAJOR = 0x9134,
 
     RTC_BUILD_QUALITY_LOW = 0,
     RTC_BUILD_QUALITY_MEDIUM = 1,
-    RTC_BUILD_QUALITY_REFIT = 3,
-
-    RTC_SCENE_FLAG_DYNAMIC = 1,
-    RTC_SCENE_FLAG_ROBUST = 4,
 };
 
 typedef struct RTCBounds {
@@ -68,12 +53,6 @@ typedef struct RTCBoundsFunctionArguments {
     RTCBounds *bounds_o;
 } RTCBoundsFunctionArguments;
 
-typedef struct RTCFilterFunctionNArguments {
-    int *valid;
-    void *geometryUserPtr, *context, *ray, *hit;
-    uint32_t N;
-} RTCFilterFunctionNArguments;
-
 // The arguments of an occlusion callback are laid out alike.
 typedef struct RTCIntersectFunctionNArguments {
     int *valid;
@@ -84,27 +63,51 @@ typedef struct RTCIntersectFunctionNArguments {
 } RTCIntersectFunctionNArguments;
 
 typedef void (*RTCBoundsFunction)(const RTCBoundsFunctionArguments *);
-typedef void (*RTCFilterFunctionN)(const RTCFilterFunctionNArguments *);
 typedef void (*RTCIntersectFunctionN)(const RTCIntersectFunctionNArguments *);
 typedef RTCIntersectFunctionN RTCOccludedFunctionN;
+
+typedef struct RTCBuildPrimitive {
+    _Alignas(32) float lower_x;
+    float lower_y, lower_z;
+    uint32_t geomID;
+    float upper_x, upper_y, upper_z;
+    uint32_t primID;
+} RTCBuildPrimitive;
+
+typedef void *(*RTCCreateNodeFunction)(RTCThreadLocalAllocator, uint32_t, void *);
+typedef void (*RTCSetNodeChildrenFunction)(void *, void **, uint32_t, void *);
+typedef void (*RTCSetNodeBoundsFunction)(void *, const RTCBounds **, uint32_t, void *);
+typedef void *(*RTCCreateLeafFunction)(RTCThreadLocalAllocator, const RTCBuildPrimitive *, size_t, void *);
+
+typedef struct RTCBuildArguments {
+    size_t byteSize;
+    uint32_t buildQuality, buildFlags, maxBranchingFactor, maxDepth, sahBlockSize, minLeafSize, maxLeafSize;
+    float traversalCost, intersectionCost;
+    RTCBVH bvh;
+    RTCBuildPrimitive *primitives;
+    size_t primitiveCount, primitiveArrayCapacity;
+    RTCCreateNodeFunction createNode;
+    RTCSetNodeChildrenFunction setNodeChildren;
+    RTCSetNodeBoundsFunction setNodeBounds;
+    RTCCreateLeafFunction createLeaf;
+    void *splitPrimitive, *buildProgress, *userPtr;
+} RTCBuildArguments;
 
 // Members called spare stand for those that some builds of Embree add.
 
 // ---- Embree 3 ----
 
-enum { RTC_SCENE_FLAG_CONTEXT_FILTER_FUNCTION = 8, RTC_INTERSECT_CONTEXT_FLAG_COHERENT = 1 };
+enum { RTC_INTERSECT_CONTEXT_FLAG_COHERENT = 1 };
 
 typedef struct RTCIntersectContext {
     uint32_t flags;
-    RTCFilterFunctionN filter;
+    void *filter;
     uint32_t instID[1], spare;
 } RTCIntersectContext;
 
 // ---- Embree 4 ----
 
 enum {
-    RTC_SCENE_FLAG_FILTER_FUNCTION_IN_ARGUMENTS = 8,
-    RTC_RAY_QUERY_FLAG_INVOKE_ARGUMENT_FILTER = 2,
     RTC_RAY_QUERY_FLAG_COHERENT = 1 << 16,
 };
 
@@ -116,7 +119,7 @@ typedef struct RTCRayQueryContext {
 typedef struct RTCIntersectArguments {
     uint32_t flags, feature_mask;
     RTCRayQueryContext *context;
-    RTCFilterFunctionN filter;
+    void *filter;
     RTCIntersectFunctionN intersect;
     float spare;
 } RTCIntersectArguments;

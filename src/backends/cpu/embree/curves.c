@@ -1,146 +1,65 @@
-// A ray against a curve, by the methods that src/kernels/rays/curves.weft explains. Embree's own cubics sweep a circle,
-// which is another surface where the radius changes, and its linear curves miss a ray that meets a cap head on.
-#include "backends/cpu/embree/embree.h"
+// A ray against a curve, by the portable tracer's own source. Embree's cubics sweep a circle, which is another surface
+// where the radius changes, and its linear curves miss a ray that meets a cap head on.
+#include "backends/cpu/embree/search.h"
 
-#include <math.h>
+// ---- As much of the kernel language as that source uses ----
 
-enum { STRIDES = 32 / WEFT__CUBIC_PIECES, HALVINGS = 10 };
+typedef uint32_t uint;
+typedef float float2 __attribute__((vector_size(8)));
+typedef floats float3, float4;
 
-static const double overlap = 0x1p-16; // of u, past each end of a segment
-static const double inset = 0x1p-8;    // of u, short of an end where the curve comes to rest
+INLINE uint larger_uint(uint a, uint b) { return a > b ? a : b; }
+INLINE uint smaller_uint(uint a, uint b) { return a < b ? a : b; }
+INLINE float larger_float(float a, float b) { return a > b || isnan(b) ? a : b; }
+INLINE float smaller_float(float a, float b) { return a < b || isnan(b) ? a : b; }
+INLINE float dot(float3 a, float3 b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+INLINE bool is_number(float x) { return !isnan(x); }
 
-// Where the ray is the z axis.
-typedef struct sphere {
-    double x, y, z, r;
-} sphere;
-
-// In powers of u.
-typedef struct cubic {
-    sphere c[4];
-} cubic;
-
-static sphere scale_and_add(sphere a, double k, sphere b) {
-    return (sphere){a.x * k + b.x, a.y * k + b.y, a.z * k + b.z, a.r * k + b.r};
+INLINE uint largest_magnitude(float3 v) {
+    words bits = (words)magnitude(v);
+    return larger_uint(larger_uint(bits[0], bits[1]), bits[2]);
 }
 
-static sphere sphere_at(const cubic *c, double u) {
-    return scale_and_add(scale_and_add(scale_and_add(c->c[3], u, c->c[2]), u, c->c[1]), u, c->c[0]);
+#define float2(x, y) ((float2){x, y})
+#define float3(x, y, z) ((float3){x, y, z, 0})
+#define float4(x, y, z, w) ((float4){x, y, z, w})
+#define max(a, b) _Generic(a, uint : larger_uint, float : larger_float, float4 : larger)(a, b)
+#define clamp(x, low, high) _Generic(x, uint : smaller_uint, float : smaller_float)(max(x, low), high)
+#define abs magnitude
+#define sqrt sqrtf
+#define copysign copysignf
+#define noinline
+#define BITS_OF weft__float_bits
+#define FLOAT_OF weft__bits_float
+
+#include "kernels/rays/curves.weft"
+
+// ---- The callback ----
+
+// Of the packet's ray `i`, from `t_min` on.
+static float2 cross_piece(const weft__embree_shape *curve, uint32_t box, packet p, size_t i, float t_min) {
+    float3 origin = float3(ROW(p, org_x)[i], ROW(p, org_y)[i], ROW(p, org_z)[i]);
+    float3 direction = float3(ROW(p, dir_x)[i], ROW(p, dir_y)[i], ROW(p, dir_z)[i]);
+    if (curve->pieces == 1)
+        return cross_linear(load(curve->points[box][0]), load(curve->points[box][1]), origin, direction, t_min);
+    float(*points)[4] = curve->points[box / WEFT__CUBIC_PIECES];
+    float u = (float)(box % WEFT__CUBIC_PIECES) / WEFT__CUBIC_PIECES;
+    return cross_cubic(load(points[0]), load(points[1]), load(points[2]), load(points[3]), u,
+                       u + 1.0f / WEFT__CUBIC_PIECES, origin, direction, t_min);
 }
 
-static double product(sphere a, sphere b) { return a.r * b.r - a.x * b.x - a.y * b.y; }
-static double half_chord(sphere s) { return product(s, s) > 0 ? sqrt(product(s, s)) : 0; }
-
-// Changes sign where the way in (-1) or out (1) stands still.
-static double drift_at(const cubic *c, double u, double way) {
-    sphere s = sphere_at(c, u), velocity = scale_and_add(scale_and_add(c->c[3], 1.5 * u, c->c[2]), 2 * u, c->c[1]);
-    return product(s, velocity) + way * velocity.z * half_chord(s);
-}
-
-// Yields the length of the direction.
-static double into_ray_space(const float (*points)[4], int count, const float origin[3], const float direction[3],
-                             sphere *moved) {
-    double x = direction[0], y = direction[1], z = direction[2], pace = sqrt(x * x + y * y + z * z);
-    x /= pace, y /= pace, z /= pace;
-    double sign = copysign(1, z), a = -1 / (sign + z), b = x * y * a;
-    for (int i = 0; i < count; i++) {
-        double u = (double)points[i][0] - origin[0], v = (double)points[i][1] - origin[1];
-        double w = (double)points[i][2] - origin[2];
-        moved[i] = (sphere){u * (1 + sign * x * x * a) + v * sign * b - w * sign * x,
-                            u * b + v * (sign + y * y * a) - w * y, u * x + v * y + w * z, points[i][3]};
-    }
-    return pace;
-}
-
-// ---- Linear segments ----
-
-// With its caps it is convex, so the ray has one way in and one way out. Each is at an end, or at a root of a
-// quadratic.
-weft__embree_crossing weft__embree_cross_linear(const float ends[2][4], const float origin[3], const float direction[3],
-                                                float t_min) {
-    sphere p[2];
-    double pace = into_ray_space(ends, 2, origin, direction, p);
-    sphere step = scale_and_add(p[0], -1, p[1]);
-    double a = product(step, step), b = product(p[0], step), c = product(p[0], p[0]);
-    double f = fmax((b * b - a * c) / (step.z * step.z - a), 0), q = -(b + copysign(step.z * sqrt(f), b));
-    const double tries[] = {0, 1, q / a, (c - f) / q};
-    weft__embree_crossing in = {INFINITY, 0}, out = {-INFINITY, 0};
-    for (size_t i = 0; i < WEFT__COUNT_OF(tries); i++) {
-        double u = tries[i] > 1 ? 1 : tries[i] > 0 ? tries[i] : 0;
-        sphere s = scale_and_add(step, u, p[0]);
-        if (product(s, s) <= 0) continue;
-        float enters = (float)((s.z - half_chord(s)) / pace), leaves = (float)((s.z + half_chord(s)) / pace);
-        if (enters < in.t) in = (weft__embree_crossing){enters, (float)u};
-        if (leaves > out.t) out = (weft__embree_crossing){leaves, (float)u};
-    }
-    return in.t >= t_min ? in : out.t >= t_min ? out : (weft__embree_crossing){INFINITY, 0};
-}
-
-// ---- Cubic segments ----
-
-static cubic in_powers(sphere p[4]) {
-    for (int order = 1; order < 4; order++)
-        for (int i = 3; i >= order; i--) p[i] = scale_and_add(p[i - 1], -1, p[i]);
-    return (cubic){{p[0], scale_and_add(p[1], 2, p[1]), scale_and_add(p[2], 2, p[2]), p[3]}};
-}
-
-// How far past the end beside points `first` and `first` + 1 the search goes.
-static double reach_past(const float p[4][4], int first) {
-    float travel = 0, move = 0;
-    for (int i = 0; i < 3; i++) {
-        travel = fmaxf(travel, fabsf(p[1][i] - p[0][i]) + fabsf(p[2][i] - p[1][i]) + fabsf(p[3][i] - p[2][i]));
-        move = fmaxf(move, fabsf(p[first + 1][i] - p[first][i]));
-    }
-    return move < travel * 0x1p-10f ? -inset : overlap;
-}
-
-// Whether the ray is too far from the chord between two spheres, from which the curve strays by at most `bend`.
-static bool passes_by(sphere from, sphere to, double bend) {
-    double x = to.x - from.x, y = to.y - from.y, share = -(from.x * x + from.y * y) / (x * x + y * y);
-    share = share > 1 ? 1 : share > 0 ? share : 0;
-    x = from.x + share * x;
-    y = from.y + share * y;
-    double reach = (from.r > to.r ? from.r : to.r) + bend;
-    return x * x + y * y > reach * reach;
-}
-
-// A NaN unless the drift changes sign between them.
-static double find_root(const cubic *c, double way, double low, double high) {
-    double at_low = drift_at(c, low, way), at_high = drift_at(c, high, way);
-    if ((at_low < 0) == (at_high < 0)) return NAN;
-    for (int i = 0; i < HALVINGS; i++) {
-        double middle = (low + high) / 2, drift = drift_at(c, middle, way);
-        if ((drift < 0) == (at_low < 0))
-            low = middle, at_low = drift;
-        else
-            high = middle, at_high = drift;
-    }
-    return low + (high - low) * at_low / (at_low - at_high);
-}
-
-weft__embree_crossing weft__embree_cross_cubic(const float points[4][4], uint32_t piece, const float origin[3],
-                                               const float direction[3], float t_min) {
-    const double stride = 1.0 / (STRIDES * WEFT__CUBIC_PIECES);
-    sphere moved[4];
-    double pace = into_ray_space(points, 4, origin, direction, moved);
-    const cubic c = in_powers(moved);
-    double bend =
-        0.3 * stride * stride *
-        (fabs(c.c[2].x) + fabs(c.c[2].y) + fabs(c.c[2].r) + 3 * (fabs(c.c[3].x) + fabs(c.c[3].y) + fabs(c.c[3].r)));
-    weft__embree_crossing best = {INFINITY, 0};
-    double low = piece ? piece * STRIDES * stride : -reach_past(points, 0);
-    sphere at_low = sphere_at(&c, low);
-    for (uint32_t step = piece * STRIDES + 1; step <= (piece + 1) * STRIDES; step++) {
-        double high = step * stride + (step == STRIDES * WEFT__CUBIC_PIECES ? reach_past(points, 2) : 0);
-        sphere at_high = sphere_at(&c, high);
-        for (int way = passes_by(at_low, at_high, bend) ? 3 : -1; way <= 1; way += 2) {
-            double u = find_root(&c, way, low, high);
-            sphere s = sphere_at(&c, u);
-            float t = (float)((s.z + way * half_chord(s)) / pace);
-            if (product(s, s) > 0 && s.r > 0 && t >= t_min && t < best.t)
-                best = (weft__embree_crossing){t, (float)fmin(fmax(u, 0), 1)};
+// A query is offered every crossing.
+void weft__embree_meet_curve(const RTCIntersectFunctionNArguments *args) {
+    const visit *v = args->context;
+    packet p = {args->rayhit, args->N};
+    for (size_t i = 0; i < p.width; i++) {
+        if (!args->valid[i]) continue;
+        float2 found = cross_piece(v->shape, args->primID, p, i, ROW(p, tnear)[i]);
+        while (found[T] < INFINITY) {
+            offer(v->search, p, i,
+                  (candidate){fabsf(found[T]), v->inst, args->primID / v->shape->pieces, found[U], -1});
+            if (v->search->goal != SEEK_CANDIDATE || found[T] >= ROW(p, tfar)[i]) break;
+            found = cross_piece(v->shape, args->primID, p, i, nextafterf(found[T], INFINITY));
         }
-        low = high;
-        at_low = at_high;
     }
-    return best;
 }

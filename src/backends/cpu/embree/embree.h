@@ -1,4 +1,8 @@
 // The cpu device's ray tracer where Embree is installed. src/kernels/rays/embree.weft is the kernel's side of it.
+//
+// Embree builds and walks the trees, and Weft tests what is in their leaves: every geometry is a user geometry.
+// Embree's own triangles will not do, even in its robust mode. It rounds each edge in its own way, so those round a
+// vertex can miss each other by a unit in the last place, and about one in 500 of the rays aimed there slips through.
 #ifndef WEFT_BACKENDS_CPU_EMBREE_EMBREE_H
 #define WEFT_BACKENDS_CPU_EMBREE_EMBREE_H
 
@@ -21,9 +25,9 @@ typedef struct weft__embree {
 #undef FUNCTION
     weft__embree_calls intersect, occluded;
     RTCDevice device;
-    uint32_t version; // 3 or 4
-    uint32_t width;   // of the widest packet that it has code for; 1 if it has none
-    bool has_masks;   // otherwise a filter applies them
+    uint32_t version;                 // 3 or 4
+    uint32_t width;                   // of the widest packet that it has code for; 1 if it has none
+    RTCIntersectFunctionN meet_patch; // for this processor
 } weft__embree;
 
 // The file that $WEFT_EMBREE names, or NULL.
@@ -34,74 +38,79 @@ weft__embree *weft__embree_open(const weft__search *search, weft__x86_level leve
                                 weft_error **error);
 void weft__embree_close(weft__embree *embree); // which may be NULL
 
-// ---- plugs.c ----
-// Embree's robust mode lets no ray through a shared edge. But it rounds each edge in its own way, so those round a
-// vertex can miss each other by a unit in the last place, and about one in 500 of the rays aimed there slips through.
-// So each vertex that triangles may surround gets a plug: a small triangle that is never hit, but tells of the rays
-// that come near. One that passes within rounding of the vertex hits the plug's owner, a triangle there, in its corner.
+// ---- mesh.c ----
 
-enum { WEFT__EMBREE_SPARE_BYTES = 16 }; // that Embree may read past the end of a buffer
+enum { WEFT__PATCH_PAIRS = 8, WEFT__PATCH_CORNERS_SHIFT = 28, WEFT__MESH_DEPTH = 200 };
 
+// Neighbouring pairs of triangles, which a ray tests all at once. Those that it has come first.
+typedef struct weft__embree_patch {
+    float at[3][PAIR_POINTS][WEFT__PATCH_PAIRS]; // by axis; NaNs where there is no triangle
+    uint32_t triangles[2][WEFT__PATCH_PAIRS];    // each a number below its four bits of corners, or WEFT__NO_PRIMITIVE
+} weft__embree_patch;
+
+// Of the binary tree whose leaves are the patches.
+typedef struct weft__embree_node {
+    weft_aabb box;
+    uint32_t second; // child, or 0 in a leaf. The first is the next node
+    uint32_t patch;  // of a leaf
+} weft__embree_node;
+
+// Embree tests a user geometry's boxes with errors that grow with the coordinates of the box and of the ray's origin.
+// So it gets both relative to `centre`, and boxes with room for origins up to `reach` from there along each axis. A ray
+// from further away walks `nodes` instead.
 typedef struct weft__embree_mesh {
-    const float (*points)[3];
-    const uint32_t *indices; // `point_count` for a triangle that nothing may hit
-    uint32_t point_count, count;
-
-    float (*plugs)[3][3];
-    uint32_t *plug_indices; // 0, 1, 2 and so on
-    uint32_t *owners;       // for each plug, an index into `indices`
-    uint32_t plug_count;
+    weft__embree_patch *patches;
+    weft__embree_node *nodes;
+    uint32_t patch_count, node_count;
+    uint32_t triangle_count; // that can be hit
+    float centre[3], reach;
 } weft__embree_mesh;
 
-// Sets the last four members. Their arrays stay where they are if the count does. False if memory ran out.
-bool weft__embree_place_plugs(weft__embree_mesh *mesh);
-void weft__embree_free_plugs(weft__embree_mesh *mesh);
+// Keeps the patches of `before` if that is given, and they still stand. False if memory ran out, or Embree failed.
+bool weft__embree_build_mesh(const weft__embree *embree, const weft__shape_desc *desc, const weft__shape_reader *reader,
+                             const weft__embree_mesh *before, weft__embree_mesh *mesh);
+void weft__embree_free_mesh(weft__embree_mesh *mesh);
 
-// ---- curves.c ----
-
-typedef struct weft__embree_crossing {
-    float t, u;
-} weft__embree_crossing;
-
-// The first from `t_min` on, or an infinite t, for a segment with two ends, or one piece of one with four Bezier
-// points.
-weft__embree_crossing weft__embree_cross_linear(const float ends[2][4], const float origin[3], const float direction[3],
-                                                float t_min);
-weft__embree_crossing weft__embree_cross_cubic(const float points[4][4], uint32_t piece, const float origin[3],
-                                               const float direction[3], float t_min);
+// What Embree is to have for each patch.
+void weft__embree_box_patches(const weft__embree_mesh *mesh, weft_aabb *boxes);
 
 // ---- scene.c ----
 
-// The user data of boxes and of curves, which are Embree's user geometries.
-typedef struct weft__embree_boxes {
-    weft_aabb *boxes;      // a NaN for one that nothing may hit
-    float (*points)[4][4]; // of each segment: its ends, or its Bezier points
+typedef struct weft__embree_shape {
+    weft__traceable base;
+    const weft__embree *embree;
+    RTCScene handle;
+    weft__shape_kind kind;
+    uint32_t count;   // of primitives
+    weft_aabb bounds; // inside out if nothing can be hit
+
+    weft__embree_mesh mesh;
+    weft_aabb *boxes;      // of the other kinds, with a NaN for one that nothing may hit
+    float (*points)[4][4]; // of each segment of a curve: its ends, or its Bezier points
     uint32_t pieces;       // boxes to a primitive, which is more than 1 for a cubic
-} weft__embree_boxes;
+} weft__embree_shape;
 
 // What a query is told of a hit. embree.weft has the same numbers.
 typedef enum weft__embree_find { FOUND_NOTHING, FOUND_CANDIDATE, FOUND_BOX, FOUND_OPAQUE } weft__embree_find;
 
-// Boxes have the second byte of Embree's masks, so that only the rays of a query enter their trees.
-enum { WEFT__EMBREE_BOX_SHIFT = 8 };
-
+// A point's place in the shape is `inverse` times (point - translation).
 typedef struct weft__embree_instance {
-    weft__traceable *shape;
-    uint16_t mask; // 0 if nothing can hit it
-    uint8_t find;  // weft__embree_find
+    weft__embree_shape *shape; // NULL if nothing can hit it
+    float inverse[3][3], translation[3];
+    uint8_t mask;
+    uint8_t find; // weft__embree_find
 } weft__embree_instance;
 
 // A kernel's handle is the address of one of these.
 typedef struct weft__embree_scene {
     weft__traceable base;
     const weft__embree *embree;
-    RTCScene handle;
-    float size;  // its largest extent
-    float reach; // a ray that starts farther out along any axis could overflow in an instance, and so misses
+    float size; // its largest extent
 
-    // An instance that is alone and not transformed lends its shape's tree, which saves a level. Else WEFT_NO_INSTANCE.
+    // An instance that is alone and not transformed needs no tree above it. Else `sole` is WEFT_NO_INSTANCE.
+    RTCScene handle;
     uint32_t sole;
-    uint32_t any_mask, every_mask; // the OR and the AND of the surfaces' masks
+    uint32_t surface_mask, any_mask; // the OR of the masks of those that are not boxes, and of all
     uint32_t count;
     weft__embree_instance instances[];
 } weft__embree_scene;
@@ -117,11 +126,12 @@ weft__traceable *weft__embree_build_scene(const weft__embree *embree, const weft
 // The address of a native function that kernels call, or 0.
 uintptr_t weft__embree_import(const char *name);
 
-// The callbacks of user geometries, for every kind of ray.
-void weft__embree_meet_box(const RTCIntersectFunctionNArguments *args);
-void weft__embree_meet_curve(const RTCIntersectFunctionNArguments *args);
+// ---- The callbacks of user geometries, for every kind of ray ----
 
-// The filter of the plugs' geometry, whose user data is their weft__embree_mesh.
-void weft__embree_meet_plug(const RTCFilterFunctionNArguments *args);
+void weft__embree_meet_instance(const RTCIntersectFunctionNArguments *args);   // visit.c
+void weft__embree_meet_patch(const RTCIntersectFunctionNArguments *args);      // triangles.c
+void weft__embree_meet_patch_avx2(const RTCIntersectFunctionNArguments *args); // not for packets of 4
+void weft__embree_meet_curve(const RTCIntersectFunctionNArguments *args);      // curves.c
+void weft__embree_meet_box(const RTCIntersectFunctionNArguments *args);        // queries.c
 
 #endif

@@ -9,8 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_LEVELS = 64 }; // of instances, that any build of Embree is expected to have
-
 static const weft__symbol symbols[] = {
 #define FUNCTION(result, name, parameters) {"rtc" #name, offsetof(weft__embree, name), false},
 #include "backends/cpu/embree/api.def"
@@ -23,47 +21,10 @@ static bool has(const weft__embree *embree, uint32_t property) {
     return embree->GetDeviceProperty(embree->device, property);
 }
 
-// Embree may be built for nested instances, which moves the members of its context, and it has no query for that. A hit
-// outside any instance gets a copy of the context's `instID`, and so shows where that is.
-static bool has_usual_context(const weft__embree *embree) {
-    static const float corners[4][3] = {{-1, -1, 1}, {2, -1, 1}, {-1, 2, 1}};
-    static const uint32_t indices[4] = {0, 1, 2};
-    RTCScene scene = embree->NewScene(embree->device);
-    RTCGeometry triangle = embree->NewGeometry(embree->device, RTC_GEOMETRY_TYPE_TRIANGLE);
-    embree->SetSharedGeometryBuffer(triangle, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, corners, 0, 12, 3);
-    embree->SetSharedGeometryBuffer(triangle, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, indices, 0, 12, 1);
-    embree->CommitGeometry(triangle);
-    embree->AttachGeometryByID(scene, triangle, 0);
-    embree->CommitScene(scene);
-
-    struct {
-        RTCIntersectContext old;
-        uint32_t room[2 * MOST_LEVELS];
-    } context = {.old = {.instID = {0}, .spare = UINT32_MAX}};
-    memset(context.room, 0xFF, sizeof context.room);
-    struct {
-        RTCRay ray;
-        RTCHit hit;
-        uint32_t room[2 * MOST_LEVELS];
-    } probe = {.ray = {.dir_z = 1, .tfar = 2, .mask = UINT32_MAX}, .hit = {.geomID = UINT32_MAX, .instID = {1}}};
-    RTCIntersectArguments arguments = {.feature_mask = UINT32_MAX, .context = (void *)context.old.instID};
-    if (!embree->GetDeviceError(embree->device))
-        embree->intersect.one(scene, embree->version == 3 ? (void *)&context : &probe,
-                              embree->version == 3 ? (void *)&probe : &arguments);
-    if (triangle) embree->ReleaseGeometry(triangle);
-    if (scene) embree->ReleaseScene(scene);
-    return probe.hit.instID[0] == 0;
-}
-
 // What keeps Weft from using it, or NULL.
 static const char *fault_of(const weft__embree *embree) {
     if (embree->version != 3 && embree->version != 4) return "is neither Embree 3 nor Embree 4";
-    if (has(embree, RTC_DEVICE_PROPERTY_BACKFACE_CULLING_ENABLED)) return "was built to cull back faces";
-    if (!has(embree, RTC_DEVICE_PROPERTY_FILTER_FUNCTION_SUPPORTED)) return "was built without filter functions";
-    if (!has(embree, RTC_DEVICE_PROPERTY_TRIANGLE_GEOMETRY_SUPPORTED) ||
-        !has(embree, RTC_DEVICE_PROPERTY_USER_GEOMETRY_SUPPORTED))
-        return "was built without triangles or user geometries";
-    return has_usual_context(embree) ? NULL : "was built for nested instances, or cannot trace";
+    return has(embree, RTC_DEVICE_PROPERTY_USER_GEOMETRY_SUPPORTED) ? NULL : "was built without user geometries";
 }
 
 static weft_status bind_packets(weft__embree *embree, const weft_dynamic_module *library, weft_error **error) {
@@ -88,7 +49,6 @@ static weft_status start(weft__embree *embree, const weft_dynamic_module *librar
     if (!embree->device)
         return weft__fail(error, WEFT_ERR_NOT_FOUND, "it did not start (RTCError %u)", embree->GetDeviceError(NULL));
     embree->version = (uint32_t)embree->GetDeviceProperty(embree->device, RTC_DEVICE_PROPERTY_VERSION_MAJOR);
-    embree->has_masks = has(embree, RTC_DEVICE_PROPERTY_RAY_MASK_SUPPORTED);
     const char *fault = fault_of(embree);
     return fault ? weft__fail(error, WEFT_ERR_NOT_FOUND, "it %s", fault) : bind_packets(embree, library, error);
 }
@@ -120,8 +80,8 @@ static weft__embree *open_named(const char *file, const char *settings, weft_err
 
 const char *weft__embree_named(void) { return weft__setting("WEFT_EMBREE"); }
 
-weft__embree *weft__embree_open(const weft__search *search, weft__x86_level level, uint32_t thread_count,
-                                weft_error **error) {
+static weft__embree *open_any(const weft__search *search, weft__x86_level level, uint32_t thread_count,
+                              weft_error **error) {
     static const char *const files[] = {"libembree4.so.4", "libembree3.so.3"};
     static const char *const limits[] = {
         [X86_SSE4] = ",max_isa=sse4.2", [X86_AVX2] = ",max_isa=avx2", [X86_AVX512] = ""};
@@ -135,6 +95,15 @@ weft__embree *weft__embree_open(const weft__search *search, weft__x86_level leve
             embree = open_file(path, settings, NULL);
     for (size_t i = 0; !embree && i < WEFT__COUNT_OF(files); i++) embree = open_file(files[i], settings, NULL);
     if (!embree) weft__fail(error, WEFT_ERR_NOT_FOUND, "there is no Embree that Weft can use");
+    return embree;
+}
+
+weft__embree *weft__embree_open(const weft__search *search, weft__x86_level level, uint32_t thread_count,
+                                weft_error **error) {
+    weft__embree *embree = open_any(search, level, thread_count, error);
+    if (embree)
+        embree->meet_patch =
+            level >= X86_AVX2 && embree->width != 4 ? weft__embree_meet_patch_avx2 : weft__embree_meet_patch;
     return embree;
 }
 
