@@ -152,7 +152,8 @@ def test_a_kernel_saved_as_c_compiles_and_runs(weft, root, build):
     run(weft, source, *words, "--target", "c", "--out", "kernel.c", size=2, command="emit")
     (weft.folder / "k.js").unlink()
     (weft.folder / "main.c").write_text(MAIN)
-    sanitizers = re.search(r"WEFT_SANITIZE:STRING=(.*)", (build / "CMakeCache.txt").read_text()).group(1)
+    cache = build / "CMakeCache.txt"  # which a packed build lacks
+    sanitizers = re.search(r"WEFT_SANITIZE:STRING=(.*)", cache.read_text()).group(1) if cache.exists() else ""
     flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-pedantic", *([f"-fsanitize={sanitizers}"] * bool(sanitizers))]
     subprocess.run(
         [CC, *flags, f"-I{root}/include", "main.c", f"-L{build}", f"-Wl,-rpath,{build}", "-lweft"], check=True

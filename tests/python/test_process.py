@@ -129,15 +129,16 @@ def test_spawned_processes_run_a_kernel_and_forked_ones_say_why_not(script):
         if __name__ == "__main__":
             import os, warnings
             warnings.filterwarnings("ignore", "This process.*multi-threaded")
-            print(in_child("fork"), run(saxpy), in_child("spawn"), flush=True)
+            print(in_child("fork"), run(saxpy), flush=True)
             buffer = weft.Buffer.zeros(1, device="cpu")
-            print(in_bare_fork(), run(saxpy))
+            # Spawning starts a tracker, of which some versions of Python complain when a forked child exits.
+            print(in_bare_fork(), run(saxpy), in_child("spawn"))
             try:
                 in_child("fork")
             except RuntimeError as error:
                 print("forked" in str(error))
     """)
-    assert_prints(done, "7.0 7.0 7.0\n0 7.0\nTrue\n")
+    assert_prints(done, "7.0 7.0\n0 7.0 7.0\nTrue\n")
 
 
 def test_exit_with_live_objects_queued_work_and_a_busy_daemon(script):
