@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static float random_unit(uint64_t *seed) { return (float)(test_random(seed) >> 40) * 0x1p-24F; }
 
@@ -69,7 +70,7 @@ static void no_ray_slips_through_from_any_distance(void **state) {
     weft_device_release(device);
 }
 
-// Most of these rays are ties. Each is traced in its bundle, and then among strangers.
+// Most of these rays are ties, and some come from far away. Each is traced in its bundle, and then among strangers.
 static void a_hit_depends_on_neither_neighbours_nor_processor(void **state) {
     (void)state;
     static weft_ray rays[AIMED], shuffled[AIMED];
@@ -77,6 +78,9 @@ static void a_hit_depends_on_neither_neighbours_nor_processor(void **state) {
     const uint32_t step = 1237; // odd, so that it visits every ray
     uint64_t seed = 2;
     aim(rays, 1.7F, &seed);
+    static weft_ray far[AIMED];
+    aim(far, 1000, &seed);
+    memcpy(rays, far, sizeof far / 4);
     for (uint32_t i = 0; i < AIMED; i++) {
         for (int axis = 0; i % 64 < 32 && axis < 2; axis++) rays[i].origin[axis] += 0.01F * random_unit(&seed);
         shuffled[i * step % AIMED] = rays[i];

@@ -64,6 +64,7 @@ typedef struct weft__embree_mesh {
     uint32_t patch_count, node_count;
     uint32_t triangle_count; // that can be hit
     float centre[3], reach;
+    float patch_width; // of a usual one
 } weft__embree_mesh;
 
 // Keeps the patches of `before` if that is given, and they still stand. False if memory ran out, or Embree failed.

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The reach, in sizes of a usual patch. More would make the boxes roomier, and less would send more rays the slow way.
+// The reach, in widths of a usual patch. More would make the boxes roomier, and less would send more rays the slow way.
 static const float usual_reach = 0x1p13f;
 
 // Of a box's and an origin's distance from the centre. Embree's test and a triangle's together round by 13 * 2^-24.
@@ -195,7 +195,8 @@ static void choose_centre(weft__embree_mesh *mesh) {
     const float largest = 5e17f;
     for (int axis = 0; axis < 3; axis++)
         mesh->centre[axis] = fmaxf(-largest, fminf(median(places[axis], count), largest));
-    mesh->reach = fminf(usual_reach * median(sizes, count), 3 * largest);
+    mesh->patch_width = median(sizes, count);
+    mesh->reach = fminf(usual_reach * mesh->patch_width, 3 * largest);
 }
 
 void weft__embree_box_patches(const weft__embree_mesh *mesh, weft_aabb *boxes) {

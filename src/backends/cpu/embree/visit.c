@@ -116,49 +116,101 @@ INLINE uint32_t shear_rays(shears *s, const weft__embree_mesh *mesh, packet p) {
     return lost;
 }
 
-// The fourth lanes repeat the third.
-typedef struct line {
-    floats origin, inverse, t_min;
-} line;
+// ---- Walking without Embree ----
+
+// One ray, and how far others can be from it at the same t: `apart`, and `spread` times the distance, along each axis.
+// That allows for the roundings of this walk and of a triangle's test. The fourth lanes repeat the third.
+typedef struct beam {
+    floats origin, inverse, t_min, apart, spread;
+} beam;
 
 INLINE floats padded(const float v[3]) { return (floats){v[0], v[1], v[2], v[2]}; }
 
-// Where the line enters the box, or infinity. It allows for its own roundings and a triangle's, at any distance.
-INLINE float entry_of(const line *l, const weft_aabb *box) {
-    floats low = padded(box->min) - l->origin, high = padded(box->max) - l->origin;
-    floats room = 0x1p-20f * largest_lane(larger(-low, high));
-    floats a = (low - room) * l->inverse, b = (high + room) * l->inverse;
-    floats enters = largest_lane(larger(smaller(a, b), l->t_min));
-    return pick(largest_lane(enters - larger(a, b)) > 0, splat(INFINITY), enters)[0];
+INLINE floats origin_of(const visit *v, packet p, size_t i) {
+    size_t lane = first_lane(p) + i;
+    float origin[3];
+    for (size_t axis = 0; axis < 3; axis++)
+        origin[axis] = v->shears.origin[(axis + 5 - v->shears.axis[lane]) % 3][lane];
+    return padded(origin);
 }
 
-// Without Embree, for the packet's ray `i`.
-static void walk_mesh(visit *v, packet p, size_t i) {
-    const weft__embree_node *nodes = v->shape->mesh.nodes;
-    size_t lane = first_lane(p) + i;
-    float origin[3], way[3];
-    for (size_t axis = 0; axis < 3; axis++) {
-        origin[axis] = v->shears.origin[(axis + 5 - v->shears.axis[lane]) % 3][lane];
-        way[axis] = ROW(p, dir_x)[axis * p.width + i];
+INLINE floats way_of(packet p, size_t i) {
+    return (floats){ROW(p, dir_x)[i], ROW(p, dir_y)[i], ROW(p, dir_z)[i], ROW(p, dir_z)[i]};
+}
+
+static beam beam_of(const visit *v, packet p, uint32_t chosen) {
+    size_t i = (size_t)__builtin_ctz(chosen);
+    floats way = way_of(p, i);
+    beam b = {origin_of(v, p, i), 1 / way, .t_min = splat(ROW(p, tnear)[i])};
+    while (chosen &= chosen - 1) {
+        i = (size_t)__builtin_ctz(chosen);
+        b.t_min = smaller(b.t_min, splat(ROW(p, tnear)[i]));
+        b.apart = larger(b.apart, magnitude(origin_of(v, p, i) - b.origin));
+        b.spread = larger(b.spread, magnitude((way_of(p, i) - way) / v->shears.pace[first_lane(p) + i]));
     }
-    const line l = {padded(origin), 1 / padded(way), splat(ROW(p, tnear)[i])};
+    b.spread = b.spread * (1 + 0x1p-16f) + 0x1p-20f;
+    b.apart = b.apart * (1 + 0x1p-16f) + b.spread * largest_lane(b.apart);
+    return b;
+}
+
+INLINE floats room_at(const beam *b, const weft_aabb *box) {
+    return b->apart + b->spread * largest_lane(larger(b->origin - padded(box->min), padded(box->max) - b->origin));
+}
+
+// No later than any of its rays enters the box, or infinity if none does.
+INLINE float entry_of(const beam *b, const weft_aabb *box) {
+    floats room = room_at(b, box);
+    floats low = (padded(box->min) - b->origin - room) * b->inverse,
+           high = (padded(box->max) - b->origin + room) * b->inverse;
+    floats enters = largest_lane(larger(smaller(low, high), b->t_min));
+    return pick(largest_lane(enters - larger(low, high)) > 0, splat(INFINITY), enters)[0];
+}
+
+// Of the chosen ray that goes furthest, and below infinity.
+static float end_of(packet p, uint32_t chosen) {
+    float end = -INFINITY;
+    for (; chosen; chosen &= chosen - 1)
+        end = ROW(p, tfar)[__builtin_ctz(chosen)] > end ? ROW(p, tfar)[__builtin_ctz(chosen)] : end;
+    return end < FLT_MAX ? end : FLT_MAX;
+}
+
+static void walk_beam(visit *v, const beam *b, packet p, uint32_t chosen) {
+    const weft__embree_node *nodes = v->shape->mesh.nodes;
     struct waiting {
         float t;
         uint32_t node;
     } stack[WEFT__MESH_DEPTH + 1];
-    stack[0] = (struct waiting){l.t_min[0], 0};
+    stack[0] = (struct waiting){b->t_min[0], 0};
+    float end = end_of(p, chosen);
     for (size_t depth = 1; depth;) {
         struct waiting next = stack[--depth];
-        if (next.t > ROW(p, tfar)[i] || next.t == INFINITY) continue;
+        if (next.t > end) continue;
         uint32_t first = next.node + 1, second = nodes[next.node].second;
         if (!second) {
-            meet_patch_directly(v, nodes[next.node].patch, p, 1u << i);
+            meet_patch_directly(v, nodes[next.node].patch, p, chosen);
+            end = end_of(p, chosen);
             continue;
         }
-        struct waiting a = {entry_of(&l, &nodes[first].box), first}, b = {entry_of(&l, &nodes[second].box), second};
-        stack[depth] = a.t < b.t ? b : a;
-        depth += stack[depth].t < INFINITY;
-        stack[depth++] = a.t < b.t ? a : b;
+        struct waiting x = {entry_of(b, &nodes[first].box), first}, y = {entry_of(b, &nodes[second].box), second};
+        stack[depth] = x.t < y.t ? y : x;
+        depth += stack[depth].t <= end;
+        stack[depth++] = x.t < y.t ? x : y;
+    }
+}
+
+// Together, if they are no more than a patch or so apart when they get there.
+static void walk_mesh(visit *v, packet p, uint32_t chosen) {
+    const weft__embree_mesh *mesh = &v->shape->mesh;
+    if (v->search->is_coherent) {
+        beam all = beam_of(v, p, chosen);
+        if (!bits_of(~(room_at(&all, &mesh->nodes[0].box) <= mesh->patch_width))) {
+            walk_beam(v, &all, p, chosen);
+            return;
+        }
+    }
+    for (; chosen; chosen &= chosen - 1) {
+        beam one = beam_of(v, p, chosen & -chosen);
+        walk_beam(v, &one, p, chosen & -chosen);
     }
 }
 
@@ -179,7 +231,7 @@ INLINE void visit_shape(const search *s, uint32_t inst, packet p, uint32_t chose
             return;
         }
         chosen &= ~lost;
-        for (; lost; lost &= lost - 1) walk_mesh(&v, p, (size_t)__builtin_ctz(lost));
+        if (lost) walk_mesh(&v, p, lost);
     }
     if (chosen) walk_tree(&v, shape->handle, p, chosen);
 }
