@@ -101,13 +101,14 @@ static void a_function_in_pieces_computes_the_same(void **state) {
     expect_of_ramp(*state, source, TURNS, expected);
 }
 
-// On the stack, these args would take more than all else that a gang has there.
+// On the stack, these args would take more than all else that a gang has there. `width` is a result that no piece uses.
 static void a_gang_can_pass_hundreds_of_args(void **state) {
     const char *source =
-        "struct S { ulong a[400]; }; noinline S f(S s, uint v) { s.a[7] = v + s.a[399]; return s; }" START
-        "S s = {}; s.a[399] = n; sync_block(); s = f(s, v); v = s.a[7] * s.a[399]; sync_block();" STOP;
+        "struct S { ulong a[400]; uint width; };"
+        "noinline S f(S s, uint v) { s.a[7] = v + s.a[399]; s.width = dispatch_size_x(); return s; }" START
+        "S s = {}; s.a[399] = n; sync_block(); s = f(s, v); v = s.a[7] * s.a[399] + s.width; sync_block();" STOP;
     uint32_t expected[THREADS];
-    for (uint32_t i = 0; i < THREADS; i++) expected[i] = (i + 5) * 5;
+    for (uint32_t i = 0; i < THREADS; i++) expected[i] = (i + 5) * 5 + THREADS;
     expect_of_ramp(*state, source, 5, expected);
 }
 

@@ -176,7 +176,7 @@ weft__word weft__llvm_name_in_piece(weft__llvm *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     crossing *c = &e->pieces->crossings[ref];
     if (weft__op_is(instr->op, IS_LITERAL) || instr->op == OP_ARGUMENT) {
-        if (c->last_user == e->pieces->current) return e->names[ref];
+        if (c->last_user && c->last_user == e->pieces->current) return e->names[ref]; // piece 0 names its own
         c->last_user = e->pieces->current;
         e->splats[ref] = NULL;
         if (instr->op == OP_ARGUMENT) e->names[ref] = weft__llvm_arithmetic(e, ref);
