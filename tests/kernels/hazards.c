@@ -82,9 +82,12 @@ static void a_thread_keeps_the_values_of_its_own_last_turn(void **state) {
                 x = before * 3;
             } while (++turns < 9 && x < 200);
             short narrow = dispatch_y();
-            int count = 0;
-            do narrow++;
-            while (++count < 4 && first[dispatch_x()]);
+            for (int round = 0; round <= dispatch_y(); round++) {
+                int count = 0;
+                do narrow++;
+                while (++count < 4 && first[dispatch_x()]);
+            }
+            if (first[dispatch_x()] == 7) return;
             out[dispatch_x()] = int4(before, x * 5, turns, narrow);
         }
     ));

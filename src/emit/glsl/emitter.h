@@ -23,6 +23,7 @@ typedef struct glsl_emitter {
     uint32_t *table_ends;   // for each memory that is among the shader's `tables`, the byte after it; otherwise 0
     bool packs_locals;      // as arrays of uvec4
 
+    uint32_t loop_count;
     uint32_t meetings;         // of a load with an earlier store, which the shader tests for
     bool uses_op[OP_COUNT][2]; // on integers, and on floats
 

@@ -39,8 +39,12 @@ static void open_construct(glsl_emitter *e, weft__ref ref) {
         weft__glsl_line(e, "if (%s) {", weft__glsl_value(e, instr->args[0]).text);
     } else {
         assign(e, instr, 'v', ref + 1, true);
-        // With only one exit, llvmpipe may give a lane that left early a value of the turn after its last.
-        weft__glsl_line(e, "while (weft_zero == 0u) {");
+        // With only one exit, llvmpipe may give a lane that left early a value of the turn after its last. Each
+        // loop has a test of its own, since the driver drops one that an outer loop has already made.
+        if (instr->op == OP_LOOP)
+            weft__glsl_line(e, "while (weft_zero != %uu) {", ++e->loop_count);
+        else
+            weft__glsl_line(e, "for (;;) {");
         e->shader->has_loops = true;
     }
     e->depth++;

@@ -24,6 +24,7 @@ typedef struct arrival {
 typedef struct weft__spirv_construct {
     weft__id header, other, merge; // `other` is the else of an `if`, and a loop's continue target
     size_t phis_end;               // in the body, for a loop
+    bool has_idle_exit;
     WEFT__LIST(arrival) arrivals;
 } construct;
 
@@ -59,10 +60,13 @@ static void open_construct(weft__spirv_emitter *e, weft__ref ref) {
         e->values[ref + 1 + i] = VALUE(e, SpvOpPhi, e->code->instrs[ref + 1 + i].type, first, before, first, c->other);
     }
     c->phis_end = e->sections[SECTION_BODY].size;
-    // An exit that is never taken makes the driver keep each lane's results as it leaves.
+    // An exit that is never taken makes the driver keep each lane's results as it leaves. Each loop has a test of its
+    // own, since the driver drops one that an outer loop has already made.
     weft__id goes_on = 0;
-    if (e->features & SPIRV_FAULTY_EXITS)
-        goes_on = VALUE(e, SpvOpIEqual, TYPE_BOOL, weft__spirv_hidden_zero(e, TYPE_I32), weft__spirv_word(e, 0));
+    c->has_idle_exit = e->features & SPIRV_FAULTY_EXITS && instr->op == OP_LOOP;
+    if (c->has_idle_exit)
+        goes_on =
+            VALUE(e, SpvOpINotEqual, TYPE_BOOL, weft__spirv_hidden_zero(e, TYPE_I32), weft__spirv_word(e, c->header));
     // The passes unroll instead, as they do for PTX, whose assembler NVIDIA's driver shares.
     STATEMENT(e, SpvOpLoopMerge, c->merge, c->other, instr->op == OP_LOOP ? SpvLoopControlDontUnrollMask : 0);
     if (goes_on)
@@ -101,7 +105,6 @@ static void close_construct(weft__spirv_emitter *e, weft__ref end) {
     }
     weft__spirv_start_block(e, c->merge);
     size_t count = c->arrivals.count;
-    bool has_idle_exit = c->header && e->features & SPIRV_FAULTY_EXITS;
     if (!count) weft__spirv_put(e, e->section, SpvOpUnreachable, NULL, 0);
     uint32_t results = weft__follower_count(e->code, end), *pairs = WEFT__NEW(&e->scratch, uint32_t, 2 * count + 2);
     for (uint32_t i = 0; pairs && i < results; i++) {
@@ -110,12 +113,12 @@ static void close_construct(weft__spirv_emitter *e, weft__ref end) {
             pairs[2 * k + 1] = c->arrivals.items[k].block;
         }
         weft__type type = e->code->instrs[end + 1 + i].type;
-        if (has_idle_exit) {
+        if (c->has_idle_exit) {
             pairs[2 * count] = weft__spirv_constant(e, type, 0);
             pairs[2 * count + 1] = c->header;
         }
         e->values[end + 1 + i] =
-            weft__spirv_value(e, SpvOpPhi, weft__spirv_type(e, type), pairs, 2 * (count + has_idle_exit));
+            weft__spirv_value(e, SpvOpPhi, weft__spirv_type(e, type), pairs, 2 * (count + c->has_idle_exit));
     }
 }
 
