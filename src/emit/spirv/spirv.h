@@ -36,8 +36,8 @@ enum {
     SPIRV_CAPS_LOOPS = 1 << 15,
 
     // The driver has llvmpipe's faults. Whatever it is told, it takes x + 0 to be x, x * 0 to be 0, x / 0 to be
-    // anything, and abs(sqrt(x)) to
-    // be sqrt(x). And Trunc and RoundEven are wrong for a double that is large, or that gives -0.
+    // anything, and abs(sqrt(x)) to be sqrt(x). And Trunc and RoundEven are wrong for a double that is large, or that
+    // gives -0.
     SPIRV_FAULTY_FLOATS = 1 << 16,
 
     // NVIDIA's assembler miscounts the turns of a loop whose limit is negated, or is 2^31 or more away, and DontUnroll
