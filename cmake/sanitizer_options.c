@@ -5,8 +5,10 @@
 // reaches those blocks, as allocations of the dynamic linker.
 #define OPTIONS "intercept_tls_get_addr=0"
 
+// NOLINTBEGIN(readability-identifier-naming): the sanitizers ask for these names
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
 __attribute__((visibility("default"))) const char *__tsan_default_options(void);
+// NOLINTEND(readability-identifier-naming)
 
 const char *__asan_default_options(void) { return OPTIONS; }
 const char *__tsan_default_options(void) { return OPTIONS; }
