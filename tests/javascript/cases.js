@@ -56,6 +56,13 @@ module.exports = [
     },
   },
   {
+    name: 'halves of whole numbers are exact in sums and comparisons', args: [9001, 40513504, 10001],
+    source: function (i, k, n) {
+      const x = this.thread.x, base = i * (i + 1) / 2;
+      return [k + x - base, n * (n + 1) / 2 - n * (n - 1) / 2, -base + x + k - 1, (k - 6 + x < base) + 2 * (base + x >= k)];
+    },
+  },
+  {
     name: 'whole powers', output: [20],
     source: function () { const k = this.thread.x; return [3 ** k % 1000, Math.pow(2, k + 20) % 1009, (k + 40) ** 5 % 997, 2 ** -k]; },
   },

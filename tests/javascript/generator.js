@@ -101,7 +101,13 @@ class Generator {
     if (depth <= 0) return bound();
     return this.oneOf(bound, bound, () => `(${this.any(depth - 1)} ${compare()} ${this.any(depth - 1)})`, () => `(!${this.any(depth - 1)})`,
       () => `(${this.whole(depth - 1)} ${compare()} ${this.leaf()})`,
+      () => `(${this.ratio(depth - 1)} ${compare()} ${this.whole(depth - 1)})`,
       () => `(${this.condition(depth - 1)} ${this.pick(['&&', '||'])} ${this.condition(depth - 1)})`);
+  }
+
+  ratio(depth) {
+    if (this.chance(0.6)) return `«kept»(${this.whole(depth)} / ${this.pick([2, 3, 6, 256])})`;
+    return `«kept»(${this.ratio(depth)} ${this.pick(['+', '-'])} ${this.chance(0.5) ? this.whole(depth) : this.ratio(depth - 1)})`;
   }
 
   choice(make, depth) { return `(${this.chance(0.8) ? this.condition(depth) : this.any(depth)} ? ${make()} : ${make()})`; }

@@ -33,6 +33,7 @@ static void indices_and_counters_are_ints(void **state) {
         " if (a[middle] < 1) low = middle + 1; else high = middle - 1 } return a[low] }",
         "(m, a, n) => { let h = this.thread.x; for (let i = n - 1; i >= 0; i--) h = (h * 31 + (h >>> 3) + 0xEDB88320) >>> 0;"
         " return h / 4294967296 }",
+        "(m, a, n) => { const h = Math.imul(this.thread.x, 2654435761) >>> 0; return h / 2147483648 - 1 + (this.thread.y - n / 3) }",
         "(m, a, n) => { let s = 0; for (let i = 2; i * i <= n; i++) s += a[n % i]; for (let k = 1; k < n; k *= 2) s += a[k]; return s }",
         "(m, a, n) => { let s = 0, i = n; while (i--) s += a[i]; for (let k = 0; k++ < n;) s += a[k]; return s }",
         "(m, a, n) => { const h = [0, 0, 0, 0]; for (let i = 0; i < n; i++) h[a[i] > 0 ? 1 : i & 3]++; h[0] -= 2; return a[h[this.thread.x]] }",

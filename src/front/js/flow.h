@@ -172,6 +172,7 @@ typedef struct js_instr {
 
     js_kinds kinds;
     js_kinds kept;          // the kinds that something after it needs in full above 2^24
+    bool is_ratio;          // a whole number over a whole constant, or a sum of such and of whole numbers
     js_precision precision; // for a ROUND, other than rounded means that it divides for itself
     js_range range;
     uint8_t forms, spilled; // sets: those that it is computed in, and those that are used outside its region

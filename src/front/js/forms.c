@@ -77,7 +77,7 @@ static js_form float_form(const js_flow *f, const js_instr *instr, js_form wante
         return are_singles(operands) && js_magnitude(operands[0].range) <= limit ? FORM_SINGLE : FORM_DOUBLE;
     }
     if (!js_is_arithmetic(instr)) return wanted;
-    if (instr->precision == PRECISION_ROUNDED) {
+    if (instr->precision == PRECISION_ROUNDED || (instr->op == FLOW_DIVIDE && !instr->range.wide)) {
         bool only_scales = instr->op == FLOW_DIVIDE && js_is_power_of_two(&f->instrs[operands[1].ref]) &&
                            js_magnitude(operands[0].range) < 0x1p127;
         if (instr->op == FLOW_MULTIPLY || instr->op == FLOW_POWER || only_scales) return FORM_SINGLE;

@@ -130,6 +130,26 @@ static bool keep_operands(js_flow *f, js_ref ref) {
     }
 }
 
+static bool is_whole_or_ratio(const js_flow *f, js_use use) {
+    return f->instrs[use.ref].is_ratio || js_is_whole(f->instrs[use.ref].kinds);
+}
+
+// `k - i * (i + 1) / 2` is whole arithmetic to whoever writes it. This stops at products, phis and other divisors, past
+// which a ratio is usually a coordinate, and would only make doubles of what follows.
+static void keep_ratios(js_flow *f, js_instr *instr) {
+    bool adds = instr->op == FLOW_ADD || instr->op == FLOW_SUBTRACT;
+    instr->is_ratio = false;
+    if (instr->op == FLOW_DIVIDE) {
+        instr->is_ratio = js_is_whole(union_of(f, instr->uses, 2)) && f->instrs[instr->uses[1].ref].op == FLOW_CONSTANT;
+    } else if (instr->op == FLOW_COPY || instr->op == FLOW_NUMBER || instr->op == FLOW_NEGATE) {
+        instr->is_ratio = f->instrs[instr->uses[0].ref].is_ratio;
+    } else if ((adds || instr->op == FLOW_COMPARE) && is_whole_or_ratio(f, instr->uses[0]) &&
+               is_whole_or_ratio(f, instr->uses[1])) {
+        instr->is_ratio = adds && instr->kinds != KIND_WHOLE;
+        keep(f, instr->uses, 2, KIND_WHOLE | KIND_QUOTIENT);
+    }
+}
+
 // `Math.floor(i / width)` must not see a quotient that was rounded up to a whole number.
 static js_precision precision_of_round(const js_flow *f, const js_instr *round) {
     if (round->count == 1 || f->instrs[round->uses[0].ref].kinds == KIND_FRACTION) return PRECISION_ROUNDED;
@@ -146,6 +166,7 @@ void weft__js_find_kinds(js_flow *f) {
         for (js_ref ref = 1; ref < f->count; ref++)
             changed |= add_kinds(&holder_of(f, ref)->kinds, kinds_of(f, &f->instrs[ref]));
     }
+    for (js_ref ref = 1; ref < f->count; ref++) keep_ratios(f, &f->instrs[ref]);
     for (bool changed = true; changed;) {
         changed = false;
         for (js_ref ref = f->count; --ref;) changed |= keep_operands(f, ref);
