@@ -1,5 +1,6 @@
 // Builds and updates of an accel, each of which makes an edition from the host's list and from what kernels have set.
 #include "runtime/accel.h"
+#include "runtime/overtaking.h"
 #include "runtime/stream.h"
 
 #include <string.h>
@@ -162,6 +163,7 @@ static weft_status carry_out(weft_stream *stream, weft_accel *accel, bool builds
         if (!recorded && !own) weft__fail_memory(&cause);
         is_done =
             (!recorded && !own) || read_back(stream, &last, &cause) || publish(own ? own : recorded, &last, &cause);
+        if (is_done && !cause) weft__warn_of_build(stream, accel, last.edition);
         if (own) release_order(own);
         weft__free(last.records);
         if (last.edition) weft__resource_release(&last.edition->resource);

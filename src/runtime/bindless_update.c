@@ -1,6 +1,7 @@
 // Updates of a bindless array: uploading the slots that changed, and keeping what queued work may still find in them.
 #include "runtime/bindless_slots.h"
 #include "runtime/image.h"
+#include "runtime/overtaking.h"
 #include "runtime/stream.h"
 
 #include <stdlib.h>
@@ -252,6 +253,7 @@ static weft_status submit(weft_stream *stream, weft_bindless_array *array, snaps
         weft__resource_release(&command->resource);
     }
     weft__stream_end(stream);
+    if (!status && command) weft__warn_of_update(stream, array);
     return status;
 }
 

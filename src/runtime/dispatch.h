@@ -39,6 +39,12 @@ weft_status weft__prepare(const weft_stream *stream, weft_kernel *kernel, const 
 // launch will be made again and again.
 weft_status weft__tune(weft__packed *packed, bool repeats, weft_error **error);
 
+// The storages that the packed variant has code for.
+static inline uint32_t weft__packed_served(const weft__packed *packed) {
+    uint32_t by_first = packed->kernel->served_storages;
+    return packed->storages & ~by_first ? packed->storages : by_first;
+}
+
 // Checks one argument against input `index` of the packed kernel, and adds it.
 weft_status weft__pack_argument(weft__packed *packed, uint32_t index, const weft_arg *arg, weft_error **error);
 

@@ -6,6 +6,7 @@
 #include "runtime/bindless.h"
 #include "runtime/dispatch.h"
 #include "runtime/image.h"
+#include "runtime/overtaking.h"
 #include "runtime/stream.h"
 
 #include <inttypes.h>
@@ -341,10 +342,15 @@ void weft__packed_release(weft__packed *packed) {
 void weft__packed_hold(const weft__packed *packed, weft_stream *stream) {
     weft__stream_hold(stream, &packed->kernel->resource);
     for (const weft__use *use = packed->uses; use < packed->uses + packed->use_count; use++) {
-        if (use->array)
+        if (use->array) {
             weft__bindless_hold(use->array, stream);
-        else
+            weft__commit_to_storages(stream, use->array, weft__packed_served(packed));
+        } else {
             weft__stream_hold(stream, &use->storage->resource);
-        if (use->edition) weft__stream_hold(stream, &use->edition->resource);
+        }
+        if (use->edition) {
+            weft__stream_hold(stream, &use->edition->resource);
+            weft__commit_to_edition(stream, use->edition);
+        }
     }
 }

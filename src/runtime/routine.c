@@ -2,6 +2,7 @@
 
 #include "runtime/accel.h"
 #include "runtime/bindless.h"
+#include "runtime/overtaking.h"
 #include "runtime/stream.h"
 
 #include <string.h>
@@ -63,7 +64,7 @@ void weft__routine_keep_launch(weft__routine *routine, const weft__packed *packe
     for (const weft__use *use = packed->uses; use < packed->uses + packed->use_count; use++) {
         weft__routine_hold(routine, &use->storage->resource);
         action->launch.may_sample |= use->array != NULL;
-        if (use->array) note_array(routine, use->array, packed->storages);
+        if (use->array) note_array(routine, use->array, weft__packed_served(packed));
         if (use->edition) note_edition(routine, use->edition);
     }
 }
@@ -289,6 +290,12 @@ static bool is_idle(const weft__segment *segment) {
     return true;
 }
 
+static void commit(weft_stream *stream, const weft__routine *routine) {
+    for (uint32_t i = 0; i < routine->arrays.count; i++)
+        weft__commit_to_storages(stream, routine->arrays.items[i].array, routine->arrays.items[i].storages);
+    for (uint32_t i = 0; i < routine->editions.count; i++) weft__commit_to_edition(stream, routine->editions.items[i]);
+}
+
 static weft_status submit(weft_stream *stream, run *r, const weft__segment *segment, weft_error **error) {
     static const weft__command_kind kind = {.issue = issue_segment};
     const weft__routine *routine = r->routine;
@@ -305,6 +312,7 @@ static weft_status submit(weft_stream *stream, run *r, const weft__segment *segm
         status = segment->kind == SEGMENT_CALLBACK || segment->kind == SEGMENT_CONDITION
                      ? weft__backlog_add(stream, &command.base, sizeof command, NULL, 0, error)
                      : weft__stream_queue(stream, &command.base, sizeof command, error);
+    if (!status) commit(stream, routine);
     weft__stream_end(stream);
     return status;
 }
