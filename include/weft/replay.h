@@ -61,7 +61,8 @@ WEFT_API weft_status weft_replay_bind_buffer(weft_replay *replay, weft_graph_buf
                                              weft_error **error);
 
 // The same with no id, as a capture needs. Wherever the graph had `original` when it was compiled, it gets `buffer`;
-// and wherever it had a view of that, the same part of `buffer`.
+// and wherever it had a view of that, the same part of `buffer`. It is refused if a kernel has `original` among its
+// captures, which never change. The slots of bindless arrays stay as they are.
 WEFT_API weft_status weft_replay_replace_buffer(weft_replay *replay, weft_buffer *original, weft_buffer *buffer,
                                                 weft_error **error);
 

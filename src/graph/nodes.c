@@ -199,7 +199,8 @@ static weft_status check_device_copy(draft *d, uint64_t size) {
     const weft_node_desc *desc = &d->desc;
     uint64_t from_size = d->graph->buffers[desc->inputs[0]].size;
     if (!desc->size && size && from_size && from_size != size)
-        return REFUSE(d, "a copy is from a buffer of %" PRIu64 " bytes to one of %" PRIu64 ": give it a size",
+        return REFUSE(d,
+                      "a copy is from a buffer of %" PRIu64 " bytes to one of %" PRIu64 ": say how many bytes to copy",
                       from_size, size);
     weft__span from = weft__span_of(d->graph, desc->inputs[0]), to = weft__span_of(d->graph, desc->outputs[0]);
     from.end = from.begin + size;

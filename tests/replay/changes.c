@@ -255,6 +255,34 @@ static void a_refused_change_changes_nothing(void **state) {
     weft_replay_release(replay);
 }
 
+static void a_buffer_that_a_kernel_captures_cannot_be_replaced(void **state) {
+    weft_device *device = *state;
+    weft_error *error = NULL;
+    const uint32_t zeros[4] = {0}, expected[] = {0, 0, 7, 7};
+    weft_buffer *whole = TEST_BUFFER(device, zeros), *other = TEST_BUFFER(device, zeros),
+                *out = TEST_BUFFER(device, zeros);
+    weft_buffer *kept = weft_buffer_view(whole, 8, 8, &error);
+    weft_kernel *fill = test_compile(device, "kernel void fill(uint *x) { x[dispatch_x()] = 7; }");
+    weft_kernel *show = test_compile_desc(
+        device,
+        WEFT_KERNEL_DESC(.source = "extern const uint *kept;\n"
+                                   "kernel void show(uint *out) { out[2 + dispatch_x()] = kept[dispatch_x()]; }",
+                         WEFT_CAPTURES({"kept", WEFT_ARG(kept)})));
+    weft_stream *list = weft_recording_create(device, NULL, &error);
+    weft_dispatch(list, fill, WEFT_GRID(4), WEFT_ARGS(whole), &error);
+    weft_dispatch(list, show, WEFT_GRID(2), WEFT_ARGS(out), &error);
+    weft_replay *replay = compile_graph(weft_recording_capture(list, &error), NULL, &error);
+    weft_replay_replace_buffer(replay, whole, other, &error);
+    TEST_ERROR(&error, WEFT_ERR_UNSUPPORTED, "kernel 'show'", "capture 'kept'");
+    weft_replay_replace_buffer(replay, out, other, &error);
+    TEST_OK(error);
+    replay_once(replay, device);
+    TEST_EXPECT(other, expected);
+    weft_replay_release(replay);
+    weft_stream_release(list);
+    weft_buffer_release(kept);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_and_buffers_change_with_no_compiling),
@@ -266,6 +294,7 @@ int main(void) {
         cmocka_unit_test(host_memory_changes),
         cmocka_unit_test(a_copy_that_no_longer_fits_is_refused_at_the_launch),
         cmocka_unit_test(a_refused_change_changes_nothing),
+        cmocka_unit_test(a_buffer_that_a_kernel_captures_cannot_be_replaced),
     };
     return TEST_ON_EVERY_DEVICE("changing a compiled graph", tests) |
            TEST_ON_MOCK_GPU("changing a compiled graph", tests);

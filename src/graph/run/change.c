@@ -1,5 +1,6 @@
 // Changes to a compiled graph. Each is checked now, and takes effect at the next refresh.
 #include "graph/run/replay.h"
+#include "graph/summary.h"
 #include "runtime/loan.h"
 
 #include <inttypes.h>
@@ -232,6 +233,22 @@ static bool lies_in(const weft_buffer *part, const weft_buffer *whole) {
            part->offset + part->size <= whole->offset + whole->size;
 }
 
+// A capture is its kernel's for good, so it would be left behind on the original.
+static void check_uncaptured(change *c, const weft_buffer *original) {
+    uint64_t begin = weft__buffer_place(original);
+    weft__span span = {weft__memory_space(original->storage), begin, begin + original->size};
+    for (weft_node node = 0; node < c->graph->node_count && !c->error; node++) {
+        const weft_kernel *kernel = weft__node_desc(c->graph, node)->kernel;
+        for (uint32_t i = 0; kernel && kernel->captures && i < kernel->captures->use_count && !c->error; i++) {
+            const weft__use *use = &kernel->captures->uses[i];
+            if (!use->array && weft__spans_meet(span, weft__span_of_use(kernel, use)))
+                weft__fail(&c->error, WEFT_ERR_UNSUPPORTED,
+                           "kernel '%s' has %s as its capture '%s', which cannot be replaced: make that a parameter",
+                           kernel->label, original->storage->title, use->input->parameter->name);
+        }
+    }
+}
+
 static void replace(change *c, const weft_buffer *original, weft_buffer *buffer) {
     const weft_graph *compiled = c->replay->first->graph;
     weft_buffer **parts = WEFT__NEW(&c->arena, weft_buffer *, compiled->buffer_count);
@@ -241,6 +258,7 @@ static void replace(change *c, const weft_buffer *original, weft_buffer *buffer)
     }
     bool is_found = false;
     weft__check_device(c->graph, buffer->storage->device, buffer->storage->title, &c->error);
+    if (buffer != original) check_uncaptured(c, original);
     for (weft_graph_buffer id = 0; id < compiled->buffer_count && !c->error; id++) {
         if (!lies_in(compiled->buffers[id].buffer, original)) continue;
         is_found = true;
