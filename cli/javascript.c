@@ -3,9 +3,11 @@
 #include "formats/format.h"
 #include "formats/json.h"
 #include "memory.h"
+#include "number.h"
 #include "repeat.h"
 #include "value.h"
 
+#include <math.h>
 #include <string.h>
 #include <weft/js_texture.h>
 
@@ -51,10 +53,35 @@ static bool read_scalar(source *given, weft_js_value *result) {
     return true;
 }
 
+// Text has no type. It is floats, unless that would round a whole number and one type of integer holds them all.
+static const weft_type *element_for_text(const array *data) {
+    bool would_round = false, fits_int = true, fits_uint = true;
+    for (uint64_t index = 0, count = shape_count(&data->axes); index < count; index++) {
+        if (data->cells && data->cells[index]->kind != JSON_NUMBER) return WEFT_FLOAT;
+        long double x = number_parse(WEFT_SCALAR_LONG, data->cells ? data->cells[index]->text : data->texts[index]);
+        fits_int &= x >= INT32_MIN && x <= INT32_MAX;
+        fits_uint &= x >= 0 && x <= UINT32_MAX;
+        if (!(fits_int || fits_uint) || x != (int64_t)x || (x == 0 && signbit(x))) return WEFT_FLOAT;
+        would_round |= (float)x != x;
+    }
+    return !would_round ? WEFT_FLOAT : fits_int ? WEFT_INT : WEFT_UINT;
+}
+
+static const weft_type *element_for_longs(const array *data) {
+    bool passes_int = false;
+    for (uint64_t index = 0, count = shape_count(&data->axes); index < count; index++) {
+        long double x = number_load(data->scalar, data->bytes + index * data->item_size);
+        if (x < 0) return WEFT_INT;
+        passes_int |= x > INT32_MAX;
+    }
+    return passes_int ? WEFT_UINT : WEFT_INT;
+}
+
 // Integers stay exact.
 static const weft_type *element_for(const array *data) {
     if (data->pixel_bits) return data->pixel_bits == 8 ? weft_vector_type(WEFT_SCALAR_UBYTE, 4) : WEFT_FLOAT4;
-    if (data->scalar == WEFT_SCALAR_LONG) return WEFT_INT;
+    if (data->cells || data->texts) return element_for_text(data);
+    if (data->scalar == WEFT_SCALAR_LONG) return element_for_longs(data);
     if (data->scalar == WEFT_SCALAR_ULONG) return WEFT_UINT;
     return data->scalar >= WEFT_SCALAR_BYTE && data->scalar <= WEFT_SCALAR_UINT ? weft_scalar_type(data->scalar)
                                                                                 : WEFT_FLOAT;

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _native, _pickling
 from ._binding import Binding, choose_device
 from ._device import Device
-from ._dtypes import SCALARS, DType, address_of, narrowed
+from ._dtypes import SCALARS, DType, address_of, converted, narrowed
 from ._export import Readable
 from ._memory import Foreign, Memory, Own, check_usable, find_memory, host_data
 from ._parameters import checked_size
@@ -156,7 +156,10 @@ def _accepted(value: object, title: str) -> Accepted:
         check_usable(memory, memory.dtype.alignment)
         _check_shape(memory.shape, title)
         return memory
-    data = narrowed(memory.on_host() if isinstance(memory, Foreign) else np.asarray(value))
+    data = memory.on_host() if isinstance(memory, Foreign) else np.asarray(value)
+    if data.dtype.kind == "i" and data.dtype.itemsize > 4 and data.size and data.max() >= 1 << 31 and data.min() >= 0:
+        data = converted(data, np.dtype(np.uint32))  # bit patterns, as a list or in NumPy's default type
+    data = narrowed(data)
     if not data.shape:
         return float(data)
     _check_shape(data.shape, title)

@@ -141,6 +141,24 @@ static void flatten(reading *r, const json *list, uint32_t depth, const uint32_t
         flatten(r, &list->items[i], depth - 1, extents + 1, to);
 }
 
+// Whole numbers that float32 would round become integers, in place, if one type of 32 bits holds them all.
+static weft_scalar keep_exact(double *numbers, size_t count) {
+    bool would_round = false, fits_int = true, fits_uint = true;
+    for (size_t i = 0; i < count; i++) {
+        double x = numbers[i];
+        fits_int &= x >= INT32_MIN && x <= INT32_MAX;
+        fits_uint &= x >= 0 && x <= UINT32_MAX;
+        if (!(fits_int || fits_uint) || x != trunc(x) || (x == 0 && signbit(x))) return WEFT_SCALAR_DOUBLE;
+        would_round |= (float)x != x;
+    }
+    if (!would_round) return WEFT_SCALAR_DOUBLE;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t word = (uint32_t)(int64_t)numbers[i];
+        memcpy((unsigned char *)numbers + i * sizeof word, &word, sizeof word);
+    }
+    return fits_int ? WEFT_SCALAR_INT : WEFT_SCALAR_UINT;
+}
+
 // A fourth level of lists is that of small arrays.
 static weft_js_value read_nested(reading *r, const json *list) {
     weft_js_value value = {.kind = WEFT_JS_KIND_ARRAY, .element = WEFT_SCALAR_DOUBLE};
@@ -159,6 +177,7 @@ static weft_js_value read_nested(reading *r, const json *list) {
         return value;
     }
     flatten(r, list, depth, extents, &next);
+    value.element = keep_exact(numbers, (size_t)count);
     if (depth == 4) value.components = extents[--depth];
     for (uint32_t axis = 0; axis < depth; axis++) value.size[axis] = extents[depth - 1 - axis];
     value.as.data = numbers;

@@ -35,6 +35,24 @@ def test_integers_stay_exact(weft, dtype):
     assert "[1]\n" in run(weft, "a => a[0] & 1", "--arg", "a=a.npy").stdout.split("\n", 1)[1]
 
 
+@pytest.mark.parametrize(
+    ("words", "low_bytes"),
+    [([0x428A2F98, 0xB5C0FBCF], "[152, 207]"), ([-(2**24) - 1, 0x71374491], "[255, 145]")],
+)
+def test_words_stay_exact_from_every_source(weft, words, low_bytes):
+    np.save("a.npy", np.array(words, np.int64))
+    (weft.folder / "a.csv").write_text("".join(f"{word}\n" for word in words))
+    source = "(a, b, c) => { const i = this.thread.x, x = a[i]; return x === b[i] && x === c[i] ? x & 255 : -1 }"
+    done = run(weft, source, "--arg", f"a={words}", "--arg", "b=a.npy", "--arg", "c=a.csv", size=2)
+    assert low_bytes in done.stdout
+
+
+def test_what_no_integer_holds_is_rounded_in_text_and_refused_in_an_array(weft):
+    assert "[0.5, 0]" in run(weft, "a => [a[0], a[1] & 1]", "--arg", "a=[0.5,16777217]").stdout
+    np.save("a.npy", np.array([-1, 2**31]))
+    assert "2147483648 at [1] does not fit int" in run(weft, "a => a[0]", "--arg", "a=a.npy", status=1).stderr
+
+
 def test_a_fourth_axis_holds_small_arrays(weft):
     data = np.arange(36.0).reshape(2, 3, 2, 3)
     np.save("a.npy", data)

@@ -52,6 +52,38 @@ static void a_copy_has_the_instances_functions_and_the_same_random_numbers(void 
     end();
 }
 
+// SHA-256's first constants are 0x428A2F98 and 0x71374491, and its third is 0xB5C0FBCF.
+static void lists_of_words_stay_exact_and_are_saved_so(void **state) {
+    (void)state;
+    begin(test_reference_device());
+    static const struct {
+        const char *list, *element;
+        float first, second;
+    } cases[] = {
+        {"[[1116352408, 3049323471]]", "\"uint\"", 0x98, 0xCF},
+        {"[[-16777217, 1899447441]]", "\"int\"", 0xFF, 0x91},
+        {"[[4294967295, 1.6777217e7]]", "\"uint\"", 0xFF, 1},
+        {"[[3, 16777218]]", "\"float\"", 3, 2},
+        // No integer holds these.
+        {"[[-1, 3049323471]]", "\"float\"", 0xFF, 0},
+        {"[[1.5, 16777217]]", "\"float\"", 1, 0},
+        {"[[4294967297, 1]]", "\"float\"", 0, 1},
+    };
+    for (size_t i = 0; i < TEST_COUNT(cases); i++) {
+        char settings[80];
+        snprintf(settings, sizeof settings, "{\"constants\": {\"k\": %s}}", cases[i].list);
+        weft_js_kernel *k =
+            KERNEL("() => this.constants.k[0][this.thread.x] & 255", .output = {2}, .settings = settings);
+        weft_blob *saved = weft_js_kernel_to_json(k, &error);
+        weft_js_kernel *copy = keep_kernel(weft_js_kernel_from_json(gpu, weft_blob_data(saved), 0, &error));
+        EXPECT(RUN_BARE(k), cases[i].first, cases[i].second);
+        EXPECT(RUN_BARE(copy), cases[i].first, cases[i].second);
+        assert_non_null(strstr(weft_blob_data(saved), cases[i].element));
+        weft_blob_release(saved);
+    }
+    end();
+}
+
 #define AWKWARD "\"}, \"source\": \"\\\n\t\x01 */ </script> %s \u00E9\u2028"
 
 static void names_stay_text(void **state) {
@@ -113,7 +145,8 @@ int main(void) {
         cmocka_unit_test(the_first_version_loads_and_saves_the_same),
         cmocka_unit_test(a_copy_has_the_instances_functions_and_the_same_random_numbers),
     };
-    const struct CMUnitTest checking[] = {cmocka_unit_test(names_stay_text),
+    const struct CMUnitTest checking[] = {cmocka_unit_test(lists_of_words_stay_exact_and_are_saved_so),
+                                          cmocka_unit_test(names_stay_text),
                                           cmocka_unit_test(damaged_or_foreign_text_is_refused)};
     return TEST_ON_EVERY_DEVICE("gpujs_saving", running) | TEST_ONCE("gpujs_loading", checking);
 }

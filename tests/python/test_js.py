@@ -24,6 +24,12 @@ def test_a_product_of_numpys_default_types(device):
     assert (product.dtype, product.tolist()) == (np.float32, (A @ B).tolist())
 
 
+def test_words_past_int32_stay_exact():
+    words = [0x428A2F98, 0xB5C0FBCF]
+    low_bytes = js("a => [a[0] & 255, a[1] & 255, this.constants.k[1] & 255]", output=1, constants={"k": words})
+    assert low_bytes(np.array(words, np.int64)).tolist() == [[0x98, 0xCF, 0xCF]]
+
+
 def test_textures_stay_as_they_were_and_feed_any_kernel():
     step = js("function (a, k, on) { return on ? a[this.thread.x] + k : 0; }", output=3, pipeline=True)
     first = step([1, 2, 3], 1, True)
