@@ -376,5 +376,36 @@ module.exports = [
     source: function () { const m = [[1, 2], [3, 4]]; m[0] = m[1]; return m[this.thread.x - 1][0]; },
     reference: function () { return [0, 3, 3, 0][this.thread.x]; },
   },
+  { name: 'a question mark before a fraction', source: 'function () { return this.thread.x?.5:2; }' },
+  {
+    name: 'long arrays are filled afresh, in whole or in runs', output: [3], args: [0.5],
+    source: function (half) {
+      let sum = 0, last = 0;
+      for (let k = 0; k < 3; k++) {
+        const a = [7, ...Array(130).fill(k + half), 8, ...Array(128).fill(0), ...Array(143).fill(-2)];
+        for (let i = 0; i < a.length; i++) sum += a[i] * (i + 1);
+        last = a[402];
+        a[this.thread.x * 150 + k] = 1000;
+      }
+      const flags = Array(129).fill(true), rows = [Array(128).fill(3), Array(128).fill(4)];
+      flags[this.thread.x * 64] = 1;
+      rows[1][this.thread.x] = 9;
+      return [sum, last, (flags[128] === true) + 2 * (flags[64] === true), rows[0][127] + 10 * rows[1][1]];
+    },
+  },
+  {
+    name: 'long copies keep what was there when it was read', output: [2], args: [range(2, y => range(133, i => i * i + y))],
+    source: function (m) {
+      const x = this.thread.x, a = m[x].slice(), b = [5, ...a, 6], c = [...a, (a[70] = -1)];
+      let first = 0, second = 0, third = 0;
+      b[x] = c[x] = 11;
+      for (let i = 0; i < 133; i++) {
+        first += a[i] * (i % 7);
+        second += b[i + 2] * (i % 5);
+        third += c[i + 1] * (i % 3);
+      }
+      return [first, second, third, b[0] + b[1]];
+    },
+  },
   { name: 'there is no cap by default', output: [2], args: [2500], source: function (n) { let i = 0; while (i < n) i++; return i; } },
 ];

@@ -107,6 +107,28 @@ static void growing_sizes_need_few_variants(void **state) {
     assert_int_equal(release(&list), 1);
 }
 
+static void long_arrays_are_filled_and_copied_by_loops(void **state) {
+    (void)state;
+    static const char *const sources[] = {
+        "a => { const v = Array(1000).fill(1); v[this.thread.x] = 0; return v[a[0]] }",
+        "a => Array(1000).fill(a[1])[a[0]]",
+        "a => { const v = a.slice(); v[this.thread.x] = 0; const w = [1, ...v]; w[a[1]] = 2; return w[a[0]] + v[a[2]] }",
+        "a => { const m = [Array(500).fill(1), Array(500).fill(2)]; m[1][this.thread.x] = 0; return m[a[0]][a[1]] }",
+    };
+    for (size_t i = 0; i < TEST_COUNT(sources); i++) {
+        weft_error *error = NULL;
+        weft__js_variant *variant =
+            js_compile(sources[i], NULL, &(weft__js_call){ARGUMENTS(ARRAY(NULL, 1000)), .output = {9}});
+        weft_blob *ir = weft_kernel_emit(WEFT_KERNEL_DESC(.module = weft__js_module(variant)), "ir", &error);
+        TEST_OK(error);
+        uint32_t stores = 0;
+        for (const char *at = weft_blob_data(ir); (at = strstr(at, " store ")); at++) stores++;
+        assert_in_range(stores, 2, 100);
+        weft_blob_release(ir);
+        weft__js_variant_free(variant);
+    }
+}
+
 static void a_variant_does_not_cover_what_it_took_for_granted(void **state) {
     (void)state;
     weft__js_input constant = {.name = "k", .number = 2};
@@ -142,6 +164,7 @@ int main(void) {
         cmocka_unit_test(float_code_has_no_doubles_and_no_memory_of_its_own),
         cmocka_unit_test(a_changing_argument_needs_few_variants),
         cmocka_unit_test(growing_sizes_need_few_variants),
+        cmocka_unit_test(long_arrays_are_filled_and_copied_by_loops),
         cmocka_unit_test(a_variant_does_not_cover_what_it_took_for_granted),
     };
     return TEST_ONCE("javascript_variants", tests);

@@ -112,7 +112,7 @@ static weft_value compute(js_emitter *e, js_ref ref, js_form form) {
         return weft_cast(e->b, weft__js_form_type(form), scalar);
     }
     case FLOW_RANDOM: return next_random(e);
-    case FLOW_LOAD: return weft__js_emit_load(e, instr);
+    case FLOW_LOAD: return weft__js_emit_load(e, instr, 0);
     case FLOW_ELEMENT: return weft__js_emit_element(e, instr, form);
     case FLOW_PHI: return weft_load(e->b, e->emitted[ref].homes[form], 0);
     default: return weft__js_compute(e, instr, form);
@@ -184,6 +184,7 @@ static void emit_body(js_emitter *e, const weft_type *result_type) {
             e->results[i][k] = weft_variable(e->b, "result", i ? WEFT_FLOAT : result_type);
     e->random_count = weft_variable(e->b, "random_count", WEFT_UINT);
     e->array_count = weft_variable(e->b, "array_count", WEFT_UINT);
+    weft__js_declare_long_arrays(e);
     for (js_ref ref = 1; ref < f->count && !weft_builder_status(e->b) && !f->arena.failed; ref++) emit_instr(e, ref);
     if (f->arena.failed) weft_builder_fail(f->b, WEFT_ERR_OUT_OF_MEMORY, "out of memory");
 }

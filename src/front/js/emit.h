@@ -39,13 +39,25 @@ weft_value weft__js_compute(js_emitter *e, const js_instr *instr, js_form workin
 
 // ---- emit_memory.c ----
 
-weft_value weft__js_emit_load(js_emitter *e, const js_instr *load);
+// `further`, unless it is 0, is added to the last index.
+weft_value weft__js_emit_load(js_emitter *e, const js_instr *load, weft_value further);
 weft_value weft__js_emit_element(js_emitter *e, const js_instr *element, js_form form);
 void weft__js_emit_store(js_emitter *e, js_ref store);
 void weft__js_declare_array(js_emitter *e, js_ref array);
+void weft__js_declare_long_arrays(js_emitter *e);
 void weft__js_emit_array(js_emitter *e, js_ref array);
 
 // Copies an edge's arrays into its phis.
 void weft__js_feed_arrays(js_emitter *e, const js_instr *edge);
+
+// ---- emit_fill.c ----
+
+enum { JS_SHORTEST_RUN = 128 }; // that gets a loop
+
+// `elements` are the array's operands in that form.
+bool weft__js_has_long_run(js_emitter *e, js_ref array, js_form form, const weft_value *elements);
+
+// Writes every element to the array's home.
+void weft__js_fill_array(js_emitter *e, js_ref array, js_form form, const weft_value *elements);
 
 #endif

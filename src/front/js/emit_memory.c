@@ -20,14 +20,16 @@ static weft_value only_if(weft_builder *b, weft_value condition, weft_value poin
     return weft_ite(b, condition, pointer, weft_zero(b, weft_value_type(b, pointer)));
 }
 
-weft_value weft__js_emit_load(js_emitter *e, const js_instr *load) {
+weft_value weft__js_emit_load(js_emitter *e, const js_instr *load, weft_value further) {
     weft_builder *b = e->b;
     const weft__js_input *input = js_input_of(e->f->call, load->index);
     weft_value offset = 0, inside = weft_boolean(b, true);
     for (uint32_t depth = 0; depth < load->count; depth++) {
         weft_value index = index_of(e, load, depth),
                    extent = e->unknowns[js_extent_of(e->f, load->index, depth) - e->f->unknowns.items];
-        if (weft__js_needs_check(e->f, load, depth)) inside = weft_and(b, inside, is_below(b, index, extent));
+        bool moves = further && depth + 1 == load->count;
+        if (moves) index = weft_add(b, index, further);
+        if (moves || weft__js_needs_check(e->f, load, depth)) inside = weft_and(b, inside, is_below(b, index, extent));
         offset = depth ? weft_add(b, weft_mul(b, offset, extent), index) : index;
     }
     weft_value pointer = weft_add(b, only_if(b, inside, e->buffers[load->index]), offset);
@@ -115,6 +117,19 @@ void weft__js_declare_array(js_emitter *e, js_ref array) {
     if (has_identities(family)) e->emitted[array].identity = weft_variable(e->b, "identity", WEFT_UINT);
 }
 
+// A variable is cleared where it is declared, which takes a shader a turn for each element, and software drivers count
+// those. So in a loop, an array that weft__js_fill_array() will write is declared beforehand. If not used, it is
+// dropped.
+void weft__js_declare_long_arrays(js_emitter *e) {
+    const js_instr *instrs = e->f->instrs;
+    for (js_ref ref = 1; ref < e->f->count; ref++) {
+        if (instrs[ref].op != FLOW_ARRAY || instrs[ref].count < JS_SHORTEST_RUN) continue;
+        js_ref region = instrs[ref].region;
+        while (region && instrs[region].op != FLOW_LOOP) region = instrs[region].region;
+        if (region) weft__js_declare_array(e, ref);
+    }
+}
+
 void weft__js_emit_array(js_emitter *e, js_ref array) {
     weft_builder *b = e->b;
     const js_instr *instr = &e->f->instrs[array], *family = js_family_of(e->f, array);
@@ -130,9 +145,18 @@ void weft__js_emit_array(js_emitter *e, js_ref array) {
         weft_value whole = weft_make(b, type, instr->count, elements);
         bool is_constant = weft_value_constant(b, whole, bytes), is_zero = is_constant;
         for (uint64_t i = 0; is_zero && i < weft_type_size(type); i++) is_zero = !((const uint8_t *)bytes)[i];
-        emitted->homes[form] =
-            is_constant && may_be_table ? weft_table(b, "array", type, bytes) : weft_variable(b, "array", type);
-        if (!is_zero && !(is_constant && may_be_table)) weft_store(b, emitted->homes[form], 0, whole);
+        weft_value *home = &emitted->homes[form];
+        if (is_constant && may_be_table) {
+            *home = weft_table(b, "array", type, bytes);
+        } else if (is_zero) {
+            *home = weft_variable(b, "array", type);
+        } else if (weft__js_has_long_run(e, array, form, elements)) {
+            if (!*home) *home = weft_variable(b, "array", type);
+            weft__js_fill_array(e, array, form, elements);
+        } else {
+            *home = weft_variable(b, "array", type);
+            weft_store(b, *home, 0, whole);
+        }
     }
     if (!has_identities(family)) return;
     weft_value identity = weft_add(b, weft_load(b, e->array_count, 0), weft_uint(b, 1));
