@@ -241,9 +241,13 @@ weft_value weft_grad_pointer(weft_builder *b, weft_value variable) {
     if (!local) return weft__builder_refuse(b, "grad() takes a variable that was given to requires_grad()");
     uint32_t memory = (uint32_t)root.bits;
     const input_variable *marked = weft__map_get(&r->variables, &memory, sizeof memory);
-    if (!marked || !is_input(b, marked, local, pointer))
-        return weft__builder_refuse(b, "%s'%s' was not given to requires_grad() in this autodiff block",
-                                    marked ? "all of this part of " : "", local->name);
+    if (!marked)
+        return weft__builder_refuse(b, "'%s' was not given to requires_grad() in this autodiff block", local->name);
+    if (!is_input(b, marked, local, pointer))
+        return weft__builder_refuse(b,
+                                    "only part of '%s' was given to requires_grad() in this autodiff block: "
+                                    "grad() must name that part, or one inside it, at a constant index",
+                                    local->name);
     root = weft__part_select(b, in_range, weft__part_root(marked->gradient), weft__part_constant(TYPE_I32, 0));
     weft_value gradient = weft__value_copy(b, result, (weft__part[]){root, pointer->parts[POINTER_OFFSET]});
     if (gradient) b->values.items[gradient].is_inside = pointer->is_inside && root.kind == PART_ROOT;

@@ -63,7 +63,7 @@ static const refusal refusals[] = {
     {"must come after backward()", "", REGION("z = grad(x); //!")},
     {"an input already", "", REGION("requires_grad(x); //!")},
     {"'z' was not given", "", "autodiff {\nrequires_grad(x);\nbackward(x);\nout[0] = grad(z); //!\n}"},
-    {"'v' was not given", "", "float2 v;\nautodiff {\nrequires_grad(v.x);\nbackward(v);\nz = grad(v).y; //!\n}"},
+    {"only part of 'v' was given", "", "float2 v;\nautodiff {\nrequires_grad(v.x);\nbackward(v);\nz = grad(v).y; //!\n}"},
     {"holds no floats", "", REGION("requires_grad(n); //!")},
     {"holds no floats", "", "autodiff {\nbackward(n); //!\n}"},
     {"not a value", "", REGION("requires_grad(z + 1); //!")},
