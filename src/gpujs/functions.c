@@ -74,6 +74,25 @@ static const char *header_name(weft__arena *arena, weft__map *taken, const weft_
     return name;
 }
 
+// gpu.js's CPU mode takes native functions in JavaScript, of which the C dialect would make no sense.
+static void refuse_javascript(weft_builder *b, const char *name, const char *text) {
+    if (!strstr(text, "function") && !strstr(text, "=>")) return; // `MACRO(f) {...}` would pass for a method
+    weft__js_program *program = weft__js_parse(&(weft__js_source){.kernel = {.text = text}}, NULL);
+    const char *start = text + strspn(text, " \t\r\n"), *line_start = text;
+    bool is_javascript = program || strncmp(start, "function ", strlen("function ")) == 0;
+    weft__js_program_free(program);
+    if (!is_javascript) return;
+    uint32_t line = 1;
+    for (const char *at = text; at < start; at++) {
+        line += *at == '\n';
+        if (*at == '\n') line_start = at + 1;
+    }
+    weft_builder_set_position(b, weft_builder_add_file(b, name, text, strlen(text)), line,
+                              (uint32_t)(start - line_start) + 1);
+    weft_builder_fail(b, WEFT_ERR_COMPILE,
+                      "this is JavaScript, but native code is GLSL or the C dialect: add it as an ordinary function");
+}
+
 // All the texts make one source, as they make one shader in gpu.js, so they may call one another.
 weft_function weft__gpujs_build_native(void *library, weft_builder *b, const char *name) {
     const weft__gpujs_library *from = library;
@@ -91,7 +110,9 @@ weft_function weft__gpujs_build_native(void *library, weft_builder *b, const cha
         const weft__js_text *text = i ? &from->natives.items[i - 1] : &injected;
         names[i] = header_name(&arena, &taken, text, i);
         texts[i] = text->text;
-        if (names[i]) weft__text_format(&source, "#include \"%s\"\n", names[i]);
+        if (!names[i]) continue;
+        refuse_javascript(b, names[i], texts[i]);
+        weft__text_format(&source, "#include \"%s\"\n", names[i]);
     }
     weft_function function = 0;
     if (arena.failed || source.failed)

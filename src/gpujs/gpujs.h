@@ -239,7 +239,8 @@ struct weft_js_kernel {
     weft__js_program *program; // NULL after a change
     weft__gpujs_code *codes;   // the one last used comes first
     WEFT__LIST(weft__js_input) constant_inputs;
-    bool has_run; // so its constants are fixed
+    bool has_run;    // so its constants are fixed
+    bool was_traced; // its last call was inside a combined kernel
 
     WEFT__LIST(weft_js_texture *) outputs; // that its next call overwrites; each may be NULL
     weft_js_texture *pixels;               // what an immutable kernel last drew

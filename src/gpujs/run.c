@@ -160,7 +160,10 @@ static weft_js_texture *run_code(weft_js_kernel *kernel, weft__gpujs_operands *l
         weft__gpujs_trace_call(kernel, list, outputs, count, error);
     else
         dispatch(kernel, code, &call, outputs, count, &list->arena, error);
-    if (!*error) kernel->has_run = true;
+    if (!*error) {
+        kernel->has_run = true;
+        kernel->was_traced = kernel->js->trace != NULL;
+    }
     return weft__gpujs_publish(kernel, outputs, count, error);
 }
 
@@ -202,6 +205,13 @@ weft_status weft_js_call(weft_js_kernel *kernel, uint32_t count, const weft_js_v
     return weft__fail_with(error, cause);
 }
 
+static const char *why_no_pixels(const weft_js_kernel *kernel) {
+    if (kernel->combined) return "has not returned a graphical kernel's result";
+    if (!kernel->options[OPTION_GRAPHICAL]) return "is not graphical";
+    if (kernel->was_traced) return "ran inside a combined kernel, which has the pixels if its function returns them";
+    return kernel->has_run ? "has not run since its settings changed" : "has not run yet";
+}
+
 weft_status weft_js_get_pixels(weft_js_kernel *kernel, weft_bool flip, void *pixels, uint64_t size,
                                weft_error **error) {
     weft_status status = weft__gpujs_kernel_enter(kernel, __func__, true, error);
@@ -209,8 +219,7 @@ weft_status weft_js_get_pixels(weft_js_kernel *kernel, weft_bool flip, void *pix
     weft_js_texture *drawn = kernel->outputs.count ? kernel->outputs.items[0] : kernel->pixels;
     weft_error *cause = NULL;
     if (!drawn || !drawn->shape.normalized)
-        REFUSE(&cause, "%s has no pixels: it %s", kernel->title,
-               kernel->options[OPTION_GRAPHICAL] ? "has not run yet" : "is not graphical");
+        REFUSE(&cause, "%s has no pixels: it %s", kernel->title, why_no_pixels(kernel));
     else
         weft__gpujs_texture_check(drawn, &cause);
     weft__gpujs_read_and_unlock(kernel->js, drawn, pixels, size, flip, &cause);

@@ -247,6 +247,32 @@ static void a_function_that_misbehaves_gets_an_error(void **state) {
     end();
 }
 
+static weft_js_texture *run_inner(uint32_t count, const weft_js_value *arguments, void *user, weft_error **failure) {
+    (void)user;
+    return weft_js_run(inner, count, arguments, failure);
+}
+
+static void the_combined_kernel_has_the_pixels(void **state) {
+    (void)state;
+    begin(test_reference_device());
+    inner = KERNEL("function (red) { this.color(red, 0, 1); }", .output = {1, 1});
+    weft_js_kernel *k = COMBINE(run_inner);
+    uint8_t pixel[4];
+    weft_js_get_pixels(k, false, pixel, sizeof pixel, &error);
+    REFUSED("has not returned a graphical");
+    RUN(k, 0.2);
+    weft_js_get_pixels(inner, false, pixel, sizeof pixel, &error);
+    REFUSED("ran inside a combined kernel");
+    weft_js_get_pixels(k, false, pixel, sizeof pixel, &error);
+    TEST_OK(error);
+    assert_memory_equal(pixel, ((uint8_t[]){51, 0, 255, 255}), sizeof pixel);
+    RUN(inner, 1);
+    weft_js_kernel_configure(inner, JSON({"immutable" : true}), &error);
+    weft_js_get_pixels(inner, false, pixel, sizeof pixel, &error);
+    REFUSED("since its settings changed");
+    end();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(combined_kernels_fuse),
@@ -258,5 +284,6 @@ int main(void) {
         cmocka_unit_test(a_capture_fuses_recorded_calls),
         cmocka_unit_test(a_function_that_misbehaves_gets_an_error),
     };
-    return TEST_ON_EVERY_DEVICE("gpujs_combining", tests);
+    const struct CMUnitTest once[] = {cmocka_unit_test(the_combined_kernel_has_the_pixels)};
+    return TEST_ON_EVERY_DEVICE("gpujs_combining", tests) | TEST_ONCE("gpujs_combined_pixels", once);
 }

@@ -123,6 +123,55 @@ static void destroying_leaves_handles_that_are_safe(void **state) {
     end();
 }
 
+// ---- With any one device ----
+
+static weft_js_kernel *with_native(const char *source, const char *native) {
+    weft_js_kernel *k = KERNEL(source, .output = {1});
+    weft_js_kernel_add_function(k, FUNCTION(native, .name = "f", .native = true), &error);
+    return k;
+}
+
+// As in GLSL, `m[i]` is a column.
+static void native_functions_take_and_give_matrices(void **state) {
+    (void)state;
+    begin(test_reference_device());
+    EXPECT(RUN_BARE(with_native("() => { const m = f(5); return [m[0][0], m[0][1], m[1][0], m[1][1]] }",
+                                "mat2 f(float x) { return mat2(1., 2., 3., x); }")),
+           1, 2, 3, 5);
+    EXPECT(RUN_BARE(with_native("() => f([[1, 2, 3], [4, 5, 6], [7, 8, 9]])",
+                                "vec3 f(mat3 m) { return m * vec3(1., 10., 100.); }")),
+           741, 852, 963);
+    const float rows[16] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+    EXPECT(RUN(with_native("m => f(m)[1]", "mat4 f(mat4 m) { return transpose(m); }"), WEFT_JS_ARRAY(rows, 4, 4)), 2, 6,
+           10, 14);
+    end();
+}
+
+static void a_native_function_that_cannot_be_called_says_why(void **state) {
+    (void)state;
+    begin(test_reference_device());
+    static const struct {
+        const char *native;
+        weft_status status;
+        const char *place, *reason;
+    } cases[] = {
+        {"float f(float x) { return x; }\nfloat f(vec2 v) { return v.x; }", WEFT_ERR_NOT_FOUND,
+         "<native f>:", "'f' is overloaded"},
+        {"float f(float x);", WEFT_ERR_NOT_FOUND, "<native f>:1:7", "'f' has no body"},
+        {"\n  function f(x) { return typeof x; }", WEFT_ERR_COMPILE, "<native f>:2:3", "as an ordinary function"},
+        {"x => 2 * x", WEFT_ERR_COMPILE, "<native f>:1:1", "this is JavaScript"},
+        {"void f(inout float x) { x++; }", WEFT_ERR_COMPILE, "<source>:1:9", "'inout'"},
+        {"void f(out vec2 v) { v = vec2(0.); }", WEFT_ERR_COMPILE, "<source>:1:9", "'out'"},
+        {"float f(mat3 m) { return m[0][0]; }", WEFT_ERR_COMPILE, "<source>:1:9", "an array of 3 arrays of 3"},
+    };
+    for (size_t i = 0; i < TEST_COUNT(cases); i++) {
+        weft_js_run(with_native("() => f(1)", cases[i].native), 0, NULL, &error);
+        TEST_ERROR(&error, cases[i].status, cases[i].place, cases[i].reason);
+    }
+    EXPECT(RUN_BARE(with_native("() => f(1)", "// a function, x => 2x\nfloat f(float x) { return 2. * x; }")), 2);
+    end();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_reach_the_kernels_made_afterwards),
@@ -130,5 +179,7 @@ int main(void) {
         cmocka_unit_test(a_kernel_map_keeps_what_its_helpers_last_returned),
         cmocka_unit_test(destroying_leaves_handles_that_are_safe),
     };
-    return TEST_ON_EVERY_DEVICE("gpujs_functions", tests);
+    const struct CMUnitTest once[] = {cmocka_unit_test(native_functions_take_and_give_matrices),
+                                      cmocka_unit_test(a_native_function_that_cannot_be_called_says_why)};
+    return TEST_ON_EVERY_DEVICE("gpujs_functions", tests) | TEST_ONCE("gpujs_natives", once);
 }

@@ -201,7 +201,82 @@ static void loops_have_a_cap_only_when_asked(void **state) {
     end();
 }
 
+// A turn for each element of each fill would pass a software driver's limit.
+static void a_long_array_is_filled_in_few_turns(void **state) {
+    begin(*state);
+    weft_js_kernel *k = KERNEL("function (n) { let s = 0; for (let k = 0; k < n; k++) {"
+                               " const a = Array(131).fill(k); a[k & 1] = 0; s += a[129 + (k & 1)] + a[0] } return s }",
+                               .output = {1});
+    EXPECT(RUN(k, 1000), 999 * 500 + 500 * 500);
+    end();
+}
+
 // ---- With any one device ----
+
+static void every_declared_type_takes_its_own_values(void **state) {
+    (void)state;
+    begin(test_reference_device());
+    const float numbers[16] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+    const uint8_t bytes[16] = {0, [4] = 255, [9] = 255};
+    weft_js_value plain = WEFT_JS_ARRAY(numbers, 2, 2), image = WEFT_JS_IMAGE(bytes, 1, 2),
+                  stack = WEFT_JS_IMAGE(bytes, 1, 2, 2), pairs = WEFT_JS_ARRAY_OF(2, numbers, 2),
+                  texture = WEFT_JS_VALUE(keep(weft_js_texture_create(gpu, &plain, &error)));
+    const struct {
+        const char *type, *source;
+        float expected;
+        weft_js_value suits, does_not;
+    } cases[] = {
+        {"Float", "a => a / 2", 1.5F, WEFT_JS_VALUE(3), plain},
+        {"Matrix(2)", "a => a[1][0]", 3, plain, pairs},
+        {"Matrix(3)", "a => a[2][1]", 8, WEFT_JS_ARRAY(numbers, 3, 3), WEFT_JS_ARRAY(numbers, 3, 2)},
+        {"Matrix(4)", "a => a[3][1]", 14, WEFT_JS_ARRAY(numbers, 4, 4), plain},
+        {"NumberTexture", "a => a[1][1]", 4, texture, pairs},
+        {"MemoryOptimizedNumberTexture", "a => a[0][1]", 2, texture, image},
+        {"ArrayTexture(1)", "a => a[1][0]", 3, texture, pairs},
+        {"ArrayTexture(2)", "a => a[1].g", 4, texture, image},
+        {"ArrayTexture(3)", "a => a[1].b", 6, WEFT_JS_ARRAY_OF(3, numbers, 2), pairs},
+        {"ArrayTexture(4)", "a => a[1][0].a", 12, WEFT_JS_ARRAY_OF(4, numbers, 2, 2), plain},
+        {"HTMLImage", "a => a[0][0].r", 1, image, stack},
+        {"HTMLImageArray", "a => a[1][1][0].g", 1, stack, image},
+    };
+    for (size_t i = 0; i < TEST_COUNT(cases); i++) {
+        char settings[80];
+        snprintf(settings, sizeof settings, "{\"argumentTypes\": [\"%s\"]}", cases[i].type);
+        weft_js_kernel *k = KERNEL(cases[i].source, .output = {1}, .settings = settings);
+        EXPECT(RUN(k, cases[i].suits), cases[i].expected);
+        weft_js_run(k, 1, &cases[i].does_not, &error);
+        REFUSED("it is declared", cases[i].type);
+    }
+    end();
+}
+
+// Whether the instance's code for a sine holds `phrase`. The sine must be right in any case.
+static bool code_has(weft_js_desc *desc, const char *target, const char *phrase) {
+    desc->device = test_reference_device();
+    weft_js *js = weft_js_create(desc, &error);
+    weft_js_kernel *k = weft_js_kernel_create(
+        js, WEFT_JS_KERNEL_DESC(.source = "function (a) { return Math.sin(a[this.thread.x]); }", .output = {1}),
+        &error);
+    float sine = 0;
+    weft_js_call(k, WEFT_JS_ARGS(LIST(0.5F)), &sine, sizeof sine, &error);
+    weft_blob *code = weft_js_kernel_emit(k, target, WEFT_JS_ARGS(LIST(0.5F)), &error);
+    TEST_OK(error);
+    assert_true(fabs(sine - 0.479425538604203) < 1e-6);
+    bool is_there = strstr(weft_blob_data(code), phrase) != NULL;
+    weft_blob_release(code);
+    weft_js_kernel_release(k);
+    weft_js_release(js);
+    return is_there;
+}
+
+static void an_instances_options_reach_its_kernels(void **state) {
+    (void)state;
+    static const char unguarded[] = "load f32 @a, %0, true";
+    assert_false(code_has(WEFT_JS_DESC(.unchecked = true), "ptx", "sin.approx"));
+    assert_true(code_has(WEFT_JS_DESC(.fast_math = true), "ptx", "sin.approx"));
+    assert_false(code_has(WEFT_JS_DESC(.fast_math = true), "ir", unguarded));
+    assert_true(code_has(WEFT_JS_DESC(.unchecked = true), "ir", unguarded));
+}
 
 static void idle_settings_change_nothing(void **state) {
     (void)state;
@@ -371,9 +446,12 @@ int main(void) {
         cmocka_unit_test(an_image_splits_into_channels),
         cmocka_unit_test(a_seed_repeats_a_sequence_of_runs),
         cmocka_unit_test(loops_have_a_cap_only_when_asked),
+        cmocka_unit_test(a_long_array_is_filled_in_few_turns),
         cmocka_unit_test(a_back_end_is_a_mode),
     };
     const struct CMUnitTest checking[] = {
+        cmocka_unit_test(every_declared_type_takes_its_own_values),
+        cmocka_unit_test(an_instances_options_reach_its_kernels),
         cmocka_unit_test(idle_settings_change_nothing),
         cmocka_unit_test(bad_settings_are_refused_with_their_place),
         cmocka_unit_test(bad_values_are_refused_by_name),

@@ -112,7 +112,7 @@ static void native_functions_take_and_give_their_own_types(void **state) {
     assert_null(js_try_compile("() => flip(1)", &settings, &call, &error));
     TEST_ERROR(&error, WEFT_ERR_COMPILE, "k.js:1:7", "takes 2 arguments, but is given 1");
     assert_null(js_try_compile("() => turn([1, 2], [1, 2])", &settings, &call, &error));
-    TEST_ERROR(&error, WEFT_ERR_COMPILE, "k.js:1:12", "expected float2x2, but this is an array of 2");
+    TEST_ERROR(&error, WEFT_ERR_COMPILE, "k.js:1:12", "expected an array of 2 arrays of 2, but this is an array of 2");
     assert_null(js_try_compile("() => broken(1)", &settings, &call, &error));
     TEST_ERROR(&error, WEFT_ERR_COMPILE, "<source>:3:");
 }

@@ -34,10 +34,19 @@ static void want_by_name(c_compiler *c, const char *text, weft_function *id) {
     if (!text) text = c->last_defined->text;
     const c_name *name = weft__c_name(c, text, strlen(text));
     c_function *function = name && name->symbol ? name->symbol->function : NULL;
-    if (!function || !function->body || function->next_overload || function->generic ||
-        function->traits & TRAIT_KERNEL) {
-        weft__c_fail_as(c, WEFT_ERR_NOT_FOUND, (c_position){0}, "the source does not define one function called '%s'",
-                        text);
+    if (!function) {
+        weft__c_fail_as(c, WEFT_ERR_NOT_FOUND, (c_position){0}, "the source defines no function called '%s'", text);
+        return;
+    }
+    const char *obstacle = function->next_overload           ? "is overloaded"
+                           : function->generic               ? "is a template"
+                           : function->traits & TRAIT_KERNEL ? "is a kernel"
+                           : !function->body                 ? "has no body"
+                                                             : NULL;
+    if (obstacle) {
+        weft__c_fail_as(c, WEFT_ERR_NOT_FOUND, function->position,
+                        "'%s' %s, but a call from outside this source needs one ordinary function of that name", text,
+                        obstacle);
         return;
     }
     weft__c_want(c, function);

@@ -214,6 +214,7 @@ void weft__js_expand_item(js_expander *x, js_values *list, const js_node *node);
 
 const js_value *weft__js_expand_expression(js_expander *x, const js_node *node);
 js_ref weft__js_expand_number(js_expander *x, const js_node *node);
+js_ref weft__js_expand_condition(js_expander *x, const js_node *node);
 const js_value *weft__js_member(js_expander *x, const js_value *object, const js_node *node);
 const js_value *weft__js_global(js_expander *x, const js_name *name); // NULL if there is none
 

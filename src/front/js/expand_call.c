@@ -55,6 +55,10 @@ static void check_names(js_expander *x, const js_function *function) {
             continue;
         }
         if (weft__js_global(x, name->name)) continue;
+        if (!strcmp(name->name->text, "arguments"))
+            weft__js_fail(x, name->at,
+                          "a kernel's functions have no 'arguments': name each parameter, and write a default as "
+                          "function (a, b = 1)");
         weft__js_fail(
             x, name->at,
             name->op == '('
@@ -133,6 +137,14 @@ static const js_value *native_result(js_expander *x, js_ref native, const weft_t
     return shape.rank ? weft__js_new_array(x, &shape, parts) : weft__js_number(x, parts[0]);
 }
 
+// "an array of 3 arrays of 3"
+static const char *describe_shape(js_expander *x, const js_array *shape) {
+    const char *text = weft__arena_format(&x->lasting, "an array of %u", shape->extents[0]);
+    for (uint32_t axis = 1; text && axis < shape->rank; axis++)
+        text = weft__arena_format(&x->lasting, "%s arrays of %u", text, shape->extents[axis]);
+    return text ? text : "an array";
+}
+
 static const js_value *call_native(js_expander *x, weft_function function, const js_values *arguments,
                                    const js_node *call) {
     const weft_builder *b = x->f->b;
@@ -147,12 +159,16 @@ static const js_value *call_native(js_expander *x, weft_function function, const
         js_position at = i < call->list.count ? call->list.items[i]->at : call->at;
         js_array wanted, given;
         weft_scalar scalar;
+        if (weft_type_kind(type) == WEFT_KIND_POINTER)
+            return weft__js_fail(x, at,
+                                 "this parameter of the native function is 'out', 'inout' or a pointer, but "
+                                 "JavaScript passes only values: have the function return its results");
         if (!weft__js_shape_of_type(type, &wanted, &scalar))
             return weft__js_fail(x, at, "JavaScript cannot pass the %s that this native function takes",
                                  weft_type_name(type));
         if (wanted.rank && (!js_is_array(value) || !weft__js_shape_of(x, value, &given) ||
                             memcmp(given.extents, wanted.extents, sizeof given.extents) != 0))
-            return weft__js_mismatch(x, value, at, weft_type_name(type));
+            return weft__js_mismatch(x, value, at, describe_shape(x, &wanted));
         js_ref number = wanted.rank ? 0 : weft__js_to_number(x, value, at);
         const js_ref *numbers = wanted.rank ? weft__js_flatten(x, value, &given, at) : &number;
         if (!numbers) return &weft__js_failed;
@@ -238,7 +254,13 @@ const js_value *weft__js_expand_call(js_expander *x, const js_node *call) {
     if (is_method(call, "slice", 0)) return copy_array(x, call);
     if (is_filled_array(call)) {
         js_values length = expand_arguments(x, call->a->a);
-        return filled_array(x, &length, weft__js_expand_number(x, call->list.items[0]), call->at);
+        const js_value *element = weft__js_expand_expression(x, call->list.items[0]);
+        js_position at = call->list.items[0]->at;
+        if (js_is_array(element))
+            return weft__js_fail(x, at,
+                                 "a kernel can fill only with a number, since every row would be this one array: "
+                                 "write the rows out, as in [[0, 0], [0, 0]], or use one flat array");
+        return filled_array(x, &length, weft__js_to_number(x, element, at), call->at);
     }
     const js_value *callee = weft__js_expand_expression(x, call->a);
     js_values arguments = expand_arguments(x, call);

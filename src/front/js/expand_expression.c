@@ -126,7 +126,16 @@ const js_value *weft__js_member(js_expander *x, const js_value *object, const js
     if (is_called(node->name, "length")) return weft__js_length(x, object);
     int channel = letter_index(node->name, "rgba");
     if (channel >= 0) return weft__js_element(x, object, weft__js_literal(x, channel), node->at);
-    return weft__js_fail(x, node->at, "a kernel's arrays have no '%s': they have elements, length, and r, g, b and a",
+    if (is_called(node->name, "slice"))
+        return weft__js_fail(x, node->at,
+                             "a kernel can use slice only as a.slice(), which copies a whole array: "
+                             "copy a part of one element by element");
+    if (is_called(node->name, "fill"))
+        return weft__js_fail(x, node->at,
+                             "a kernel can use fill only as Array(n).fill(x), which makes a new array: "
+                             "fill any other in a loop");
+    return weft__js_fail(x, node->at,
+                         "a kernel's arrays have no '%s': they have elements, length, slice(), and r, g, b and a",
                          node->name->text);
 }
 
@@ -218,6 +227,25 @@ const js_value *weft__js_bind(js_expander *x, const js_node *target, const js_no
     return value;
 }
 
+// Where paths meet, an array and `undefined` become just an array, and arrays have no identity to read.
+static js_ref to_condition(js_expander *x, const js_value *value, js_position at) {
+    if (js_is_array(value))
+        weft__js_fail(x, at, "a kernel cannot test whether an array is defined: keep a boolean that says so");
+    return weft__js_to_number(x, value, at);
+}
+
+js_ref weft__js_expand_condition(js_expander *x, const js_node *node) {
+    return to_condition(x, weft__js_expand_expression(x, node), node->at);
+}
+
+static js_ref to_compared(js_expander *x, const js_value *value, js_position at) {
+    if (js_is_array(value))
+        weft__js_fail(x, at,
+                      "a kernel cannot compare an array with another value: compare its elements, or keep a number "
+                      "or a boolean that says which array it is");
+    return weft__js_to_number(x, value, at);
+}
+
 static bool short_circuits(js_token_kind op) { return op == JS_AND || op == JS_OR || op == JS_COALESCE; }
 
 static const js_value *right_side(js_expander *x, const js_node *right, const place *target) {
@@ -229,7 +257,7 @@ static const js_value *right_side(js_expander *x, const js_node *right, const pl
 // `left op right`. The right side, if it is evaluated, is also assigned to `target`, unless that is NULL.
 static const js_value *logical(js_expander *x, const js_node *node, const js_value *left, const js_node *right,
                                const place *target) {
-    js_ref test = weft__js_to_number(x, left, node->at);
+    js_ref test = to_condition(x, left, node->at);
     if (node->op == JS_COALESCE) test = weft__js_binary(x, JS_SAME, test, x->undefined->ref);
     bool truth, goes_on_if = node->op != JS_OR;
     if (weft__js_known_truth(x, test, &truth)) return truth == goes_on_if ? right_side(x, right, target) : left;
@@ -246,7 +274,9 @@ static const js_value *logical(js_expander *x, const js_node *node, const js_val
 
 static const js_value *operate(js_expander *x, const js_node *node, const js_value *left, js_position left_at,
                                const js_node *right) {
-    js_ref first = weft__js_to_number(x, left, left_at), second = weft__js_expand_number(x, right);
+    bool equates = node->op == JS_EQUAL || node->op == JS_NOT_EQUAL || node->op == JS_SAME || node->op == JS_NOT_SAME;
+    js_ref (*convert)(js_expander *, const js_value *, js_position) = equates ? to_compared : weft__js_to_number;
+    js_ref first = convert(x, left, left_at), second = convert(x, weft__js_expand_expression(x, right), right->at);
     x->at = node->at;
     return weft__js_number(x, weft__js_binary(x, node->op, first, second));
 }
@@ -282,7 +312,7 @@ static const js_value *update(js_expander *x, const js_node *node) {
 }
 
 static const js_value *choice(js_expander *x, const js_node *node) {
-    js_ref test = weft__js_expand_number(x, node->a);
+    js_ref test = weft__js_expand_condition(x, node->a);
     bool truth;
     if (weft__js_known_truth(x, test, &truth)) return weft__js_expand_expression(x, truth ? node->b : node->c);
     js_label label;
@@ -311,6 +341,7 @@ static const js_value *evaluate(js_expander *x, const js_node *node) {
     case NODE_CHOICE: return choice(x, node);
     case NODE_ASSIGN: return assign(x, node);
     default:
+        if (node->op == '!') return weft__js_number(x, weft__js_unary(x, '!', weft__js_expand_condition(x, node->a)));
         if (node->op != JS_VOID)
             return weft__js_number(x, weft__js_unary(x, node->op, weft__js_expand_number(x, node->a)));
         weft__js_expand_expression(x, node->a);

@@ -45,7 +45,7 @@ static void declare(js_expander *x, const js_node *node) {
 }
 
 static void expand_if(js_expander *x, const js_node *node) {
-    js_ref test = weft__js_expand_number(x, node->a);
+    js_ref test = weft__js_expand_condition(x, node->a);
     bool truth;
     if (weft__js_known_truth(x, test, &truth)) {
         expand_statement(x, truth ? node->b : node->c);
@@ -79,7 +79,7 @@ static void exit_if(js_expander *x, js_label *target, js_ref test) {
 static void exit_unless(js_expander *x, js_label *target, const js_node *condition) {
     if (!condition || x->dead) return;
     if (condition->kind != NODE_CHAIN || condition->op != JS_AND) {
-        exit_if(x, target, weft__js_unary(x, '!', weft__js_expand_number(x, condition)));
+        exit_if(x, target, weft__js_unary(x, '!', weft__js_expand_condition(x, condition)));
         return;
     }
     exit_unless(x, target, condition->a);

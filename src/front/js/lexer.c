@@ -271,6 +271,8 @@ static js_token read_token(lexer *l) {
         refuse(&token, "this comment is never closed");
     else if (c == '`')
         refuse(&token, "a kernel cannot use strings: its values are numbers, booleans and arrays");
+    else if (c == '?' && l->next[1] == '.' && !is_digit(l->next[2]))
+        refuse(&token, "a kernel cannot use '?.': a read out of range gives 0, not undefined, so test the index");
     else if (is_digit(c) || (c == '.' && is_digit(l->next[1])))
         read_number(l, &token);
     else if (c == '"' || c == '\'')
