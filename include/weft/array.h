@@ -123,6 +123,7 @@ WEFT_API weft_status weft_array_copy_to(weft_stream *stream, weft_array *array, 
                                         uint64_t stride, weft_error **error);
 
 // Has an operation that is not yet evaluated put its result into `buffer`, which it borrows, laid out as above.
+// It may lie over what the array is computed from: an evaluation reads its inputs before it writes over them.
 WEFT_API weft_status weft_array_set_target(weft_array *array, weft_buffer *buffer, uint64_t offset, uint64_t stride,
                                            weft_error **error);
 

@@ -9,25 +9,6 @@
 // A failed array that takes over the reference to `cause`.
 weft_array *weft__array_failed(weft_error *cause);
 
-// ---- Evaluating so that it can be undone ----
-
-// The results that evaluations made for the first time. Zero is an empty one, and it must not move while it is not.
-// Until it ends, using one of those results on another stream is an error.
-typedef struct weft__array_journal {
-    weft__arena arena;
-    const weft_stream *stream;
-    WEFT__LIST(weft_array *) arrays;
-} weft__array_journal;
-
-// As weft_array_evaluate(), and it never waits on a recording stream. A failure undoes only this call's part.
-weft_status weft__array_evaluate(weft_stream *stream, uint32_t count, weft_array *const *arrays,
-                                 weft__array_journal *journal, weft_error **error);
-
-// Both end the journal and leave it empty. `stream` is the one that the work was submitted to. Undoing makes the
-// results unevaluated again, with their targets, and leaves uploads as they are.
-void weft__array_journal_commit(weft__array_journal *journal, weft_stream *stream);
-void weft__array_journal_undo(weft__array_journal *journal);
-
 // Whether `buffer` could take the array's rows at that offset and stride. `device` may be NULL for any.
 weft_status weft__array_check_target(const weft_array *array, const weft_device *device, const weft_buffer *buffer,
                                      uint64_t offset, uint64_t stride, weft_error **error);

@@ -15,6 +15,7 @@ typedef struct evaluation {
     weft__plan plan;
     weft__array_journal *journal;
     WEFT__LIST(weft_array *) uploads;
+    const weft__rows *copy; // where the caller copies the root afterwards, or NULL
     bool may_wait;
 } evaluation;
 
@@ -33,11 +34,6 @@ weft_status weft__store_use(weft__store *store, weft_stream *stream, weft_error 
 
 // ---- Journals ----
 
-// Whether an outer expression could compute it as anything but its result.
-static bool has_other_values(const weft_array *array) {
-    return weft__is_arithmetic(array->op) && (array->dtype != WEFT_DTYPE_FLOAT32 || !array->is_uniform);
-}
-
 static void commit(const weft__array_journal *journal, weft_array *array, weft_stream *stream) {
     weft__hold level = WEFT__HOLD_RECIPE;
     for (weft__inner_result *inner = array->inner; inner; inner = inner->next) {
@@ -48,11 +44,14 @@ static void commit(const weft__array_journal *journal, weft_array *array, weft_s
     if (array->result_journal == journal) {
         array->result_journal = NULL;
         if (array->result.store) weft__store_set_stream(array->result.store, stream);
-        if (!has_other_values(array)) level = WEFT__HOLD_IDENTITY;
+        if (!weft__has_other_values(array)) level = WEFT__HOLD_IDENTITY;
     }
     // A wrapped result is of no use to an outer expression, which will still want those of the operands.
     bool is_wrapped = weft__is_arithmetic(array->op) && weft__dtype_widened(array->dtype) != array->dtype;
     if (!is_wrapped || array->inner) weft__array_loosen(array, level);
+    if (array->retiring != journal) return;
+    array->retiring = NULL;
+    weft__array_loosen(array, WEFT__HOLD_IDENTITY);
 }
 
 static void undo(const weft__array_journal *journal, weft_array *array) {
@@ -61,6 +60,9 @@ static void undo(const weft__array_journal *journal, weft_array *array) {
         if (inner->journal == journal) weft__array_drop_inner(array, inner);
     }
     if (array->result_journal == journal) weft__array_drop_result(array);
+    if (array->retiring != journal) return;
+    array->retiring = NULL;
+    array->is_retired = false;
 }
 
 // `stream` is NULL to undo it.
@@ -76,14 +78,6 @@ static void end_journal(weft__array_journal *journal, weft_stream *stream) {
     weft__arena_free(&journal->arena);
     *journal = (weft__array_journal){0};
 }
-
-void weft__array_journal_commit(weft__array_journal *journal, weft_stream *stream) {
-    weft__family *family = journal->arrays.count ? weft__family_lock(journal->arrays.items[0]->family) : NULL;
-    end_journal(journal, stream);
-    weft__family_unlock(family);
-}
-
-void weft__array_journal_undo(weft__array_journal *journal) { weft__array_journal_commit(journal, NULL); }
 
 // ---- Running steps ----
 
@@ -122,11 +116,14 @@ static void queue(weft__pass *pass, const weft__step *step, const weft__rows *to
     if (result) weft__array_reduce(pass, reduction_of(step->op), result, error);
 }
 
-static void compute(weft__pass *pass, const weft__step *step, bool has_target, weft_error **error) {
-    uint64_t span = weft__step_span(step, &step->rows);
+static bool is_packed(const weft__step *step) {
+    return !step->rows.offset && step->rows.stride == weft__step_row_bytes(step);
+}
+
+static void compute(weft__pass *pass, const weft__step *step, bool is_in_target, weft_error **error) {
     if (step->op == WEFT__ARRAY_COPY && weft__is_loaded(step->operands[0])) {
         weft__copy_rows(pass->arena, pass->stream, step, &step->rows, &step->operands[0]->rows, error);
-    } else if (has_target && (!pass->computes_operand || weft__pass_reads(pass, &step->rows, span))) {
+    } else if (!pass->computes_operand && (is_in_target || !is_packed(step))) {
         weft__rows apart = {.stride = weft__step_row_bytes(step)};
         apart.store = weft__store_create(pass->stream, weft__step_span(step, &apart), NULL, error);
         if (apart.store) queue(pass, step, &apart, error);
@@ -171,20 +168,38 @@ static bool is_written_whole(const weft__step *step) {
     return step->op == WEFT__ARRAY_CONSTANT && weft__dtype_widened(step->dtype) == step->dtype;
 }
 
+static bool has_target(const weft__step *step) { return step->is_kept && !step->is_inner && step->array->target; }
+
 // Gives the step its memory, and its array too if it is to keep it. Yields whether that is a target.
 static bool place(evaluation *e, weft__step *step) {
+    enum { WIDEST_ELEMENT = 4 };
     weft_array *array = step->array;
     weft_error **error = e->plan.error;
 
-    bool is_own = step->is_kept && !step->is_inner, has_target = is_own && array->target;
-    step->rows = (weft__rows){.offset = has_target ? array->offset : 0,
-                              .stride = is_own ? array->stride : weft__step_row_bytes(step)};
+    bool is_in_target = has_target(step) && !e->plan.writes_targets_last;
+    step->rows = (weft__rows){.stride = weft__step_row_bytes(step)};
+    if (is_in_target) {
+        step->rows = (weft__rows){.offset = array->offset, .stride = array->stride};
+    } else if (has_target(step) && array->is_viewed) {
+        // Views of its bytes rely on the target's stride and alignment.
+        uint64_t start = array->target->buffer->offset + array->offset;
+        step->rows = (weft__rows){.offset = start % WIDEST_ELEMENT, .stride = array->stride};
+    }
+    uint64_t size = step->rows.offset + weft__step_span(step, &step->rows);
     if (step->length)
-        step->rows.store = has_target
-                               ? weft__store_borrow(array->target->buffer, error)
-                               : weft__store_create(e->plan.stream, weft__step_span(step, &step->rows), NULL, error);
+        step->rows.store = is_in_target ? weft__store_borrow(array->target->buffer, error)
+                                        : weft__store_create(e->plan.stream, size, NULL, error);
     if (step->is_kept && (*error || keep(e, step))) step->is_kept = false;
-    return has_target;
+    return is_in_target;
+}
+
+static void move_to_target(weft__plan *plan, const weft__step *step) {
+    weft_array *array = step->array;
+    weft__rows to = {weft__store_borrow(array->target->buffer, plan->error), array->offset, array->stride};
+    if (!to.store) return;
+    weft__copy_rows(&plan->arena, plan->stream, step, &to, &array->result, plan->error);
+    weft__store_free(array->result.store);
+    array->result = to;
 }
 
 static void run_stored(evaluation *e, weft__step *step, weft__arena *arena) {
@@ -198,7 +213,7 @@ static void run_stored(evaluation *e, weft__step *step, weft__arena *arena) {
                        .computes_operand = !reads_operand,
                        .is_raw = !reads_operand || step->op == WEFT__ARRAY_EXTENT,
                        .dtype = is_check ? step->operands[0]->dtype : step->dtype};
-    bool has_target = !is_check && place(e, step);
+    bool is_in_target = !is_check && place(e, step);
     if (!*error && !weft__pass_begin(&pass, error)) {
         if (is_check)
             weft__pass_check_starts(&pass, step, e->may_wait, error);
@@ -206,7 +221,7 @@ static void run_stored(evaluation *e, weft__step *step, weft__arena *arena) {
             weft_stream_write(pass.stream, step->rows.store->buffer, step->rows.offset, step->payload,
                               weft__step_row_bytes(step), error);
         else if (step->length)
-            compute(&pass, step, has_target, error);
+            compute(&pass, step, is_in_target, error);
     }
     weft__pass_end(&pass);
     for (uint32_t i = 0; i < pass.steps.count; i++)
@@ -228,6 +243,9 @@ static void run(evaluation *e) {
         weft__arena_free(&arena);
     }
     for (uint32_t i = 0; i < ran; i++) free_temporary(plan->steps.items[i]);
+    for (uint32_t i = 0; plan->writes_targets_last && i < ran && !*plan->error; i++)
+        if (has_target(plan->steps.items[i]) && plan->steps.items[i]->length)
+            move_to_target(plan, plan->steps.items[i]);
     if (*plan->error)
         for (uint32_t i = 0; i < ran; i++) {
             const weft__step *step = plan->steps.items[i];
@@ -243,24 +261,41 @@ static void run(evaluation *e) {
             weft__array_drop_host(e->uploads.items[i]);
 }
 
+static void enter_retirees(evaluation *e) {
+    for (uint32_t i = 0; i < e->plan.retirees.count && !*e->plan.error; i++) {
+        weft_array *array = e->plan.retirees.items[i].array;
+        if (WEFT__PUSH(&e->journal->arena, e->journal->arrays, array))
+            weft__array_hold(array, WEFT__HOLD_RESULT);
+        else
+            weft__fail_memory(e->plan.error);
+    }
+}
+
 typedef void lowering(weft__plan *plan, weft_array *root);
 
-// A failure leaves the journal as it was.
-static weft_status plan_and_run(weft__array_journal *journal, lowering *lower, uint32_t count,
-                                weft_array *const *arrays, weft_stream *stream, bool may_wait, weft_error **error) {
+// The caller gives `e` its journal, its copy and whether it may wait. A failure leaves the journal as it was.
+static weft_status plan_and_run(evaluation e, lowering *lower, uint32_t count, weft_array *const *arrays,
+                                weft_stream *stream, weft_error **error) {
     weft_error *cause = NULL;
-    evaluation e = {.plan = {.stream = stream, .visit = weft__new_visit(arrays[0]), .error = &cause},
-                    .journal = journal,
-                    .may_wait = may_wait && !weft_stream_is_recording(stream)};
+    weft__array_journal *journal = e.journal;
+    e.plan = (weft__plan){.stream = stream, .visit = weft__new_visit(arrays[0]), .error = &cause};
+    e.may_wait &= !weft_stream_is_recording(stream);
     journal->stream = stream;
     uint32_t earlier = journal->arrays.count;
 
     weft__float_mode mode = weft__float_mode_enter();
     for (uint32_t i = 0; i < count && !cause; i++) lower(&e.plan, arrays[i]);
+    if (!cause) weft__plan_guard_overwrites(&e.plan, count, arrays, e.copy);
     weft__float_mode_leave(mode);
+    enter_retirees(&e);
     if (!cause) {
         weft__plan_split(&e.plan);
         run(&e);
+    }
+    for (uint32_t i = 0; !cause && i < e.plan.retirees.count; i++) {
+        const weft__retiree *retiree = &e.plan.retirees.items[i];
+        retiree->array->retiring = journal;
+        retiree->array->is_retired = retiree->has_every_way;
     }
     while (cause && journal->arrays.count > earlier)
         weft__array_let_go(journal->arrays.items[--journal->arrays.count], WEFT__HOLD_RESULT);
@@ -271,9 +306,11 @@ static weft_status plan_and_run(weft__array_journal *journal, lowering *lower, u
 // A loop such as total = total + batch would keep every batch, in case an outer expression asked for the total in
 // another type. So now and then all that one could ask for is computed, and the batches go. If that fails, they stay.
 static void retire(weft_array *array, weft_stream *stream) {
-    if (array->generation < MOST_GENERATIONS || array->hold > WEFT__HOLD_RECIPE || !has_other_values(array)) return;
+    if (array->generation < MOST_GENERATIONS || array->hold > WEFT__HOLD_RECIPE || !weft__has_other_values(array))
+        return;
     weft__array_journal journal = {0};
-    array->is_retired = !plan_and_run(&journal, weft__plan_lower_every_way, 1, &array, stream, false, NULL);
+    array->is_retired =
+        !plan_and_run((evaluation){.journal = &journal}, weft__plan_lower_every_way, 1, &array, stream, NULL);
     end_journal(&journal, stream);
     array->generation = 0;
     if (array->is_retired) weft__array_loosen(array, WEFT__HOLD_IDENTITY);
@@ -281,19 +318,33 @@ static void retire(weft_array *array, weft_stream *stream) {
 
 // ---- Ways in ----
 
-weft_status weft__evaluate_locked(weft_stream *stream, uint32_t count, weft_array *const *arrays,
-                                  weft__array_journal *journal, bool may_wait, weft_error **error) {
-    if (journal) return plan_and_run(journal, weft__plan_lower, count, arrays, stream, may_wait, error);
+static weft_status evaluate(evaluation e, weft_stream *stream, uint32_t count, weft_array *const *arrays,
+                            weft_error **error) {
+    if (e.journal) return plan_and_run(e, weft__plan_lower, count, arrays, stream, error);
     weft__array_journal own = {0};
-    weft_status status = plan_and_run(&own, weft__plan_lower, count, arrays, stream, may_wait, error);
+    e.journal = &own;
+    weft_status status = plan_and_run(e, weft__plan_lower, count, arrays, stream, error);
     for (uint32_t i = 0; i < own.arrays.count; i++) commit(&own, own.arrays.items[i], stream);
     for (uint32_t i = 0; i < own.arrays.count; i++) retire(own.arrays.items[i], stream);
     end_journal(&own, stream);
     return status;
 }
 
-static void recording_ended(weft_recording_end end, weft_stream *stream, void *journal) {
-    weft__array_journal_commit(journal, end == WEFT_RECORDING_SUBMITTED ? stream : NULL);
+weft_status weft__evaluate_locked(weft_stream *stream, uint32_t count, weft_array *const *arrays,
+                                  weft__array_journal *journal, bool may_wait, weft_error **error) {
+    return evaluate((evaluation){.journal = journal, .may_wait = may_wait}, stream, count, arrays, error);
+}
+
+weft_status weft__evaluate_for_copy(weft_stream *stream, weft_array *array, const weft__rows *to,
+                                    weft__array_journal *journal, weft_error **error) {
+    return evaluate((evaluation){.journal = journal, .copy = to, .may_wait = true}, stream, 1, &array, error);
+}
+
+static void recording_ended(weft_recording_end end, weft_stream *stream, void *user) {
+    weft__array_journal *journal = user;
+    weft__family *family = journal->arrays.count ? weft__family_lock(journal->arrays.items[0]->family) : NULL;
+    end_journal(journal, end == WEFT_RECORDING_SUBMITTED ? stream : NULL);
+    weft__family_unlock(family);
     weft__free(journal);
 }
 
@@ -306,7 +357,7 @@ weft_status weft__evaluation_prepare(const char *call, weft_stream *stream, uint
             arrays && arrays[i] ? weft_array_check(arrays[i], error) : weft__fail_null(error, call, "array");
         if (status) return status;
     }
-    if (!weft_stream_is_recording(stream) || (journal && *journal)) return WEFT_OK;
+    if (!weft_stream_is_recording(stream)) return WEFT_OK;
     if (!journal)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s cannot use a recording, whose work may never run",
                           call);
@@ -316,18 +367,12 @@ weft_status weft__evaluation_prepare(const char *call, weft_stream *stream, uint
     return status;
 }
 
-weft_status weft__array_evaluate(weft_stream *stream, uint32_t count, weft_array *const *arrays,
-                                 weft__array_journal *journal, weft_error **error) {
-    weft_status status = weft__evaluation_prepare("weft_array_evaluate", stream, count, arrays, &journal, error);
+weft_status weft_array_evaluate(weft_stream *stream, uint32_t count, weft_array *const *arrays, weft_error **error) {
+    weft__array_journal *journal = NULL;
+    weft_status status = weft__evaluation_prepare(__func__, stream, count, arrays, &journal, error);
     if (status || !count) return status;
-    // A journal ends under one lock.
-    if (journal && journal->arrays.count) weft__family_join(journal->arrays.items[0]->family, arrays[0]->family);
     weft__family *family = weft__arrays_lock(count, arrays);
     status = weft__evaluate_locked(stream, count, arrays, journal, true, error);
     weft__family_unlock(family);
     return status;
-}
-
-weft_status weft_array_evaluate(weft_stream *stream, uint32_t count, weft_array *const *arrays, weft_error **error) {
-    return weft__array_evaluate(stream, count, arrays, NULL, error);
 }

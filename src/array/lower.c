@@ -248,10 +248,6 @@ static weft__step *lower_operation(weft__plan *plan, const frame *f, weft__step 
 
 // ---- What is there already ----
 
-static bool is_usable(const weft__plan *plan, const weft__array_journal *journal) {
-    return !journal || journal->stream == plan->stream;
-}
-
 static weft_status check_owner(const weft__plan *plan, const weft_array *array, const weft__store *store,
                                const char *how) {
     const weft_device *owner = store ? store->buffer->storage->device : NULL,
@@ -262,7 +258,7 @@ static weft_status check_owner(const weft__plan *plan, const weft_array *array, 
 }
 
 static weft_status check_own_result(const weft__plan *plan, const weft_array *array) {
-    if (!is_usable(plan, array->result_journal))
+    if (!weft__plan_may_use(plan, array->result_journal))
         return weft__fail(plan->error, WEFT_ERR_INVALID_ARGUMENT,
                           "%s was evaluated on a recording that has not been submitted", weft__title_of(array).text);
     return check_owner(plan, array, array->result.store, "lies");
@@ -275,7 +271,7 @@ static bool is_host_constant(const weft_array *array) {
 static const weft__inner_result *find_inner(const weft__plan *plan, const weft_array *array, context c) {
     const weft__inner_result *inner = array->inner;
     while (inner && (inner->dtype != c.dtype || inner->size != c.size || inner->is_padding != c.is_padding ||
-                     !is_usable(plan, inner->journal)))
+                     !weft__plan_may_use(plan, inner->journal)))
         inner = inner->next;
     return inner;
 }
@@ -321,11 +317,12 @@ static bool lower_leaf(weft__plan *plan, const frame *f, weft__step **step) {
     const weft__inner_result *inner = c.dtype ? find_inner(plan, array, c) : NULL;
     if (inner) return (*step = load_result(plan, array, inner));
     inner = find_inner(plan, array, (context){.dtype = c.dtype, .size = 1, .is_padding = true});
-    if (inner && array->is_retired) return (*step = load_widened(plan, array, c, inner));
+    if (inner && array->is_retired && weft__plan_may_use(plan, array->retiring))
+        return (*step = load_widened(plan, array, c, inner));
     if (array->hold > WEFT__HOLD_RECIPE)
         return !weft__fail(plan->error, WEFT_ERR_INVALID_ARGUMENT,
                            "an outer expression must compute %s again in its own type and size, but a clean evaluation "
-                           "destroyed the operands",
+                           "destroyed the operands, or a target overwrote them",
                            weft__title_of(array).text);
     return !check_owner(plan, array, array->target, "has its target");
 }

@@ -59,6 +59,14 @@ typedef struct weft__link {
     bool is_inner; // both belong to one arithmetic expression
 } weft__link;
 
+// The results that an evaluation made for the first time, so that it can be undone. Until it ends, using one of those
+// results on another stream is an error.
+typedef struct weft__array_journal {
+    weft__arena arena;
+    const weft_stream *stream;
+    WEFT__LIST(weft_array *) arrays;
+} weft__array_journal;
+
 // Host memory that is yet to be uploaded, which clones share.
 typedef struct weft__host_rows {
     weft__references references;
@@ -113,6 +121,7 @@ struct weft_array {
     weft__rows result;
     weft__inner_result *inner;
     const weft__array_journal *result_journal; // while it can be undone
+    const weft__array_journal *retiring;       // the one whose targets overwrite its leaves, likewise
 
     uint64_t visit; // `scratch` belongs to the walk with this number
     void *scratch;
@@ -120,6 +129,11 @@ struct weft_array {
 
 static inline bool weft__is_literal(const weft_array *array) {
     return array->op == WEFT__ARRAY_NUMBER || array->op == WEFT__ARRAY_LIST;
+}
+
+// Whether an outer expression could compute it as anything but its result.
+static inline bool weft__has_other_values(const weft_array *array) {
+    return weft__is_arithmetic(array->op) && (array->dtype != WEFT_DTYPE_FLOAT32 || !array->is_uniform);
 }
 
 static inline uint64_t weft__row_bytes(const weft_array *array) {

@@ -51,16 +51,6 @@ void weft__pass_end(weft__pass *pass) {
 
 const weft__pass_info *weft__pass_info_of(const weft__pass *pass) { return &pass->info; }
 
-bool weft__pass_reads(const weft__pass *pass, const weft__rows *rows, uint64_t size) {
-    for (uint32_t i = 0; i < pass->steps.count; i++) {
-        const weft__step *step = pass->steps.items[i];
-        if (weft__pass_loads(pass, step) &&
-            weft__rows_overlap(&step->rows, weft__step_span(step, &step->rows), rows, size))
-            return true;
-    }
-    return false;
-}
-
 // ---- Memory that lasts for the pass ----
 
 weft_buffer *weft__pass_view(weft__pass *pass, const weft__rows *rows, uint64_t size, weft_error **error) {

@@ -48,6 +48,12 @@ typedef struct weft__step {
     uint32_t local;
 } weft__step;
 
+// Arithmetic whose leaves the plan overwrites.
+typedef struct weft__retiree {
+    weft_array *array;
+    bool has_every_way;
+} weft__retiree;
+
 typedef struct weft__plan {
     weft__arena arena;
     WEFT__LIST(weft__step *) steps; // operands first
@@ -55,7 +61,15 @@ typedef struct weft__plan {
     uint64_t visit;       // its walk over the arrays
     uint64_t step_visits; // how many walks its steps have had
     weft_error **error;
+
+    bool writes_targets_last; // until then their rows lie apart
+    WEFT__LIST(weft__retiree) retirees;
 } weft__plan;
+
+// Whether the plan's stream sees what was made under this journal, which may be NULL.
+static inline bool weft__plan_may_use(const weft__plan *plan, const weft__array_journal *journal) {
+    return !journal || journal->stream == plan->stream;
+}
 
 static inline bool weft__is_wide(const weft__step *step) { return step->size > WEFT__NARROW_ROW; }
 
@@ -76,6 +90,10 @@ void weft__plan_lower(weft__plan *plan, weft_array *root);
 
 // Adds those that keep all that any outer expression could want of this arithmetic, so that it needs no operands.
 void weft__plan_lower_every_way(weft__plan *plan, weft_array *root);
+
+// Once the roots are lowered, provides for targets that lie over what they rest on. `copy` is NULL, or where the first
+// root will be copied afterwards.
+void weft__plan_guard_overwrites(weft__plan *plan, uint32_t count, weft_array *const *roots, const weft__rows *copy);
 
 void weft__plan_split(weft__plan *plan);
 
@@ -122,9 +140,6 @@ void weft__pass_end(weft__pass *pass);
 // Exactly `size` bytes from the first row on, until the pass ends.
 weft_buffer *weft__pass_view(weft__pass *pass, const weft__rows *rows, uint64_t size, weft_error **error);
 
-// Whether the pass reads any of these bytes.
-bool weft__pass_reads(const weft__pass *pass, const weft__rows *rows, uint64_t size);
-
 // Queues the element-wise kernel that stores the operand's rows.
 weft_status weft__pass_store(weft__pass *pass, const weft__rows *to, weft_error **error);
 
@@ -144,7 +159,11 @@ bool weft__emitter_begin(weft__pass *pass, weft_builder *b);
 weft_status weft__evaluate_locked(weft_stream *stream, uint32_t count, weft_array *const *arrays,
                                   weft__array_journal *journal, bool may_wait, weft_error **error);
 
-// Checks the arguments, and on a recording with no `*journal` makes one that ends with the recording. With no lock.
+// The same for one array, whose rows the caller then copies `to` there.
+weft_status weft__evaluate_for_copy(weft_stream *stream, weft_array *array, const weft__rows *to,
+                                    weft__array_journal *journal, weft_error **error);
+
+// Checks the arguments, and on a recording makes a `*journal` that ends with the recording. With no lock.
 weft_status weft__evaluation_prepare(const char *call, weft_stream *stream, uint32_t count, weft_array *const *arrays,
                                      weft__array_journal **journal, weft_error **error);
 

@@ -161,7 +161,7 @@ weft_status weft_array_copy_to(weft_stream *stream, weft_array *array, weft_buff
     weft__step shape = {.dtype = array->dtype, .size = array->size, .length = array->length};
     weft__rows to = {weft__store_borrow(buffer, &cause), offset, stride ? stride : weft__row_bytes(array)};
     weft__family *family = weft__family_lock(array->family);
-    if (!cause && !weft__evaluate_locked(stream, 1, &array, journal, true, &cause)) {
+    if (!cause && !weft__evaluate_for_copy(stream, array, &to, journal, &cause)) {
         weft__rows from = weft__array_rows(array);
         if (!weft__store_use(from.store, stream, &cause)) weft__copy_rows(&arena, stream, &shape, &to, &from, &cause);
     }

@@ -192,6 +192,56 @@ static void a_target_may_be_an_input(void **state) {
     TEST_EXPECT(buffer, falling);
 }
 
+static weft_array *aim(weft_array *array, weft_buffer *buffer) {
+    assert_int_equal(weft_array_set_target(array, buffer, 0, 0, NULL), WEFT_OK);
+    return array;
+}
+
+static void arithmetic_over_its_own_input_keeps_its_value(void **state) {
+    start(state);
+    LET("one", FLOAT32, 1, 1, 1);
+    weft_buffer *bytes = TEST_BUFFER(device, ((uint8_t[]){1, 200}));
+    let("x", CREATE(.buffer = bytes, .dtype = WEFT_DTYPE_UINT8));
+    weft_array *y = aim(define("y", "x * 2"), bytes), *built_before = parse("y / 2");
+    EXPECT_ARRAY(y, UINT8, 1, 2, 144);
+    TEST_EXPECT(bytes, ((uint8_t[]){2, 144}));
+    EXPECT_ARRAY(built_before, UINT8, 1, 1, 200);
+    EXPECT("y * one", FLOAT32, 1, 2, 400);
+
+    // Here the input is reached only through arithmetic that was evaluated before, and a copy overwrites it.
+    weft_buffer *ints = TEST_BUFFER(device, ((int32_t[]){1, 7}));
+    let("x", CREATE(.buffer = ints, .dtype = WEFT_DTYPE_SINT32));
+    evaluate(define("half", "x / 2"));
+    assert_int_equal(weft_array_copy_to(stream, define("y", "half + 10"), ints, 0, 0, NULL), WEFT_OK);
+    TEST_EXPECT(ints, ((int32_t[]){10, 13}));
+    EXPECT("half * one", FLOAT32, 1, 0.5, 3.5);
+    EXPECT("y * one", FLOAT32, 1, 10.5, 13.5);
+
+    // A way of computing it that needs a destroyed array stays an error, and stops nothing else.
+    weft_array *gone = LET("gone", SINT32, 1, 1, 2);
+    evaluate(define("half", "gone / 2"));
+    weft_array_destroy(gone);
+    EXPECT_ARRAY(aim(define("y", "half + x"), ints), SINT32, 1, 10, 14);
+    EXPECT_UNEVALUABLE(parse("y * one"), "a target overwrote");
+}
+
+static void an_evaluation_reads_its_inputs_before_it_writes_over_them(void **state) {
+    start(state);
+    weft_buffer *buffer = TEST_BUFFER(device, ((float[]){1, 2, 9, 9}));
+    let("x", CREATE(.buffer = buffer, .length = 2));
+    weft_array *y = define("y", "x * 2");
+    assert_int_equal(weft_array_set_target(y, buffer, 4, 8, NULL), WEFT_OK);
+    let("last", CREATE(.source = y, .offset = 8));
+    EXPECT("y + x + sum(last)", FLOAT32, 1, 7, 10);
+    TEST_EXPECT(buffer, ((float[]){1, 2, 9, 4}));
+
+    // Two turns in one buffer.
+    aim(define("first", "x * 3"), buffer);
+    weft_array *second = aim(define("second", "first * 3"), buffer);
+    EXPECT("second + first", FLOAT32, 1, 12, 24);
+    EXPECT_ARRAY(second, FLOAT32, 1, 9, 18);
+}
+
 static void refuse_target(weft_array *array, weft_buffer *buffer, uint64_t offset, uint64_t stride,
                           const char *phrase) {
     weft_error *error = NULL;
@@ -333,6 +383,8 @@ int main(void) {
         cmocka_unit_test(freed_results_are_pooled),
         cmocka_unit_test(results_go_to_their_targets),
         cmocka_unit_test(a_target_may_be_an_input),
+        cmocka_unit_test(arithmetic_over_its_own_input_keeps_its_value),
+        cmocka_unit_test(an_evaluation_reads_its_inputs_before_it_writes_over_them),
         cmocka_unit_test(bad_targets_are_refused),
         cmocka_unit_test(clean_evaluation_destroys_what_no_root_uses),
         cmocka_unit_test(a_cleaned_root_ends_its_expression),

@@ -44,6 +44,31 @@ static void every_failed_allocation_is_reported_and_undone(void **state) {
     assert_true(allowed > 50);
 }
 
+static void so_is_one_of_arithmetic_in_place(void **state) {
+    for (long allowed = -1, has_failed = true; has_failed; allowed++) {
+        start(state);
+        weft_error *error = NULL;
+        weft_buffer *buffer =
+            weft_buffer_create(device, WEFT_BUFFER_DESC(.size = 8, .data = (int32_t[]){1, 7}), &error);
+        let("x", weft_array_create(WEFT_ARRAY_DESC(.buffer = buffer, .dtype = WEFT_DTYPE_SINT32)));
+        weft_array *half = define("half", "x / 2");
+        weft_array_set_target(half, buffer, 0, 0, &error);
+        weft_buffer_release(buffer);
+        TEST_OK(error);
+        uint64_t bytes = STAT(ARRAY_BYTES);
+        allocations_left = allowed; // the first turn compiles the kernels
+        weft_array_evaluate(stream, 1, &half, &error);
+        has_failed = allocations_left < 0;
+        allocations_left = -1;
+        if (error) {
+            TEST_ERROR(&error, WEFT_ERR_OUT_OF_MEMORY, "memory");
+            assert_int_equal(STAT(ARRAY_BYTES), bytes);
+        }
+        EXPECT_ARRAY(half, SINT32, 1, 0, 3);
+        EXPECT("half * float32(1)", FLOAT32, 1, 0.5, 3.5);
+    }
+}
+
 static void so_is_one_while_a_kernel_is_written(void **state) {
     start(state);
     for (long allowed = 0, step = 1;; allowed += step++ / 8 + 1) {
@@ -66,6 +91,7 @@ static void so_is_one_while_a_kernel_is_written(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_failed_allocation_is_reported_and_undone),
+        cmocka_unit_test(so_is_one_of_arithmetic_in_place),
         cmocka_unit_test(so_is_one_while_a_kernel_is_written),
     };
     return finish(TEST_ONCE("arrays without memory", tests));

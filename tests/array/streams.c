@@ -77,6 +77,25 @@ static void a_recording_can_be_discarded_and_tried_again(void **state) {
     weft_stream_release(recording);
 }
 
+static void work_in_place_can_be_discarded_too(void **state) {
+    start(state);
+    weft_error *error = NULL;
+    weft_stream *recording = weft_recording_create(device, NULL, &error);
+    weft_buffer *buffer = TEST_BUFFER(device, ((float[]){1, 2}));
+    let("x", weft_array_create(WEFT_ARRAY_DESC(.buffer = buffer, .size = 2)));
+    weft_array *both[] = {define("y", "x + 1"), parse("y + [0, 0, 10]")};
+    weft_array_set_target(both[0], buffer, 0, 0, &error);
+    weft_array_evaluate(recording, 1, &both[0], &error);
+    weft_recording_discard(recording);
+    EXPECT("y + [0, 0, 20]", FLOAT32, 3, 2, 3, 21);
+    for (int i = 0; i < 2; i++) weft_array_evaluate(recording, 1, &both[i], &error);
+    weft_recording_submit(recording, stream, &error);
+    TEST_OK(error);
+    EXPECT_ARRAY(both[1], FLOAT32, 3, 2, 3, 11);
+    TEST_EXPECT(buffer, ((float[]){2, 3}));
+    weft_stream_release(recording);
+}
+
 enum { THREADS = 4, TURNS = 100 };
 
 typedef struct worker {
@@ -226,6 +245,7 @@ int main(void) {
         cmocka_unit_test(another_stream_waits_for_a_result),
         cmocka_unit_test(memory_in_use_on_another_stream_is_not_reused),
         cmocka_unit_test(a_recording_can_be_discarded_and_tried_again),
+        cmocka_unit_test(work_in_place_can_be_discarded_too),
         cmocka_unit_test(threads_share_arrays),
         cmocka_unit_test(threads_bring_the_same_arrays_together),
     };

@@ -273,6 +273,46 @@ static void a_target_is_written_as_if_by_a_final_copy(void **state) {
     finish();
 }
 
+static void the_order_of_outputs_changes_no_result(void **state) {
+    begin(state);
+    static const char *const names[] = {"swapped", "old", "lane", "kept", "next", "swapped", "old", "lane", "kept"};
+    for (int first = 0; first < 5; first++) {
+        weft_buffer *xs = FLOAT_BUFFER(1, 2, 3, 4), *ys = FLOAT_BUFFER(5, 6, 7, 8), *lane = FLOAT_BUFFER(0, 0);
+        weft_array *x = ARRAY(.buffer = xs, .size = 2), *y = ARRAY(.buffer = ys, .size = 2);
+        weft_simple_graph *graph = RECIPE();
+        VALUE(graph, "old", x);
+        VALUE(graph, "lane", OP(swizzle, x, 1, LIST(uint32_t, 1)));
+        VALUE(graph, "kept", y);
+        VALUE(graph, "next", OP(add, x, y));
+        VALUE(graph, "swapped", y);
+        weft_simple_results *results =
+            RUN(COMPILE(graph, .outputs = names + first, .output_count = 5,
+                        WEFT_SIMPLE_OUTPUT_TARGETS({"old", .buffer = ys}, {"lane", .buffer = lane},
+                                                   {"swapped", .buffer = xs})), );
+        EXPECT(RESULT(results, "kept"), "float32x2", float, 5, 6, 7, 8);
+        EXPECT(RESULT(results, "next"), "float32x2", float, 6, 8, 10, 12);
+        EXPECT_BUFFER(xs, 5, 6, 7, 8);
+        EXPECT_BUFFER(ys, 1, 2, 3, 4);
+        EXPECT_BUFFER(lane, 2, 4);
+    }
+    finish();
+}
+
+static void a_wrapped_array_keeps_its_value_when_its_input_is_the_target(void **state) {
+    begin(state);
+    weft_buffer *buffer = test_buffer(device, BYTES(int32_t, 1, 3));
+    weft_array *halves = OP(divide, ARRAY(.buffer = buffer, .dtype = WEFT_DTYPE_SINT32), NUMBER(2));
+    weft_simple_graph *graph = RECIPE();
+    weft_simple_graph_wrap(graph, "halves", halves, &error);
+    RUN(COMPILE(graph, WEFT_SIMPLE_OUTPUT_TARGETS({"halves", .buffer = buffer})), );
+    TEST_EXPECT(buffer, LIST(int32_t, 0, 1));
+    EXPECT(halves, "sint32", int32_t, 0, 1);
+    weft_array *real = OP(multiply, halves, FLOATS(1, 1, 1));
+    weft_array_evaluate(stream, 1, &real, &error);
+    EXPECT(real, "float32", float, 0.5f, 1.5f);
+    finish();
+}
+
 static void a_target_may_be_a_leaf_of_arithmetic_that_was_evaluated(void **state) {
     begin(state);
     weft_buffer *buffer = test_buffer(device, BYTES(int32_t, 1, 3));
@@ -411,6 +451,8 @@ int main(void) {
         cmocka_unit_test(targets_take_each_chunk_and_keep_the_bytes_between_rows),
         cmocka_unit_test(targets_are_checked_at_compilation),
         cmocka_unit_test(a_target_is_written_as_if_by_a_final_copy),
+        cmocka_unit_test(the_order_of_outputs_changes_no_result),
+        cmocka_unit_test(a_wrapped_array_keeps_its_value_when_its_input_is_the_target),
         cmocka_unit_test(a_target_may_be_a_leaf_of_arithmetic_that_was_evaluated),
         cmocka_unit_test(a_target_that_nothing_reads_costs_no_memory),
         cmocka_unit_test(a_wrapped_array_is_its_own_result),

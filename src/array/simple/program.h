@@ -30,7 +30,7 @@ struct weft_simple_program {
 
     // A recipe's. The lists are references.
     weft_simple_results *results;
-    weft__arrays staged; // evaluated before the results, since a target overwrites what they read
+    weft__arrays staged; // wrapped arrays that must get their own results, since a target may overwrite what they read
     weft__arrays owned;  // what destroying the program destroys
     WEFT__LIST(const weft_simple_node *) nodes;
     const weft_simple_node **output_nodes;
@@ -56,7 +56,7 @@ uint32_t weft__program_find_output(const weft_simple_program *program, const cha
 // With the program's names, and no chunks yet.
 weft_simple_results *weft__results_create(const weft_simple_program *program, weft_error **error);
 
-// Evaluates `count` arrays and then the results. A failure undoes both.
+// Evaluates `count` arrays and the results, all or none.
 weft_status weft__results_evaluate(const weft_simple_results *results, weft_stream *stream, uint32_t count,
                                    weft_array *const *first, weft_error **error);
 

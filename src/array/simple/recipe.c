@@ -13,6 +13,8 @@ typedef struct recipe {
     uint32_t step_count;
     weft__arena scratch;
     weft_chunks **values; // references, for each step
+    weft__map written;    // the storages of the targets
+    bool writes_wrapped;  // memory, which may overlap any other
     weft_error **error;   // never NULL
 } recipe;
 
@@ -152,22 +154,38 @@ static weft_status bind_targets(const recipe *r, const weft_simple_compile_desc 
     return WEFT_OK;
 }
 
-static bool targets_may_be_read(recipe *r, const weft_simple_compile_desc *desc, const weft__arrays *needed) {
-    weft__map written = {0};
+static weft_status list_written(recipe *r, const weft_simple_compile_desc *desc) {
     for (uint32_t i = 0; i < desc->target_count; i++) {
         const weft__storage *storage = desc->targets[i].buffer->storage;
-        if (storage->is_wrapped) return true; // it may overlap any other
-        void **slot = weft__map_slot(&written, &r->scratch, &storage, sizeof storage);
+        r->writes_wrapped |= storage->is_wrapped;
+        void **slot = weft__map_slot(&r->written, &r->scratch, &storage, sizeof storage);
         if (!slot) return weft__fail_memory(r->error);
         *slot = r;
     }
-    for (uint32_t i = 0; desc->target_count && i < needed->count; i++) {
+    return WEFT_OK;
+}
+
+static bool may_be_written(const recipe *r, const weft__storage *storage) {
+    if (!storage || !r->written.count) return false;
+    return r->writes_wrapped || storage->is_wrapped || weft__map_get(&r->written, &storage, sizeof storage);
+}
+
+static bool targets_may_be_read(const recipe *r, const weft__arrays *needed) {
+    for (uint32_t i = 0; r->written.count && i < needed->count; i++) {
         weft__placement at = weft__placement_of(needed->items[i]);
-        if (at.has_leaves || (at.storage && at.storage->is_wrapped) ||
-            weft__map_get(&written, &at.storage, sizeof at.storage))
-            return true;
+        if (at.has_leaves || may_be_written(r, at.storage)) return true;
     }
     return false;
+}
+
+// The result of an output with no target. One that is only a view of memory which a target may overwrite is copied.
+static weft_chunks *result_of(const recipe *r, uint32_t step) {
+    weft_chunks *value = r->values[step];
+    for (uint32_t i = 0; r->steps[step].kind != WEFT__SIMPLE_WRAP && i < weft_chunks_count(value); i++)
+        if (may_be_written(r, weft__placement_of(weft_chunks_arrays(value)[i]).storage))
+            return weft__chunks_copy(value, r->error);
+    weft_chunks_retain(value);
+    return value;
 }
 
 static void publish(recipe *r, const weft_simple_compile_desc *desc) {
@@ -179,15 +197,16 @@ static void publish(recipe *r, const weft_simple_compile_desc *desc) {
         weft__fail_memory(r->error);
         return;
     }
-    if (weft__program_list_nodes(program, r->values, &r->scratch, &needed, r->error) || bind_targets(r, desc, bound))
+    if (weft__program_list_nodes(program, r->values, &r->scratch, &needed, r->error) || bind_targets(r, desc, bound) ||
+        list_written(r, desc))
         return;
-    // Otherwise the results are computed straight into their targets.
-    bool is_staged = targets_may_be_read(r, desc, &needed);
+    bool may_be_read = targets_may_be_read(r, &needed);
     for (uint32_t i = 0; i < program->output_count; i++) {
         uint32_t step = program->outputs[i];
         weft_chunks *value = r->values[step], **result = &program->results->outputs[i].chunks;
-        if (!*result) weft_chunks_retain(*result = value);
+        if (!*result && !(*result = result_of(r, step))) return;
         own(r, step, *result);
+        bool is_staged = may_be_read && r->steps[step].kind == WEFT__SIMPLE_WRAP;
         for (uint32_t k = 0; is_staged && k < weft_chunks_count(value); k++)
             keep(r, &program->staged, weft_chunks_arrays(value)[k]);
     }

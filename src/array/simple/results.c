@@ -1,10 +1,8 @@
 // The named vectors that a run gives.
-#include "array/engine.h"
 #include "array/simple/program.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
-#include <weft/recording.h>
 
 // The names follow the outputs, since results outlive their program.
 weft_simple_results *weft__results_create(const weft_simple_program *program, weft_error **error) {
@@ -69,20 +67,14 @@ weft_status weft__results_evaluate(const weft_simple_results *results, weft_stre
                                    weft_array *const *first, weft_error **error) {
     weft__arena arena = {0};
     weft__arrays arrays = {0};
+    for (uint32_t i = 0; i < count; i++) (void)WEFT__PUSH(&arena, arrays, first[i]);
     for (uint32_t i = 0; i < results->count; i++) {
         const weft_chunks *chunks = results->outputs[i].chunks;
         for (uint32_t k = 0; k < weft_chunks_count(chunks); k++)
             (void)WEFT__PUSH(&arena, arrays, weft_chunks_arrays(chunks)[k]);
     }
-    // A recording keeps a journal of its own, until it is submitted or discarded.
-    weft__array_journal journal = {0}, *both = weft_stream_is_recording(stream) ? NULL : &journal;
-    weft_status status = arena.failed ? weft__fail_memory(error) : WEFT_OK;
-    if (!status && count) status = weft__array_evaluate(stream, count, first, both, error);
-    if (!status) status = weft__array_evaluate(stream, arrays.count, arrays.items, both, error);
-    if (status)
-        weft__array_journal_undo(&journal);
-    else
-        weft__array_journal_commit(&journal, stream);
+    weft_status status =
+        arena.failed ? weft__fail_memory(error) : weft_array_evaluate(stream, arrays.count, arrays.items, error);
     weft__arena_free(&arena);
     return status;
 }

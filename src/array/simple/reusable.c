@@ -266,7 +266,7 @@ weft_simple_results *weft__reusable_run(const weft_simple_program *program, weft
                     !(desc->target_count && check_overlaps(&r)) && !build_results(&r, results);
     // Before evaluating, so that nothing between the inputs and the results is kept for a handle's sake.
     release_each(r.values, step_count);
-    // A lazy input may read a target's memory, so it goes first.
+    // A lazy input may read a target's memory, so it must have its own result by then.
     uint32_t early = desc->target_count ? r.lazy_inputs.count : 0;
     if (is_built && !weft__results_evaluate(results, stream, early, r.lazy_inputs.items, &cause))
         for (uint32_t i = 0; i < results->count; i++) {
