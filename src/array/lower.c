@@ -56,21 +56,6 @@ static bool is_bound(weft__array_op op) {
     return op == WEFT__ARRAY_MIN || op == WEFT__ARRAY_MAX || op == WEFT__ARRAY_CLAMP;
 }
 
-// A literal that is compared with integers keeps all its bits, if it is whole.
-static context compared_context(const weft_array *literal, const weft_array *other) {
-    if (weft__dtype_is_float(weft__dtype_as_read(other->dtype, other->is_normalized))) return own;
-    double least = 0, greatest = 0;
-    for (uint32_t i = 0; i < literal->size; i++) {
-        double number = ((const double *)literal->payload)[i];
-        if (number != trunc(number)) return own;
-        least = fmin(least, number);
-        greatest = fmax(greatest, number);
-    }
-    bool is_signed = least < 0 || (weft__dtype_is_signed(other->dtype) && greatest <= INT32_MAX);
-    if (least < INT32_MIN || greatest > (is_signed ? (double)INT32_MAX : (double)UINT32_MAX)) return own;
-    return (context){.dtype = is_signed ? WEFT_DTYPE_SINT32 : WEFT_DTYPE_UINT32};
-}
-
 static uint32_t dependency_count(const frame *f) { return needs_wrapping(f->array, f->context) ? 1 : f->array->count; }
 
 // With no array, for a leaf that gives only padding.
@@ -90,8 +75,6 @@ static frame dependency(const frame *f, uint32_t index) {
         link.array = NULL;
     else if (weft__is_literal(link.array) && weft__is_arithmetic(array->op) && dtype != WEFT_DTYPE_FLOAT32)
         c = (context){.dtype = dtype, .saturates = is_bound(array->op)};
-    else if (weft__is_literal(link.array) && weft__array_ops[array->op].class == WEFT__CLASS_COMPARISON)
-        c = compared_context(link.array, array->operands[1 - index].array);
     return (frame){link.array, c, 0};
 }
 
@@ -134,10 +117,15 @@ static weft__step *add_rowwise(weft__plan *plan, weft__step shape, uint32_t coun
     return add_step(plan, shape, count, operands);
 }
 
-static weft__step *add_integers(weft__plan *plan, uint32_t count, const void *integers) {
-    const void *bits = weft__arena_copy(&plan->arena, integers, count * sizeof(int32_t));
-    weft__step shape = {.op = WEFT__ARRAY_CONSTANT, .dtype = WEFT_DTYPE_SINT32, .size = count, .payload = bits};
+// It keeps `bits`.
+static weft__step *add_constant(weft__plan *plan, weft_dtype dtype, uint32_t size, const void *bits) {
+    weft__step shape = {.op = WEFT__ARRAY_CONSTANT, .dtype = dtype, .size = size, .payload = bits};
     return bits ? add_rowwise(plan, shape, 0, NULL) : NULL;
+}
+
+static weft__step *add_integers(weft__plan *plan, uint32_t count, const void *integers) {
+    return add_constant(plan, WEFT_DTYPE_SINT32, count,
+                        weft__arena_copy(&plan->arena, integers, count * sizeof(int32_t)));
 }
 
 // Not inlined, so that no conversion can move out of the floating-point mode.
@@ -189,6 +177,59 @@ static weft__step *lower_arithmetic(weft__plan *plan, const frame *f, weft__step
                                                          : add_rowwise(plan, shape, array->count, operands);
 }
 
+// The whole number that compares with every integer as `number` does, on that side of `op`. Infinite if there is none.
+static double whole_equivalent(weft__array_op op, bool is_on_left, double number) {
+    if (op == WEFT__ARRAY_EQUAL || op == WEFT__ARRAY_NOT_EQUAL) return number == trunc(number) ? number : INFINITY;
+    bool rounds_up_on_right = op == WEFT__ARRAY_LESS || op == WEFT__ARRAY_GREATER_EQUAL;
+    return rounds_up_on_right != is_on_left ? ceil(number) : floor(number);
+}
+
+static bool holds_for(weft__array_op op, double x, double y) {
+    switch (op) {
+    case WEFT__ARRAY_EQUAL: return x == y;
+    case WEFT__ARRAY_NOT_EQUAL: return x != y;
+    case WEFT__ARRAY_LESS: return x < y;
+    case WEFT__ARRAY_LESS_EQUAL: return x <= y;
+    case WEFT__ARRAY_GREATER: return x > y;
+    default: return x >= y;
+    }
+}
+
+// Integers meet a literal in their own type, so that it keeps all its bits. One that is out of their range gives all of
+// them the same answer. The end of the range cannot always stand for that, since `x < c` fails and `x <= c` holds for
+// some x whatever c is, so a second constant can force the missing answer. One kernel then serves every number.
+static weft__step *compare_with_literal(weft__plan *plan, const weft_array *array, uint32_t side,
+                                        weft__step **operands) {
+    const weft_array *literal = array->operands[side].array;
+    weft_dtype dtype = weft__dtype_widened(operands[1 - side]->dtype);
+    double least = (double)weft__dtype_least(dtype), greatest = (double)weft__dtype_greatest(dtype);
+    bool holds_for_equals = holds_for(array->op, 0, 0);
+    uint32_t *numbers = WEFT__NEW(&plan->arena, uint32_t, literal->size);
+    uint32_t *limits = WEFT__NEW(&plan->arena, uint32_t, literal->size);
+    if (!numbers || !limits) return NULL;
+    for (uint32_t i = 0; i < literal->size; i++) {
+        double number = whole_equivalent(array->op, side == 0, ((const double *)literal->payload)[i]);
+        double nearest = fmax(fmin(number, greatest), least);
+        numbers[i] = (uint32_t)(int64_t)nearest;
+        limits[i] = side ? holds_for(array->op, nearest, number) : holds_for(array->op, number, nearest);
+    }
+    operands[side] = add_constant(plan, dtype, literal->size, numbers);
+    weft__step *parts[2];
+    parts[0] = add_step(plan, shape_of(array, array->op), 2, operands);
+    parts[1] = add_constant(plan, array->dtype, literal->size, limits);
+    return add_step(plan, shape_of(array, holds_for_equals ? WEFT__ARRAY_MIN : WEFT__ARRAY_MAX), 2, parts);
+}
+
+static weft__step *lower_comparison(weft__plan *plan, const weft_array *array, weft__step **operands) {
+    for (uint32_t side = 0; side < 2; side++) {
+        const weft__step *other = operands[1 - side];
+        if (weft__is_literal(array->operands[side].array) &&
+            !weft__dtype_is_float(weft__dtype_as_read(other->dtype, other->is_normalized)))
+            return compare_with_literal(plan, array, side, operands);
+    }
+    return add_step(plan, shape_of(array, array->op), 2, operands);
+}
+
 // Reductions work on 32 bits, so a narrow extent takes one more step.
 static weft__step *lower_reduction(weft__plan *plan, const weft_array *array, weft__step *x) {
     weft__step shape = shape_of(array, array->op);
@@ -234,6 +275,7 @@ static weft__step *lower_operation(weft__plan *plan, const frame *f, weft__step 
     if (needs_wrapping(array, f->context)) return add_step(plan, shape_of(array, WEFT__ARRAY_WRAP), 1, operands);
     if (weft__is_arithmetic(array->op)) return lower_arithmetic(plan, f, operands);
     if (weft__array_ops[array->op].class == WEFT__CLASS_REDUCTION) return lower_reduction(plan, array, operands[0]);
+    if (weft__array_ops[array->op].class == WEFT__CLASS_COMPARISON) return lower_comparison(plan, array, operands);
     switch (array->op) {
     case WEFT__ARRAY_VIEW: want_result(operands[0]); return add_step(plan, shape, 0, NULL);
     case WEFT__ARRAY_INTERLEAVE: return add_chain(plan, shape, array->count, operands);

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void types_promote(void **state) {
     start(state);
@@ -93,6 +94,44 @@ static void comparisons_are_exact(void **state) {
     EXPECT("interleave(i < u, equalAll(u, i), i == 16777217, u > -1, i > 4.5, u >= 4294967295)", UINT32, 6, 0, 0, 1, 1,
            1, 0, 1, 0, 0, 1, 0, 1, 0, 1, 0, 1, 1, 0, 1, 0, 0, 1, 1, 0);
     EXPECT("i > [-1, 5]", UINT32, 2, 1, 1, 0, 0, 1, 1, 1, 0);
+}
+
+// Doubles hold both sides exactly, so C's comparisons are the reference.
+static void check_comparisons(weft_dtype dtype, const double *xs, size_t count) {
+    static const double numbers[] = {-3e38,        -2147483649, -2147483648.5, INT32_MIN,    -2147483647.5,
+                                     -1,           -0.5,        -0.0,          1e-300,       127.5,
+                                     1700000000.5, 1700000001,  INT32_MAX,     2147483647.5, 0x1p31,
+                                     4294967294.5, UINT32_MAX,  4294967295.5,  0x1p32,       3e38};
+    weft_array *x = own(make_array("x", dtype, 1, 0, count, xs));
+    uint64_t kernels = 0;
+    for (size_t k = 0; k < TEST_COUNT(numbers); k++) {
+        double t = numbers[k], expected[12 * 8];
+        for (size_t i = 0; i < count; i++) {
+            double a = xs[i];
+            double row[] = {a == t, a != t, (a < t), a <= t, (a > t), a >= t,
+                            t == a, t != a, (t < a), t <= a, (t > a), t >= a};
+            memcpy(expected + 12 * i, row, sizeof row);
+        }
+        const char *text =
+            "interleave(x == t, x != t, x < t, x <= t, x > t, x >= t, t == x, t != x, t < x, t <= x, t > x, t >= x)";
+        expect_array(own(weft_array_parse(text, WEFT_BINDINGS(WEFT_BIND(x), WEFT_BIND(t)))), WEFT_DTYPE_UINT32, 12,
+                     12 * count, expected, __FILE__, __LINE__);
+        if (!k) kernels = STAT(ARRAY_KERNELS);
+    }
+    assert_int_equal(STAT(ARRAY_KERNELS), kernels);
+}
+
+static void integers_compare_exactly_with_any_number_in_one_kernel(void **state) {
+    start(state);
+    check_comparisons(WEFT_DTYPE_SINT32, (double[]){INT32_MIN, INT32_MIN + 1, -1, 0, 1700000000, 1700000001, INT32_MAX},
+                      7);
+    check_comparisons(WEFT_DTYPE_UINT32, (double[]){0, 1, 1700000000, 0x1p31, UINT32_MAX - 1, UINT32_MAX}, 6);
+    check_comparisons(WEFT_DTYPE_SINT8, (double[]){-128, -1, 0, 127}, 4);
+    LET("i", SINT32, 1, INT32_MIN, INT32_MAX);
+    EXPECT("i < [-1e10, 2147483646.5, 1e10]", UINT32, 3, 0, 1, 1, 0, 0, 1);
+    // A literal is finite, so these come as a constant.
+    LET_FLAGGED("odd", FLOAT32, 3, WEFT_ARRAY_CONSTANT, -INFINITY, NAN, INFINITY);
+    EXPECT("interleave(i < odd, odd <= i, i != odd)", UINT32, 9, 0, 0, 1, 1, 0, 0, 1, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1, 1);
 }
 
 static void casts_round_once(void **state) {
@@ -291,6 +330,7 @@ int main(void) {
         cmocka_unit_test(integers_wrap),
         cmocka_unit_test(bounds_and_floors),
         cmocka_unit_test(comparisons_are_exact),
+        cmocka_unit_test(integers_compare_exactly_with_any_number_in_one_kernel),
         cmocka_unit_test(casts_round_once),
         cmocka_unit_test(conversions_saturate),
         cmocka_unit_test(rows_can_be_very_wide),
