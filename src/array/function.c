@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "builder/module.h"
 #include "runtime/runtime.h"
 
 #include <stdio.h>
@@ -71,16 +72,7 @@ const void *weft__row_function_identity(const weft_row_function *function, size_
 
 // ---- Creating ----
 
-static weft_status finish(weft_builder *b, weft_error **error) {
-    weft_error *cause = NULL;
-    weft_module_release(weft_builder_finish(b, &cause));
-    weft_builder_release(b);
-    return weft__fail_with(error, cause);
-}
-
-static void read_parameters(weft_row_function *function, weft_builder *b, weft_error **error) {
-    weft_function built = build(function, b);
-    if (!built) return;
+static void read_parameters(weft_row_function *function, weft_builder *b, weft_function built, weft_error **error) {
     uint32_t count = function->parameter_count = weft_function_parameter_count(b, built);
     if (!count || count > WEFT__MOST_MAP_OPERANDS) {
         weft__fail(error, INVALID, "a row function takes 1 to %d parameters, not %u", WEFT__MOST_MAP_OPERANDS, count);
@@ -100,6 +92,48 @@ static void read_parameters(weft_row_function *function, weft_builder *b, weft_e
                    result ? weft_type_name(result) : "void");
 }
 
+// What besides the function's parameters the instruction depends on, or NULL. Printing has memory of its own, but
+// gives nothing back.
+static const char *outside_state(const weft__unit *unit, const weft__instr *instr) {
+    static const char capture[] = "a capture: pass the data as an operand";
+    const weft__memory *memory = &unit->memories.items[instr->op == OP_ROOT ? instr->link : 0];
+    switch (instr->op) {
+    case OP_DISPATCH_ID:
+    case OP_DISPATCH_SIZE:
+    case OP_THREAD_ID:
+    case OP_BLOCK_ID:
+    case OP_BLOCK_SIZE: return "the dispatch: for the row's number, pass a sequence as an operand";
+    case OP_BARRIER: return "a barrier";
+    case OP_LANE_ID:
+    case OP_LANE_COUNT:
+    case OP_BALLOT:
+    case OP_SHUFFLE: return "its warp";
+    case OP_ARGUMENT: return weft__is_capture_offset(instr->immediate) ? capture : NULL;
+    case OP_ROOT:
+        if (memory->space == SPACE_SHARED) return "shared memory";
+        return weft__is_capture_offset(memory->argument_offset) ? capture : NULL;
+    default: return NULL;
+    }
+}
+
+// Fusion decides which thread computes a row, and how often, so a function that could tell has no one result.
+static void refuse_outside_state(const weft_module *module, weft_function built, weft_error **error) {
+    weft__arena arena = {0};
+    uint32_t count = 0;
+    const uint32_t *reached = weft__unit_reach(&module->unit, built, &arena, &count);
+    if (!reached) weft__fail_memory(error);
+    for (uint32_t i = 0; reached && i < count && !*error; i++) {
+        const weft__code *code = &module->unit.functions.items[reached[i]].code;
+        for (weft__ref ref = 1; ref < code->count && !*error; ref++) {
+            const char *state = outside_state(&module->unit, &code->instrs[ref]);
+            if (state)
+                weft__fail(error, INVALID, "a row function depends only on its parameters, but '%.64s' uses %s",
+                           module->unit.functions.items[built].name, state);
+        }
+    }
+    weft__arena_free(&arena);
+}
+
 static void start(weft_row_function *function, weft_error **error) {
     weft_row_function_desc *desc = &function->desc;
     weft__text text = {0};
@@ -114,8 +148,12 @@ static void start(weft_row_function *function, weft_error **error) {
 
     weft_builder *b = desc->language == WEFT_ROW_C ? weft_builder_create(error) : NULL;
     if (!b) return;
-    read_parameters(function, b, error);
-    finish(b, error);
+    weft_function built = build(function, b);
+    if (built) read_parameters(function, b, built, error);
+    weft_module *module = weft_builder_finish(b, error);
+    weft_builder_release(b);
+    if (module) refuse_outside_state(module, built, error);
+    weft_module_release(module);
 }
 
 weft_row_function *weft_row_function_create(const weft_row_function_desc *desc, weft_error **error) {
@@ -160,6 +198,13 @@ void weft_row_function_release(weft_row_function *function) {
 }
 
 // ---- Mapping ----
+
+static weft_status finish(weft_builder *b, weft_error **error) {
+    weft_error *cause = NULL;
+    weft_module_release(weft_builder_finish(b, &cause));
+    weft_builder_release(b);
+    return weft__fail_with(error, cause);
+}
 
 static row_shape probe(const weft_row_function *function, uint32_t count, const row_shape *operands,
                        weft_error **error) {

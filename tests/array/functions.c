@@ -98,6 +98,31 @@ static void bad_functions_and_operands_are_refused(void **state) {
     EXPECT_FAILED(own(weft_array_map(NULL, OPERANDS(a))), INVALID_ARGUMENT, "no function");
 }
 
+static void a_function_sees_nothing_but_its_parameters(void **state) {
+    start(state);
+    static const char *const refused[][2] = {
+        {"uint f(float a) { return dispatch_id().x; }", "'f' uses the dispatch"},
+        {"uint f(float a) { return dispatch_size().x; }", "the dispatch"},
+        {"uint f(float a) { return block_id().x; }", "the dispatch"},
+        {"uint g() { return thread_id().x; } uint f(float a) { return g(); }", "the dispatch"},
+        {"float f(float a) { shared float t[4]; t[0] = a; return t[1]; }", "shared memory"},
+        {"float f(float a) { sync_block(); return a; }", "a barrier"},
+        {"float f(float a) { return warp_active_sum(a); }", "its warp"},
+        {"uint f(float a) { return warp_lane_count(); }", "its warp"},
+        {"extern const float *t; float f(float a) { return t[0]; }", "a capture"},
+        {"extern const float k; float f(float a) { return a * k; }", "a capture"},
+    };
+    for (size_t i = 0; i < TEST_COUNT(refused); i++)
+        refuse_function(WEFT_ROW_FUNCTION_DESC(.source = refused[i][0]), WEFT_ERR_INVALID_ARGUMENT, refused[i][1]);
+
+    const char *source = WEFT_SOURCE(
+        extern const float *unused;
+        uint unreached() { return dispatch_id().x; }
+        constant int table[3] = {5, 6, 7};
+        int f(int a) { if (a < 0) print("{} is negative", a); assert(a < 3); return table[a]; });
+    EXPECT_ARRAY(own(map(WEFT_ROW_C, source, OPERANDS(parse("sequence(2, 1)")))), SINT32, 1, 6, 7);
+}
+
 int main(void) {
     const struct CMUnitTest run[] = {
         cmocka_unit_test(c_functions_fuse_like_built_ins),
@@ -105,6 +130,9 @@ int main(void) {
         cmocka_unit_test(functions_are_told_apart_by_source_and_name),
         cmocka_unit_test(javascript_functions_fuse_too),
     };
-    const struct CMUnitTest built[] = {cmocka_unit_test(bad_functions_and_operands_are_refused)};
+    const struct CMUnitTest built[] = {
+        cmocka_unit_test(bad_functions_and_operands_are_refused),
+        cmocka_unit_test(a_function_sees_nothing_but_its_parameters),
+    };
     return finish(TEST_ON_EVERY_DEVICE("row functions", run) | TEST_ONCE("building row functions", built));
 }
