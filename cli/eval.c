@@ -7,6 +7,7 @@
 #include "value.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <weft/array_math.h>
 
@@ -21,7 +22,8 @@ static const weft_scalar scalars[] = {
 typedef struct job {
     const options *given;
     weft_array_binding *bindings;
-    shape *row_axes; // of each argument: those that count its rows
+    shape *row_axes;        // of each argument: those that count its rows
+    const char **overflows; // of each: NULL, or a number of its float64 data that is too large for float32, and where
     uint32_t count;
     const format *kind; // of the output file, if there is one
     output_file *file;
@@ -39,8 +41,19 @@ static weft_dtype dtype_for(weft_scalar scalar) {
     return WEFT_DTYPE_FLOAT32;
 }
 
+static const char *find_overflow(const value *doubles, const shape *axes) {
+    for (uint64_t index = 0, count = shape_count(axes); index < count; index++) {
+        double number;
+        memcpy(&number, doubles->bytes + index * sizeof number, sizeof number);
+        if (!isinf((float)number) || isinf(number)) continue;
+        return format_text("%s%s%s", number_text(WEFT_SCALAR_DOUBLE, number), axes->rank ? " at " : "",
+                           shape_subscripts(axes, index));
+    }
+    return NULL;
+}
+
 // The last axis is the lanes, unless it is the only one or is the width of a grey picture.
-static bool read_array(source *given, weft_array_binding *binding, shape *row_axes) {
+static bool read_array(source *given, weft_array_binding *binding, shape *row_axes, const char **overflow) {
     const array *data = &given->data;
     if (data->fields.count) return FAIL("records cannot be an array: save each field as plain numbers");
     *row_axes = data->axes;
@@ -56,6 +69,7 @@ static bool read_array(source *given, weft_array_binding *binding, shape *row_ax
                                                : 0);
     value numbers = {0};
     if (length && !value_convert(given, weft_scalar_type(scalars[dtype]), &numbers)) return false;
+    if (length && dtype == WEFT_DTYPE_FLOAT64) *overflow = find_overflow(&numbers, &data->axes);
     binding->narrows_doubles = true;
     binding->array = weft_array_create(WEFT_ARRAY_DESC(.label = binding->name, .data = numbers.bytes, .length = length,
                                                        .size = (uint32_t)size, .dtype = dtype, .flags = flags));
@@ -69,16 +83,39 @@ static bool read_argument(job *j, const char *word) {
     for (uint32_t index = 0; index < j->count; index++)
         if (strcmp(j->bindings[index].name, name) == 0) return FAIL_USAGE("--arg %s is given twice", name);
     shape *row_axes = &j->row_axes[j->count];
+    const char **overflow = &j->overflows[j->count];
     weft_array_binding *binding = &j->bindings[j->count++];
     binding->name = name;
     report_about(format_text("argument '%s'", name));
     source given;
     if (!source_read(text, source_is_zeros(text), NULL, &given)) return false;
     csv_check_name(&given.data, name);
-    if (given.is_zeros || given.data.axes.rank || !given.data.cells) return read_array(&given, binding, row_axes);
+    if (given.is_zeros || given.data.axes.rank || !given.data.cells)
+        return read_array(&given, binding, row_axes, overflow);
     value number;
     if (!value_convert(&given, WEFT_DOUBLE, &number)) return false;
     memcpy(&binding->number, number.bytes, sizeof binding->number);
+    return true;
+}
+
+// Whether the expression, which is sound, reads that float64 argument other than through fround. If so it fails when
+// the argument may not be narrowed, or else gives float64 data itself, which has no absolute value.
+static bool is_narrowed(const job *j, weft_array_binding *binding) {
+    binding->narrows_doubles = false;
+    weft_array *unnarrowed = weft_array_parse(j->given->operand, j->count, j->bindings);
+    weft_array *used = weft_array_abs(unnarrowed);
+    binding->narrows_doubles = true;
+    bool fails = weft_array_check(used, NULL) != WEFT_OK;
+    weft_array_release(used);
+    weft_array_release(unnarrowed);
+    return fails;
+}
+
+static bool refuse_overflows(const job *j) {
+    for (uint32_t index = 0; index < j->count; index++)
+        if (j->overflows[index] && is_narrowed(j, &j->bindings[index]))
+            return FAIL("argument '%s': %s does not fit %s", j->bindings[index].name, j->overflows[index],
+                        number_range(WEFT_SCALAR_FLOAT));
     return true;
 }
 
@@ -142,14 +179,15 @@ static bool perform(job *j) {
     j->result = weft_array_parse(j->given->operand, j->count, j->bindings);
     weft_array_check(j->result, &error);
     value result;
-    return succeeded(error) && plan_output(j) && evaluate(j, &result) && deliver(j, &result);
+    return succeeded(error) && refuse_overflows(j) && plan_output(j) && evaluate(j, &result) && deliver(j, &result);
 }
 
 bool command_eval(const options *given) {
     if (given->outs.count > 1) return FAIL_USAGE("--out is given twice");
     job j = {.given = given,
              .bindings = NEW(weft_array_binding, given->args.count),
-             .row_axes = NEW(shape, given->args.count)};
+             .row_axes = NEW(shape, given->args.count),
+             .overflows = NEW(const char *, given->args.count)};
     bool done = perform(&j);
     weft_array_release(j.result);
     for (uint32_t index = 0; index < j.count; index++) weft_array_release(j.bindings[index].array);

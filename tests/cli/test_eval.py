@@ -47,6 +47,16 @@ def test_numpys_own_types_become_32_bits(weft):
     assert "2147483648 at [1] does not fit" in weft("eval", "a", "--arg", "a=big.npy", status=1).stderr
 
 
+def test_a_finite_double_never_becomes_infinite(weft):
+    least_too_large = float.fromhex("0x1.ffffffp127")
+    fitting = np.array([np.nextafter(least_too_large, 0), -np.inf, np.nan])
+    assert_same_bits(evaluate(weft, "a", a=fitting, unused=np.array([1e300])), fitting.astype(np.float32))
+    np.save("big.npy", np.array([[1, 2], [-least_too_large, 4]]))
+    for expression in ["a", "copy(a)", "fround(a).x + a"]:
+        message = weft("eval", expression, "--arg", "a=big.npy", status=1).stderr
+        assert "argument 'a': -3.4028235677973366e+38 at [1][0] does not fit float" in message
+
+
 @pytest.mark.parametrize("size", [1, 20])
 def test_fround_splits_any_double(weft, device, size):
     random = np.random.default_rng(2)
