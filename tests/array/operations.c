@@ -80,6 +80,8 @@ static void bounds_and_floors(void **state) {
            0.25, 0, 1, 7, 1, 7, 1, 0.5, -1, NAN);
     EXPECT("interleave(clamp(u, -5, 150), min(u, 1e12), floor(u), min(u + 200, 255))", UINT8, 4, 0, 0, 0, 200, 100, 100,
            100, 255, 150, 255, 255, 255);
+    // A bound has 32 bits, like every step, and only the result wraps.
+    EXPECT("interleave(max(u, 300), min(u * u, 1000) / 4)", UINT8, 2, 44, 0, 44, 250, 44, 250);
     LET("zero", FLOAT32, 1, 0);
     EXPECT("1 / -zero", FLOAT32, 1, -INFINITY);
 }
