@@ -77,6 +77,14 @@ static weft_array *read_conversion(const reader *r, const weft__term *term, uint
     return required ? weft_array_cast_data(x, formats[0], formats[1]) : weft_array_convert_color_data(x, formats[0]);
 }
 
+// `-t` is a literal, as `-2` is.
+static weft_array *negated_literal(reader *r, const weft_array *literal) {
+    double *numbers = WEFT__NEW(&r->arena, double, literal->size);
+    if (!numbers) return weft__array_failed(NULL);
+    for (uint32_t i = 0; i < literal->size; i++) numbers[i] = -((const double *)literal->payload)[i];
+    return literal->op == WEFT__ARRAY_LIST ? weft_array_list(literal->size, numbers) : weft_array_number(*numbers);
+}
+
 static weft_array *read_call(reader *r, const weft__term *term) {
     const char *name = operation_name(term);
     if (!strcmp(name, "castData")) return read_conversion(r, term, 1);
@@ -89,6 +97,8 @@ static weft_array *read_call(reader *r, const weft__term *term) {
             binding && binding->array && !strcmp(name, "fround") ? binding->array : r->values[term->arguments[i]];
         if (!operands[i]) return REFUSE("%.64s takes no string", name);
     }
+    if (term->count == 1 && !strcmp(term->text, "-") && weft__is_literal(operands[0]))
+        return negated_literal(r, operands[0]);
     for (weft_dtype dtype = WEFT_DTYPE_UINT8; dtype <= WEFT_DTYPE_FLOAT32; dtype++)
         if (!strcmp(name, weft_dtype_name(dtype)))
             return term->count == 1 ? weft_array_convert(operands[0], dtype, WEFT_ROUND_TRUNCATE)

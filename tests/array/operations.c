@@ -72,6 +72,14 @@ static void integers_wrap(void **state) {
     EXPECT("interleave(u / 3, u + -1, abs(u), -u, u / 0)", UINT32, 5, 1333333333, 3999999999, 4000000000, 294967296, 0);
 }
 
+static void a_negated_literal_is_a_literal(void **state) {
+    start(state);
+    LET("a", SINT32, 1, 16777217);
+    let("t", weft_array_number(2));
+    EXPECT("interleave(a * -t, a * --t, a * -[1, 3])", SINT32, 4, -33554434, 33554434, -16777217, -50331651);
+    EXPECT("sequence(2, 0, -t)", SINT32, 1, 0, -2);
+}
+
 static void bounds_and_floors(void **state) {
     start(state);
     LET("f", FLOAT32, 1, -1.5, 0.25, 7, NAN);
@@ -326,6 +334,16 @@ static void named_calls_match_the_text(void **state) {
     }
 }
 
+static void conversions_have_calls_of_their_own(void **state) {
+    start(state);
+    EXPECT_ARRAY(own(weft_array_fround(LET("d", FLOAT64, 1, 1 + 0x1p-30))), FLOAT32, 2, 1, 0x1p-30);
+    weft_array *color = LET("color", FLOAT32, 3, -1, 0.5, 2), *copy = own(weft_array_copy(color));
+    EXPECT_ARRAY(own(weft_array_convert_color_data(color, "float32x3")), UINT8, 4, 0, 128, 255, 255);
+    evaluate(copy);
+    weft_array_destroy(color);
+    EXPECT_ARRAY(copy, FLOAT32, 3, -1, 0.5, 2);
+}
+
 int main(void) {
     const struct CMUnitTest run[] = {
         cmocka_unit_test(an_expression_is_computed_in_its_outermost_type),
@@ -345,6 +363,8 @@ int main(void) {
         cmocka_unit_test(a_failure_is_passed_on),
         cmocka_unit_test(text_is_checked),
         cmocka_unit_test(named_calls_match_the_text),
+        cmocka_unit_test(conversions_have_calls_of_their_own),
+        cmocka_unit_test(a_negated_literal_is_a_literal),
     };
     return finish(TEST_ON_EVERY_DEVICE("array operations", run) | TEST_ONCE("building arrays", built));
 }
