@@ -34,6 +34,7 @@ static void join_heads(weft__family *x, weft__family *y) {
     weft__family *head = x->height < y->height ? y : x, *child = head == x ? y : x;
     head->height += head->height == child->height;
     if (head->visits < child->visits) head->visits = child->visits;
+    if (head->view_destroyed_at < child->view_destroyed_at) head->view_destroyed_at = child->view_destroyed_at;
     weft__retain(&head->references);
     atomic_store_explicit(&child->parent, head, memory_order_release);
 }

@@ -19,8 +19,9 @@ typedef struct weft__family {
     // A head's, under its lock.
     uint32_t height;
     uint64_t visits;
-    weft_array *changed; // those whose holds fell, and which are yet to be looked at
-    weft__store *freed;  // for after the lock is let go
+    uint64_t view_destroyed_at; // when one last was, by the count of visits
+    weft_array *changed;        // those whose holds fell, and which are yet to be looked at
+    weft__store *freed;         // for after the lock is let go
 } weft__family;
 
 // NULL if memory ran out.

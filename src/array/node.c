@@ -27,6 +27,33 @@ static weft__family *head_of(const weft_array *array) { return weft__family_head
 
 uint64_t weft__new_visit(const weft_array *array) { return ++head_of(array)->visits; }
 
+// ---- Views ----
+
+static weft__view_path follow_views(const weft_array *array) {
+    const weft__family *family = head_of(array);
+    weft__view_path path = {.found_at = family->visits};
+    while (array->is_view && !array->is_destroyed) {
+        // A swizzle has the stride of whatever is under it.
+        weft__view_path step = {array->operands[0].array, array->offset,
+                                array->op == WEFT__ARRAY_VIEW ? array->stride : 0, 0};
+        if (array->path.base && array->path.found_at >= family->view_destroyed_at) step = array->path;
+        path.offset += step.offset;
+        if (!path.stride) path.stride = step.stride;
+        array = step.base;
+    }
+    path.base = (weft_array *)array;
+    return path;
+}
+
+weft_array *weft__array_base(const weft_array *array) { return follow_views(array).base; }
+
+weft__rows weft__array_rows(const weft_array *array) {
+    weft__view_path path = follow_views(array);
+    const weft_array *base = path.base;
+    return (weft__rows){base->result.store, base->result.offset + path.offset,
+                        path.stride ? path.stride : base->stride};
+}
+
 // ---- Dropping state ----
 
 static void free_later(const weft_array *owner, weft__store *store) {
@@ -174,6 +201,7 @@ void weft__array_loosen(weft_array *array, weft__hold level) {
 }
 
 void weft__array_destroy(weft_array *array) {
+    if (array->is_view) head_of(array)->view_destroyed_at = weft__new_visit(array);
     array->is_destroyed = true;
     drop_everything(array);
     weft__array_loosen(array, WEFT__HOLD_IDENTITY);
@@ -246,6 +274,7 @@ weft_array *weft__array_make(const weft_array *shape, uint64_t length, uint32_t 
         array->operands[i] = (weft__link){operand, is_inner};
         weft__array_hold(operand, WEFT__HOLD_RESULT);
     }
+    if (array->is_view) array->path = follow_views(array);
     weft__family_unlock(family);
     return array;
 }
@@ -261,6 +290,7 @@ weft_array *weft__array_remake(const weft_array *original, weft_array *const *op
         array->operands[i] = (weft__link){operands[i], original->operands[i].is_inner};
         weft__array_hold(operands[i], WEFT__HOLD_RESULT);
     }
+    if (array->is_view) array->path = follow_views(array);
     return array;
 }
 
@@ -303,26 +333,6 @@ weft__array_title weft__title_of(const weft_array *array) {
     else
         snprintf(title.text, sizeof title.text, "the result of %s (%s)", weft__array_ops[array->op].name, shape);
     return title;
-}
-
-// ---- Views ----
-
-weft_array *weft__array_base(const weft_array *array) {
-    while (array->is_view && !array->is_destroyed) array = array->operands[0].array;
-    return (weft_array *)array;
-}
-
-weft__rows weft__array_rows(const weft_array *array) {
-    weft__rows rows = {0};
-    // A swizzle has the stride of whatever is under it.
-    for (; array->is_view && !array->is_destroyed; array = array->operands[0].array) {
-        rows.offset += array->offset;
-        if (!rows.stride && array->op == WEFT__ARRAY_VIEW) rows.stride = array->stride;
-    }
-    rows.store = array->result.store;
-    rows.offset += array->result.offset;
-    if (!rows.stride) rows.stride = array->stride;
-    return rows;
 }
 
 // ---- Queries ----

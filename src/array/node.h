@@ -85,6 +85,14 @@ typedef struct weft__inner_result {
     struct weft__inner_result *next;
 } weft__inner_result;
 
+// Where a view lies in its base, so that a chain of views need not be walked. Destroying any view of the family makes
+// it stale, since that one becomes the base of those above it.
+typedef struct weft__view_path {
+    weft_array *base;
+    uint64_t offset, stride; // in bytes. 0: the base's stride
+    uint64_t found_at;       // by the family's count of visits
+} weft__view_path;
+
 struct weft_array {
     weft_error *error; // a failed array has nothing else but its holds
     weft__array_op op;
@@ -110,6 +118,7 @@ struct weft_array {
     bool is_listed;
 
     uint64_t offset, stride; // in bytes: of a view in its operand, or of the rows in their memory
+    weft__view_path path;    // a view's
     weft__store *target;
     weft__host_rows *host;
     bool is_evaluated, is_destroyed;

@@ -80,6 +80,24 @@ static void a_long_chain_is_split_into_kernels_that_repeat(void **state) {
     assert_in_range(STAT(ARRAY_ALLOCATIONS) - allocations, 1, 4);
 }
 
+// Walking the chain for each new view would take minutes.
+static void a_long_chain_of_views_is_not_walked_again(void **state) {
+    start(state);
+    enum { VIEWS = 100000 };
+    weft_array *x = weft_array_sequence(VIEWS + 2, 0, 1), *middle = NULL;
+    for (int i = 0; i < VIEWS; i++) {
+        weft_array *next = weft_array_create(WEFT_ARRAY_DESC(.source = x, .offset = sizeof(int32_t)));
+        if (i == VIEWS / 2)
+            middle = own(x);
+        else
+            weft_array_release(x);
+        x = next;
+    }
+    EXPECT_ARRAY(own(x), SINT32, 1, VIEWS, VIEWS + 1);
+    weft_array_destroy(middle);
+    EXPECT_UNEVALUABLE(x, "destroyed");
+}
+
 static void a_split_expression_keeps_its_outermost_type(void **state) {
     start(state);
     weft_array *x = make_array("x", WEFT_DTYPE_UINT8, 1, 0, NUMBERS(0, 5));
@@ -209,6 +227,7 @@ int main(void) {
     const struct CMUnitTest everywhere[] = {
         cmocka_unit_test(a_changing_number_compiles_nothing),
         cmocka_unit_test(a_long_chain_is_split_into_kernels_that_repeat),
+        cmocka_unit_test(a_long_chain_of_views_is_not_walked_again),
         cmocka_unit_test(many_arrays_are_summed_in_parts),
         cmocka_unit_test(a_loop_that_reads_only_a_loss_does_not_grow),
     };
