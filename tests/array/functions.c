@@ -110,7 +110,7 @@ static void a_function_sees_nothing_but_its_parameters(void **state) {
         {"float f(float a) { return warp_active_sum(a); }", "its warp"},
         {"uint f(float a) { return warp_lane_count(); }", "its warp"},
         {"extern const float *t; float f(float a) { return t[0]; }", "a capture"},
-        {"extern const float k; float f(float a) { return a * k; }", "a capture"},
+        {"extern image<float> p; float f(float a) { return p.read(uint2(0)).x; }", "a capture"},
     };
     for (size_t i = 0; i < TEST_COUNT(refused); i++)
         refuse_function(WEFT_ROW_FUNCTION_DESC(.source = refused[i][0]), WEFT_ERR_INVALID_ARGUMENT, refused[i][1]);

@@ -227,13 +227,13 @@ int main(void) {
     const struct CMUnitTest everywhere[] = {
         cmocka_unit_test(a_changing_number_compiles_nothing),
         cmocka_unit_test(a_long_chain_is_split_into_kernels_that_repeat),
-        cmocka_unit_test(a_long_chain_of_views_is_not_walked_again),
         cmocka_unit_test(many_arrays_are_summed_in_parts),
         cmocka_unit_test(a_loop_that_reads_only_a_loss_does_not_grow),
     };
     const struct CMUnitTest planning[] = {
         cmocka_unit_test(a_split_expression_keeps_its_outermost_type),
         cmocka_unit_test(deep_graphs_are_released_and_views_nest),
+        cmocka_unit_test(a_long_chain_of_views_is_not_walked_again),
         cmocka_unit_test(nor_does_any_other),
         cmocka_unit_test(an_old_total_is_still_computed_from_its_leaves),
     };
