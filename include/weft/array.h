@@ -108,7 +108,7 @@ WEFT_API weft_status weft_array_clean_evaluate(weft_stream *stream, uint32_t cou
                                                weft_error **error);
 
 // The same, but it never waits for the device to read data back. Bad segment starts that only the device knows are
-// then reported by the stream's next wait.
+// then reported once, by the stream's next wait, and the roots keep unspecified values.
 WEFT_API weft_status weft_array_clean_evaluate_sync(weft_stream *stream, uint32_t count, weft_array *const *roots,
                                                     weft_error **error);
 
