@@ -383,13 +383,16 @@ int main(void) {
         cmocka_unit_test(freed_results_are_pooled),
         cmocka_unit_test(results_go_to_their_targets),
         cmocka_unit_test(a_target_may_be_an_input),
-        cmocka_unit_test(arithmetic_over_its_own_input_keeps_its_value),
-        cmocka_unit_test(an_evaluation_reads_its_inputs_before_it_writes_over_them),
         cmocka_unit_test(bad_targets_are_refused),
         cmocka_unit_test(clean_evaluation_destroys_what_no_root_uses),
         cmocka_unit_test(a_cleaned_root_ends_its_expression),
         cmocka_unit_test(a_failure_leaves_everything_as_it_was),
         cmocka_unit_test(a_later_write_changes_no_array),
     };
-    return finish(TEST_ON_EVERY_DEVICE("lazy arrays", tests));
+    // These are about planning, which is the same on every device.
+    const struct CMUnitTest planning[] = {
+        cmocka_unit_test(arithmetic_over_its_own_input_keeps_its_value),
+        cmocka_unit_test(an_evaluation_reads_its_inputs_before_it_writes_over_them),
+    };
+    return finish(TEST_ON_EVERY_DEVICE("lazy arrays", tests) | TEST_ON_DEVICE("interp", "arrays in place", planning));
 }

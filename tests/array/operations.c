@@ -350,7 +350,6 @@ int main(void) {
         cmocka_unit_test(integers_wrap),
         cmocka_unit_test(bounds_and_floors),
         cmocka_unit_test(comparisons_are_exact),
-        cmocka_unit_test(integers_compare_exactly_with_any_number_in_one_kernel),
         cmocka_unit_test(casts_round_once),
         cmocka_unit_test(conversions_saturate),
         cmocka_unit_test(rows_can_be_very_wide),
@@ -365,6 +364,7 @@ int main(void) {
         cmocka_unit_test(named_calls_match_the_text),
         cmocka_unit_test(conversions_have_calls_of_their_own),
         cmocka_unit_test(a_negated_literal_is_a_literal),
+        cmocka_unit_test(integers_compare_exactly_with_any_number_in_one_kernel),
     };
     return finish(TEST_ON_EVERY_DEVICE("array operations", run) | TEST_ONCE("building arrays", built));
 }

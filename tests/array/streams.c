@@ -245,11 +245,11 @@ int main(void) {
         cmocka_unit_test(another_stream_waits_for_a_result),
         cmocka_unit_test(memory_in_use_on_another_stream_is_not_reused),
         cmocka_unit_test(a_recording_can_be_discarded_and_tried_again),
-        cmocka_unit_test(work_in_place_can_be_discarded_too),
         cmocka_unit_test(threads_share_arrays),
         cmocka_unit_test(threads_bring_the_same_arrays_together),
     };
     const struct CMUnitTest own_devices[] = {
+        cmocka_unit_test(work_in_place_can_be_discarded_too),
         cmocka_unit_test(a_compile_does_not_hold_up_unrelated_arrays),
         cmocka_unit_test(arrays_may_outlive_the_handle_of_their_device),
         cmocka_unit_test(fused_code_reads_nothing_out_of_range),

@@ -451,8 +451,6 @@ int main(void) {
         cmocka_unit_test(targets_take_each_chunk_and_keep_the_bytes_between_rows),
         cmocka_unit_test(targets_are_checked_at_compilation),
         cmocka_unit_test(a_target_is_written_as_if_by_a_final_copy),
-        cmocka_unit_test(the_order_of_outputs_changes_no_result),
-        cmocka_unit_test(a_wrapped_array_keeps_its_value_when_its_input_is_the_target),
         cmocka_unit_test(a_target_may_be_a_leaf_of_arithmetic_that_was_evaluated),
         cmocka_unit_test(a_target_that_nothing_reads_costs_no_memory),
         cmocka_unit_test(a_wrapped_array_is_its_own_result),
@@ -460,5 +458,10 @@ int main(void) {
         cmocka_unit_test(multiply_add_needs_equal_chunks),
         cmocka_unit_test(a_failed_run_leaves_earlier_results_valid),
     };
-    return TEST_ON_EVERY_DEVICE("recipes", tests);
+    // These are about planning, which is the same on every device.
+    const struct CMUnitTest planning[] = {
+        cmocka_unit_test(the_order_of_outputs_changes_no_result),
+        cmocka_unit_test(a_wrapped_array_keeps_its_value_when_its_input_is_the_target),
+    };
+    return TEST_ON_EVERY_DEVICE("recipes", tests) | TEST_ON_DEVICE("interp", "recipes in place", planning);
 }
