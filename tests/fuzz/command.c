@@ -5,6 +5,10 @@
 #include "memory.c" // NOLINT(bugprone-suspicious-include)
 #include "value.h"
 
+#include <stdlib.h>
+#include <string.h>
+#include <weft/array_math.h>
+
 static void forget_all(void) {
     report_about(NULL);
     for (header *block = live.next, *next; block != &live; block = next) {
@@ -33,8 +37,22 @@ void fuzz_npy(const char *text, size_t size) { read_as_each_type(fuzz_file("data
 
 void fuzz_csv(const char *text, size_t size) { read_as_each_type(fuzz_file("data.csv", text, size)); }
 
+// Millions of rows take the instrumented interpreter minutes, which libFuzzer would take for a hang.
+static bool may_have_many_rows(const char *text) {
+    if (!strstr(text, "sequence") && !strstr(text, "segmentedMap")) return false;
+    for (; *text; text++) {
+        double number = strtod(text, NULL);
+        if (number > 1e4 && number < 0x1p31) return true;
+    }
+    return false;
+}
+
 void fuzz_expression(const char *text, size_t size) {
     (void)size;
+    if (may_have_many_rows(text)) {
+        weft_array_release(weft_array_parse(text, 0, NULL));
+        return;
+    }
     const char *inputs[] = {"a=[[1,2,3],[4,5,6]]", "b=[0.5,-2]", "c=[[1,2],[3,4]]", "x=7"};
     command_eval(&(options){.operand = text, .device = "interp", .args = {inputs, COUNT_OF(inputs)}});
     forget_all();
