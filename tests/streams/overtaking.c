@@ -79,7 +79,6 @@ static void an_update_with_a_storage_that_the_dispatch_lacks(void **state) {
         weft_stream_update_bindless_array(cases[i / 2].on_same_stream ? r->waiting : r->other, array, &error);
         TEST_OK(error);
         weft_kernel_release(kernel);
-        weft_bindless_array_release(array);
         finish(r, cases[i / 2].expected, cases[i / 2].warning);
     }
 }
