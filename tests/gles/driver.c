@@ -129,6 +129,18 @@ static void large_local_arrays_are_not_padded(void **state) {
     weft_device_release(device);
 }
 
+static void a_kernel_too_long_for_the_driver_is_named(void **state) {
+    (void)state;
+    weft_device *device = open_faulty(SHADER_TOO_LONG);
+    weft_error *error = NULL;
+    assert_null(weft_kernel_compile(device, WEFT_KERNEL_DESC(.source = doubling), &error));
+    TEST_ERROR(&error, WEFT_ERR_UNSUPPORTED, "more instructions than the driver takes", "WEFT_CAP_CALLS");
+    set_fault(NO_FAULT);
+    expect_doubling(device);
+    test_release_all();
+    weft_device_release(device);
+}
+
 static void released_buffers_leave_no_textures(void **state) {
     (void)state;
     weft_device *device = open_faulty(NO_FAULT);
@@ -318,6 +330,7 @@ int run_driver_tests(void) {
         cmocka_unit_test(the_smallest_device_works_and_states_its_limits),
         cmocka_unit_test(the_cache_serves_only_what_the_uniforms_hold),
         cmocka_unit_test(large_local_arrays_are_not_padded),
+        cmocka_unit_test(a_kernel_too_long_for_the_driver_is_named),
         cmocka_unit_test(released_buffers_leave_no_textures),
         cmocka_unit_test(arrays_fuse_within_the_smallest_device),
         cmocka_unit_test(running_out_of_memory_leaves_the_device_usable),

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef void (*function)(void);
@@ -84,6 +85,17 @@ static void take_source(GLuint shader, GLsizei count, const GLchar *const *texts
     glShaderSource(shader, count, texts, lengths);
 }
 
+static void get_program(GLuint program, GLenum name, GLint *value) {
+    glGetProgramiv(program, name, value);
+    if (fault == SHADER_TOO_LONG && name == GL_LINK_STATUS) *value = GL_FALSE;
+}
+
+static void get_program_log(GLuint program, GLsizei room, GLsizei *length, GLchar *log) {
+    glGetProgramInfoLog(program, room, length, log);
+    if (fault == SHADER_TOO_LONG)
+        snprintf(log, (size_t)room, "-- error message --\nline 65579, column 1:  error: too many instructions\n");
+}
+
 static void flush(void) {
     flushed_draws += has_drawn;
     has_drawn = false;
@@ -107,6 +119,8 @@ function eglGetProcAddress(const char *procname) {
     if (!strcmp(procname, "glGenTextures")) return (function)make_textures;
     if (!strcmp(procname, "glDeleteTextures")) return (function)delete_textures;
     if (!strcmp(procname, "glShaderSource")) return (function)take_source;
+    if (!strcmp(procname, "glGetProgramiv")) return (function)get_program;
+    if (!strcmp(procname, "glGetProgramInfoLog")) return (function)get_program_log;
     if (!strcmp(procname, "glFlush")) return (function)flush;
     if (!strcmp(procname, "glGetGraphicsResetStatusEXT")) return (function)get_reset_status;
     if (!strcmp(procname, "eglQueryDevicesEXT") && fault == NO_DEVICES) return (function)find_no_devices;

@@ -10,6 +10,7 @@ typedef enum egl_fault {
     SMALLEST_DEVICE,    // it has WebGL 2's least limits, and reads texels only as words
     OUT_OF_MEMORY,      // for every texture, and another error comes first
     LOST_AT_DRAW,       // likewise
+    SHADER_TOO_LONG,    // no program links, with NVIDIA's message
 } egl_fault;
 
 enum { SMALLEST_SIDE = 2048, FEWEST_UNITS = 16, FEWEST_VECTORS = 224 };

@@ -6,6 +6,7 @@
 #include "ir/text.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { LOG_SIZE = 1024 };
 
@@ -34,7 +35,12 @@ static unsigned link_program(weft__gles_device *device, const char *vertex, cons
     gl->glGetProgramiv(program, GL_LINK_STATUS, &is_linked);
     if (!is_linked && !*log) gl->glGetProgramInfoLog(program, LOG_SIZE, NULL, log);
     if (weft__gles_check(device, error) && is_linked) return program;
-    weft__fail(error, WEFT_ERR_DEVICE, "gles: the driver refused the shader: %s", log);
+    // NVIDIA's takes 65,536 of its own, which cannot be counted beforehand.
+    if (strstr(log, "too many instructions"))
+        weft__fail_lacking(error, WEFT_CAP_CALLS,
+                           "with its calls inlined it has more instructions than the driver takes");
+    else
+        weft__fail(error, WEFT_ERR_DEVICE, "gles: the driver refused the shader: %s", log);
     gl->glDeleteProgram(program);
     return 0;
 }
