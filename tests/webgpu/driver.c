@@ -57,6 +57,26 @@ static void a_slow_device_does_not_make_commands_pile_up(void **state) {
     weft_device_release(device);
 }
 
+static void small_transfers_take_no_memory_from_the_driver(void **state) {
+    (void)state;
+    assert_non_null(mock);
+    mock->is_discrete = true;
+    weft_device *device = open_healthy();
+    mock->is_discrete = false;
+    weft_buffer *x = test_buffer(device, NULL, 8);
+    weft_error *error = NULL;
+    for (uint32_t i = 0, seen; i < 20; i++) {
+        if (i == 1) mock->allocations = 0;
+        weft_buffer_write(x, i % 4, &i, sizeof i, &error);
+        weft_buffer_read(x, i % 4, &seen, sizeof seen, &error);
+        TEST_OK(error);
+        assert_int_equal(seen, i);
+    }
+    assert_int_equal(mock->allocations, 0);
+    test_release_all();
+    weft_device_release(device);
+}
+
 static void released_buffers_leave_nothing_in_the_driver(void **state) {
     (void)state;
     weft_device *device = open_healthy();
@@ -195,6 +215,7 @@ static void a_device_that_is_lost_while_idle_can_be_released(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_slow_device_does_not_make_commands_pile_up),
+                                       cmocka_unit_test(small_transfers_take_no_memory_from_the_driver),
                                        cmocka_unit_test(released_buffers_leave_nothing_in_the_driver),
                                        cmocka_unit_test(the_smallest_blocks_are_kept_to),
                                        cmocka_unit_test(running_out_leaves_the_device_usable),

@@ -21,7 +21,7 @@ static struct {
 static VkDevice last_device;
 static unsigned asks; // since the last submission
 static uint64_t shown;
-static bool has_dispatched;
+static bool has_dispatched, has_kinds_of_memory;
 
 // NOLINTBEGIN(readability-identifier-naming): the functions have Vulkan's names
 
@@ -64,8 +64,28 @@ static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32
 
 static VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
                                const VkAllocationCallbacks *allocator, VkDeviceMemory *memory) {
+    VkMemoryAllocateInfo passed = *info;
+    if (has_kinds_of_memory) passed.memoryTypeIndex = 0;
+    mock.allocations++;
     return mock.fault == MOCK_NO_MEMORY ? VK_ERROR_OUT_OF_DEVICE_MEMORY
-                                        : real.AllocateMemory(device, info, allocator, memory);
+                                        : real.AllocateMemory(device, &passed, allocator, memory);
+}
+
+// A software driver's one kind of memory stands for all three.
+static void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice device, VkPhysicalDeviceMemoryProperties *memory) {
+    real.GetPhysicalDeviceMemoryProperties(device, memory);
+    has_kinds_of_memory = mock.is_discrete && memory->memoryTypeCount == 1;
+    if (!has_kinds_of_memory) return;
+    uint32_t mapped = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    memory->memoryTypeCount = 3;
+    memory->memoryTypes[0] = (VkMemoryType){VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0};
+    memory->memoryTypes[1] = (VkMemoryType){mapped, 0};
+    memory->memoryTypes[2] = (VkMemoryType){mapped | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 0};
+}
+
+static void GetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements *needs) {
+    real.GetBufferMemoryRequirements(device, buffer, needs);
+    if (has_kinds_of_memory) needs->memoryTypeBits = 7;
 }
 
 static VkResult CreateBuffer(VkDevice device, const VkBufferCreateInfo *info, const VkAllocationCallbacks *allocator,
@@ -101,6 +121,8 @@ static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction found) 
                      OWN(CreateCommandPool),
                      OWN(CmdDispatch),
                      OWN(AllocateMemory),
+                     OWN(GetPhysicalDeviceMemoryProperties),
+                     OWN(GetBufferMemoryRequirements),
                      OWN(CreateBuffer),
                      OWN(DestroyBuffer),
                      OWN(GetPhysicalDeviceProperties),
@@ -121,6 +143,7 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name) 
     if (!real.GetInstanceProcAddr) {
         FIND(CmdDispatch), FIND(AllocateMemory), FIND(CreateBuffer), FIND(DestroyBuffer),
             FIND(GetPhysicalDeviceProperties);
+        FIND(GetPhysicalDeviceMemoryProperties), FIND(GetBufferMemoryRequirements);
         FIND(GetInstanceProcAddr), FIND(GetDeviceProcAddr), FIND(DeviceWaitIdle), FIND(QueueSubmit);
         FIND(GetSemaphoreCounterValue), FIND(WaitSemaphores), FIND(CreateCommandPool);
     }

@@ -4,6 +4,7 @@
 #define WEFT_TESTS_WEBGPU_MOCK_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 typedef enum mock_fault {
     MOCK_HEALTHY,
@@ -21,7 +22,8 @@ typedef struct mock_state {
     void *real_loader; // or else MOCK_REAL_LOADER has its path
     _Atomic mock_fault fault;
     unsigned block_threads, block_height; // limits, unless they are 0
-    unsigned command_pools, live_buffers;
+    bool is_discrete;                     // it has memory of its own, and two kinds of the host's
+    unsigned command_pools, live_buffers, allocations;
 } mock_state;
 
 #endif

@@ -55,6 +55,9 @@ static weft_status connect_to(weft__webgpu_device *d, const struct weft__webgpu_
     // As storage, it stands in for the source of a fill.
     d->arguments =
         weft__webgpu_buffer(d, WG_USAGE_UNIFORM | WG_USAGE_STORAGE | WG_USAGE_COPY_TO, WEFT__MAX_ARGUMENT_BYTES);
+    // wgpu-native gives the driver back each block that it empties, which would cost every small transfer milliseconds.
+    d->anchors[0] = weft__webgpu_buffer(d, WG_USAGE_MAP_READ | WG_USAGE_COPY_TO, 4);
+    d->anchors[1] = weft__webgpu_buffer(d, WG_USAGE_MAP_WRITE | WG_USAGE_COPY_FROM, 4);
     return weft__webgpu_end(d, NULL, "open the device", error);
 }
 
@@ -65,6 +68,7 @@ static void close_device(weft__device *base) {
     if (d->handle) {
         weft__webgpu_pipeline_destroy(d, &d->mover);
         weft__webgpu_drop(d, d->arguments);
+        for (size_t i = 0; i < WEFT__COUNT_OF(d->anchors); i++) weft__webgpu_drop(d, d->anchors[i]);
         d->api.queue_release(d->queue);
         if (!d->loss) d->api.device_release(d->handle);
         weft__webgpu_driver_failed();

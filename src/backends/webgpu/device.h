@@ -45,6 +45,7 @@ typedef struct weft__webgpu_device {
     uint64_t submitted, finished;
     weft__webgpu_download *downloads, **last_download; // oldest first
     wg_handle arguments;                               // the uniform buffer that every dispatch reads
+    wg_handle anchors[2];                              // unused buffers that the host can read, and write
     weft__webgpu_pipeline mover;
 
     // An address is an allocation's number in its high half, and an offset in its low.
