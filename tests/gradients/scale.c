@@ -13,7 +13,9 @@ static void expect_near(double got, double expected, const char *what, int index
 static void loops_of_every_length(void **state) {
     static const int counts[] = {0,   1,   2,    31,   32,   33,   63,   64,    65,    127,    128,
                                  129, 257, 1023, 1025, 4095, 4096, 4097, 32767, 32769, 1000000};
-    int threads = TEST_COUNT(counts) - (strcmp(weft_device_backend(*state), "interp") ? 0 : 3);
+    // With doubles in software the longest would take many seconds, for which a GPU is reset.
+    bool is_quick = strcmp(weft_device_backend(*state), "interp") != 0 && weft_device_query(*state, WEFT_CAP_F64);
+    int threads = TEST_COUNT(counts) - (is_quick ? 0 : 3);
     weft_kernel *kernel = test_compile(*state, "kernel void k(const int *counts, double *out) {\n"
                                                "    double x = 1, v = 0.5, k = 2; double2 more;\n"
                                                "    autodiff {\n"

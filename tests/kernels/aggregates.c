@@ -80,17 +80,21 @@ static void check_vectors(weft_device *device, const char *type, double toleranc
 #define TEXT(text, ...) text,
     static const char *const exact[] = {VECTOR_CASES(TEXT)}, *const all[] = {VECTOR_CASES(TEXT) GEOMETRY_CASES(TEXT)};
     size_t count = tolerance > 0 ? TEST_COUNT(all) : TEST_COUNT(exact);
-    source text = {0};
-    append(&text, "typedef %s T; typedef %s2 T2; typedef %s3 T3; typedef %s4 T4;\n", type, type, type, type);
-    append(&text, "kernel void k(const double4 *in, float4 *out) {\nuint i = dispatch_id().x; int k = i & 3;\n"
-                  "T4 a = T4(in[3 * i]), b = T4(in[3 * i + 1]); T s = in[3 * i + 2].x;\n");
-    for (size_t c = 0; c < count; c++) append(&text, "{ T4 r; %s out[%zu + i] = float4(r); }\n", all[c], c * THREADS);
-    append(&text, "}\n");
-
     const double *in = small_numbers(12 * THREADS, 1);
     weft_buffer *out = test_buffer(device, NULL, count * THREADS * sizeof(float[4]));
-    test_run(device, compile(device, text.text), WEFT_GRID(THREADS),
-             WEFT_ARGS(BUFFER_OF(device, in, 12 * THREADS), out));
+    // With doubles in software, all the cases together are too long for some drivers.
+    size_t in_a_kernel = strcmp(type, "double") != 0 || weft_device_query(device, WEFT_CAP_F64) ? count : 8;
+    for (size_t first = 0; first < count; first += in_a_kernel) {
+        source text = {0};
+        append(&text, "typedef %s T; typedef %s2 T2; typedef %s3 T3; typedef %s4 T4;\n", type, type, type, type);
+        append(&text, "kernel void k(const double4 *in, float4 *out) {\nuint i = dispatch_id().x; int k = i & 3;\n"
+                      "T4 a = T4(in[3 * i]), b = T4(in[3 * i + 1]); T s = in[3 * i + 2].x;\n");
+        for (size_t c = first; c < count && c < first + in_a_kernel; c++)
+            append(&text, "{ T4 r; %s out[%zu + i] = float4(r); }\n", all[c], c * THREADS);
+        append(&text, "}\n");
+        test_run(device, compile(device, text.text), WEFT_GRID(THREADS),
+                 WEFT_ARGS(BUFFER_OF(device, in, 12 * THREADS), out));
+    }
     const float *got = read_back(out);
     for (int i = 0; i < THREADS; i++) {
         const double *a = in + 12 * i, *b = a + 4, s = b[4];
