@@ -64,7 +64,11 @@ def compile_text(root):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no pyarrow")
     if not (shutil.which(CC) and shutil.which(CXX)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no compiler")
-    folders = [root / "include", root / "src", Path(package.origin).parent / "include"]
+    official = Path(package.origin).parent / "include"
+    dlpack = official / "arrow/c/dlpack_abi.h"
+    if not (dlpack.exists() and "DLPACK_FLAG_BITMASK_IS_COPIED" in dlpack.read_text()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("this pyarrow has no header of DLPack 1.0")
+    folders = [root / "include", root / "src", official]
 
     def run(compiler, text, *flags):
         words = [*compiler, "-Wall", "-Wextra", "-Werror", *(f"-I{folder}" for folder in folders), *flags, "-"]

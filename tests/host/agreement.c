@@ -162,6 +162,9 @@ static void compare(weft_device *device, const suite *s) {
             if (at % column / element >= s->rows || !memcmp(host + at, kernel + at, element)) continue;
             double x = value_of(s->scalar, element, host + at), y = value_of(s->scalar, element, kernel + at);
             if ((isnan(x) && isnan(y)) || fabs(x - y) < s->tolerance * fmax(fabs(y), 0x1p-126)) continue;
+            bool may_be_flushed = !weft_device_query(device, WEFT_CAP_SUBNORMALS) &&
+                                  strstr(s->expressions[at / size], "float") && fabs(x) < 0x1p-126;
+            if (may_be_flushed && y == 0) continue;
             fail_msg("%s of %s, thread %zu, byte %zu: the host has %a and the kernel %a", s->expressions[at / size],
                      s->type, thread, at % size, x, y);
         }

@@ -4,6 +4,7 @@
 #include "support/harness.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <fnmatch.h>
 #include <ftw.h>
 #include <glob.h>
@@ -111,6 +112,7 @@ static void fail_for_absence(void **state) {
 
 static int release_objects(void **state) {
     (void)state;
+    fesetenv(FE_DFL_ENV); // a test that is skipped or fails midway has not set it back
     test_release_all();
     return 0;
 }
