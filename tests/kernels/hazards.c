@@ -318,6 +318,51 @@ static void hundreds_of_accesses(void **state) {
     TEST_EXPECT(out, expected);
 }
 
+static void a_flag_is_set_in_a_loop_from_a_comparison_before_it(void **state) {
+    weft_device *device = *state;
+    weft_kernel *kernel = compile(device, WEFT_SOURCE(
+        kernel void k(uint n, int *x) {
+            int turns = x[dispatch_x()], digits = 0;
+            bool flag = turns & 1, later = n > 5;
+            for (int i = 0; i < turns; i++) {
+                digits = 10 * digits + (flag ? 2 : 1);
+                flag = later;
+            }
+            x[dispatch_x()] = digits;
+        }
+    ));
+    const int turns[] = {0, 1, 2, 3, 4}, expected[][5] = {{0, 2, 11, 211, 1111}, {0, 2, 12, 222, 1222}};
+    for (int is_large = 0; is_large < 2; is_large++) {
+        weft_buffer *x = TEST_BUFFER(device, turns);
+        test_run(device, kernel, WEFT_GRID(TEST_COUNT(turns)), WEFT_ARGS(5 + is_large, x));
+        TEST_EXPECT(x, expected[is_large]);
+    }
+}
+
+static void comparisons_with_three_outcomes_beside_doubles(void **state) {
+    enum { FORMS = 8 };
+    weft_device *device = *state;
+    const int pairs[][2] = {{3, 7}, {7, 7}, {9, 7}}, signs[] = {-1, 0, 1};
+    const char *const types[] = {"int", "uint", "long", "ulong"};
+    double expected[TEST_COUNT(pairs)][FORMS];
+    for (size_t i = 0; i < TEST_COUNT(pairs) * FORMS; i++) expected[i / FORMS][i % FORMS] = signs[i / FORMS];
+    for (size_t t = 0; t < TEST_COUNT(types); t++) {
+        weft_kernel *kernel = compile(device, text_of("typedef %s T; %s", types[t], WEFT_SOURCE(
+            kernel void k(const int2 *pairs, double *out) {
+                uint i = dispatch_x();
+                T a = pairs[i].x, b = pairs[i].y;
+                int forms[] = {(a > b) - (a < b), a == b ? 0 : a < b ? -1 : 1, a < b ? -1 : a != b,
+                               a < b ? -1 : a > b ? 1 : 0, a >= b ? !(a <= b) : -1, (a > 7) - (a < 7),
+                               a <= 6 ? -1 : a >= 8, (a == b ? a : a + (a < b ? -1 : 1)) - a};
+                for (int form = 0; form < 8; form++) out[8 * i + form] = forms[form];
+            }
+        )));
+        weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+        test_run(device, kernel, WEFT_GRID(TEST_COUNT(pairs)), WEFT_ARGS(TEST_BUFFER(device, pairs), out));
+        TEST_EXPECT(out, expected);
+    }
+}
+
 static void deep_chain_of_calls(void **state) {
     enum { THREADS = 19, LEVELS = 25 };
     weft_device *device = *state;
@@ -341,6 +386,8 @@ int main(void) {
         cmocka_unit_test(default_math_is_not_approximate),
         cmocka_unit_test(multiply_add_is_fused_only_within_an_expression),
         cmocka_unit_test(struct_layout_is_the_hosts),
+        cmocka_unit_test(a_flag_is_set_in_a_loop_from_a_comparison_before_it),
+        cmocka_unit_test(comparisons_with_three_outcomes_beside_doubles),
         cmocka_unit_test(long_straight_line),
         cmocka_unit_test(hundreds_of_accesses),
         cmocka_unit_test(deep_chain_of_calls),

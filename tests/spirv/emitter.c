@@ -210,6 +210,50 @@ void kernels_are_valid_with_all_features_and_none(void **state) {
     expect_valid(WEFT_KERNEL_DESC(.source = "kernel void k() block_size(3, 5, 7) {}"), 0);
 }
 
+typedef struct risks {
+    unsigned flags_in_loops, repeated_pairs;
+} risks;
+
+// The opcodes are the specification's.
+static risks find_risks(const char *source, uint32_t features) {
+    enum { TYPE_BOOL_CODE = 20, EQUAL = 170, LESS_OR_EQUAL = 179, PHI = 245, LOOP_MERGE = 246, LABEL = 248, ROOM = 64 };
+    weft_error *error = NULL;
+    weft__text code = emit_kernel(WEFT_KERNEL_DESC(.source = source), features, NULL, &error);
+    TEST_OK(error);
+    risks found = {0};
+    uint32_t bool_type = 0, flags_in_block = 0, count = 0;
+    const uint32_t *pairs[ROOM], *end = (const uint32_t *)(code.data + code.size);
+    for (const uint32_t *word = (const uint32_t *)code.data + 5; word < end; word += *word >> 16) {
+        uint32_t opcode = *word & 0xFFFF;
+        if (opcode == TYPE_BOOL_CODE) bool_type = word[1];
+        if (opcode == LABEL) flags_in_block = 0;
+        if (opcode == PHI) flags_in_block += word[1] == bool_type;
+        if (opcode == LOOP_MERGE) found.flags_in_loops += flags_in_block;
+        if (opcode < EQUAL || opcode > LESS_OR_EQUAL) continue;
+        for (uint32_t i = 0; i < count; i++)
+            found.repeated_pairs += (pairs[i][0] == word[3] && pairs[i][1] == word[4]) ||
+                                    (pairs[i][0] == word[4] && pairs[i][1] == word[3]);
+        assert_true(count < ROOM);
+        pairs[count++] = word + 3;
+    }
+    validate(&code);
+    return found;
+}
+
+void what_fails_in_nvidias_compiler_is_avoided(void **state) {
+    (void)state;
+    const uint32_t features = SPIRV_USUAL_FEATURES | SPIRV_JOINS_COMPARISONS;
+    const char *with_doubles = "kernel void k(long a, long b, double *x) { *x = a == b ? 0 : a < b ? -1 : a > b; }";
+    const char *with_floats = "kernel void k(long a, long b, float *x) { *x = a == b ? 0 : a < b ? -1 : a > b; }";
+    assert_int_equal(find_risks(with_doubles, features).repeated_pairs, 0);
+    assert_int_equal(find_risks(with_doubles, SPIRV_USUAL_FEATURES).repeated_pairs, 3);
+    assert_int_equal(find_risks(with_floats, features).repeated_pairs, 3);
+
+    const char *loop = "kernel void k(int n, int *x) { bool flag = *x > 0, later = n > 5;"
+                       " for (int i = 0; i < n; i++) { x[i] = flag; flag = later; } }";
+    assert_int_equal(find_risks(loop, SPIRV_USUAL_FEATURES).flags_in_loops, 0);
+}
+
 void what_a_device_lacks_is_named(void **state) {
     (void)state;
     static const char *const cases[][2] = {

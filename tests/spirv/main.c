@@ -17,6 +17,7 @@ int main(void) {
         cmocka_unit_test(every_op_is_spelled_at_every_type),
         cmocka_unit_test(every_access_is_spelled_in_every_memory),
         cmocka_unit_test(kernels_are_valid_with_all_features_and_none),
+        cmocka_unit_test(what_fails_in_nvidias_compiler_is_avoided),
         cmocka_unit_test(what_a_device_lacks_is_named),
         cmocka_unit_test(limits_are_refused),
     };

@@ -32,6 +32,7 @@ void the_library_does_without_subnormals(void **state);
 void every_op_is_spelled_at_every_type(void **state);
 void every_access_is_spelled_in_every_memory(void **state);
 void kernels_are_valid_with_all_features_and_none(void **state);
+void what_fails_in_nvidias_compiler_is_avoided(void **state);
 void what_a_device_lacks_is_named(void **state);
 void limits_are_refused(void **state);
 void shared_atomics_of_two_widths_meet_in_one_variable(void **state);

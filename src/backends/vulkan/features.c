@@ -135,17 +135,20 @@ static uint32_t features_of(const survey *s, bool has_fixed_lanes) {
     if (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE)
         features |= SPIRV_HAS_EXACT_DIVISION | SPIRV_CAPS_LOOPS | SPIRV_FAULTY_WIDENING | SPIRV_FAULTY_EXITS |
                     SPIRV_FAULTY_FLOATS | SPIRV_SMALL_LOCALS;
-    if (floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY)
-        features |= SPIRV_MISCOUNTS_LOOPS | SPIRV_SMALL_LOCALS | SPIRV_HAS_COHERENT_BLOCKS;
+    bool is_nvidia = floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+    if (is_nvidia)
+        features |= SPIRV_MISCOUNTS_LOOPS | SPIRV_JOINS_COMPARISONS | SPIRV_SMALL_LOCALS | SPIRV_HAS_COHERENT_BLOCKS;
     if (s->boxes_triangles) features |= SPIRV_LEAKS_RAYS;
     if (floats->shaderSignedZeroInfNanPreserveFloat32) features |= SPIRV_HAS_SPECIALS_32;
     if (floats->shaderSignedZeroInfNanPreserveFloat64) features |= SPIRV_HAS_SPECIALS_64;
     if (s->has_reconvergence.shaderMaximalReconvergence) features |= SPIRV_HAS_RECONVERGENCE;
-    return features |
-           float_modes(floats->denormBehaviorIndependence, floats->shaderDenormPreserveFloat32,
-                       floats->shaderDenormPreserveFloat64, SPIRV_HAS_SUBNORMALS_32, SPIRV_HAS_SUBNORMALS_64) |
-           float_modes(floats->roundingModeIndependence, floats->shaderRoundingModeRTEFloat32,
-                       floats->shaderRoundingModeRTEFloat64, SPIRV_HAS_NEAREST_32, SPIRV_HAS_NEAREST_64);
+    // NVIDIA's rounds to nearest unasked, and asking makes its estimates of quotients and roots slow.
+    if (!is_nvidia)
+        features |= float_modes(floats->roundingModeIndependence, floats->shaderRoundingModeRTEFloat32,
+                                floats->shaderRoundingModeRTEFloat64, SPIRV_HAS_NEAREST_32, SPIRV_HAS_NEAREST_64);
+    return features | float_modes(floats->denormBehaviorIndependence, floats->shaderDenormPreserveFloat32,
+                                  floats->shaderDenormPreserveFloat64, SPIRV_HAS_SUBNORMALS_32,
+                                  SPIRV_HAS_SUBNORMALS_64);
 }
 
 bool weft__vulkan_caps_loops(const weft__vulkan_device *device) {

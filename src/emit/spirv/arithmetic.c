@@ -264,6 +264,7 @@ weft__id weft__spirv_arithmetic(weft__spirv_emitter *e, const weft__instr *instr
         if (e->features & SPIRV_FAULTY_FLOATS && folds_zeros(instr))
             args[i] = hide_operand(e, &e->code->instrs[instr->args[i]], args[i]);
     }
+    if (e->parts_comparisons) weft__spirv_part_comparison(e, instr, args);
     weft__op op = instr->op;
     weft__id result =
         weft__spirv_compute(e, op, instr->type, e->code->instrs[instr->args[instr->arg_count - 1]].type, args);

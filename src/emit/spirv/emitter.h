@@ -52,7 +52,7 @@ typedef struct weft__spirv_emitter {
     weft__id types[TYPE_COUNT], glsl, push_constants, block_extents[2];
     weft__id *functions;
     weft__spirv_memory *memories;
-    bool needs_coherence, has_loop, uses_warps;
+    bool needs_coherence, has_loop, uses_warps, parts_comparisons;
 
     // Of the function being written.
     uint32_t function;
@@ -124,6 +124,13 @@ weft__id weft__spirv_arithmetic(weft__spirv_emitter *e, const weft__instr *instr
 weft__id weft__spirv_convert(weft__spirv_emitter *e, weft__type to, weft__type from, weft__id x);
 weft__id weft__spirv_with(weft__spirv_emitter *e, uint32_t opcode, weft__type type, weft__id x, uint64_t bits);
 weft__id weft__spirv_join(weft__spirv_emitter *e, weft__id low, weft__id high); // two i32s as an i64
+
+// ---- comparisons.c ----
+
+bool weft__spirv_parts_comparisons(const weft__unit *unit, uint32_t features);
+
+// If the instruction compares integers that an earlier one did, this may disguise one of its `args`.
+void weft__spirv_part_comparison(weft__spirv_emitter *e, const weft__instr *instr, weft__id *args);
 
 // ---- memory.c ----
 

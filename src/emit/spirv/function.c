@@ -34,12 +34,55 @@ static weft__id *values_of(weft__spirv_emitter *e, const weft__instr *instr, uin
     return ids;
 }
 
+// ---- A loop's PARAMs ----
+
+// A flag goes round as a word, since NVIDIA's compiler crashes on one that is set from a comparison before the loop.
+static weft__type carried_type(weft__type type) { return type == TYPE_BOOL ? TYPE_I32 : type; }
+
+static weft__id carried_value(weft__spirv_emitter *e, weft__ref ref) {
+    weft__id value = weft__spirv_ref(e, ref);
+    if (e->code->instrs[ref].type != TYPE_BOOL) return value;
+    return VALUE(e, SpvOpSelect, TYPE_I32, value, weft__spirv_word(e, 1), weft__spirv_word(e, 0));
+}
+
+// Until write_repeat(), each phi has its first value twice.
+static void write_header(weft__spirv_emitter *e, weft__ref ref) {
+    const weft__instr *loop = &e->code->instrs[ref], *params = loop + 1;
+    construct *c = &e->constructs[ref];
+    weft__id before = e->block, *values = &e->values[ref + 1];
+    for (uint32_t i = 0; i < loop->arg_count; i++) values[i] = carried_value(e, loop->args[i]);
+    c->header = weft__spirv_id(e);
+    STATEMENT(e, SpvOpBranch, c->header);
+    weft__spirv_start_block(e, c->header);
+    for (uint32_t i = 0; i < loop->arg_count; i++)
+        values[i] = VALUE(e, SpvOpPhi, carried_type(params[i].type), values[i], before, values[i], c->other);
+    c->phis_end = e->sections[SECTION_BODY].size;
+    for (uint32_t i = 0; i < loop->arg_count; i++)
+        if (params[i].type == TYPE_BOOL)
+            values[i] = VALUE(e, SpvOpINotEqual, TYPE_BOOL, values[i], weft__spirv_word(e, 0));
+}
+
+// Only now are the second values of the header's phis known.
+static void write_repeat(weft__spirv_emitter *e, const weft__instr *instr) {
+    const construct *loop = &e->constructs[instr->link];
+    weft__text *body = &e->sections[SECTION_BODY];
+    for (uint32_t i = 0; i < instr->arg_count && !body->failed; i++) {
+        weft__id next = carried_value(e, instr->args[i]);
+        weft__type type = e->code->instrs[instr->link + 1 + i].type;
+        if (e->features & SPIRV_MISCOUNTS_LOOPS && weft__repeats_counter(e->code, instr, i))
+            next = VALUE(e, SpvOpBitwiseXor, type, next, weft__spirv_hidden_zero(e, type));
+        size_t words_back = (size_t)(instr->arg_count - 1 - i) * PHI_WORDS + 2;
+        memcpy(body->data + loop->phis_end - words_back * sizeof next, &next, sizeof next);
+    }
+    STATEMENT(e, SpvOpBranch, loop->other);
+}
+
 // ---- Constructs ----
 
 static void open_construct(weft__spirv_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     construct *c = &e->constructs[ref];
-    weft__id body = weft__spirv_id(e), before = e->block;
+    weft__id body = weft__spirv_id(e);
     c->other = weft__spirv_id(e);
     c->merge = weft__spirv_id(e);
     if (instr->op == OP_IF) {
@@ -52,14 +95,7 @@ static void open_construct(weft__spirv_emitter *e, weft__ref ref) {
         return;
     }
     e->has_loop = true;
-    c->header = weft__spirv_id(e);
-    STATEMENT(e, SpvOpBranch, c->header);
-    weft__spirv_start_block(e, c->header);
-    for (uint32_t i = 0; i < instr->arg_count; i++) {
-        weft__id first = weft__spirv_ref(e, instr->args[i]);
-        e->values[ref + 1 + i] = VALUE(e, SpvOpPhi, e->code->instrs[ref + 1 + i].type, first, before, first, c->other);
-    }
-    c->phis_end = e->sections[SECTION_BODY].size;
+    write_header(e, ref);
     // An exit that is never taken makes the driver keep each lane's results as it leaves. Each loop has a test of its
     // own, since the driver drops one that an outer loop has already made.
     weft__id goes_on = 0;
@@ -74,21 +110,6 @@ static void open_construct(weft__spirv_emitter *e, weft__ref ref) {
     else
         STATEMENT(e, SpvOpBranch, body);
     weft__spirv_start_block(e, body);
-}
-
-// Only now are the second values of the header's phis known.
-static void write_repeat(weft__spirv_emitter *e, const weft__instr *instr) {
-    const construct *loop = &e->constructs[instr->link];
-    weft__text *body = &e->sections[SECTION_BODY];
-    for (uint32_t i = 0; i < instr->arg_count && !body->failed; i++) {
-        weft__id next = weft__spirv_ref(e, instr->args[i]);
-        weft__type type = e->code->instrs[instr->link + 1 + i].type;
-        if (e->features & SPIRV_MISCOUNTS_LOOPS && weft__repeats_counter(e->code, instr, i))
-            next = VALUE(e, SpvOpBitwiseXor, type, next, weft__spirv_hidden_zero(e, type));
-        size_t words_back = (size_t)(instr->arg_count - 1 - i) * PHI_WORDS + 2;
-        memcpy(body->data + loop->phis_end - words_back * sizeof next, &next, sizeof next);
-    }
-    STATEMENT(e, SpvOpBranch, loop->other);
 }
 
 static void write_exit(weft__spirv_emitter *e, weft__ref ref) {

@@ -120,6 +120,7 @@ static void write_sections(weft__spirv_emitter *e, weft__text *tables) {
 weft_status weft__emit_spirv(const weft__unit *unit, uint32_t features, const weft_module *lines, weft__text *code,
                              weft__text *tables, weft_error **error) {
     weft__spirv_emitter e = {.unit = unit, .lines = lines, .features = features};
+    e.parts_comparisons = weft__spirv_parts_comparisons(unit, features);
     e.functions = WEFT__NEW(&e.arena, weft__id, unit->functions.count);
     e.memories = WEFT__NEW(&e.arena, weft__spirv_memory, unit->memories.count);
     check_nesting(&e);

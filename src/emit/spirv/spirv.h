@@ -44,6 +44,11 @@ enum {
     // does not keep it from counting.
     SPIRV_MISCOUNTS_LOOPS = 1 << 20,
 
+    // NVIDIA's compiler joins two comparisons of the same integers, as in (a > b) - (a < b), and then fails if the
+    // kernel
+    // has doubles.
+    SPIRV_JOINS_COMPARISONS = 1 << 23,
+
     // llvmpipe can be wrong in comparing the result of an OpSConvert with a constant.
     SPIRV_FAULTY_WIDENING = 1 << 21,
 
