@@ -17,7 +17,8 @@ enum {
     // Debian 12's spirv-val is older than maximal reconvergence.
     EVERY_FEATURE = SPIRV_HAS_RECONVERGENCE - 1,
     FEWEST_FEATURES = SPIRV_HAS_F64 | SPIRV_HAS_ATOMICS_64 | SPIRV_HAS_SUBGROUPS | SPIRV_CAPS_LOOPS |
-                      SPIRV_FAULTY_FLOATS | SPIRV_FAULTY_EXITS,
+                      SPIRV_FAULTY_FLOATS | SPIRV_FAULTY_EXITS | SPIRV_MISCOUNTS_LOOPS | SPIRV_JOINS_COMPARISONS |
+                      SPIRV_FAULTY_LOCALS,
 };
 
 // Frees the code.

@@ -110,6 +110,7 @@ void weft__spirv_require(weft__spirv_emitter *e, uint32_t feature, weft_device_k
 void weft__spirv_cannot_spell(weft__spirv_emitter *e, const char *what);
 
 weft__id weft__spirv_hidden_zero(weft__spirv_emitter *e, weft__type type); // which the driver cannot see to be 0
+weft__id weft__spirv_hide(weft__spirv_emitter *e, weft__type type, weft__id integer); // the same, but not to the driver
 weft__id weft__spirv_ref(weft__spirv_emitter *e, weft__ref ref);
 void weft__spirv_start_block(weft__spirv_emitter *e, weft__id label);
 

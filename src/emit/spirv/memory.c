@@ -189,6 +189,9 @@ static place place_in_variable(weft__spirv_emitter *e, const weft__instr *access
     if (bytes < cell_bytes) p.shift = unit == 1 ? shift_within(e, cell, m->cell) : weft__spirv_word(e, 8 * odd_bytes);
     if (unit == 1) cell = weft__spirv_with(e, SpvOpShiftRightLogical, TYPE_I32, cell, cell_bytes == 4 ? 2 : 3);
     if (guard) cell = VALUE(e, SpvOpSelect, TYPE_I32, guard, cell, weft__spirv_word(e, 0));
+    if (e->features & SPIRV_FAULTY_LOCALS && m->storage == SpvStorageClassPrivate &&
+        (guard || !weft__is_const(e->code, index)))
+        cell = weft__spirv_hide(e, TYPE_I32, cell);
     p.pointer = cell_pointer(e, m, cell);
     if (bytes > cell_bytes) p.second = cell_pointer(e, m, weft__spirv_with(e, SpvOpIAdd, TYPE_I32, cell, 1));
     return p;
@@ -276,10 +279,13 @@ static weft__id value_from_bits(weft__spirv_emitter *e, weft__type access, weft_
 
 static weft__id bits_from_value(weft__spirv_emitter *e, const weft__instr *store) {
     weft__id value = weft__spirv_ref(e, store->args[ACCESS_VALUE]);
-    weft__type type = e->code->instrs[store->args[ACCESS_VALUE]].type;
-    if (e->features & SPIRV_MISCOUNTS_LOOPS && weft__stores_counter(e->unit, e->code, store))
-        value = VALUE(e, SpvOpBitwiseXor, type, value, weft__spirv_hidden_zero(e, type));
-    return weft__spirv_convert(e, bits_type(weft__type_bytes(store->access)), weft__loaded_type(store->access), value);
+    weft__type type = bits_type(weft__type_bytes(store->access));
+    weft__id bits = weft__spirv_convert(e, type, weft__loaded_type(store->access), value);
+    bool is_local = e->unit->memories.items[weft__touched_memory(e->code, store)].space == SPACE_LOCAL;
+    if ((e->features & SPIRV_MISCOUNTS_LOOPS && weft__stores_counter(e->unit, e->code, store)) ||
+        (e->features & SPIRV_FAULTY_LOCALS && is_local && weft__is_const(e->code, store->args[ACCESS_VALUE])))
+        return weft__spirv_hide(e, type, bits);
+    return bits;
 }
 
 // ---- Arguments and addresses ----
@@ -376,13 +382,18 @@ void weft__spirv_write_clear(weft__spirv_emitter *e, weft__ref ref) {
     if (e->code->instrs[ref].flags & FLAG_SCRATCH) return;
     uint32_t number = weft__touched_memory(e->code, &e->code->instrs[ref]), count = cell_count(e, number);
     const weft__spirv_memory *m = &e->memories[number];
-    weft__id zero = weft__spirv_word(e, 0);
+    bool hides = e->features & SPIRV_FAULTY_LOCALS;
+    weft__id zero = hides ? weft__spirv_hidden_zero(e, TYPE_I32) : weft__spirv_word(e, 0);
+    if (count <= MOST_UNROLLED_CLEARS && hides) {
+        for (uint32_t i = 0; i < count; i++) STATEMENT(e, SpvOpStore, cell_pointer(e, m, weft__spirv_word(e, i)), zero);
+        return;
+    }
     if (count <= MOST_UNROLLED_CLEARS) {
         weft__id type = TYPE(e, SpvOpTypeArray, weft__spirv_type(e, TYPE_I32), weft__spirv_word(e, count));
         STATEMENT(e, SpvOpStore, m->variable, weft__spirv_declare(e, SpvOpConstantNull, type, NULL, 0));
         return;
     }
-    loop l = open_loop(e, TYPE_I32, zero);
+    loop l = open_loop(e, TYPE_I32, weft__spirv_word(e, 0));
     weft__id index = l.value;
     for (int i = 0; i < 4; i++) {
         STATEMENT(e, SpvOpStore, cell_pointer(e, m, index), zero);

@@ -49,6 +49,11 @@ enum {
     // has doubles.
     SPIRV_JOINS_COMPARISONS = 1 << 23,
 
+    // In a local array, NVIDIA's compiler may store a constant before it has made it, and may store to the wrong
+    // element
+    // if the index is a choice of two constants.
+    SPIRV_FAULTY_LOCALS = 1 << 24,
+
     // llvmpipe can be wrong in comparing the result of an OpSConvert with a constant.
     SPIRV_FAULTY_WIDENING = 1 << 21,
 

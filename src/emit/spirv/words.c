@@ -132,6 +132,10 @@ weft__id weft__spirv_hidden_zero(weft__spirv_emitter *e, weft__type type) {
     return zero;
 }
 
+weft__id weft__spirv_hide(weft__spirv_emitter *e, weft__type type, weft__id integer) {
+    return VALUE(e, SpvOpBitwiseXor, type, integer, weft__spirv_hidden_zero(e, type));
+}
+
 // In the function's first block too, since it is kept for every use.
 static weft__id hidden_negative_zero(weft__spirv_emitter *e, weft__type type, uint64_t bits) {
     weft__type whole = type == TYPE_F64 ? TYPE_I64 : TYPE_I32;
