@@ -8,12 +8,14 @@ enum { DEFAULT_ALIGNMENT = 256 };
 // So that no sum of sizes overflows, however many buffers there are to add up, short of a pool that no device has.
 static const uint64_t largest_buffer = UINT64_C(1) << 48;
 
+weft__span weft__span_in_buffer(const weft_buffer *buffer, uint64_t offset, uint64_t size) {
+    uint64_t begin = weft__buffer_place(buffer) + offset;
+    return (weft__span){weft__memory_space(buffer->storage), begin, begin + size};
+}
+
 weft__span weft__span_of(const weft_graph *graph, weft_graph_buffer id) {
     const weft__graph_buffer *part = &graph->buffers[id], *root = &graph->buffers[part->root];
-    if (root->buffer) {
-        uint64_t begin = weft__buffer_place(root->buffer) + part->offset;
-        return (weft__span){weft__memory_space(root->buffer->storage), begin, begin + part->size};
-    }
+    if (root->buffer) return weft__span_in_buffer(root->buffer, part->offset, part->size);
     // The spaces of memory are multiples of 4.
     uintptr_t space = WEFT__FIRST_FREE_SPACE + (uintptr_t)part->root * 4 + (root->external ? 2 : 1);
     // A buffer that has no size yet still orders the nodes that use it.

@@ -24,6 +24,7 @@ typedef struct weft__graph_buffer {
 } weft__graph_buffer;
 
 weft__span weft__span_of(const weft_graph *graph, weft_graph_buffer id);
+weft__span weft__span_in_buffer(const weft_buffer *buffer, uint64_t offset, uint64_t size);
 
 // ---- Nodes ----
 

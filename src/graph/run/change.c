@@ -235,8 +235,7 @@ static bool lies_in(const weft_buffer *part, const weft_buffer *whole) {
 
 // A capture is its kernel's for good, so it would be left behind on the original.
 static void check_uncaptured(change *c, const weft_buffer *original) {
-    uint64_t begin = weft__buffer_place(original);
-    weft__span span = {weft__memory_space(original->storage), begin, begin + original->size};
+    weft__span span = weft__span_in_buffer(original, 0, original->size);
     for (weft_node node = 0; node < c->graph->node_count && !c->error; node++) {
         const weft_kernel *kernel = weft__node_desc(c->graph, node)->kernel;
         for (uint32_t i = 0; kernel && kernel->captures && i < kernel->captures->use_count && !c->error; i++) {
