@@ -168,19 +168,17 @@ static bool is_written_whole(const weft__step *step) {
     return step->op == WEFT__ARRAY_CONSTANT && weft__dtype_widened(step->dtype) == step->dtype;
 }
 
-static bool has_target(const weft__step *step) { return step->is_kept && !step->is_inner && step->array->target; }
-
 // Gives the step its memory, and its array too if it is to keep it. Yields whether that is a target.
 static bool place(evaluation *e, weft__step *step) {
     enum { WIDEST_ELEMENT = 4 };
     weft_array *array = step->array;
     weft_error **error = e->plan.error;
 
-    bool is_in_target = has_target(step) && !e->plan.writes_targets_last;
+    bool is_in_target = weft__has_target(step) && !e->plan.writes_targets_last;
     step->rows = (weft__rows){.stride = weft__step_row_bytes(step)};
     if (is_in_target) {
         step->rows = (weft__rows){.offset = array->offset, .stride = array->stride};
-    } else if (has_target(step) && array->is_viewed) {
+    } else if (weft__has_target(step) && array->is_viewed) {
         // Views of its bytes rely on the target's stride and alignment.
         uint64_t start = array->target->buffer->offset + array->offset;
         step->rows = (weft__rows){.offset = start % WIDEST_ELEMENT, .stride = array->stride};
@@ -244,7 +242,7 @@ static void run(evaluation *e) {
     }
     for (uint32_t i = 0; i < ran; i++) free_temporary(plan->steps.items[i]);
     for (uint32_t i = 0; plan->writes_targets_last && i < ran && !*plan->error; i++)
-        if (has_target(plan->steps.items[i]) && plan->steps.items[i]->length)
+        if (weft__has_target(plan->steps.items[i]) && plan->steps.items[i]->length)
             move_to_target(plan, plan->steps.items[i]);
     if (*plan->error)
         for (uint32_t i = 0; i < ran; i++) {

@@ -56,13 +56,11 @@ static bool add_write(guard *g, const weft_array *array, const weft__rows *rows,
     return WEFT__PUSH(&g->plan->arena, g->writes, range);
 }
 
-static bool keeps_own_result(const weft__step *step) { return step->is_kept && !step->is_inner; }
-
 static bool add_targets(guard *g) {
     for (uint32_t i = 0; i < g->plan->steps.count; i++) {
         const weft__step *step = g->plan->steps.items[i];
         const weft_array *array = step->array;
-        if (!keeps_own_result(step) || !array->target) continue;
+        if (!weft__has_target(step)) continue;
         array_state *state = state_of(g, array);
         if (!state || !add_write(g, array, &(weft__rows){array->target, array->offset, array->stride}, state))
             return false;
@@ -101,7 +99,7 @@ static bool is_written(const guard *g, byte_range read) {
 static bool mark_kept(guard *g) {
     for (uint32_t i = 0; i < g->plan->steps.count; i++) {
         const weft__step *step = g->plan->steps.items[i];
-        if (!keeps_own_result(step)) continue;
+        if (!weft__keeps_own_result(step)) continue;
         array_state *state = state_of(g, step->array);
         if (!state) return false;
         state->is_kept = true;

@@ -77,6 +77,12 @@ static inline bool weft__is_loaded(const weft__step *step) {
     return step->is_stored || step->op == WEFT__ARRAY_INPUT || step->op == WEFT__ARRAY_VIEW;
 }
 
+static inline bool weft__keeps_own_result(const weft__step *step) { return step->is_kept && !step->is_inner; }
+
+static inline bool weft__has_target(const weft__step *step) {
+    return weft__keeps_own_result(step) && step->array->target;
+}
+
 static inline uint64_t weft__step_row_bytes(const weft__step *step) {
     return (uint64_t)step->size * weft_dtype_width(step->dtype);
 }
