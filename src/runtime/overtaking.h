@@ -6,8 +6,7 @@
 
 #include "runtime/accel.h"
 
-// While a dispatch is being submitted, and holds the subject. `served` are the storages
-// that its code knows.
+// While a dispatch is being submitted, and holds the subject. `served` are the storages that its code knows.
 void weft__commit_to_edition(weft_stream *stream, const weft__edition *edition);
 void weft__commit_to_storages(weft_stream *stream, const weft_bindless_array *array, uint32_t served);
 
