@@ -111,3 +111,20 @@ def test_a_kernel_takes_its_turn_on_the_current_stream():
     assert set(kept.numpy().tolist()) == {21}
     with pytest.raises(ValueError, match="on the host"):
         saxpy(1, floats(1), y, size=1)
+
+
+@needs_gpu
+def test_a_graph_that_pytorch_captures_is_unharmed():
+    x, graph = torch.ones(4, device="cuda"), torch.cuda.CUDAGraph()
+    saxpy(1, x, x, size=4)
+    with torch.cuda.graph(graph):
+        x.add_(1)
+        own = weft.Buffer(floats(1, 2), device="cuda")
+        weft.Kernel("kernel void triple(float *x) { x[dispatch_x()] *= 3; }")(own, size=2)
+        assert own.numpy().tolist() == [3, 6]
+        del own
+        with pytest.raises(weft.Error, match="capturing"):
+            saxpy(1, x, x, size=4)
+        x.mul_(10)
+    graph.replay()
+    assert x.tolist() == [30] * 4
