@@ -53,7 +53,7 @@ test-sanitized:
 	@$(call configure,$(BUILD)-asan,-DWEFT_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
 		-DWEFT_SANITIZE=$(SANITIZERS))
 	@$(call compile,$(BUILD)-asan,all)
-	@scripts/run-tests $(BUILD)-asan
+	@scripts/run-tests --reuse $(BUILD) $(BUILD)-asan
 
 # Older ThreadSanitizers cannot start under a recent kernel's address randomization, so that is off where it can be.
 test-threads:

@@ -76,6 +76,13 @@ def device(request, device_listing):
 
 
 @pytest.fixture(autouse=True)
+def llvm_memo(request, monkeypatch):
+    """Only for a test on each back end in turn, so that the others find LLVM as a user's program does."""
+    if "device" in request.fixturenames and "WEFT_TEST_LLVM_MEMO" in os.environ and "WEFT_LLVM" not in os.environ:
+        monkeypatch.setenv("WEFT_LLVM", os.environ["WEFT_TEST_LLVM_MEMO"])
+
+
+@pytest.fixture(autouse=True)
 def vulkan_validation(request, monkeypatch):
     """Only for a test on that back end, since the layer is slow to load."""
     is_wanted = "device" in request.fixturenames and request.getfixturevalue("device") == "vulkan"

@@ -66,6 +66,13 @@ static void validate_vulkan(void) {
     setenv("WEFT_VULKAN_LAYER", "VK_LAYER_KHRONOS_validation", 0);
 }
 
+// The programs that test how LLVM is found and loaded get the real one.
+static void use_llvm_memo(void) {
+    const char *memo = getenv("WEFT_TEST_LLVM_MEMO");
+    if (memo && fnmatch("test_@(api_cache|api_devices|cpu_*)", program_invocation_short_name, FNM_EXTMATCH))
+        setenv("WEFT_LLVM", memo, 0);
+}
+
 const char *test_directory(void) {
     if (directory_owner) return directory;
     const char *parent = getenv("TMPDIR");
@@ -88,6 +95,7 @@ const char *test_directory(void) {
         setenv("GALLIVM_PERF", "nopt", 0);
     if (child_suite()) unsetenv("GALLIVM_PERF");
     validate_vulkan();
+    use_llvm_memo();
     unsetenv("WEFT_CACHE");
     unsetenv("WEFT_DEVICE");
     return directory;
