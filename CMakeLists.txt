@@ -44,9 +44,10 @@ endif()
 if(WEFT_SANITIZE)
     add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${WEFT_SANITIZE})
+    add_library(weft_sanitizer_object OBJECT cmake/sanitizer_options.c)
     add_library(weft_sanitizer_options INTERFACE)
     target_sources(weft_sanitizer_options INTERFACE
-                   $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${PROJECT_SOURCE_DIR}/cmake/sanitizer_options.c>)
+                   $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:$<TARGET_OBJECTS:weft_sanitizer_object>>)
     link_libraries($<BUILD_INTERFACE:weft_sanitizer_options>)
 endif()
 

@@ -2,9 +2,29 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-# A cmocka program. `library` is weft, or weft_internal for one that reaches past the public API.
+# Links files that several programs have, each compiled and linted only once, and so without any program's own flags.
+function(weft_link_helpers name)
+    foreach(file IN LISTS ARGN)
+        get_filename_component(file ${file} ABSOLUTE)
+        file(RELATIVE_PATH helper ${PROJECT_SOURCE_DIR} ${file})
+        string(MAKE_C_IDENTIFIER ${helper} helper)
+        if(NOT TARGET ${helper})
+            add_library(${helper} OBJECT ${file})
+            target_link_libraries(${helper} PRIVATE PkgConfig::cmocka)
+            target_include_directories(${helper} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/include
+                                                         ${PROJECT_SOURCE_DIR}/src)
+            target_compile_definitions(${helper} PRIVATE _GNU_SOURCE)
+        endif()
+        target_sources(test_${name} PRIVATE $<TARGET_OBJECTS:${helper}>)
+    endforeach()
+endfunction()
+
+# A cmocka program: weft_add_test(name library source... [HELPERS source...]). `library` is weft, or weft_internal for
+# one that reaches past the public API.
 function(weft_add_test name library)
-    add_executable(test_${name} ${ARGN})
+    cmake_parse_arguments(PARSE_ARGV 2 test "" "" HELPERS)
+    add_executable(test_${name} ${test_UNPARSED_ARGUMENTS})
+    weft_link_helpers(${name} ${test_HELPERS})
     target_link_libraries(test_${name} PRIVATE weft_test_support ${library} m)
     target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
     target_compile_definitions(test_${name} PRIVATE _GNU_SOURCE)
@@ -15,13 +35,13 @@ endfunction()
 
 # Gives such a program, which links weft_internal, support/allocations.h.
 function(weft_fail_allocations name)
-    target_sources(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/allocations.c)
+    weft_link_helpers(${name} ${PROJECT_SOURCE_DIR}/tests/support/allocations.c)
     target_link_options(test_${name} PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
 endfunction()
 
 # Likewise for support/own_heap.h.
 function(weft_count_own_heap name)
-    target_sources(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/own_heap.c)
+    weft_link_helpers(${name} ${PROJECT_SOURCE_DIR}/tests/support/own_heap.c)
     target_link_options(test_${name} PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
 endfunction()
 

@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 
 foreach(subject arguments buffers cache devices grids host_state kernels names references streams validation)
-    weft_add_test(api_${subject} weft ${subject}.c child.c)
+    weft_add_test(api_${subject} weft ${subject}.c HELPERS child.c)
     target_link_libraries(test_api_${subject} PRIVATE Threads::Threads)
 endforeach()
 

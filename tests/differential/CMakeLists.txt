@@ -1,1 +1,1 @@
-weft_add_test(differential weft differential.c generator.c)
+weft_add_test(differential weft differential.c HELPERS generator.c)

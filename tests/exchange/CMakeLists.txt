@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 
 foreach(subject memory overlaps streams dlpack arrow threads)
-    weft_add_test(exchange_${subject} weft ${subject}.c foreign.c)
+    weft_add_test(exchange_${subject} weft ${subject}.c HELPERS foreign.c)
     target_link_libraries(test_exchange_${subject} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
     add_dependencies(test_exchange_${subject} mock_cuda)
 endforeach()

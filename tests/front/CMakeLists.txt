@@ -1,7 +1,7 @@
-weft_add_test(front_errors weft_internal errors.c files.c)
-weft_add_test(front_sources weft_internal sources.c files.c)
+weft_add_test(front_errors weft_internal errors.c HELPERS files.c)
+weft_add_test(front_sources weft_internal sources.c HELPERS files.c)
 
-weft_add_test(front_limits weft_internal limits.c files.c)
+weft_add_test(front_limits weft_internal limits.c HELPERS files.c)
 target_link_options(test_front_limits PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
 
 # The C compiler is the oracle for as_c/. Those programs are odd on purpose, so it is not asked for its opinion.

@@ -1,11 +1,11 @@
 find_package(Threads REQUIRED)
 
 foreach(subject settings functions combining saving)
-    weft_add_test(gpujs_${subject} weft ${subject}.c common.c)
+    weft_add_test(gpujs_${subject} weft ${subject}.c HELPERS common.c)
     target_link_libraries(test_gpujs_${subject} PRIVATE Threads::Threads)
 endforeach()
 
-weft_add_test(gpujs_textures weft_internal textures.c common.c)
+weft_add_test(gpujs_textures weft_internal textures.c HELPERS common.c)
 target_link_libraries(test_gpujs_textures PRIVATE Threads::Threads)
 weft_count_own_heap(gpujs_textures)
 

@@ -1,5 +1,5 @@
 foreach(name storages sampling slots)
-    weft_add_test(images_${name} weft ${name}.c model.c suite.c)
+    weft_add_test(images_${name} weft ${name}.c HELPERS model.c suite.c)
 endforeach()
 weft_add_test(images_refusals weft refusals.c)
 

@@ -2,5 +2,5 @@
 find_library(MPFR_ARCHIVE libmpfr.a REQUIRED)
 find_library(GMP_ARCHIVE libgmp.a REQUIRED)
 
-weft_add_test(math weft accuracy.c bits.c exact.c formats.c functions.c main.c samples.c)
+weft_add_test(math weft bits.c main.c HELPERS accuracy.c exact.c formats.c functions.c samples.c)
 target_link_libraries(test_math PRIVATE ${MPFR_ARCHIVE} ${GMP_ARCHIVE})

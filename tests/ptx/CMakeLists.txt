@@ -13,8 +13,8 @@ target_compile_definitions(mock_cuda_10 PRIVATE MOCK_CUDA_10)
 set_target_properties(mock_simulator mock_cuda mock_cuda_10 PROPERTIES C_VISIBILITY_PRESET hidden
                       POSITION_INDEPENDENT_CODE ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-weft_add_test(ptx weft_internal ptx.c cases.c ops.c queues.c tools.c)
-weft_add_test(cuda_backend weft_internal backend.c declarations.c tools.c)
+weft_add_test(ptx weft_internal ptx.c cases.c ops.c queues.c HELPERS tools.c)
+weft_add_test(cuda_backend weft_internal backend.c declarations.c HELPERS tools.c)
 find_path(CUDA_HEADER_FOLDER cuda.h PATHS /usr/local/cuda/include /opt/cuda/include NO_DEFAULT_PATH)
 if(CUDA_HEADER_FOLDER)
     target_include_directories(test_cuda_backend SYSTEM PRIVATE ${CUDA_HEADER_FOLDER})

@@ -1,5 +1,5 @@
-weft_add_test(tuning_intervals weft_internal intervals.c ../differential/generator.c)
-weft_add_test(tuning_random weft random.c grid_kernels.c ../differential/generator.c)
+weft_add_test(tuning_intervals weft_internal intervals.c HELPERS ../differential/generator.c)
+weft_add_test(tuning_random weft random.c grid_kernels.c HELPERS ../differential/generator.c)
 weft_add_test(tuning_policy weft policy.c)
 weft_add_test(tuning_threads weft threads.c)
 add_dependencies(test_tuning_random mock_cuda)
