@@ -15,6 +15,8 @@ export PATH := $(CURDIR)/build/venv/bin:$(PATH)
 # $(call configure,FOLDER,FLAGS) and $(call compile,FOLDER,TARGET)
 configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = cmake --build $(1) --parallel $(JOBS) --target $(2)
+# Ninja spends far less than make on the tests' many targets. A folder keeps the generator that it began with.
+configure_tests = $(call configure,$(1),-DWEFT_BUILD_TESTS=ON $$(test -f $(1)/CMakeCache.txt || echo -GNinja) $(2))
 
 .PHONY: all install package demo test test-sanitized test-threads fuzz bench lint portable clean
 .NOTPARALLEL:
@@ -44,13 +46,13 @@ demo:
 
 test:
 	@scripts/setup build llvm test drivers tracers browser ptxas
-	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON)
+	@$(call configure_tests,$(BUILD))
 	@$(call compile,$(BUILD),all)
 	@scripts/run-tests --assemble $(BUILD)
 
 test-sanitized:
 	@scripts/setup build llvm test drivers
-	@$(call configure,$(BUILD)-asan,-DWEFT_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
+	@$(call configure_tests,$(BUILD)-asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
 		-DWEFT_SANITIZE=$(SANITIZERS))
 	@$(call compile,$(BUILD)-asan,all)
 	@scripts/run-tests --reuse $(BUILD) $(BUILD)-asan
@@ -58,7 +60,7 @@ test-sanitized:
 # Older ThreadSanitizers cannot start under a recent kernel's address randomization, so that is off where it can be.
 test-threads:
 	@scripts/setup build llvm test
-	@$(call configure,$(BUILD)-tsan,-DWEFT_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
+	@$(call configure_tests,$(BUILD)-tsan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
 		-DWEFT_SANITIZE=thread)
 	@$(call compile,$(BUILD)-tsan,thread_tests)
 	@WEFT_TEST_DEVICES=$${WEFT_TEST_DEVICES:-interp,cpu} $$(setarch -R true 2>/dev/null && echo setarch -R) \
@@ -67,7 +69,7 @@ test-threads:
 fuzz:
 	@scripts/setup build llvm test fuzz
 	@$(MAKE) all
-	@$(call configure,$(BUILD)-fuzz,-DWEFT_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
+	@$(call configure_tests,$(BUILD)-fuzz,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
 		-DCMAKE_C_COMPILER=clang-14 -DWEFT_SANITIZE=$(SANITIZERS)$(comma)fuzzer-no-link)
 	@$(call compile,$(BUILD)-fuzz,weft_fuzz)
 	@scripts/fuzz $(BUILD)-fuzz $(FUZZ_FLAGS)
@@ -78,12 +80,12 @@ bench:
 
 lint:
 	@scripts/setup build test drivers lint
-	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_BENCH=ON)
+	@$(call configure_tests,$(BUILD),-DWEFT_BUILD_BENCH=ON)
 	@WEFT_BUILD=$(BUILD) JOBS=$(JOBS) scripts/lint
 
 portable:
 	@scripts/setup build llvm test drivers
-	@$(call configure,$(BUILD),-DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_BENCH=ON)
+	@$(call configure_tests,$(BUILD),-DWEFT_BUILD_BENCH=ON)
 	@$(call compile,$(BUILD),all)
 	@scripts/pack-tests $(if $(WITH_LLVM),--with-llvm) $(BUILD) build-portable
 
