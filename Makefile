@@ -8,6 +8,8 @@ CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
 FUZZ_FLAGS ?=
 SANITIZERS ?= address,undefined
+# The tables behind UBSan's messages slow the compiler and each program's start, and a trap needs none.
+UBSAN_FLAGS ?= -fsanitize-undefined-trap-on-error
 comma := ,
 MAKEFLAGS += --no-print-directory
 export PATH := $(CURDIR)/build/venv/bin:$(PATH)
@@ -52,7 +54,7 @@ test:
 
 test-sanitized:
 	@scripts/setup build llvm test drivers
-	@$(call configure_tests,$(BUILD)-asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
+	@$(call configure_tests,$(BUILD)-asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1 $(UBSAN_FLAGS)" \
 		-DWEFT_SANITIZE=$(SANITIZERS))
 	@$(call compile,$(BUILD)-asan,all)
 	@scripts/run-tests --reuse $(BUILD) $(BUILD)-asan

@@ -10,5 +10,6 @@ __attribute__((visibility("default"))) const char *__asan_default_options(void);
 __attribute__((visibility("default"))) const char *__tsan_default_options(void);
 // NOLINTEND(readability-identifier-naming)
 
-const char *__asan_default_options(void) { return OPTIONS; }
+// Where UBSan traps, ASan then prints the stack, and cmocka cannot take the signal from it.
+const char *__asan_default_options(void) { return OPTIONS ":handle_sigill=2"; }
 const char *__tsan_default_options(void) { return OPTIONS; }
