@@ -340,21 +340,24 @@ static void a_flag_is_set_in_a_loop_from_a_comparison_before_it(void **state) {
 }
 
 static void comparisons_with_three_outcomes_beside_doubles(void **state) {
-    enum { FORMS = 8 };
+    enum { FORMS = 9 };
     weft_device *device = *state;
     const int pairs[][2] = {{3, 7}, {7, 7}, {9, 7}}, signs[] = {-1, 0, 1};
     const char *const types[] = {"int", "uint", "long", "ulong"};
     double expected[TEST_COUNT(pairs)][FORMS];
-    for (size_t i = 0; i < TEST_COUNT(pairs) * FORMS; i++) expected[i / FORMS][i % FORMS] = signs[i / FORMS];
+    for (size_t pair = 0; pair < TEST_COUNT(pairs); pair++)
+        for (int form = 0; form < FORMS; form++) expected[pair][form] = signs[pair];
     for (size_t t = 0; t < TEST_COUNT(types); t++) {
         weft_kernel *kernel = compile(device, text_of("typedef %s T; %s", types[t], WEFT_SOURCE(
+            noinline int less(T a, T b) { return a < b; }
             kernel void k(const int2 *pairs, double *out) {
                 uint i = dispatch_x();
                 T a = pairs[i].x, b = pairs[i].y;
                 int forms[] = {(a > b) - (a < b), a == b ? 0 : a < b ? -1 : 1, a < b ? -1 : a != b,
                                a < b ? -1 : a > b ? 1 : 0, a >= b ? !(a <= b) : -1, (a > 7) - (a < 7),
-                               a <= 6 ? -1 : a >= 8, (a == b ? a : a + (a < b ? -1 : 1)) - a};
-                for (int form = 0; form < 8; form++) out[8 * i + form] = forms[form];
+                               a <= 6 ? -1 : a >= 8, (a == b ? a : a + (a < b ? -1 : 1)) - a,
+                               less(b, a) - less(a, b)};
+                for (int form = 0; form < 9; form++) out[9 * i + form] = forms[form];
             }
         )));
         weft_buffer *out = test_buffer(device, NULL, sizeof expected);

@@ -212,21 +212,29 @@ void kernels_are_valid_with_all_features_and_none(void **state) {
 }
 
 typedef struct risks {
-    unsigned flags_in_loops, repeated_pairs;
+    unsigned flags_in_loops, repeated_pairs, compared_parameters, stored_constants, chosen_indices;
 } risks;
 
 // The opcodes are the specification's.
 static risks find_risks(const char *source, uint32_t features) {
-    enum { TYPE_BOOL_CODE = 20, EQUAL = 170, LESS_OR_EQUAL = 179, PHI = 245, LOOP_MERGE = 246, LABEL = 248, ROOM = 64 };
+    enum { TYPE_BOOL_CODE = 20, CONSTANT = 43, CONSTANT_NULL = 46, PARAMETER = 55, STORE = 62, ACCESS_CHAIN = 65 };
+    enum { SELECT = 169, EQUAL = 170, LESS_OR_EQUAL = 179, PHI = 245, LOOP_MERGE = 246, LABEL = 248, ROOM = 1024 };
     weft_error *error = NULL;
     weft__text code = emit_kernel(WEFT_KERNEL_DESC(.source = source), features, NULL, &error);
     TEST_OK(error);
     risks found = {0};
     uint32_t bool_type = 0, flags_in_block = 0, count = 0;
     const uint32_t *pairs[ROOM], *end = (const uint32_t *)(code.data + code.size);
+    bool is_constant[ROOM] = {0}, is_choice[ROOM] = {0}, is_parameter[ROOM] = {0};
+    assert_true(((const uint32_t *)code.data)[3] <= ROOM); // which bounds the ids
     for (const uint32_t *word = (const uint32_t *)code.data + 5; word < end; word += *word >> 16) {
         uint32_t opcode = *word & 0xFFFF;
         if (opcode == TYPE_BOOL_CODE) bool_type = word[1];
+        if (opcode == CONSTANT || opcode == CONSTANT_NULL) is_constant[word[2]] = true;
+        if (opcode == PARAMETER) is_parameter[word[2]] = true;
+        if (opcode == SELECT) is_choice[word[2]] = true;
+        if (opcode == STORE) found.stored_constants += is_constant[word[2]];
+        if (opcode == ACCESS_CHAIN) found.chosen_indices += is_choice[word[4]];
         if (opcode == LABEL) flags_in_block = 0;
         if (opcode == PHI) flags_in_block += word[1] == bool_type;
         if (opcode == LOOP_MERGE) found.flags_in_loops += flags_in_block;
@@ -234,7 +242,7 @@ static risks find_risks(const char *source, uint32_t features) {
         for (uint32_t i = 0; i < count; i++)
             found.repeated_pairs += (pairs[i][0] == word[3] && pairs[i][1] == word[4]) ||
                                     (pairs[i][0] == word[4] && pairs[i][1] == word[3]);
-        assert_true(count < ROOM);
+        found.compared_parameters += is_parameter[word[3]] && is_parameter[word[4]];
         pairs[count++] = word + 3;
     }
     validate(&code);
@@ -249,6 +257,16 @@ void what_fails_in_nvidias_compiler_is_avoided(void **state) {
     assert_int_equal(find_risks(with_doubles, features).repeated_pairs, 0);
     assert_int_equal(find_risks(with_doubles, SPIRV_USUAL_FEATURES).repeated_pairs, 3);
     assert_int_equal(find_risks(with_floats, features).repeated_pairs, 3);
+
+    const char *calls = "noinline int less(int a, int b) { return a < b; }"
+                        "kernel void k(int a, int b, double *x) { *x = less(b, a) - less(a, b); }";
+    assert_int_equal(find_risks(calls, features).compared_parameters, 0);
+    assert_int_equal(find_risks(calls, SPIRV_USUAL_FEATURES).compared_parameters, 1);
+
+    const char *locals = "kernel void k(int i, int *x) { int a[6] = {i, 2}; a[i] = 7; *x = a[*x]; }";
+    risks plain = find_risks(locals, SPIRV_USUAL_FEATURES), hidden = find_risks(locals, features | SPIRV_FAULTY_LOCALS);
+    assert_true(plain.stored_constants > 0 && plain.chosen_indices > 0);
+    assert_true(hidden.stored_constants == 0 && hidden.chosen_indices == 0);
 
     const char *loop = "kernel void k(int n, int *x) { bool flag = *x > 0, later = n > 5;"
                        " for (int i = 0; i < n; i++) { x[i] = flag; flag = later; } }";

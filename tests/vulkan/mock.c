@@ -276,6 +276,7 @@ static VkResult CreateShaderModule(VkDevice device, const VkShaderModuleCreateIn
     bool is_coherent = false;
     for (const uint32_t *at = info->pCode + 5; at < info->pCode + info->codeSize / 4; at += *at >> 16) {
         is_coherent |= (*at & 0xFFFF) == SpvOpMemberDecorate && at[3] == SpvDecorationCoherent;
+        mock.rounding_modules += (*at & 0xFFFF) == SpvOpCapability && at[1] == SpvCapabilityRoundingModeRTE;
         if ((*at & 0xFFFF) == SpvOpExecutionMode && at[2] == SpvExecutionModeLocalSize &&
             at[3] > mock.widest_fixed_block)
             mock.widest_fixed_block = at[3];

@@ -46,7 +46,7 @@ typedef struct mock_state {
     _Atomic uint64_t oldest_wait; // how far behind its timeline
     _Atomic uint32_t swapchain_format, swapchain_colors;
     atomic_uint busy_swapchains; // destroyed while a present might still use them
-    atomic_uint coherent_modules, sized_pipelines, widest_fixed_block;
+    atomic_uint coherent_modules, rounding_modules, sized_pipelines, widest_fixed_block;
     atomic_uint allocations, live_allocations, submissions, waits_between_queues, graph_launches;
     atomic_uint compiles; // of pipelines whose cache was empty
 } mock_state;

@@ -247,6 +247,8 @@ static void each_make_answers_for_itself(void **state) {
             test_compile(device, "kernel void k(float x, float y, float *out) { out[0] = x * x - 1; out[1] = 1 / y; }");
         test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(1 + 0x1p-12F, 3.0F, out));
         TEST_EXPECT(out, expected);
+        if (make == MOCK_NVIDIA) assert_int_equal(mock->rounding_modules, 0);
+        if (make == MOCK_INTEL) assert_true(mock->rounding_modules > 0);
         close_mock(device);
     }
 }

@@ -1,7 +1,7 @@
-// For SPIRV_JOINS_COMPARISONS: keeps the driver from seeing that two comparisons are of the same integers.
+// For SPIRV_JOINS_COMPARISONS: disguises a comparison of integers that an earlier one has compared.
 #include "emit/spirv/emitter.h"
 
-enum { HAS_ORDER = 1 << 30 }; // beside a count of a pair's comparisons
+enum { MATCHED = 1, ORDERED = 2 }; // how a pair has been compared so far
 
 bool weft__spirv_parts_comparisons(const weft__unit *unit, uint32_t features) {
     for (uint32_t i = 1; features & SPIRV_JOINS_COMPARISONS && i < unit->functions.count; i++) {
@@ -23,9 +23,9 @@ void weft__spirv_part_comparison(weft__spirv_emitter *e, const weft__instr *inst
     int earlier = pair[1] < pair[0]; // which is the likelier to stay the same in a loop
     uint32_t *seen = weft__spirv_slot(e, WORDS(SpvOpSLessThan, e->function, pair[earlier], pair[!earlier]));
     if (e->arena.failed) return;
-    if (orders) *seen |= HAS_ORDER;
-    uint32_t count = (*seen)++;
-    if (count <= HAS_ORDER) return;
-    weft__id zero = weft__spirv_with(e, SpvOpIMul, type, weft__spirv_hidden_zero(e, type), count - HAS_ORDER);
+    bool may_join = orders ? *seen || e->function != e->unit->kernel : *seen & ORDERED; // a call brings any others
+    *seen |= orders ? ORDERED : MATCHED;
+    if (!may_join) return;
+    weft__id zero = weft__spirv_with(e, SpvOpIMul, type, weft__spirv_hidden_zero(e, type), ++e->parted_comparisons);
     args[earlier] = VALUE(e, SpvOpIAdd, type, args[earlier], zero);
 }

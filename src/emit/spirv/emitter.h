@@ -53,6 +53,7 @@ typedef struct weft__spirv_emitter {
     weft__id *functions;
     weft__spirv_memory *memories;
     bool needs_coherence, has_loop, uses_warps, parts_comparisons;
+    uint32_t parted_comparisons;
 
     // Of the function being written.
     uint32_t function;
@@ -110,7 +111,7 @@ void weft__spirv_require(weft__spirv_emitter *e, uint32_t feature, weft_device_k
 void weft__spirv_cannot_spell(weft__spirv_emitter *e, const char *what);
 
 weft__id weft__spirv_hidden_zero(weft__spirv_emitter *e, weft__type type); // which the driver cannot see to be 0
-weft__id weft__spirv_hide(weft__spirv_emitter *e, weft__type type, weft__id integer); // the same, but not to the driver
+weft__id weft__spirv_hide(weft__spirv_emitter *e, weft__type type, weft__id integer); // adds that zero
 weft__id weft__spirv_ref(weft__spirv_emitter *e, weft__ref ref);
 void weft__spirv_start_block(weft__spirv_emitter *e, weft__id label);
 
@@ -130,7 +131,7 @@ weft__id weft__spirv_join(weft__spirv_emitter *e, weft__id low, weft__id high); 
 
 bool weft__spirv_parts_comparisons(const weft__unit *unit, uint32_t features);
 
-// If the instruction compares integers that an earlier one did, this may disguise one of its `args`.
+// Disguises one of the `args` of a comparison that the driver might join with another.
 void weft__spirv_part_comparison(weft__spirv_emitter *e, const weft__instr *instr, weft__id *args);
 
 // ---- memory.c ----

@@ -70,7 +70,7 @@ static void write_repeat(weft__spirv_emitter *e, const weft__instr *instr) {
         weft__id next = carried_value(e, instr->args[i]);
         weft__type type = e->code->instrs[instr->link + 1 + i].type;
         if (e->features & SPIRV_MISCOUNTS_LOOPS && weft__repeats_counter(e->code, instr, i))
-            next = weft__spirv_hide(e, type, next);
+            next = VALUE(e, SpvOpBitwiseXor, type, next, weft__spirv_hidden_zero(e, type));
         size_t words_back = (size_t)(instr->arg_count - 1 - i) * PHI_WORDS + 2;
         memcpy(body->data + loop->phis_end - words_back * sizeof next, &next, sizeof next);
     }

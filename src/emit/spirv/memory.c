@@ -281,11 +281,11 @@ static weft__id bits_from_value(weft__spirv_emitter *e, const weft__instr *store
     weft__id value = weft__spirv_ref(e, store->args[ACCESS_VALUE]);
     weft__type type = bits_type(weft__type_bytes(store->access));
     weft__id bits = weft__spirv_convert(e, type, weft__loaded_type(store->access), value);
+    if (e->features & SPIRV_MISCOUNTS_LOOPS && weft__stores_counter(e->unit, e->code, store))
+        bits = VALUE(e, SpvOpBitwiseXor, type, bits, weft__spirv_hidden_zero(e, type));
+    // Any value may become a constant once the driver has inlined calls and forwarded stores.
     bool is_local = e->unit->memories.items[weft__touched_memory(e->code, store)].space == SPACE_LOCAL;
-    if ((e->features & SPIRV_MISCOUNTS_LOOPS && weft__stores_counter(e->unit, e->code, store)) ||
-        (e->features & SPIRV_FAULTY_LOCALS && is_local && weft__is_const(e->code, store->args[ACCESS_VALUE])))
-        return weft__spirv_hide(e, type, bits);
-    return bits;
+    return e->features & SPIRV_FAULTY_LOCALS && is_local ? weft__spirv_hide(e, type, bits) : bits;
 }
 
 // ---- Arguments and addresses ----

@@ -45,13 +45,11 @@ enum {
     SPIRV_MISCOUNTS_LOOPS = 1 << 20,
 
     // NVIDIA's compiler joins two comparisons of the same integers, as in (a > b) - (a < b), and then fails if the
-    // kernel
-    // has doubles.
+    // kernel has doubles.
     SPIRV_JOINS_COMPARISONS = 1 << 23,
 
     // In a local array, NVIDIA's compiler may store a constant before it has made it, and may store to the wrong
-    // element
-    // if the index is a choice of two constants.
+    // element if the index is a choice of two constants.
     SPIRV_FAULTY_LOCALS = 1 << 24,
 
     // llvmpipe can be wrong in comparing the result of an OpSConvert with a constant.

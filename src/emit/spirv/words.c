@@ -122,6 +122,8 @@ void weft__spirv_cannot_spell(weft__spirv_emitter *e, const char *what) {
 
 // From the width of the launch, which is at least 1. It goes in the function's first block.
 weft__id weft__spirv_hidden_zero(weft__spirv_emitter *e, weft__type type) {
+    weft__id *known = weft__spirv_slot(e, WORDS(SpvOpISub, e->function, type));
+    if (*known) return *known;
     weft__spirv_section section = e->section;
     e->section = SECTION_FUNCTIONS;
     weft__id width = weft__spirv_argument(e, TYPE_I32, offsetof(weft__launch, dispatch_size));
@@ -129,11 +131,12 @@ weft__id weft__spirv_hidden_zero(weft__spirv_emitter *e, weft__type type) {
     weft__id zero = weft__spirv_with(e, SpvOpISub, TYPE_I32, one, 1);
     if (type != TYPE_I32) zero = VALUE(e, type == TYPE_I64 ? SpvOpUConvert : SpvOpConvertUToF, type, zero);
     e->section = section;
-    return zero;
+    return *known = zero;
 }
 
+// A sum, since a value may be hidden twice, and two XORs would cancel.
 weft__id weft__spirv_hide(weft__spirv_emitter *e, weft__type type, weft__id integer) {
-    return VALUE(e, SpvOpBitwiseXor, type, integer, weft__spirv_hidden_zero(e, type));
+    return VALUE(e, SpvOpIAdd, type, integer, weft__spirv_hidden_zero(e, type));
 }
 
 // In the function's first block too, since it is kept for every use.
