@@ -33,6 +33,11 @@ static void distances_count_directions_between_the_two_limits(void **state) {
                  {BETWEEN(1.5F, INFINITY), HIT(1, 0, 3, 0.25F, 0.5F)}, {BETWEEN(3.5F, 6), HIT(0, 0, 5, 0.25F, 0.5F)},
                  {BETWEEN(0, 0.5F), MISS}, {BETWEEN(1.5F, 2.5F), MISS}, {BETWEEN(5.5F, INFINITY), MISS},
                  {BETWEEN(4, 2), MISS},
+                 // Both limits count as inside.
+                 {BETWEEN(5, INFINITY), HIT(0, 0, 5, 0.25F, 0.5F)}, {BETWEEN(4, 5), HIT(0, 0, 5, 0.25F, 0.5F)},
+                 {BETWEEN(1, 1), HIT(2, 0, 1, 0.25F, 0.5F)},
+                 {{{0.25F, 0.5F, 5}, 5, {0, 0, -1}, INFINITY}, HIT(0, 0, 5, 0.25F, 0.5F)},
+                 {{{0.25F, 0.5F, 1}, 1, {0, 0, -1}, 1}, HIT(0, 0, 1, 0.25F, 0.5F)},
                  // Nothing behind the origin is hit.
                  {{{0.25F, 0.5F, 3}, -9, {0, 0, -1}, INFINITY}, HIT(0, 0, 3, 0.25F, 0.5F)});
 }

@@ -141,19 +141,23 @@ static bool is_identity(const float m[3][4]) {
     return true;
 }
 
-// With room for the roundings of Embree's test, and of taking a ray into the instance.
+// With room for the roundings of Embree's test, and of taking a ray into the instance. A flat one needs it too.
 static weft_aabb placed_box(const weft_aabb *box, const float transform[3][4]) {
-    weft_aabb placed;
+    double low[3], high[3], widest = 0;
     for (int axis = 0; axis < 3; axis++) {
         const float *row = transform[axis];
-        double low = row[3], high = row[3];
+        low[axis] = high[axis] = row[3];
         for (int k = 0; k < 3; k++) {
-            low += fmin((double)row[k] * box->min[k], (double)row[k] * box->max[k]);
-            high += fmax((double)row[k] * box->min[k], (double)row[k] * box->max[k]);
+            low[axis] += fmin((double)row[k] * box->min[k], (double)row[k] * box->max[k]);
+            high[axis] += fmax((double)row[k] * box->min[k], (double)row[k] * box->max[k]);
         }
-        double room = 0x1p-12 * (high - low) + 0x1p-21 * (fmax(-low, high) + fabsf(row[3]));
-        placed.min[axis] = (float)(low - room);
-        placed.max[axis] = (float)(high + room);
+        widest = fmax(widest, high[axis] - low[axis]);
+    }
+    weft_aabb placed;
+    for (int axis = 0; axis < 3; axis++) {
+        double room = 0x1p-12 * widest + 0x1p-21 * (fmax(-low[axis], high[axis]) + fabsf(transform[axis][3]));
+        placed.min[axis] = (float)(low[axis] - room);
+        placed.max[axis] = (float)(high[axis] + room);
     }
     return placed;
 }
