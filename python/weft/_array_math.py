@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+import numpy as np
+
 from . import _native, _pickling
 from ._array import Array, applied, array, built, check_broadcast, elementwise, handle_of, operand
 
@@ -74,9 +76,19 @@ def norm(x: object) -> Array:
     return applied("length", [rows]) if rows._lanes else sqrt(dot(rows, rows))
 
 
+def _is_mask(ids: object) -> bool:
+    """Of any library. weft.array() makes its flags 0 and 1."""
+    dtype = np.asarray(ids).dtype if isinstance(ids, list | tuple) else getattr(ids, "dtype", None)
+    return str(dtype).removeprefix("torch.") == "bool"
+
+
 def gather(ids: object, x: object) -> Array:
     """Row ids[r] of x, or zeros if that is negative or past the end."""
     rows, table = array(ids), array(x)
+    if _is_mask(ids):
+        raise TypeError("gather takes the numbers of rows, not a mask: use np.flatnonzero(mask)")
+    if len(table._rows) > 1:
+        raise ValueError(f"gather picks from one axis of rows, and the shape {table.shape} has more: reshape it first")
     return applied("gather", [rows, table], bool(table._lanes))
 
 
