@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 enum { LONGEST_LINE = 1 << 20 };
@@ -58,10 +59,14 @@ static int next_character(Lines *lines) {
     return c;
 }
 
-// After a '#'. Some exporters number their names, as in "Material #25".
+// After a '#'. Some exporters number their names, as in "Map #25.png", and a material may be "Color #A".
 static bool may_be_in_name(Lines *lines) {
+    uint32_t start = 0;
+    while (start < lines->text.count && strchr(blanks, lines->text.items[start])) start++;
+    if (start == lines->text.count) return false;
     int next = ungetc(getc(lines->file), lines->file);
-    return isdigit(next);
+    bool names_material = lines->text.count - start > 6 && strncasecmp(lines->text.items + start + 3, "mtl", 3) == 0;
+    return isdigit(next) || (names_material && isalpha(next));
 }
 
 static bool read_line(Lines *lines) {
@@ -75,7 +80,7 @@ static bool read_line(Lines *lines) {
         if (c == '\n') lines->text.count--, c = ' ';
         if (c == 0) lines_fail(lines, "this is not a text file in UTF-8");
         if (lines->text.count == LONGEST_LINE) lines_fail(lines, "a line is longer than %d bytes", LONGEST_LINE);
-        is_comment |= c == '#' && strchr(blanks, last) && !may_be_in_name(lines);
+        is_comment = is_comment || (c == '#' && strchr(blanks, last) && !may_be_in_name(lines));
         if (!is_comment) APPEND(lines->text, last = (char)c);
         if (lines->number == 1 && lines->text.count == 3 && memcmp(lines->text.items, "\xEF\xBB\xBF", 3) == 0)
             lines->text.count = 0, last = ' ';

@@ -130,9 +130,11 @@ def test_a_texture_appears_upright(render, line, path):
     assert np.abs(pixels[4::8, 4::8] - colors).max() <= 1
 
 
-def test_numbered_materials_stay_apart(render):
+@pytest.mark.parametrize(("first", "second"), [("#1", "#2"), ("#A", "#B")])
+def test_numbered_materials_stay_apart(render, first, second):
     scene = "mtllib a.mtl\n" + SQUARE + "usemtl Material #1 # red\nf 1 2 3 #1\nusemtl Material #2\nf 1 3 4\n"
     materials = "#1 of 2\nnewmtl Material #1\n\tKd 1 0 0\n\tTr 1\nnewmtl Material #2\n\tKd 0 0 1\n\td 1\n\tTr 0.5\n"
+    scene, materials = (text.replace("#1", first).replace("#2", second) for text in (scene, materials))
     pixels = render("a.obj", *FLAT_VIEW, files={"a.obj": scene, "a.mtl": materials})
     assert pixels[12, 12].tolist() == [255, 0, 0] and pixels[3, 3].tolist() == [0, 0, 255]
 
@@ -144,6 +146,7 @@ SPELLINGS = {
     "from windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "carriage returns": CLEAN.replace("\n", "\r").rstrip(),
     "comments": "\ufeff# made by hand \\\n\no shape\ns off\n" + CLEAN.replace(" ", " \t").replace("\n", " # note\n"),
+    "a comment that starts with a digit": "#3D export from C:\\models\\\n" + CLEAN,
     "counted back": CLEAN.replace("1 2 3 4 5 6", "-1 -2 -3 \\\n -4 -5 -6"),
     "no normals": "vn -nan(ind) nan nan\nvt -1.#IND00 1.#QNAN\n" + CLEAN.replace("f 1 2 3", "f 1/1/1 2/1/1 3/1/1"),
     "normals and colors": "vn 0 0 2\n" + CLEAN.replace(" 0\n", " 0e0 1 0 0\n").replace("f 1 2 3", "f 1//1 2//1 3//1"),
