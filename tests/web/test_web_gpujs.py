@@ -126,6 +126,7 @@ def test_random_numbers_follow_the_seed(browser, mode):
         ("kernel(module.input([1, 2], [3]), 1)", "its size needs 3 numbers, but it has 2"),
         ("kernel.setOutput([0])", "whole numbers from 1"),
         ("kernel.setOutput([2 ** 31])([1], 1)", "RangeError"),
+        ("kernel.setOutput([60000, 60000])([1], 1)", "the result of kernel 'scale': an array must have fewer than"),
         ("create({ pipeline: true })", "no setting 'pipeline'"),
         ("create({ mode: 'cpu' })", "'webgpu' or 'webgl2'"),
         ("create({ constants: { x: 1 } })", "no constant 'x'"),

@@ -30,8 +30,12 @@ function readPictures({ dimensions }, value) {
   return { size: [width, height, pictures.length], bytes: bytesOf(flipped(pixels, width, height)) };
 }
 
-function allocate(count, scalar) {
+function checkCount(count) {
   if (count >= 2 ** 31) throw new RangeError('an array must have fewer than 2^31 numbers');
+}
+
+function allocate(count, scalar) {
+  checkCount(count);
   return new (arrayClass(scalar))(count);
 }
 
@@ -174,6 +178,7 @@ export default function createKernel(settings = {}) {
     if (graphical && grid.length !== 2) throw new TypeError(`${title} is graphical, so its output must be [x, y]`);
     const read = (value, i) => about(`argument '${forms[i].name}' of ${title}`, () => readInput(forms[i], value));
     const inputs = [...args.map(read), ...constants];
+    about(`the result of ${title}`, () => checkCount(product(grid)));
     const variant = chooseVariant(title, inputs, grid);
     const launch = startLaunch(variant.program, grid);
     const results = [];
