@@ -87,6 +87,28 @@ static bool is_missing(const char *cell) {
     return *cell == '#' && cell[strlen(cell) - 1] == '!'; // a spreadsheet's error in any language
 }
 
+static bool is_listed(const char *list, const char *word, size_t length) {
+    for (; *list; list += strcspn(list, " ") + 1)
+        if (strcspn(list, " ") == length && strncmp(list, word, length) == 0) return true;
+    return false;
+}
+
+bool cell_is_unit(const char *cell) {
+    static const char symbols[] = "m g s A K C F V W J N T L l B Hz Pa Wh Ah eV mol rad bar Ohm ohm sec Nm ",
+                      words[] = "h d t min hr yr deg degC degF dB dBm rpm ppm ppb psi mmHg mph ft in lb px USD EUR GBP "
+                                "UTC count counts seconds days years Second Volt Volts ";
+    if (*cell == '(' || *cell == '[') return true;
+    while (*cell) {
+        if ((unsigned char)*cell >= 0xD0 && (unsigned char)*cell != 0xE2) return false; // a letter, not a symbol
+        size_t length = 0;
+        while (isalpha((unsigned char)cell[length])) length++;
+        bool has_prefix = length > 1 && strchr("pnumchkMG", *cell) && is_listed(symbols, cell + 1, length - 1);
+        if (length && !has_prefix && !is_listed(symbols, cell, length) && !is_listed(words, cell, length)) return false;
+        cell += length ? length : 1;
+    }
+    return true;
+}
+
 // One run of digits, with no word before it. A date or a time has several, and is text.
 static bool is_decorated(const char *cell) {
     if (strstr(cell, "\xEF\xBC") && !strpbrk(cell, DIGITS)) { // full-width forms, whose digits are EF BC 90 to 99

@@ -20,6 +20,9 @@ bool cell_is_number(const char *cell, char decimal);
 // Rewrites such a number for number_parse(). It grows no longer.
 void cell_normalise(char *cell, char decimal);
 
+// Whether it is in brackets, or made of common units, as km/h is.
+bool cell_is_unit(const char *cell);
+
 // Digits alone, after any minus sign.
 bool cell_is_whole(const char *cell);
 

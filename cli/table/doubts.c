@@ -88,6 +88,38 @@ static bool check_head(const table *t) {
                    t->separator == ',' && first->width > above->width ? "; a number with a comma needs quotes" : "");
 }
 
+static bool is_units(const table *t, const row *r) {
+    for (uint32_t column = 0; column < r->width; column++) {
+        const char *cell = cell_at(t, r, column);
+        cell_kind kind = cell_kind_of(cell);
+        if (kind <= CELL_MISSING || *cell == '(' || *cell == '[') continue;
+        bool is_label = cell_kind_of(cell_at(t, data_begin(t), column)) == CELL_TEXT;
+        if (is_label || !cell_is_unit(cell) || may_be_misspelt_number(cell)) return false;
+    }
+    return true;
+}
+
+// Whether it names every column but perhaps the first, which may be an index.
+static bool could_be_header(const table *t, const row *r) {
+    for (uint32_t column = 1; column < t->width; column++)
+        if (!*cell_at(t, r, column)) return false;
+    return r->width == t->width && !r->is_comment;
+}
+
+// Words below a header may be data that went wrong, as "Vega,unknown" is. So may a "header" such as "Vega,".
+static void warn_of_skipped_rows(const table *t) {
+    if (t->given.first_line || t->width == 1 || !t->head_count) return;
+    const row *first = data_begin(t), *top = t->header ? t->header : first - 1, *suspect = NULL;
+    if (t->header && top > t->rows && could_be_header(t, top - 1) && !*cell_at(t, top - 1, 0)) top--;
+    for (const row *r = first - 1; r > top; r--)
+        if (!row_is_skipped(r) && !is_units(t, r) && !row_names_index(t, r)) suspect = r;
+    if (!t->header && top->width == 1 && top->count == t->width && !top->is_comment && row_starts_with_text(t, first))
+        suspect = top;
+    if (suspect)
+        WARN_ON(t, suspect, "'%s' is taken for part of the header: to confirm it, %s, and if it is data, :lines=%u-",
+                row_text(t, suspect), lines_advice(first->line, 0), suspect->line);
+}
+
 static bool check_widths(const table *t) {
     const row *model = data_begin(t);
     if (t->header && t->header->count > model->count) model = t->header;
@@ -103,4 +135,8 @@ static bool check_widths(const table *t) {
     return true;
 }
 
-bool table_check_rows(table *t) { return check_separator(t) && check_head(t) && check_widths(t); }
+bool table_check_rows(table *t) {
+    if (!check_separator(t) || !check_head(t)) return false;
+    warn_of_skipped_rows(t);
+    return check_widths(t);
+}

@@ -22,9 +22,17 @@ bool row_starts_with_text(const table *t, const row *r) {
     return cell_kind_of(cell_at(t, r, column)) == CELL_TEXT;
 }
 
+bool row_names_index(const table *t, const row *r) {
+    return r->width == 1 && r - t->rows >= 2 && r[-1].width && r[-2].width && !*cell_at(t, r - 1, 0) &&
+           !*cell_at(t, r - 2, 0);
+}
+
 // Leaves out blank rows and comments. In one column, a blank row between two others may be an empty cell.
 static void keep_data(table *t) {
-    while (row_is_skipped(data_end(t) - 1)) t->row_count--;
+    const row *padding = NULL; // a spreadsheet writes such rows below a table
+    for (; row_is_skipped(data_end(t) - 1); t->row_count--)
+        if (!data_end(t)[-1].is_comment && data_end(t)[-1].count > 1) padding = data_end(t) - 1;
+    if (padding && t->given.missing) WARN_ON(t, padding, "%s", "empty rows at the end are left out");
     for (const row *r = data_begin(t); r < data_end(t); r++)
         if (!r->is_comment && r->width > t->width) t->width = r->width;
     uint32_t kept = t->head_count;
@@ -45,6 +53,7 @@ static void find_header(table *t) {
     const row *r = data_begin(t);
     while (r > t->rows && !r[-1].width) r--;
     for (uint32_t most = 0; r > t->rows && (--r)->width;) {
+        if (t->header && !t->given.first_line && row_kinds(t, r) & KIND(CELL_NUMBER)) break; // an export's details
         uint32_t named = 0;
         for (uint32_t column = 0; column < r->width; column++) named += *cell_at(t, r, column) != 0;
         bool fits = r->width == t->width || (r->count == data_begin(t)->count && named > 1);

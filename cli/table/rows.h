@@ -13,6 +13,9 @@ static inline bool row_is_skipped(const row *r) { return !r->width || r->is_comm
 bool row_is_words(const table *t, const row *r);
 bool row_starts_with_text(const table *t, const row *r);
 
+// Whether it is the line that pandas gives to the name of an index, below several rows of column names.
+bool row_names_index(const table *t, const row *r);
+
 // The first row below the titles and headers, or the end.
 const row *table_first_data(const table *t);
 

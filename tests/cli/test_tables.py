@@ -157,6 +157,7 @@ AMBIGUOUS = [
     ("1,.5\n2,1\n4,1\n7,2.5\n", "4: '7,2.5' is the sum", {"lines=-3": [[1, 0.5], [2, 1], [4, 1]]}),
     ("1,2.5\nSource: us\n", "2: 'Source: us' in column 1", {"lines=-1": [1, 2.5]}),
     ("1.5,oak\n2,elm\n", "1: 'oak' in column 2", {"columns=A,B": None}),
+    ("d,v\n2024-01-01,\n2024-01-02,2\n2024-01-03,3\n", "2: column 2 ('v') is empty", {"missing=0": [0, 2, 3]}),
     ("Sales, by year\n1,2,3\n", "2: '1,2,3' has 3 cells, but line 1 has 2 names", {"lines=2-": [1, 2, 3]}),
 ]
 
@@ -174,6 +175,58 @@ def test_each_fix_settles_its_table(weft):
     cases += [("id,2023,2024\n1,2,3\n4,5,6\n", "csv:lines=2-2:columns=2024", [3])]
     results, _ = read_all(weft, [case[:2] for case in cases])
     assert [case for case, result in zip(cases, results, strict=True) if result.tolist() != case[2]] == []
+
+
+def check_each(weft, cases):
+    """Each case is a file's contents, its settings, its numbers, and the start of any warning."""
+    results, warnings = read_all(weft, [(text, f"csv{settings}") for text, settings, *_ in cases])
+    assert [case for case, result in zip(cases, results, strict=True) if result.tolist() != case[2]] == []
+    wanted = [f"{index}.csv:{phrase}" for index, case in enumerate(cases) for phrase in case[3:]]
+    for line, phrase in zip(warnings.splitlines(), wanted, strict=True):
+        assert phrase in line
+
+
+def test_rows_with_no_number_are_data_from_the_first(weft):
+    second = ":columns=2:missing=-1"
+    check_each(
+        weft,
+        [
+            ("date,change\n2024-01-01,\n2024-01-02,2\n2024-01-03,3\n", ":columns=change:missing=-1", [-1, 2, 3]),
+            ("name,x,y\nA,NA,NA\nB,NULL,NULL\nC,3,4\n", ":columns=x,y:missing=-1", [[-1, -1], [-1, -1], [3, 4]]),
+            ("Title\n\n,x\n\nA,\n# note\nB\nC,3\n", second, [-1, -1, 3]),
+            ("x,name\nkg,\n,A\n2,B\n", ":columns=x:missing=-1", [-1, 2]),
+            ("2024-01-01,\n2024-01-02,2\n", second, [-1, 2]),
+            ("A,NA\nB,2\n", second, [-1, 2]),
+            ("a,b\n,\n1,2\n", second, [-1, 2]),
+            ("a,b\n,\n1,2\n", second + ":lines=2-", [-1, 2]),
+            ("a,b\n,\n1,2\n", ":columns=b", [2], "2: this empty row is left out"),
+            ("a,b\n1,2\n,\n", second, [2], "3: empty rows at the end are left out"),
+            ("room,area\nLobby,40\nHall,55\nRoof,\n101,20\n102,22\n", second, [40, 55, -1, 20, 22]),
+            ("room,area\nLobby,40\nRoof\n101,20\n", second, [40, -1, 20]),
+            ("room,a,b\nLobby,40,\n\n101,20,4\n", second, [40, 20]),
+            ("name,a\nA,1\nB,2\nC,\n4,5\n", second, [1, 2, -1, 5]),
+        ],
+    )
+
+
+def test_skipped_rows_that_could_be_data_draw_a_warning(weft):
+    second = ":columns=2:missing=-1"
+    check_each(
+        weft,
+        [
+            ("name,x\nVega,unknown\nDeneb,2\n", second, [2], "2: 'Vega,unknown' is taken for part of the header"),
+            (",x\nVega,unknown\nDeneb,2\n", second, [2], "2: 'Vega,unknown' is taken for part"),
+            ("a,b\nErr:502,Err:502\n1,2\n", second, [2], "2: 'Err:502,Err:502' is taken for part"),
+            ("name,x\nA,<0.5\nB,2\n", second, [2], "2: 'A,<0.5' is taken for part"),
+            ("A,\nB,2\n", second, [2], "1: 'A' is taken for part"),
+            ("room,area\nLobby,40\nHall,unknown\n101,20\n", second, [20], "2: 'Lobby,40' is left out"),
+            ("day,v,t,a\n[UTC],km/h,°C,m/s2\n2024-01-01,2,3,4\n", second, [2]),
+            ("Model,DPO\nPoints,1\n\ntime,level\ns,mV\n0,2\n", second, [2], "2: 'Points,1' is left out"),
+            ("Model,DPO\nPoints,1\ntime,level\n0,2\n", ":columns=level", [2], "2: 'Points,1' is left out"),
+            ("Points,1\n\ntime,level\ns,mV\n0,2\n", second, [2]),
+            (",a,b\n,(sum),(sum)\nname,,\nA,2,3\n", second, [2]),
+        ],
+    )
 
 
 def test_a_column_with_the_name_of_the_argument_is_pointed_out(weft):
