@@ -112,14 +112,6 @@ static bool is_index(const table *t, uint32_t column) {
     return true;
 }
 
-static bool counts_rows(const table *t) {
-    long long start = strtoll(cell_at(t, data_begin(t), 0), NULL, 10);
-    if (start != 0 && start != 1) return false;
-    for (const row *r = data_begin(t); r < data_end(t); r++)
-        if (strtoll(cell_at(t, r, 0), NULL, 10) != start + (r - data_begin(t))) return false;
-    return true;
-}
-
 typedef struct column_survey {
     uint32_t filled, texts, numbers;
 } column_survey;
@@ -146,7 +138,7 @@ static bool choose_numbers(table *t, const char **labels) {
         const column_survey *seen = &surveys[column];
         bool is_margin = t->header ? !*cell_at(t, t->header, column) : has_rows && !t->column_count;
         if (!seen->filled && is_margin) continue;
-        if (is_index(t, column) && counts_rows(t)) continue;
+        if (is_index(t, column) && table_counts_rows(t)) continue;
         if ((t->header && has_rows && seen->texts && !seen->numbers) || is_index(t, column))
             *labels = list_with(*labels, column_title(t, column));
         else if (!add_column(t, column))

@@ -23,8 +23,9 @@ bool row_starts_with_text(const table *t, const row *r) {
 }
 
 bool row_names_index(const table *t, const row *r) {
-    return r->width == 1 && r - t->rows >= 2 && r[-1].width && r[-2].width && !*cell_at(t, r - 1, 0) &&
-           !*cell_at(t, r - 2, 0);
+    if (r->width != 1 || r == t->rows || !r[-1].width) return false;
+    if (t->separator == ' ') return r[-1].is_indented && !r->is_indented;
+    return r - 1 > t->rows && r[-2].width && !*cell_at(t, r - 1, 0) && !*cell_at(t, r - 2, 0);
 }
 
 // Leaves out blank rows and comments. In one column, a blank row between two others may be an empty cell.
@@ -75,6 +76,7 @@ bool table_find_data(table *t) {
     }
     t->head_count = (uint32_t)(first - t->rows);
     keep_data(t);
+    if (!table_align_header(t)) return false;
     find_header(t);
     return table_check_rows(t);
 }

@@ -13,11 +13,14 @@ static inline bool row_is_skipped(const row *r) { return !r->width || r->is_comm
 bool row_is_words(const table *t, const row *r);
 bool row_starts_with_text(const table *t, const row *r);
 
-// Whether it is the line that pandas gives to the name of an index, below several rows of column names.
+// Whether it is the line that pandas gives to the name of an index, below the names of the columns.
 bool row_names_index(const table *t, const row *r);
 
 // The first row below the titles and headers, or the end.
 const row *table_first_data(const table *t);
+
+// Where the header has no cell above the rows' names, gives it an empty one. Stops if it could as well be a title.
+bool table_align_header(table *t);
 
 // Stops or warns where the separator, the header or the widths of rows could be read in two ways.
 bool table_check_rows(table *t);

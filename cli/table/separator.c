@@ -18,7 +18,8 @@ static bool splits(const char *line, size_t length, char separator) {
         numbers += kind == CELL_NUMBER || kind == CELL_DECORATED;
         words += kind == CELL_TEXT;
     }
-    return cells > 1 && (separator == ' ' ? numbers > words : numbers > 0); // titles have spaces too
+    // Titles have spaces too, but do not start with a quote, as R's rows do.
+    return cells > 1 && numbers > (separator == ' ' && *line != '"' ? words : 0);
 }
 
 // Each line votes for the first of these that splits it. A semicolon beats a comma, which may be a decimal one.

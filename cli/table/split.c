@@ -8,8 +8,8 @@
 static bool refuse_cells(const table *t) { return FAIL("%s has more than the limit of %d cells", t->path, MAX_CELLS); }
 
 static bool scan_row(table *t, scanner *s, row *r) {
+    *r = (row){.line = s->line, .first = t->cell_count, .is_indented = *s->at == ' '};
     skip_blanks(s);
-    *r = (row){.line = s->line, .first = t->cell_count};
     r->is_comment = *s->at == '#' && (strchr(" \r\n", s->at[1]) || (s->at[1] == '#' && s->at[2] == ' '));
     s->at += r->is_comment; // NumPy writes the header as a comment
     // A comment's quotes need not pair, so it is cut from the rest first.
@@ -21,7 +21,7 @@ static bool scan_row(table *t, scanner *s, row *r) {
         *end = 0;
         s = &comment;
     }
-    bool is_quoted = *s->at == '"';
+    r->is_quoted = *s->at == '"';
     for (bool ends_row = false; !ends_row;) {
         char *cell = scan_cell(s, &ends_row);
         if (!cell) return r->is_comment || FAIL_ON(t, r, "the quote that opens cell %u is never closed", r->count + 1);
@@ -33,7 +33,7 @@ static bool scan_row(table *t, scanner *s, row *r) {
         if (*cell) r->width = r->count;
     }
     if (r->count == 1 && strncmp(t->cells[r->first], "```", 3) == 0) r->width = 0; // the fence of a pasted table
-    if (is_quoted && r->count == 1) r->width = 1; // "" is how one column has an empty cell
+    if (r->is_quoted && r->count == 1) r->width = 1; // "" is how one column has an empty cell
     return true;
 }
 

@@ -22,6 +22,7 @@ typedef struct row {
     uint32_t first;        // in the table's cells
     uint32_t count, width; // of its cells: all, and up to the last that is not empty
     bool is_comment;
+    bool is_indented, is_quoted; // its first cell
 } row;
 
 typedef struct table {
@@ -48,6 +49,9 @@ static inline const char *cell_at(const table *t, const row *r, uint32_t column)
 }
 static inline const row *data_begin(const table *t) { return t->rows + t->head_count; }
 static inline const row *data_end(const table *t) { return t->rows + t->row_count; }
+
+// Whether the first column goes 0, 1, 2 or 1, 2, 3.
+bool table_counts_rows(const table *t);
 
 // ---- The stages, in order ----
 

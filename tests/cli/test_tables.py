@@ -158,6 +158,8 @@ AMBIGUOUS = [
     ("1,2.5\nSource: us\n", "2: 'Source: us' in column 1", {"lines=-1": [1, 2.5]}),
     ("1.5,oak\n2,elm\n", "1: 'oak' in column 2", {"columns=A,B": None}),
     ("d,v\n2024-01-01,\n2024-01-02,2\n2024-01-03,3\n", "2: column 2 ('v') is empty", {"missing=0": [0, 2, 3]}),
+    ("a b\n1 5 6\n2 7 8\n", "2: '1 5 6' has 3 cells, but line 1", {"lines=2-:columns=2-": [[5, 6], [7, 8]]}),
+    ("a,b\n1,5,6\n2,7,8\n", "2: '1,5,6' has 3 cells, but line 1", {"lines=2-:columns=2-": [[5, 6], [7, 8]]}),
     ("Sales, by year\n1,2,3\n", "2: '1,2,3' has 3 cells, but line 1 has 2 names", {"lines=2-": [1, 2, 3]}),
 ]
 
@@ -225,6 +227,25 @@ def test_skipped_rows_that_could_be_data_draw_a_warning(weft):
             ("Model,DPO\nPoints,1\ntime,level\n0,2\n", ":columns=level", [2], "2: 'Points,1' is left out"),
             ("Points,1\n\ntime,level\ns,mV\n0,2\n", second, [2]),
             (",a,b\n,(sum),(sum)\nname,,\nA,2,3\n", second, [2]),
+        ],
+    )
+
+
+def test_the_index_under_a_short_header_is_left_out(weft):
+    written = '"a" "b"\n"1" 1.5 2\n"2" 3 4\n'
+    cases = [written.replace(" ", mark) for mark in " \t,;"]
+    cases += ["     a  b\n0  1.5  2\n1  3.0  4\n", "      a  b\nid        \n0   1.5  2\n1   3.0  4\n"]
+    cases += [(written, "txt:lines=2-"), ('"b" "a"\n"Vega" 2 1.5\n"Deneb" 4 3\n', "txt:columns=a,b")]
+    check_all(weft, cases, [[1.5, 2], [3, 4]])
+    check_each(
+        weft,
+        [
+            ('"x"\n"1" 1.5\n"2" NA\n', ":missing=-1", [1.5, -1]),
+            ('"x"\n"A" NA\n"B" 2\n', ":columns=x:missing=-1", [-1, 2]),
+            ("     a\n7  1.5\n3  3.0\n", "", [1.5, 3], "1: left out as labels: column 1"),
+            ("a\tb\n1\t5\t6\n2\t7\t8\n", "", [[5, 6], [7, 8]], "1: 'a b' is one name short"),
+            ("Results\n1 2.5\n2 3.5\n", "", [[1, 2.5], [2, 3.5]], "1: 'Results' is taken for a title"),
+            ("Test results\n4 5 6\n7 8 9\n", "", [[4, 5, 6], [7, 8, 9]]),
         ],
     )
 
