@@ -14,7 +14,7 @@ static bool could_be_one_number(const table *t, const row *r) {
     for (uint32_t column = 0; column < r->count && length < sizeof joined; column++)
         length += (size_t)snprintf(joined + length, sizeof joined - length, "%.*s%s", column > 0, &t->separator,
                                    cell_at(t, r, column));
-    return r->count == r->width && length < sizeof joined && cell_kind_of(joined) == CELL_NUMBER;
+    return r->count == r->width && !r->has_spaces && length < sizeof joined && cell_kind_of(joined) == CELL_NUMBER;
 }
 
 // Cells that nobody would write as numbers of their own: the 05 of 1,05, the -0 of -0,5 and the 1 000 of 1 000,5.
@@ -24,21 +24,31 @@ static bool has_pieces(const table *t, const row *r) {
                             first[strspn(first, "+-.0123456789")]);
 }
 
+// Whether it could be one name, as "Length, m", "Length (m,dry)" and "Total cost" could.
+static bool could_be_one_name(const table *t, const row *header) {
+    const char *first = cell_at(t, header, 0);
+    return !header->is_quoted && *first &&
+           (t->separator == ' ' || header->has_spaces || (strchr(first, '(') && !strchr(first, ')')));
+}
+
 static bool check_separator(table *t) {
-    if (t->given.separator || (t->separator != ',' && t->separator != ' ') || t->width == 1 || t->header) return true;
-    if (t->width == t->element.numbers.count) return true;
+    if (t->given.separator || (t->separator != ',' && t->separator != ' ') || t->width == 1) return true;
+    if (t->width == t->element.numbers.count || (t->header && !could_be_one_name(t, t->header))) return true;
     bool are_thousands = true, has_short_lead = false;
     const row *first = data_begin(t), *split = NULL;
     bool is_likely = t->head_count && first[-1].width == 1 && !first[-1].is_comment; // one name above it
+    if (t->header && t->separator == ',') // "x, y" is two names, but "L, m" is one
+        is_likely |= strlen(cell_at(t, t->header, 0)) > 1 || cell_is_unit(cell_at(t, t->header, 1));
     for (const row *r = first; r < data_end(t); r++) {
-        if (!could_be_one_number(t, r)) return true;
+        bool is_missing = r->count == 1 && cell_kind_of(cell_at(t, r, 0)) <= CELL_MISSING;
+        if (!is_missing && !could_be_one_number(t, r)) return true;
         if (!split && r->width > 1) split = r;
         is_likely |= r->width != first->width || has_pieces(t, r);
         are_thousands &= strspn(cell_at(t, r, 1), "0123456789") == 3;
         has_short_lead |= strlen(cell_at(t, r, 0)) < 3;
     }
     if (!split) return true;
-    is_likely |= are_thousands && has_short_lead;
+    is_likely |= are_thousands && has_short_lead && !t->header;
     t->doubt =
         format_text("%s:%u: '%s' could be one number or %u: add :separator=none to the file's name for one, or "
                     ":separator=%s for columns",

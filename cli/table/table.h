@@ -23,6 +23,7 @@ typedef struct row {
     uint32_t count, width; // of its cells: all, and up to the last that is not empty
     bool is_comment;
     bool is_indented, is_quoted; // its first cell
+    bool has_spaces;             // after a separator
 } row;
 
 typedef struct table {

@@ -160,6 +160,10 @@ AMBIGUOUS = [
     ("d,v\n2024-01-01,\n2024-01-02,2\n2024-01-03,3\n", "2: column 2 ('v') is empty", {"missing=0": [0, 2, 3]}),
     ("a b\n1 5 6\n2 7 8\n", "2: '1 5 6' has 3 cells, but line 1", {"lines=2-:columns=2-": [[5, 6], [7, 8]]}),
     ("a,b\n1,5,6\n2,7,8\n", "2: '1,5,6' has 3 cells, but line 1", {"lines=2-:columns=2-": [[5, 6], [7, 8]]}),
+    ("Length, m\n1,5\n2,05\n", "2: '1,5' could be one number", {"separator=none": [1.5, 2.05]}),
+    ("Длина, м\n1,5\n2,5\n", "2: '1,5' could be one number", {"separator=none": [1.5, 2.5]}),
+    ("L (m,dry)\n1,5\n2,5\n", "2: '1,5' could be one number", {"separator=none": [1.5, 2.5]}),
+    ("L, m\n1,5\nn/a\n", "2: '1,5' could be one number", {"separator=none": None}),
     ("Sales, by year\n1,2,3\n", "2: '1,2,3' has 3 cells, but line 1 has 2 names", {"lines=2-": [1, 2, 3]}),
 ]
 
@@ -266,6 +270,8 @@ def test_a_column_with_the_name_of_the_argument_is_pointed_out(weft):
 def test_the_likelier_reading_comes_with_a_warning(weft):
     cases = [
         ("1,2\n3,4\n", [[1, 2], [3, 4]], "1: '1,2' could be one number or 2"),
+        ("x, y\n1,2\n3,4\n", [[1, 2], [3, 4]], "2: '1,2' could be one number or 2"),
+        ("Total cost\n1 234\n5 678\n", [[1, 234], [5, 678]], "2: '1 234' could be one number or 2"),
         ("day,n\n2024-01-01,1\n2024-01-02,2\n", [1, 2], "1: left out as labels: column 1 ('day')"),
         (",n\n7,1\n3,2\n", [1, 2], "1: left out as labels: column 1"),
         ("Sensor 1\n5\n", [5], "1: 'Sensor 1' is taken for the column's name"),
@@ -282,6 +288,7 @@ def test_the_likelier_reading_comes_with_a_warning(weft):
     for index, (line, case) in enumerate(zip(warnings.splitlines(), cases, strict=True)):
         assert line.startswith("weft: warning: ") and f"{index}.csv:{case[2]}" in line
     check_all(weft, ["1,2\n3,4\n", "Title\n1,2\n3,4\n"], [[1, 2], [3, 4]], element="float2")
+    check_all(weft, ["hour,minute\n1,02\n3,04\n", "width, height\n1, 2\n3, 4\n"], [[1, 2], [3, 4]])
     check_all(weft, ["0,1,2\n3,4,5\n"], [[0, 1, 2], [3, 4, 5]])
     weft.refuses("float", "0.csv:lines=3-", "no rows of numbers")
     save("t.csv", "1,5\n2,5\n")
