@@ -122,6 +122,9 @@ static bool is_decorated(const char *cell) {
         // Of UTF-8, only what starts with C2 or E2 is a symbol: signs of currency, degree and comparison.
         if (isalpha(c) || (c > 0xC2 && c != 0xE2)) return false;
     }
+    const char *point = cell + before + strspn(cell + before, DIGITS);
+    size_t month = *point == '.' ? strspn(point + 1, DIGITS) : 0;
+    if ((month == 1 || month == 2) && point[1 + month] == '.') return false; // 01.02.2024
     const char *after = cell + before + strspn(cell + before, DIGITS ".,");
     return !strpbrk(after, DIGITS);
 }

@@ -164,6 +164,8 @@ AMBIGUOUS = [
     ("Длина, м\n1,5\n2,5\n", "2: '1,5' could be one number", {"separator=none": [1.5, 2.5]}),
     ("L (m,dry)\n1,5\n2,5\n", "2: '1,5' could be one number", {"separator=none": [1.5, 2.5]}),
     ("L, m\n1,5\nn/a\n", "2: '1,5' could be one number", {"separator=none": None}),
+    ("1,5 200,5\n", "1: '1,5 200,5' could be", {"separator=space": [1.5, 200.5], "separator=comma": [1, 5200, 5]}),
+    ("n v\nA 1,5\nB 2,5\n", "2: 'A 1,5' could be split at spaces", {"separator=space": [1.5, 2.5]}),
     ("Sales, by year\n1,2,3\n", "2: '1,2,3' has 3 cells, but line 1 has 2 names", {"lines=2-": [1, 2, 3]}),
 ]
 
@@ -250,6 +252,25 @@ def test_the_index_under_a_short_header_is_left_out(weft):
             ("a\tb\n1\t5\t6\n2\t7\t8\n", "", [[5, 6], [7, 8]], "1: 'a b' is one name short"),
             ("Results\n1 2.5\n2 3.5\n", "", [[1, 2.5], [2, 3.5]], "1: 'Results' is taken for a title"),
             ("Test results\n4 5 6\n7 8 9\n", "", [[4, 5, 6], [7, 8, 9]]),
+        ],
+    )
+
+
+def test_decimal_commas_beside_dates_and_spaces(weft):
+    body = "1,5 2,5\n3,5 -4\n"
+    cases = ["a b\n" + body, body, (body, "txt:decimal=comma"), "Report, March 2024\n\n" + body.replace(" ", "   ")]
+    cases += ["t, s   U, mV\n" + body]
+    check_all(weft, [*cases, '"a" "b"\n"1" 1,5 2,5\n"2" 3,5 -4\n'], [[1.5, 2.5], [3.5, -4]])
+    check_each(
+        weft,
+        [
+            ("d;v\n01.02.2024;1,5\n2.2.24;2,5\n", "", [1.5, 2.5], "1: left out as labels: column 1 ('d')"),
+            ("d;v\n01.02.2024;\n02.02.2024;1.234.567\n", ":columns=v:missing=-1", [-1, 1234567]),
+            ("d v\n01.02.2024 1,5\n02.02.2024 2,5\n", ":columns=v", [1.5, 2.5]),
+            ("id,mass\n7,1 200\n8,15 000\n", "", [[7, 1200], [8, 15000]]),
+            ("room, n\nRoom 1,5\nRoom 2,6\n", ":columns=n", [5, 6]),
+            ("phone,n\n555 1234,5\n555 4321,6\n", ":columns=n", [5, 6]),
+            ("1 Jan 2024,5\n2 Jan 2024,6\n", ":columns=2", [5, 6]),
         ],
     )
 
