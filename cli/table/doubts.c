@@ -31,9 +31,18 @@ static bool could_be_one_name(const table *t, const row *header) {
            (t->separator == ' ' || header->has_spaces || (strchr(first, '(') && !strchr(first, ')')));
 }
 
+// As 2,05 below "Length,m".
+static bool has_pieces_under_unit(const table *t, const row *header) {
+    if (header->is_quoted || header->width != 2 || !cell_is_unit(cell_at(t, header, 1))) return false;
+    for (const row *r = data_begin(t); r < data_end(t); r++)
+        if (has_pieces(t, r)) return true;
+    return false;
+}
+
 static bool check_separator(table *t) {
     if (t->given.separator || (t->separator != ',' && t->separator != ' ') || t->width == 1) return true;
-    if (t->width == t->element.numbers.count || (t->header && !could_be_one_name(t, t->header))) return true;
+    if (t->width == t->element.numbers.count) return true;
+    if (t->header && !could_be_one_name(t, t->header) && !has_pieces_under_unit(t, t->header)) return true;
     bool are_thousands = true, has_short_lead = false;
     const row *first = data_begin(t), *split = NULL;
     bool is_likely = t->head_count && first[-1].width == 1 && !first[-1].is_comment; // one name above it
@@ -83,6 +92,8 @@ static bool check_lone_name(const table *t, const row *name) {
 static bool check_head(const table *t) {
     if (t->given.first_line || !t->head_count) return true;
     const row *first = data_begin(t), *above = first - 1;
+    if (t->width == 1 && t->given.missing && t->header && t->header != above && !above->width)
+        WARN_ON(t, above, "%s", "this empty row is left out: if it is a missing value, write it as \"\"");
     if (row_is_skipped(above)) return true;
     if (t->width == 1 && above->width == 1) return check_lone_name(t, above);
     bool may_be_data = above->width == t->width;

@@ -20,11 +20,12 @@ static bool has_labels(const table *t) {
     return true;
 }
 
-// R quotes the names of rows, numbers too. Printed tables have those names at the margin, and the header further in.
+// R quotes the names of rows, but not the data. Printed tables have those names at the margin, and the header further
+// in.
 static bool shows_row_names(const table *t, const row *names) {
     bool are_quoted = names->is_quoted, are_outdented = t->separator == ' ' && names->is_indented;
     for (const row *r = data_begin(t); r < data_end(t); r++) {
-        are_quoted &= r->is_quoted;
+        are_quoted &= r->is_quoted && r->has_bare_cell;
         are_outdented &= !r->is_indented;
     }
     return are_quoted || are_outdented;
@@ -54,21 +55,21 @@ bool table_align_header(table *t) {
         return true;
     }
     bool is_numbered = table_counts_rows(t) && first + 1 < data_end(t);
-    if (t->given.first_line || (!is_numbered && !has_labels(t))) return true;
+    if (t->given.first_line) return true;
     // A title has no tabs or semicolons, but may have spaces and commas.
-    if (names->width > 1 && t->separator != ' ' && t->separator != ',') {
+    if (names->width > 1 && t->separator != ' ' && t->separator != ',' && (is_numbered || has_labels(t))) {
         WARN_ON(t, names, "'%s' is one name short, so is taken to name columns 2 to %u", row_text(t, names), t->width);
         insert_empty_cell(t, names);
         return true;
     }
-    if (!is_numbered || (t->given.columns && t->separator == ' ')) return true;
-    if (names->width > 1)
+    bool may_be_index = t->separator == ' ' ? is_numbered && !t->given.columns : cell_is_whole(cell_at(t, first, 0));
+    if (may_be_index && names->width > 1)
         return FAIL_ON(t, first,
                        "'%s' has %u cells, but line %u has %u names: if column 1 only numbers the rows, add "
                        ":lines=%u-:columns=2- to the file's name, and if line %u is a title, :lines=%u-%s",
                        row_text(t, first), t->width, names->line, names->width, first->line, names->line, first->line,
                        t->separator == ',' ? "; a number with a comma needs quotes" : "");
-    if (t->separator != ',' && !t->given.columns && t->element.numbers.count != t->width)
+    if (is_numbered && t->separator != ',' && !t->given.columns && t->element.numbers.count != t->width)
         WARN_ON(t, names, "'%s' is taken for a title: if it names column 2 alone, add :columns=2 to the file's name",
                 row_text(t, names));
     return true;

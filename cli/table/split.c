@@ -24,6 +24,7 @@ static bool scan_row(table *t, scanner *s, row *r) {
     r->is_quoted = *s->at == '"';
     for (bool ends_row = false; !ends_row;) {
         r->has_spaces |= r->count && *s->at == ' ';
+        r->has_bare_cell |= *s->at != '"';
         char *cell = scan_cell(s, &ends_row);
         if (!cell) return r->is_comment || FAIL_ON(t, r, "the quote that opens cell %u is never closed", r->count + 1);
         if (r->count == MAX_COLUMNS) return FAIL_ON(t, r, "a row may have at most %d cells", MAX_COLUMNS);

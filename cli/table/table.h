@@ -24,6 +24,7 @@ typedef struct row {
     bool is_comment;
     bool is_indented, is_quoted; // its first cell
     bool has_spaces;             // after a separator
+    bool has_bare_cell;          // one without quotes
 } row;
 
 typedef struct table {

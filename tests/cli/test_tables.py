@@ -166,6 +166,8 @@ AMBIGUOUS = [
     ("L, m\n1,5\nn/a\n", "2: '1,5' could be one number", {"separator=none": None}),
     ("1,5 200,5\n", "1: '1,5 200,5' could be", {"separator=space": [1.5, 200.5], "separator=comma": [1, 5200, 5]}),
     ("n v\nA 1,5\nB 2,5\n", "2: 'A 1,5' could be split at spaces", {"separator=space": [1.5, 2.5]}),
+    ("Length,m\n1,5\n2,05\n", "2: '1,5' could be one number", {"separator=none": [1.5, 2.05]}),
+    ("a\tb\n4\t5\t6\n9\t7\t8\n", "2: '4 5 6' has 3 cells", {"lines=2-:columns=2-": [[5, 6], [7, 8]]}),
     ("Sales, by year\n1,2,3\n", "2: '1,2,3' has 3 cells, but line 1 has 2 names", {"lines=2-": [1, 2, 3]}),
 ]
 
@@ -208,6 +210,7 @@ def test_rows_with_no_number_are_data_from_the_first(weft):
             ("a,b\n,\n1,2\n", second, [-1, 2]),
             ("a,b\n,\n1,2\n", second + ":lines=2-", [-1, 2]),
             ("a,b\n,\n1,2\n", ":columns=b", [2], "2: this empty row is left out"),
+            ("a\n\n1\n", ":missing=-1", [1], "2: this empty row is left out"),
             ("a,b\n1,2\n,\n", second, [2], "3: empty rows at the end are left out"),
             ("room,area\nLobby,40\nHall,55\nRoof,\n101,20\n102,22\n", second, [40, 55, -1, 20, 22]),
             ("room,area\nLobby,40\nRoof\n101,20\n", second, [40, -1, 20]),
@@ -251,6 +254,7 @@ def test_the_index_under_a_short_header_is_left_out(weft):
             ("     a\n7  1.5\n3  3.0\n", "", [1.5, 3], "1: left out as labels: column 1"),
             ("a\tb\n1\t5\t6\n2\t7\t8\n", "", [[5, 6], [7, 8]], "1: 'a b' is one name short"),
             ("Results\n1 2.5\n2 3.5\n", "", [[1, 2.5], [2, 3.5]], "1: 'Results' is taken for a title"),
+            ('"Title"\n"1","2.5"\n"2","3.5"\n', "", [[1, 2.5], [2, 3.5]]),
             ("Test results\n4 5 6\n7 8 9\n", "", [[4, 5, 6], [7, 8, 9]]),
         ],
     )
