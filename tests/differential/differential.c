@@ -49,6 +49,33 @@ static void run(weft_device *device, weft_kernel *kernel, const problem *p, uint
     for (int i = 0; i < 3; i++) test_read(outputs[i], results[i], sizeof results[i]);
 }
 
+typedef enum verdict { AGREES, DIFFERS, IS_LACKING } verdict;
+
+// The seed makes the grid and the inputs.
+static verdict compare(weft_device *device, weft_kernel_desc desc, unsigned long seed) {
+    // The library fuses where it can, so a device that cannot has other bits for those functions.
+    static const char *const unfused[] = {"exp=ceil", "sin=trunc"};
+    desc.precise = !weft_device_query(device, WEFT_CAP_FUSED_MULTIPLY_ADD);
+    desc.defines = unfused;
+    desc.define_count = desc.precise ? TEST_COUNT(unfused) : 0;
+    desc.no_cache = true;
+    weft_error *error = NULL;
+    weft_kernel *kernel = weft_kernel_compile(device, &desc, &error);
+    if (test_is_lacking(&error)) return IS_LACKING;
+    TEST_OK(error);
+
+    problem p = make_problem(seed, weft_device_query(device, WEFT_CAP_SUBNORMALS));
+    uint32_t expected[3][RESULTS], got[3][RESULTS];
+    desc.unoptimized = true;
+    run(test_reference_device(), test_compile_desc(test_reference_device(), &desc), &p, expected);
+    run(device, kernel, &p, got);
+    weft_kernel_release(kernel);
+    test_release_all();
+    if (memcmp(expected, got, sizeof got) == 0) return AGREES;
+    fprintf(stderr, "seed %lu differs on a grid of %u x %u x %u with n = %d\n", seed, p.width, p.height, p.depth, p.n);
+    return DIFFERS;
+}
+
 static unsigned long share = 1; // of the kernels, one in so many
 
 static void random_kernels_agree(void **state) {
@@ -56,44 +83,29 @@ static void random_kernels_agree(void **state) {
                   count = test_setting("WEFT_TEST_KERNELS", test_is_sampling() ? 4 : 40), mismatches = 0;
     unsigned long compared = 0;
     count = (count + share - 1) / share;
-    // The library fuses where it can, so a device that cannot has other bits for those functions.
-    static const char *const unfused[] = {"exp=ceil", "sin=trunc"};
-    bool fuses = weft_device_query(*state, WEFT_CAP_FUSED_MULTIPLY_ADD);
     for (unsigned long seed = first; seed < first + count; seed++) {
         char *source = generate_kernel(seed);
         assert_non_null(source);
-        problem p = make_problem(seed, weft_device_query(*state, WEFT_CAP_SUBNORMALS));
-        weft_kernel_desc desc =
-            *WEFT_KERNEL_DESC(.source = source, .defines = unfused, .define_count = fuses ? 0 : TEST_COUNT(unfused),
-                              .precise = !fuses, .no_cache = true);
-        weft_error *error = NULL;
-        weft_kernel *kernel = weft_kernel_compile(*state, &desc, &error);
-        if (test_is_lacking(&error)) {
-            free(source);
-            continue;
-        }
-        TEST_OK(error);
-        compared++;
-        uint32_t expected[3][RESULTS], got[3][RESULTS];
-        desc.unoptimized = true;
-        run(test_reference_device(), test_compile_desc(test_reference_device(), &desc), &p, expected);
-        run(*state, kernel, &p, got);
-        weft_kernel_release(kernel);
-        if (memcmp(expected, got, sizeof got) != 0) {
-            fprintf(stderr, "seed %lu differs on a grid of %u x %u x %u with n = %d\n%s", seed, p.width, p.height,
-                    p.depth, p.n, count == 1 ? source : "");
-            mismatches++;
-        }
+        verdict found = compare(*state, *WEFT_KERNEL_DESC(.source = source), seed);
+        if (found == DIFFERS && count == 1) fputs(source, stderr);
+        compared += found != IS_LACKING;
+        mismatches += found == DIFFERS;
         free(source);
-        test_release_all();
     }
     print_message("compared %lu of %lu kernels from seed %lu: %lu differ\n", compared, count, first, mismatches);
     assert_int_equal(mismatches, 0);
     assert_true(compared > 0);
 }
 
+// Cut down from those of their seeds. Simpler forms of them do not show the drivers' faults.
+static void kernels_that_once_differed_agree(void **state) {
+    assert_int_equal(compare(*state, *WEFT_KERNEL_DESC(.path = "tests/differential/found/2024.weft"), 2024), AGREES);
+    assert_int_equal(compare(*state, *WEFT_KERNEL_DESC(.path = "tests/differential/found/4329.weft"), 4329), AGREES);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_kernels_agree)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(random_kernels_agree),
+                                       cmocka_unit_test(kernels_that_once_differed_agree)};
     int failed = TEST_ON_EVERY_DEVICE("differential", tests);
     // Only a very large function is cut into pieces otherwise.
     setenv("WEFT_CPU_PIECES", "stress", 1);

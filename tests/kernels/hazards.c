@@ -366,50 +366,6 @@ static void comparisons_with_three_outcomes_beside_doubles(void **state) {
     }
 }
 
-static void a_store_goes_through_a_choice_of_two_local_places(void **state) {
-    enum { THREADS = 27 };
-    weft_device *device = *state;
-    weft_kernel *kernel = compile(device, WEFT_SOURCE(
-        struct Record { int count; short levels[3]; float weight; };
-        kernel void k(int n, int *out) {
-            int x = dispatch_x(), window[6] = {x, 2, n};
-            Record record;
-            int *q = x ? window + 3 : &record.count;
-            *q += 3;
-            out[x] = window[x % 6] + 100 * record.count + record.levels[1] + 1000 * *q;
-        }
-    ));
-    int expected[THREADS] = {3300};
-    for (int x = 1; x < THREADS; x++) expected[x] = (int[6]){x, 2, 38, 3}[x % 6] + 3000;
-    weft_buffer *out = test_buffer(device, NULL, sizeof expected);
-    test_run(device, kernel, WEFT_GRID(THREADS), WEFT_ARGS(38, out));
-    TEST_EXPECT(out, expected);
-}
-
-static void local_arrays_start_alike_before_a_loop_and_in_it(void **state) {
-    enum { THREADS = 42 };
-    weft_device *device = *state;
-    weft_kernel *kernel = compile(device, WEFT_SOURCE(
-        noinline int pick(int n) {
-            int x = dispatch_x(), window[6] = {x, 2, n};
-            return window[x % 6];
-        }
-        kernel void k(int n, int *out) {
-            int x = dispatch_x(), window[6] = {x, 2, n}, turns = 0, picked;
-            do picked = pick(n); while (++turns < 4 && picked);
-            out[x] = window[x % 6] + 100 * picked + 10000 * turns + 100000 * pick(n);
-        }
-    ));
-    int expected[THREADS];
-    for (int x = 0; x < THREADS; x++) {
-        int picked = (int[6]){x, 2, 39}[x % 6];
-        expected[x] = 100101 * picked + (picked ? 40000 : 10000);
-    }
-    weft_buffer *out = test_buffer(device, NULL, sizeof expected);
-    test_run(device, kernel, WEFT_GRID(THREADS), WEFT_ARGS(39, out));
-    TEST_EXPECT(out, expected);
-}
-
 static void deep_chain_of_calls(void **state) {
     enum { THREADS = 19, LEVELS = 25 };
     weft_device *device = *state;
@@ -435,8 +391,6 @@ int main(void) {
         cmocka_unit_test(struct_layout_is_the_hosts),
         cmocka_unit_test(a_flag_is_set_in_a_loop_from_a_comparison_before_it),
         cmocka_unit_test(comparisons_with_three_outcomes_beside_doubles),
-        cmocka_unit_test(a_store_goes_through_a_choice_of_two_local_places),
-        cmocka_unit_test(local_arrays_start_alike_before_a_loop_and_in_it),
         cmocka_unit_test(long_straight_line),
         cmocka_unit_test(hundreds_of_accesses),
         cmocka_unit_test(deep_chain_of_calls),
