@@ -44,14 +44,16 @@ endif()
 if(WEFT_SANITIZE)
     add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${WEFT_SANITIZE})
-    if(WEFT_SANITIZE MATCHES address)
-        # ASan looks for the C++ runtime only at the start, and without it dies when Embree, loaded later, throws.
-        add_link_options(LINKER:--push-state,--no-as-needed,-l:libstdc++.so.6,--pop-state)
-    endif()
     add_library(weft_sanitizer_object OBJECT cmake/sanitizer_options.c)
     add_library(weft_sanitizer_options INTERFACE)
     target_sources(weft_sanitizer_options INTERFACE
                    $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:$<TARGET_OBJECTS:weft_sanitizer_object>>)
+    if(WEFT_SANITIZE MATCHES address)
+        # ASan looks for the C++ runtime only at the start, and without it dies when Embree, loaded later, throws.
+        set(cxx_runtime LINKER:--push-state,--no-as-needed,-l:libstdc++.so.6,--pop-state)
+        target_link_options(weft_sanitizer_options INTERFACE
+                            "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${cxx_runtime}>")
+    endif()
     link_libraries($<BUILD_INTERFACE:weft_sanitizer_options>)
 endif()
 

@@ -224,10 +224,10 @@ static risks find_risks(const char *source, uint32_t features) {
     TEST_OK(error);
     risks found = {0};
     uint32_t bool_type = 0, flags_in_block = 0, count = 0;
-    const uint32_t *pairs[ROOM], *end = (const uint32_t *)(code.data + code.size);
+    const uint32_t *pairs[ROOM], *start = (const uint32_t *)weft__text_string(&code), *end = start + code.size / 4;
     bool is_constant[ROOM] = {0}, is_choice[ROOM] = {0}, is_parameter[ROOM] = {0};
-    assert_true(((const uint32_t *)code.data)[3] <= ROOM); // which bounds the ids
-    for (const uint32_t *word = (const uint32_t *)code.data + 5; word < end; word += *word >> 16) {
+    assert_true(start[3] <= ROOM); // which bounds the ids
+    for (const uint32_t *word = start + 5; word < end; word += *word >> 16) {
         uint32_t opcode = *word & 0xFFFF;
         if (opcode == TYPE_BOOL_CODE) bool_type = word[1];
         if (opcode == CONSTANT || opcode == CONSTANT_NULL) is_constant[word[2]] = true;
