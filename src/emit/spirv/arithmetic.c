@@ -252,7 +252,7 @@ static bool folds_zeros(const weft__instr *instr) {
 static weft__id hide_operand(weft__spirv_emitter *e, const weft__instr *source, weft__id x) {
     if (folds_zeros(source) || weft__op_is(source->op, IS_LITERAL)) return x;
     weft__type bits = bits_type(source->type);
-    weft__id same = VALUE(e, SpvOpIAdd, bits, VALUE(e, SpvOpBitcast, bits, x), weft__spirv_hidden_zero(e, bits));
+    weft__id same = weft__spirv_hide(e, bits, VALUE(e, SpvOpBitcast, bits, x));
     return VALUE(e, SpvOpBitcast, source->type, same);
 }
 
