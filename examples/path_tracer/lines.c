@@ -60,12 +60,10 @@ static int next_character(Lines *lines) {
 }
 
 // After a '#'. Some exporters number their names, as in "Map #25.png", and a material may be "Color #A".
-static bool may_be_in_name(Lines *lines) {
-    uint32_t start = 0;
-    while (start < lines->text.count && strchr(blanks, lines->text.items[start])) start++;
-    if (start == lines->text.count) return false;
+static bool may_be_in_name(Lines *lines, uint32_t indent) {
+    if (indent == lines->text.count) return false;
     int next = ungetc(getc(lines->file), lines->file);
-    bool names_material = lines->text.count - start > 6 && strncasecmp(lines->text.items + start + 3, "mtl", 3) == 0;
+    bool names_material = lines->text.count - indent > 6 && strncasecmp(lines->text.items + indent + 3, "mtl", 3) == 0;
     return isdigit(next) || (names_material && isalpha(next));
 }
 
@@ -74,13 +72,15 @@ static bool read_line(Lines *lines) {
     lines->number = lines->next_number;
     bool is_comment = false;
     char last = ' ';
+    uint32_t indent = 0;
     int c;
     while (!lines->has_failed && (c = next_character(lines)) != EOF) {
         if (c == '\n' && last != '\\') break;
         if (c == '\n') lines->text.count--, c = ' ';
         if (c == 0) lines_fail(lines, "this is not a text file in UTF-8");
         if (lines->text.count == LONGEST_LINE) lines_fail(lines, "a line is longer than %d bytes", LONGEST_LINE);
-        is_comment = is_comment || (c == '#' && strchr(blanks, last) && !may_be_in_name(lines));
+        is_comment = is_comment || (c == '#' && strchr(blanks, last) && !may_be_in_name(lines, indent));
+        indent += !is_comment && indent == lines->text.count && strchr(blanks, c);
         if (!is_comment) APPEND(lines->text, last = (char)c);
         if (lines->number == 1 && lines->text.count == 3 && memcmp(lines->text.items, "\xEF\xBB\xBF", 3) == 0)
             lines->text.count = 0, last = ' ';
