@@ -224,6 +224,68 @@ static void a_kernel_that_may_be_slow_is_submitted_in_parts(void **state) {
     weft_device_release(device);
 }
 
+// The turns are fewer than llvmpipe allows, so only their cost, which is in a callee, can end them.
+static void a_gpu_is_spared_a_long_thread(void **state) {
+    (void)state;
+    enum { FEW = 1001, MANY = 60000, HOPS = 64 };
+    const uint32_t next[] = {1, 2, 0}, untouched = 7, reached = FEW * HOPS % 3;
+    weft_device *device = open_faulty(NAMED_AS_A_GPU);
+    weft_stream *stream = weft_device_stream(device);
+    weft_kernel *kernel = test_compile(device, WEFT_SOURCE(
+        uint hop4(const uint *next, uint at) { return next[next[next[next[at]]]]; }
+        uint hop16(const uint *next, uint at) { return hop4(next, hop4(next, hop4(next, hop4(next, at)))); }
+        kernel void k(const uint *next, uint *out, uint n) {
+            uint at = 0;
+            for (uint i = 0; i < n; i++) at = hop16(next, hop16(next, hop16(next, hop16(next, at))));
+            out[0] = at;
+        }
+    ));
+    weft_buffer *table = TEST_BUFFER(device, next), *out = test_buffer(device, &untouched, 4);
+    weft_error *error = NULL;
+    weft_dispatch(stream, kernel, WEFT_GRID(1), WEFT_ARGS(table, out, MANY), &error);
+    weft_stream_synchronize(stream, &error);
+    TEST_ERROR(&error, WEFT_ERR_LIMIT, "a costly one counts as several", "WEFT_CAP_MAX_LOOP_TURNS of 4194304");
+    TEST_EXPECT_N(out, &untouched, 1);
+    test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(table, out, FEW));
+    TEST_EXPECT_N(out, &reached, 1);
+    test_release_all();
+    weft_device_release(device);
+}
+
+// One thread, in the grid's second box, needs more than a large box allows. Each adds to its cell, so one that stored
+// twice or never would show.
+static void a_box_with_a_slow_thread_runs_again_in_parts(void **state) {
+    (void)state;
+    enum { THREADS = 600000, SLOW = 400001, TURNS = 60000 };
+    static uint32_t expected[THREADS];
+    const uint32_t grids[][3] = {{THREADS, 1, 1}, {1000, 600, 1}, {200, 300, 10}, {20000, 6, 5}};
+    weft_device *device = open_faulty(NAMED_AS_A_GPU);
+    weft_kernel *kernel = test_compile(device, WEFT_SOURCE(
+        kernel void k(uint *out, uint slow, uint n) {
+            uint3 id = dispatch_id(), size = dispatch_size();
+            uint cell = (id.z * size.y + id.y) * size.x + id.x, x = cell;
+            for (uint i = 0; i < (cell == slow ? n : 1); i++) x = x * 3 + 1;
+            out[cell] += x;
+        }
+    ));
+    for (uint32_t i = 0; i < THREADS; i++) expected[i] = i * 3 + 1;
+    for (uint32_t i = 1; i < TURNS; i++) expected[SLOW] = expected[SLOW] * 3 + 1;
+    for (size_t i = 0; i < TEST_COUNT(grids); i++) {
+        int draws[2];
+        for (uint32_t is_slow = 0; is_slow < 2; is_slow++) {
+            weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+            atomic_store(variable_of("draws"), 0);
+            test_run(device, kernel, WEFT_GRID(grids[i][0], grids[i][1], grids[i][2]),
+                     WEFT_ARGS(out, SLOW, is_slow ? TURNS : 1));
+            draws[is_slow] = atomic_load(variable_of("draws"));
+            if (is_slow) TEST_EXPECT(out, expected);
+        }
+        assert_true(draws[1] > draws[0]);
+    }
+    test_release_all();
+    weft_device_release(device);
+}
+
 static void a_lost_context_fails_every_wait(void **state) {
     (void)state;
     weft_device *device = open_faulty(LOST_AT_DRAW);
@@ -335,6 +397,8 @@ int run_driver_tests(void) {
         cmocka_unit_test(arrays_fuse_within_the_smallest_device),
         cmocka_unit_test(running_out_of_memory_leaves_the_device_usable),
         cmocka_unit_test(a_kernel_that_may_be_slow_is_submitted_in_parts),
+        cmocka_unit_test(a_gpu_is_spared_a_long_thread),
+        cmocka_unit_test(a_box_with_a_slow_thread_runs_again_in_parts),
         cmocka_unit_test(a_lost_context_fails_every_wait),
         cmocka_unit_test(the_hosts_context_is_left_alone),
         cmocka_unit_test(any_thread_can_use_a_device),

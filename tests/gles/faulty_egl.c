@@ -12,7 +12,7 @@
 
 typedef void (*function)(void);
 
-atomic_int fault, flushed_draws, live_textures, array_bytes;
+atomic_int fault, draws, flushed_draws, live_textures, array_bytes;
 static _Thread_local bool has_drawn, has_other_flag;
 static _Thread_local GLenum raised;
 
@@ -40,6 +40,10 @@ static void get_integers(GLenum name, GLint *values) {
     if (name == GL_IMPLEMENTATION_COLOR_READ_TYPE) *values = GL_UNSIGNED_INT;
 }
 
+static const GLubyte *get_string(GLenum name) {
+    return fault == NAMED_AS_A_GPU && name == GL_RENDERER ? (const GLubyte *)"Mock GPU" : glGetString(name);
+}
+
 static void store_2d(GLenum target, GLsizei levels, GLenum format, GLsizei width, GLsizei height) {
     if (fault == OUT_OF_MEMORY)
         raise_flags(GL_OUT_OF_MEMORY);
@@ -61,6 +65,7 @@ static void draw(GLenum mode, GLint first, GLsizei count) {
     else
         glDrawArrays(mode, first, count);
     has_drawn = true;
+    draws++;
 }
 
 static void make_textures(GLsizei count, GLuint *names) {
@@ -113,6 +118,7 @@ static EGLBoolean find_no_devices(EGLint room, void **devices, EGLint *count) {
 function eglGetProcAddress(const char *procname) {
     if (!strcmp(procname, "glGetError")) return (function)get_error;
     if (!strcmp(procname, "glGetIntegerv")) return (function)get_integers;
+    if (!strcmp(procname, "glGetString")) return (function)get_string;
     if (!strcmp(procname, "glTexStorage2D")) return fault == NO_TEXTURE_STORAGE ? NULL : (function)store_2d;
     if (!strcmp(procname, "glTexStorage3D")) return (function)store_3d;
     if (!strcmp(procname, "glDrawArrays")) return (function)draw;

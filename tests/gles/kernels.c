@@ -148,13 +148,16 @@ static void a_long_loop_is_right_or_an_error(void **state) {
                              "}");
     static uint32_t found[THREADS];
     weft_buffer *out = TEST_BUFFER(device, found);
-    const int counts[] = {65000, 65536, 200000, 10};
+    const int most = (int)weft_device_query(device, WEFT_CAP_MAX_LOOP_TURNS);
+    const int counts[] = {most - 500, most + 1, 2 * most, 10};
+    char limit[64];
+    snprintf(limit, sizeof limit, "WEFT_CAP_MAX_LOOP_TURNS of %d", most);
     for (const int *n = counts; n < counts + TEST_COUNT(counts); n++) {
         weft_error *error = NULL;
         weft_dispatch(weft_device_stream(device), kernel, WEFT_GRID(THREADS), WEFT_ARGS(out, *n), &error);
         weft_stream_synchronize(weft_device_stream(device), &error);
-        if ((uint64_t)*n > weft_device_query(device, WEFT_CAP_MAX_LOOP_TURNS)) {
-            TEST_ERROR(&error, WEFT_ERR_LIMIT, "WEFT_CAP_MAX_LOOP_TURNS of 65535");
+        if (*n > most) {
+            TEST_ERROR(&error, WEFT_ERR_LIMIT, limit);
             continue;
         }
         assert_null(error);

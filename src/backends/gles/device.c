@@ -97,7 +97,7 @@ static uint64_t query(const weft__device *base, weft_device_key key) {
     case WEFT_CAP_MEMORY_GRANULARITY: return WEFT__ALLOCATION_ALIGNMENT;
     case WEFT_CAP_MAX_BUFFER_SIZE: return device->largest_buffer;
     case WEFT_CAP_MAX_KERNEL_BUFFERS: return device->texture_units;
-    case WEFT_CAP_MAX_LOOP_TURNS: return device->caps_loops ? WEFT__GLES_LLVMPIPE_TURNS : UINT64_MAX;
+    case WEFT_CAP_MAX_LOOP_TURNS: return weft__gles_most_turns(device);
     case WEFT_CAP_LOCAL_MEMORY_SIZE: return WEFT__GLSL_MOST_LOCAL_BYTES;
     default: return 0;
     }

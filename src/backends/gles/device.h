@@ -45,6 +45,7 @@ struct weft__gles_device {
     WEFT__LIST(gles_texture) textures; // by slot, from 1
     uint32_t free_slot;
     unsigned framebuffer, query;
+    gles_texture search_target; // for TOOL_FIND_CUT, once that has run
     uint64_t unflushed_work; // at most, in kernels' instructions
     struct {
         unsigned program;
@@ -154,7 +155,7 @@ void weft__gles_unload(weft__device *device, weft__program *program);
 
 // ---- dispatch.c ----
 
-enum { WEFT__GLES_LLVMPIPE_TURNS = 65535 };
+uint64_t weft__gles_most_turns(const weft__gles_device *device);
 
 weft_status weft__gles_dispatch(weft__queue *queue, const weft__program *program, weft__launch *arguments,
                                 uint32_t size, weft_error **error);

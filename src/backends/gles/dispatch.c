@@ -4,6 +4,10 @@
 // - A lone store of a word to the thread's own cell is drawn straight into the buffer.
 // - Stores that step evenly with the thread's number are gathered: each texel works out whose record is its own.
 // - Any others are scattered, as a point each.
+//
+// A GPU cannot set a fragment aside, and one that runs for seconds gets the GPU reset, for other programs too. So loops
+// have an allowance of work, which is the larger the smaller the box. Records change nothing, so a box whose threads
+// are cut short can run again in parts.
 #include "backends/gles/device.h"
 #include "passes/affine.h"
 
@@ -14,6 +18,9 @@ enum {
     MOST_RECORD_TEXELS = 1 << 22, // 64 MiB
     SPARSEST_GATHER = 16,         // texels visited for each that is written
     CUT_SEARCH_SHIFT = 6,         // of the square of fragments that looks through a box's records
+    LLVMPIPE_TURNS = 65535,
+    MOST_THREAD_WORK = 1 << 27, // the allowance in the smallest box
+    BOX_GROWTH = 8,             // from one size of box to the next, and from a box's guessed work to its allowance
 };
 
 // The argument block follows.
@@ -32,6 +39,7 @@ typedef struct runner {
     weft_error **error;
 
     // The box.
+    uint32_t room; // the most threads that it may have
     uint32_t origin[3], extent[3], threads, shift;
 } runner;
 
@@ -136,8 +144,20 @@ static void use_shader(const runner *r) {
     }
 }
 
+// llvmpipe has a limit of its own, and no GPU to spare.
+static bool is_last_try(const runner *r) { return r->device->caps_loops || r->threads <= WEFT__GLSL_LEAST_THREADS; }
+
+static uint32_t allowance(const runner *r) {
+    if (r->device->caps_loops) return UINT32_MAX;
+    return is_last_try(r) ? MOST_THREAD_WORK : (uint32_t)(BOX_GROWTH * WEFT__GLSL_MOST_WORK / r->threads);
+}
+
+uint64_t weft__gles_most_turns(const weft__gles_device *device) {
+    return device->caps_loops ? LLVMPIPE_TURNS : MOST_THREAD_WORK / WEFT__GLSL_LEAST_TURN_WORK;
+}
+
 static void draw_shader(const runner *r, uint32_t shift, uint32_t first, uint32_t pass) {
-    r->gl->glUniform3uiv(r->shader->target, 1, (const unsigned[]){shift, first, pass});
+    r->gl->glUniform4uiv(r->shader->target, 1, (const unsigned[]){shift, first, pass, allowance(r)});
     r->gl->glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
     r->device->unflushed_work += r->shader->source.work * r->threads;
     if (r->device->unflushed_work < WEFT__GLSL_MOST_WORK / 4) return;
@@ -145,7 +165,9 @@ static void draw_shader(const runner *r, uint32_t shift, uint32_t first, uint32_
     r->device->unflushed_work = 0;
 }
 
-static bool may_be_cut(const runner *r) { return r->device->caps_loops && r->shader->source.has_loops; }
+static bool may_be_cut(const runner *r) {
+    return r->device->caps_loops ? r->shader->source.has_loops : r->shader->source.spends;
+}
 
 static bool draw_directly(const runner *r) {
     if (r->store_count != 1 || r->stores->width != 4 || may_be_cut(r)) return false;
@@ -184,37 +206,34 @@ static bool reserve_records(const runner *r) {
     return is_made;
 }
 
-static void draw_records(const runner *r) {
+static void draw_records(const runner *r, uint32_t pass) {
     const weft__gles_driver *gl = r->gl;
     gl->glBindFramebuffer(GL_FRAMEBUFFER, r->device->records.framebuffer);
     gl->glViewport(0, 0, 1 << r->shift, (int)((r->threads - 1) >> r->shift) + 1);
-    for (uint32_t layer = 0; layer < r->layers && (layer || reserve_records(r)); layer += WEFT__GLSL_OUTPUTS) {
-        attach_records(r, layer, r->layers - layer);
-        draw_shader(r, r->shift, 0, layer / WEFT__GLSL_OUTPUTS);
-    }
+    attach_records(r, pass * WEFT__GLSL_OUTPUTS, r->layers - pass * WEFT__GLSL_OUTPUTS);
+    draw_shader(r, r->shift, 0, pass);
     gl->glBindFramebuffer(GL_FRAMEBUFFER, r->device->framebuffer);
 }
 
-// Counts the fragments that find a thread whose loops were cut short. They need a target, and change none of it.
-static void check_loops(const runner *r) {
+// Counts the fragments that find a thread whose loops were cut short. They need a target, which nothing reads.
+static bool finds_cut(const runner *r) {
+    weft__gles_device *device = r->device;
     const weft__gles_driver *gl = r->gl;
     uint32_t shift = r->shift < CUT_SEARCH_SHIFT ? r->shift : CUT_SEARCH_SHIFT,
              each = ((r->threads - 1) >> 2 * shift) + 1;
     const uint32_t parameters[12] = {shift, 0, r->shift, r->threads, 0, each, WEFT__GLSL_CUT_SHORT};
-    if (!weft__gles_use_tool(r->device, TOOL_FIND_CUT, parameters, r->error)) return;
-    gles_texture target = {.name = weft__gles_new_texture(gl, GL_TEXTURE_2D)};
+    if (!device->search_target.name)
+        device->search_target =
+            weft__gles_make_texture(device, CUT_SEARCH_SHIFT, 4 << 2 * CUT_SEARCH_SHIFT, NULL, r->error);
+    if (!weft__gles_use_tool(device, TOOL_FIND_CUT, parameters, r->error)) return false;
     unsigned is_cut = 0;
-    gl->glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8UI, 1 << shift, 1 << shift);
-    weft__gles_aim_at(gl, target);
+    weft__gles_aim_at(gl, device->search_target);
     gl->glViewport(0, 0, 1 << shift, 1 << shift);
-    gl->glBeginQuery(GL_ANY_SAMPLES_PASSED, r->device->query);
+    gl->glBeginQuery(GL_ANY_SAMPLES_PASSED, device->query);
     gl->glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
     gl->glEndQuery(GL_ANY_SAMPLES_PASSED);
-    gl->glGetQueryObjectuiv(r->device->query, GL_QUERY_RESULT, &is_cut);
-    gl->glDeleteTextures(1, &target.name);
-    if (weft__gles_check(r->device, r->error) && is_cut)
-        weft__fail_past(r->error, WEFT_CAP_MAX_LOOP_TURNS, WEFT__GLES_LLVMPIPE_TURNS,
-                        "a kernel did not finish, since a thread's loops take too many turns");
+    gl->glGetQueryObjectuiv(device->query, GL_QUERY_RESULT, &is_cut);
+    return weft__gles_check(device, r->error) && is_cut;
 }
 
 // A narrow store changes only some channels of a texel, so there is a draw for each place that it can have there.
@@ -237,37 +256,66 @@ static void move_run(const runner *r, run stores) {
     weft__gles_mask(r->gl, 0, 4);
 }
 
-static void run_box(runner *r) {
+// False if a thread was cut short, and then nothing is stored.
+static bool run_box(runner *r) {
     r->threads = r->extent[0] * r->extent[1] * r->extent[2];
     r->shift = gles_shift_for(r->threads);
     use_shader(r);
-    if (draw_directly(r)) return;
-    draw_records(r);
-    if (may_be_cut(r)) check_loops(r);
+    if (draw_directly(r) || !reserve_records(r)) return true;
+    draw_records(r, 0);
+    if (may_be_cut(r) && finds_cut(r)) return false;
+    for (uint32_t pass = 1; pass * WEFT__GLSL_OUTPUTS < r->layers && !*r->error; pass++) {
+        use_shader(r);
+        draw_records(r, pass);
+    }
     for (run stores = {0}; stores.first + stores.count < r->store_count && !*r->error;) {
         stores = find_run(r, stores.first + stores.count);
         move_run(r, stores);
     }
+    return true;
 }
 
 // ---- The grid ----
 
-// A box has whole rows if it has more than one, and likewise slices.
-static void run_grid(runner *r) {
+// A box has whole rows if it has more than one, and likewise slices. So a smaller one can start where it did.
+static void shape_box(runner *r) {
     const uint32_t *size = r->arguments->dispatch_size;
-    uint32_t room = MOST_RECORD_TEXELS, most[3], axis;
-    while (room * r->layers > MOST_RECORD_TEXELS) room /= 4;
-    while (room > weft__glsl_most_threads(&r->shader->source)) room /= 2;
-    for (axis = 0; axis < 3; axis++) {
-        most[axis] = size[axis] < room ? size[axis] : room;
-        if (most[axis] > 1) room /= most[axis];
+    for (uint32_t axis = 0, room = r->room; axis < 3; axis++) {
+        uint32_t left = size[axis] - r->origin[axis];
+        r->extent[axis] = left < room ? left : room;
+        room = room < size[axis] ? 1 : room / size[axis];
     }
+}
+
+// False after the last.
+static bool next_box(runner *r) {
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        r->origin[axis] += r->extent[axis];
+        if (r->origin[axis] < r->arguments->dispatch_size[axis]) return true;
+        r->origin[axis] = 0;
+    }
+    return false;
+}
+
+static void shrink_box(runner *r) {
+    if (is_last_try(r))
+        weft__fail_past(r->error, WEFT_CAP_MAX_LOOP_TURNS, weft__gles_most_turns(r->device),
+                        "a kernel did not finish, since a thread's loops take too many turns%s",
+                        r->device->caps_loops ? "" : " (a costly one counts as several)");
+    r->room = r->threads / BOX_GROWTH > WEFT__GLSL_LEAST_THREADS ? r->threads / BOX_GROWTH : WEFT__GLSL_LEAST_THREADS;
+}
+
+static void run_grid(runner *r) {
+    r->room = MOST_RECORD_TEXELS;
+    while (r->room * r->layers > MOST_RECORD_TEXELS) r->room /= 4;
+    while (r->room > weft__glsl_most_threads(&r->shader->source)) r->room /= 2;
     do {
-        for (axis = 0; axis < 3; axis++)
-            r->extent[axis] = size[axis] - r->origin[axis] < most[axis] ? size[axis] - r->origin[axis] : most[axis];
-        run_box(r);
-        for (axis = 0; axis < 3 && (r->origin[axis] += r->extent[axis]) == size[axis]; axis++) r->origin[axis] = 0;
-    } while (axis < 3 && weft__gles_check(r->device, r->error));
+        shape_box(r);
+        if (!run_box(r))
+            shrink_box(r);
+        else if (!next_box(r))
+            break;
+    } while (!*r->error && weft__gles_check(r->device, r->error));
 }
 
 static void run_launch(weft__gles_device *device, void *data, weft_error **error) {

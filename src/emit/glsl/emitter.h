@@ -10,6 +10,12 @@
 // Each is a select that waits for the one before, and drivers take minutes over long chains of those.
 enum { GLSL_MOST_MEETINGS = 2048 };
 
+// Of a function, with its callees.
+typedef struct glsl_work {
+    uint32_t outside_loops;
+    uint32_t guessed; // in all, since the turns of loops are not known
+} glsl_work;
+
 typedef struct glsl_emitter {
     const weft__unit *unit;
     weft__glsl_shader *shader;
@@ -20,10 +26,10 @@ typedef struct glsl_emitter {
     // From the survey. A thread keeps its stores in `stores[]`, in program order, and each call has a run of those.
     uint32_t *store_counts; // for each function, with its callees
     uint32_t fault_store;   // the first of those that stand for the words of the weft__fault
+    glsl_work *work;        // for each function
     uint32_t *table_ends;   // for each memory that is among the shader's `tables`, the byte after it; otherwise 0
     bool packs_locals;      // as arrays of uvec4
 
-    uint32_t loop_count;
     uint32_t meetings;         // of a load with an earlier store, which the shader tests for
     bool uses_op[OP_COUNT][2]; // on integers, and on floats
 
@@ -33,7 +39,7 @@ typedef struct glsl_emitter {
 } glsl_emitter;
 
 typedef struct glsl_name {
-    char text[48];
+    char text[80];
 } glsl_name;
 
 // ---- survey.c ----
@@ -48,6 +54,12 @@ static inline bool glsl_is_fault(const weft__memory *memory) {
 static inline uint32_t glsl_words_of(const weft__memory *memory) {
     return (uint32_t)weft__align_up(memory->size + !memory->size, 4) / 4;
 }
+
+// ---- work.c ----
+
+// These need `work` for the callees. A turn is without the loops in it, and `loop` is in the function in hand.
+glsl_work weft__glsl_function_work(const glsl_emitter *e, const weft__code *code);
+uint32_t weft__glsl_turn_work(const glsl_emitter *e, weft__ref loop);
 
 // ---- values.c ----
 

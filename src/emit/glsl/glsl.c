@@ -39,13 +39,14 @@ static void open_construct(glsl_emitter *e, weft__ref ref) {
         weft__glsl_line(e, "if (%s) {", weft__glsl_value(e, instr->args[0]).text);
     } else {
         assign(e, instr, 'v', ref + 1, true);
-        // With only one exit, llvmpipe may give a lane that left early a value of the turn after its last. Each
-        // loop has a test of its own, since the driver drops one that an outer loop has already made.
+        // A loop needs this second exit anyway. With one, llvmpipe may give a lane that left early a value of the turn
+        // after its last.
         if (instr->op == OP_LOOP)
-            weft__glsl_line(e, "while (weft_zero != %uu) {", ++e->loop_count);
+            weft__glsl_line(e, "while ((allowance -= min(allowance, %uu)) != 0u) {", weft__glsl_turn_work(e, ref));
         else
             weft__glsl_line(e, "for (;;) {");
         e->shader->has_loops = true;
+        e->shader->spends |= instr->op == OP_LOOP;
     }
     e->depth++;
 }
@@ -176,10 +177,12 @@ static void write_declarations(const glsl_emitter *e, weft__text *text) {
                       "#version 300 es\n"
                       "precision highp float;\n"
                       "precision highp int;\n"
-                      "uniform uvec3 weft_origin, weft_extent, weft_target;\n"
+                      "uniform uvec3 weft_origin, weft_extent;\n"
+                      "uniform uvec4 weft_target;\n"
                       "uniform uint weft_zero;\n"
                       "const uint NO_STORE = 0x%Xu;\n"
                       "uvec3 thread;\n"
+                      "uint allowance;\n"
                       "uvec2 stores[%u];\n",
                       WEFT__GLSL_NO_STORE, 2 * pair_count(e->shader));
     for (uint32_t i = 0; i < pair_count(e->shader) && i < WEFT__GLSL_OUTPUTS; i++)
@@ -196,7 +199,8 @@ static void write_main(const glsl_emitter *e, weft__text *text) {
                    "  uint cell = (uint(gl_FragCoord.y) << weft_target.x) + uint(gl_FragCoord.x) - weft_target.y;\n"
                    "  uint last = weft_extent.x * weft_extent.y * weft_extent.z - 1u, i = min(cell, last);\n"
                    "  uint row = i / weft_extent.x, slice = row / weft_extent.y;\n"
-                   "  thread = weft_origin + uvec3(i - row * weft_extent.x, row - slice * weft_extent.y, slice);\n");
+                   "  thread = weft_origin + uvec3(i - row * weft_extent.x, row - slice * weft_extent.y, slice);\n"
+                   "  allowance = weft_target.w;\n");
     for (uint32_t i = 0; i < 2 * pair_count(shader); i++)
         weft__text_format(text, "  stores[%u] = uvec2(0u, NO_STORE);\n", i);
     weft__text_format(text, "  f%u();\n", e->unit->kernel);
@@ -205,7 +209,7 @@ static void write_main(const glsl_emitter *e, weft__text *text) {
         weft__text_format(text,
                           "  uint turns = 0u;\n"
                           "  while (turns < weft_zero + 2u) turns++;\n"
-                          "  if (turns != 2u) stores[0].y = 0x%Xu;\n",
+                          "  if (turns != 2u || allowance == 0u) stores[0].y = 0x%Xu;\n",
                           WEFT__GLSL_CUT_SHORT);
     for (uint32_t i = 0; i < pair_count(shader); i++) {
         weft__text_put(text, "  ");
@@ -240,12 +244,6 @@ weft_status weft__emit_glsl(const weft__unit *unit, bool aliased, weft__glsl_sha
     weft__text_free(&e.body);
     weft__arena_free(&e.arena);
     return status;
-}
-
-uint32_t weft__glsl_most_threads(const weft__glsl_shader *shader) {
-    uint32_t threads = UINT32_C(1) << 31;
-    while (threads > WEFT__GLSL_LEAST_THREADS && threads * shader->work > WEFT__GLSL_MOST_WORK) threads /= 2;
-    return threads;
 }
 
 void weft__glsl_shader_free(weft__glsl_shader *shader) {

@@ -19,7 +19,9 @@
 //   uvec4 weft_arguments[]      the first `argument_vectors` * 16 bytes of the argument block (ir/launch.h)
 //   uvec3 weft_origin           the box of the grid that this draw runs. Its threads are numbered from 0, x fastest
 //   uvec3 weft_extent
-//   uvec3 weft_target           (shift, first, pass): the fragment at (x, y) runs thread (y << shift) + x - first
+//   uvec4 weft_target           (shift, first, pass, allowance): the fragment at (x, y) runs thread
+//                               (y << shift) + x - first. Each turn of a loop takes its work off the thread's allowance,
+//                               and when none is left the thread is cut short
 //   uint weft_zero              is left at 0. It hides values from the driver's optimiser
 //
 // Outputs
@@ -40,6 +42,7 @@ enum {
     WEFT__GLSL_MOST_LOCAL_BYTES = 32 << 10, // past this, NVIDIA's driver loses the device
     WEFT__GLSL_OTHER_UNIFORMS = 4,          // vectors, besides the arguments
     WEFT__GLSL_LEAST_THREADS = 1 << 14,     // in a draw, however costly, since fewer would take no less time
+    WEFT__GLSL_LEAST_TURN_WORK = 32,        // since a GPU takes as long over a branch
     WEFT__GLSL_TABLES = 0,                  // where the argument block has no buffer
     WEFT__GLSL_TABLE_SHIFT = 11,            // every device has textures that wide
 };
@@ -51,8 +54,8 @@ enum {
 #define WEFT__GLSL_MOST_BYTES (UINT32_C(1) << 31) // in a texture
 #define WEFT__GLSL_NO_STORE UINT32_C(0xFFFFFFFF)
 
-// As the address of store 0: the driver ended one of the thread's loops early, as llvmpipe does after 65535 turns in
-// all. None of the draw's results can be trusted.
+// As the address of store 0: one of the thread's loops ended early, since its allowance ran out or the driver ended it,
+// as llvmpipe does after 65535 turns in all. None of the draw's results can be trusted.
 #define WEFT__GLSL_CUT_SHORT UINT32_C(0xFFFFFFFE)
 
 // As the pass, for a shader with one store, of 4 bytes: output 0 is the value as an RGBA8UI texel, and a thread that
@@ -77,7 +80,8 @@ typedef struct weft__glsl_shader {
     WEFT__LIST(weft__glsl_store) stores;
     uint32_t argument_vectors;
     uint64_t work;         // a guess at the instructions that one thread runs
-    bool has_loops;        // so it may be cut short
+    bool has_loops;        // so a driver may cut it short. Some are only the shader's way to leave a block
+    bool spends;           // its allowance
     bool depends_on_alias; // it reads one buffer after a store to another
     weft__arena arena;
 } weft__glsl_shader;

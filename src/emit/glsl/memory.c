@@ -34,13 +34,15 @@ static uint32_t element_count(const glsl_emitter *e, uint32_t number) {
     return is_packed(e, number) ? (words + 3) / 4 : words;
 }
 
-// The word of an array that is at the address a<ref>.
+// The word of an array that is at the address a<ref>. A thread that is cut short goes on with values that no check
+// has foreseen, so the index is clamped.
 static glsl_name array_word(const glsl_emitter *e, uint32_t number, weft__ref ref) {
     glsl_name name;
+    uint32_t last = element_count(e, number) - 1;
     if (is_packed(e, number))
-        snprintf(name.text, sizeof name.text, "m%u[a%u >> 4][a%u >> 2 & 3u]", number, ref, ref);
+        snprintf(name.text, sizeof name.text, "m%u[min(a%u >> 4, %uu)][a%u >> 2 & 3u]", number, ref, last, ref);
     else
-        snprintf(name.text, sizeof name.text, "m%u[a%u >> 2]", number, ref);
+        snprintf(name.text, sizeof name.text, "m%u[min(a%u >> 2, %uu)]", number, ref, last);
     return name;
 }
 
@@ -85,7 +87,7 @@ static void apply_stores(glsl_emitter *e, weft__ref ref, const weft__memory *mem
     bool in_kernel = e->function == e->unit->kernel;
     for (uint32_t i = 0; i < (in_kernel ? e->next_store : e->fault_store); i++) {
         const weft__glsl_store *store = &e->shader->stores.items[i];
-        char same_texture[128] = "";
+        char same_texture[3 * sizeof(glsl_name)] = "";
         if (store->buffer != memory->argument_offset) {
             e->shader->depends_on_alias = true;
             if (!e->aliased) continue;

@@ -14,12 +14,10 @@ enum {
     // NVIDIA's compiler gives each element of an array 16 bytes, so past this one holds four words.
     MOST_UNPACKED_BYTES = WEFT__GLSL_MOST_LOCAL_BYTES / 4,
     MOST_TABLE_BYTES = 4 << 2 * WEFT__GLSL_TABLE_SHIFT,
-    GUESSED_TURN_BITS = 8, // of a loop, for `work`
-    MOST_WORK_BITS = 24,
 };
 
 typedef struct totals {
-    uint64_t instructions, work;
+    uint64_t instructions;
     uint32_t depth;
     WEFT__LIST(weft__glsl_store) stores;
 } totals;
@@ -75,15 +73,6 @@ static void survey_call(surveyor *s, totals *t, const weft__instr *call, uint32_
         add_store(s, t, (weft__glsl_store){callee->stores.items[i].buffer, callee->stores.items[i].width, 0});
 }
 
-static void add_work(surveyor *s, totals *t, const weft__code *code, const weft__instr *instr, uint32_t loops) {
-    uint64_t work = instr->op == OP_CALL ? s->totals[instr->link].work
-                    : instr->op == OP_CLEAR
-                        ? glsl_words_of(&s->e->unit->memories.items[weft__touched_memory(code, instr)])
-                        : 1;
-    t->work += work << (loops * GUESSED_TURN_BITS < MOST_WORK_BITS ? loops * GUESSED_TURN_BITS : MOST_WORK_BITS);
-    if (t->work > 1 << MOST_WORK_BITS) t->work = 1 << MOST_WORK_BITS;
-}
-
 static void survey_function(surveyor *s, uint32_t function) {
     const weft__code *code = &s->e->unit->functions.items[function].code;
     totals *t = &s->totals[function];
@@ -93,7 +82,6 @@ static void survey_function(surveyor *s, uint32_t function) {
         const weft__instr *instr = &code->instrs[ref];
         if (weft__op_is(instr->op, IS_OPENER) && ++depth > t->depth) t->depth = depth;
         if (weft__op_is(instr->op, IS_ACCESS)) survey_access(s, t, code, ref, loops);
-        add_work(s, t, code, instr, loops);
         switch (instr->op) {
         case OP_LOOP: loops++; break;
         case OP_END:
@@ -108,6 +96,7 @@ static void survey_function(surveyor *s, uint32_t function) {
         }
     }
     s->e->store_counts[function] = t->stores.count;
+    s->e->work[function] = weft__glsl_function_work(s->e, code);
     if (t->depth > DEEPEST_NESTING)
         weft__fail(&s->error, WEFT_ERR_LIMIT,
                    "its branches and loops nest %u deep, past a fragment shader's limit of %d", t->depth,
@@ -146,15 +135,16 @@ weft_status weft__glsl_survey(glsl_emitter *e, weft_error **error) {
     const weft__unit *unit = e->unit;
     surveyor s = {.e = e, .totals = WEFT__NEW(&e->arena, totals, unit->functions.count)};
     e->store_counts = WEFT__NEW(&e->arena, uint32_t, unit->functions.count);
+    e->work = WEFT__NEW(&e->arena, glsl_work, unit->functions.count);
     e->table_ends = WEFT__NEW(&e->arena, uint32_t, unit->memories.count);
-    if (!s.totals || !e->store_counts || !e->table_ends) return weft__fail_memory(error);
+    if (!s.totals || !e->store_counts || !e->work || !e->table_ends) return weft__fail_memory(error);
     for (uint32_t i = 1; i < unit->functions.count && !s.error; i++) survey_function(&s, i);
     if (unit->cooperative) weft__fail_lacking(&s.error, WEFT_CAP_WARP_OPERATIONS, "its threads work in warps");
     place_arrays(&s);
 
     // A thread reports one fault at most, always to the same words, so it may do that in a loop.
     totals *all = &s.totals[unit->kernel];
-    e->shader->work = all->work;
+    e->shader->work = e->work[unit->kernel].guessed;
     e->fault_store = all->stores.count;
     for (uint32_t i = 0; s.reports_faults && i < sizeof(weft__fault) / 4; i++)
         add_store(&s, all, (weft__glsl_store){offsetof(weft__launch, fault), 4, 0});

@@ -8,6 +8,7 @@ const TABLES = 0; // in a shader's inputs
 const TABLE_SHIFT = 11;
 const NO_STORE = 0xffffffff;
 const CUT_SHORT = 0xfffffffe;
+const ALLOWANCE = 0xffffffff; // of a thread's work: the most, since a browser stops a long draw itself
 
 function makeCanvas(width, height) {
   if (!globalThis.document) return new OffscreenCanvas(width, height);
@@ -108,7 +109,7 @@ function openWebGl(settings) {
       bytes.buffer, bytes.byteOffset, Math.floor(bytes.length / width));
     for (let at = first; at < 4 * count; at += 4) {
       const address = records[at + 1];
-      if (address === CUT_SHORT) throw new Error("the driver ended one of the kernel's loops early");
+      if (address === CUT_SHORT) throw new Error("a thread's loops take too many turns");
       if (address !== NO_STORE) cells[address >>> (width >> 1)] = records[at];
     }
   }
@@ -134,7 +135,7 @@ function openWebGl(settings) {
       stores.forEach((store, index) => {
         const slot = index % (2 * MOST_OUTPUTS);
         if (slot === 0) {
-          gl.uniform3ui(uniform('weft_target'), TARGET_SHIFT, 0, index / (2 * MOST_OUTPUTS));
+          gl.uniform4ui(uniform('weft_target'), TARGET_SHIFT, 0, index / (2 * MOST_OUTPUTS), ALLOWANCE);
           gl.drawArrays(gl.TRIANGLE_STRIP, 0, 4);
         }
         if (slot % 2 === 0) {
