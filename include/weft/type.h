@@ -104,7 +104,8 @@ WEFT_API weft_bool weft_type_is_tuple(const weft_type *type);
 // As the C dialect spells it: "float3", "Particle", "int[4]", "const float *", "image<float>".
 WEFT_API const char *weft_type_name(const weft_type *type);
 
-// In bytes. A 3-vector is laid out like a 4-vector, a matrix as its columns, and a struct as in C.
+// In bytes. A 3-vector is laid out like a 4-vector, a matrix as its columns, and a struct as in C. The layout of a
+// pointer, a resource or a texture is unspecified, and so are a texture's kind and members.
 WEFT_API uint64_t weft_type_size(const weft_type *type);
 WEFT_API uint32_t weft_type_alignment(const weft_type *type);
 

@@ -81,6 +81,7 @@ static const struct {
     {"INFINITY", TOKEN_NAME, WORD_INFINITY},
     {"NAN", TOKEN_NAME, WORD_NAN},
     {"defined", TOKEN_NAME, WORD_DEFINED},
+    {"_Pragma", TOKEN_NAME, WORD_PRAGMA},
     {"__LINE__", TOKEN_NAME, WORD_LINE},
     {"__FILE__", TOKEN_NAME, WORD_FILE},
 };

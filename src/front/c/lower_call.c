@@ -53,6 +53,8 @@ c_operand weft__c_lower_constructor(c_compiler *c, c_node *node) {
         return construct_ray(c, node, &list);
     if (list.count && weft__c_alternative(c, node->type, 0))
         FAIL(c, node->position, "a union is made with braces: (%s){.member = value}", weft_type_name(node->type));
+    if (list.count > 1 && weft_texture_dimensions(node->type))
+        FAIL(c, node->position, "a %s comes only from a bindless array's slot", weft_type_name(node->type));
     bool by_members = !is_basic(node->type) &&
                       (list.count > 1 || (list.count && is_glsl(c) && is_array(list.operands[0].type))) &&
                       list.count == weft_type_count(node->type);

@@ -279,6 +279,14 @@ static void substitute(c_preprocessor *p, const c_token *use, const c_macro *mac
     }
 }
 
+// `_Pragma` is a predefined macro with an empty body.
+static void check_pragma(c_preprocessor *p, const c_token *use, c_argument argument) {
+    uint32_t first = p->work.count;
+    weft__c_expand(p, argument.first, argument.last);
+    if (p->work.count > first && p->work.items[first].kind == TOKEN_STRING)
+        weft__c_check_pragma(p->c, p->work.items[first].text, p->work.items[first].length, use->position);
+}
+
 // False if a macro with parameters has no arguments here.
 static bool replace(c_preprocessor *p, const c_token *use) {
     const c_macro *macro = use->name->macro;
@@ -292,6 +300,8 @@ static bool replace(c_preprocessor *p, const c_token *use) {
         }
         read_arguments(p, use, macro);
         expand_arguments(p, macro, base);
+        if (use->name->word == WORD_PRAGMA && !p->c->stopped && p->arguments.count > base)
+            check_pragma(p, use, p->arguments.items[base]);
     }
     uint32_t first = p->work.count;
     substitute(p, use, macro, base);

@@ -70,15 +70,31 @@ static bool is_attribute(const c_token *token, const char *name) {
            (token->length == length + 4 && strncmp(text, "__", 2) == 0 && strncmp(text + 2, name, length) == 0);
 }
 
-// '((' [word ['(' ... ')']] {',' ...} '))'. One that would change a layout is obeyed or refused, never ignored.
+// Those that change no layout and no result.
+static bool is_hint(const c_token *word) {
+    // clang-format off
+    static const char *const hints[] = {
+        "access", "always_inline", "artificial", "assume_aligned", "cold", "const", "deprecated", "designated_init",
+        "externally_visible", "fallthrough", "flatten", "format", "gnu_inline", "hot", "leaf", "malloc", "may_alias",
+        "maybe_unused", "no_instrument_function", "no_sanitize", "noclone", "nodebug", "nodiscard", "noipa", "nonnull",
+        "nonstring", "noreturn", "nothrow", "opencl_unroll_hint", "optimize", "overloadable", "pure", "returns_nonnull",
+        "simd", "target", "target_clones", "unused", "used", "vec_type_hint", "visibility", "warn_unused_result",
+        "weak", "work_group_size_hint",
+    };
+    // clang-format on
+    for (size_t i = 0; i < WEFT__COUNT_OF(hints); i++)
+        if (is_attribute(word, hints[i])) return true;
+    return false;
+}
+
+// '((' [word ['(' ... ')']] {',' ...} '))'. Any but a hint is obeyed or refused.
 static void parse_attribute_list(c_compiler *c, uint32_t *alignment, c_function_traits *traits) {
     weft__c_expect(c, '(');
     weft__c_expect(c, '(');
     do {
         if (!is_word(c->token)) continue;
         const c_token *word = take(c);
-        if (is_attribute(word, "packed") || is_attribute(word, "vector_size") || is_attribute(word, "mode") ||
-            is_attribute(word, "ext_vector_type"))
+        if (!is_hint(word) && !is_attribute(word, "noinline") && !is_attribute(word, "aligned"))
             FAIL_UNSUPPORTED(c, word->position, "the attribute '%s' is not supported", word->name->text);
         if (is_attribute(word, "noinline")) *traits |= TRAIT_NOINLINE;
         if (is_attribute(word, "aligned"))

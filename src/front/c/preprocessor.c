@@ -208,12 +208,14 @@ static void renumber(c_preprocessor *p, uint32_t first, c_position end) {
     p->file->ahead.position.line += shift;
 }
 
-static void pragma(c_preprocessor *p) {
+static void pragma(c_preprocessor *p, const c_token *directive) {
     if (at_line_end(p)) return;
     if (is(&p->file->ahead, "once")) p->file->file->once = true;
-    // To ignore this one would silently give the host and the kernel different layouts.
-    if (is(&p->file->ahead, "pack"))
-        FAIL_UNSUPPORTED(p->c, p->file->ahead.position, "packed structs are not supported");
+    c_position position = p->file->ahead.position;
+    uint32_t first = p->work.count;
+    read_line(p, directive);
+    const char *text = join(p, first, p->work.count);
+    if (text) weft__c_check_pragma(p->c, text, strlen(text), position);
 }
 
 static void run_directive(c_preprocessor *p) {
@@ -243,7 +245,7 @@ static void run_directive(c_preprocessor *p) {
         const char *message = join(p, first, p->work.count);
         if (message) FAIL(p->c, directive.position, "#error %s", message);
     } else if (is(&directive, "pragma")) {
-        pragma(p);
+        pragma(p, &directive);
     } else if (!is(&directive, "warning") &&
                !(p->c->source->glsl && (is(&directive, "version") || is(&directive, "extension")))) {
         FAIL(p->c, directive.position, "unknown directive #%.*s", SPELLED(&directive));

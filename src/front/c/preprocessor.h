@@ -73,6 +73,11 @@ bool weft__c_is_defined(const c_name *name);
 // Evaluates the tokens up to the next TOKEN_END as the condition of an #if.
 bool weft__c_condition(c_preprocessor *p);
 
+// ---- pragma.c ----
+
+// `text` follows `#pragma`, or is the string of a `_Pragma`.
+void weft__c_check_pragma(c_compiler *c, const char *text, size_t length, c_position position);
+
 // ---- include.c ----
 
 // A file from text. NULL on failure, as for the next two.

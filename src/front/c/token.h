@@ -115,6 +115,7 @@ typedef enum c_word {
     WORD_DEFINED,
     WORD_LINE,
     WORD_FILE,
+    WORD_PRAGMA,
 } c_word;
 
 // There is one for each spelling, and it holds all that the spelling means at present.
