@@ -91,7 +91,7 @@ static weft_device *open_device(const options *chosen, const char *backend) {
     if (chosen->device || weft_error_status(error) != WEFT_ERR_NOT_FOUND) check(error);
     begin_section(backend, "setup");
     if (device) {
-        record_text("Device", "Details", weft_device_name(device));
+        record_text("Device", "Details", weft_device_model(device));
         record(weft_device_query(device, WEFT_CAP_GPU) ? "Multiprocessors" : "Threads", "Details",
                (double)weft_device_query(device, WEFT_CAP_COMPUTE_UNITS));
     } else {

@@ -11,7 +11,7 @@ enum { SIX = 6 };
 
 static void print_heading(weft_device *device, const peer *peers, size_t peer_count, bool gpu) {
     printf("\nWorkloads on %s (%s, %u %s): %s time in ms, and Weft's speed as a multiple of each peer's\n",
-           weft_device_backend(device), weft_device_name(device),
+           weft_device_backend(device), weft_device_model(device),
            (unsigned)weft_device_query(device, WEFT_CAP_COMPUTE_UNITS), gpu ? "multiprocessors" : "threads",
            gpu ? "median" : "best");
     begin_section(weft_device_backend(device), "setup");

@@ -41,10 +41,10 @@ void measure_versus_cuda(const options *chosen, weft_device *device, const peer 
     weft_device *other = weft_device_open(is_gpu ? "cuda" : "cpu", &error);
     if (!other) {
         report_skip("versus-cuda", weft_error_message(error));
-    } else if (is_gpu ? strcmp(weft_device_name(device), weft_device_name(other)) != 0 : !chosen->quick) {
+    } else if (is_gpu ? strcmp(weft_device_model(device), weft_device_model(other)) != 0 : !chosen->quick) {
         report_skip("versus-cuda", is_gpu ? "cuda is on another GPU" : "a software driver is tried only with --quick");
     } else {
-        printf("\nWorkloads on %s: median time in ms\n  %-14s %9s %9s %7s\n", weft_device_name(device), "",
+        printf("\nWorkloads on %s: median time in ms\n  %-14s %9s %9s %7s\n", weft_device_model(device), "",
                weft_device_backend(device), weft_device_backend(other), "time");
         for (const workload *w = workloads; w < workloads + workload_count; w++)
             if (!strcmp(w->set, "six")) compare(chosen, w, device, other);

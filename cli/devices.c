@@ -15,10 +15,10 @@ static void list_backend(weft_context *context, const char *backend, const weft_
     }
     weft_error_release(error);
     for (uint32_t index = 0; index < count; index++) {
-        const char *name = weft_context_device_name(context, backend, index);
+        const char *name = weft_context_device_model(context, backend, index);
         const weft_device *chosen = *unlisted_default;
         bool is_default =
-            chosen && strcmp(weft_device_backend(chosen), backend) == 0 && strcmp(weft_device_name(chosen), name) == 0;
+            chosen && strcmp(weft_device_backend(chosen), backend) == 0 && strcmp(weft_device_model(chosen), name) == 0;
         if (is_default) *unlisted_default = NULL;
         printf("%-8s %s%s\n", index ? format_text("%s:%u", backend, index) : backend, name,
                is_default ? " (default)" : "");

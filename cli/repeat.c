@@ -41,5 +41,5 @@ void launch_and_report(weft_device *device, launcher *launch, void *context, uin
     double seconds = launch_repeatedly(weft_device_stream(device), launch, context, repeat ? repeat : 1, error);
     if (repeat && !*error)
         fprintf(stderr, "%" PRIu64 " run%s on %s (%s): %.3f ms, %.4f ms each\n", repeat, repeat == 1 ? "" : "s",
-                weft_device_backend(device), weft_device_name(device), 1e3 * seconds, 1e3 * seconds / (double)repeat);
+                weft_device_backend(device), weft_device_model(device), 1e3 * seconds, 1e3 * seconds / (double)repeat);
 }

@@ -20,7 +20,7 @@ static void render(png_image *image, void *pixels, weft_error **error) {
     weft_buffer_read(picture, 0, pixels, size, error); // waits for the kernel
     if (!*error)
         printf("Device: %s (%s)\nCompiled in %.1f ms, rendered %u x %u pixels in %.1f ms\n",
-               weft_device_backend(device), weft_device_name(device), compiled, image->width, image->height,
+               weft_device_backend(device), weft_device_model(device), compiled, image->width, image->height,
                weft_clock_toc(&stopwatch) - compiled);
 
     weft_kernel_release(kernel);

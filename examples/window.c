@@ -30,7 +30,7 @@ static void animate(GLFWwindow *window, long frames, weft_error **error) {
     name_window(window, desc);
     weft_swapchain *swapchain = weft_swapchain_create(stream, desc, error);
     if (swapchain)
-        printf("Device: %s (%s), presenting %s\n", weft_device_backend(device), weft_device_name(device),
+        printf("Device: %s (%s), presenting %s\n", weft_device_backend(device), weft_device_model(device),
                weft_swapchain_is_direct(swapchain) ? "directly" : "through a copy");
 
     weft_image *picture = NULL;

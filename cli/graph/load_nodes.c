@@ -292,7 +292,7 @@ static bool read_fields(graph_file *file, const json *entry, weft_node_desc *des
            read_word(d, member_of(entry, "to_device"), &desc->to_device) &&
            read_word(d, member_of(entry, "value"), &desc->value) &&
            read_word(d, member_of(entry, "event"), &desc->event) &&
-           read_string(d, member_of(entry, "label"), &desc->label) &&
+           read_string(d, member_of(entry, "label"), &desc->callback_label) &&
            read_references(d, member_of(entry, "if_true"), nodes, &desc->if_true, &desc->true_count) &&
            read_references(d, member_of(entry, "if_false"), nodes, &desc->if_false, &desc->false_count);
 }
@@ -305,7 +305,7 @@ static bool add_node(graph_file *file, const json *entry) {
         return false;
     if (desc.kind == WEFT_NODE_CALLBACK) {
         desc.function = print_label;
-        desc.user = (void *)(desc.label ? desc.label : desc.name ? desc.name : "host_cb");
+        desc.user = (void *)(desc.callback_label ? desc.callback_label : desc.name ? desc.name : "host_cb");
     }
     weft_error *error = NULL;
     if (weft_graph_get_node(file->graph, weft_graph_add_node(file->graph, &desc, &error), &desc, &error))

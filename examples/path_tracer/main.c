@@ -175,7 +175,7 @@ static bool render_and_save(const Scene *scene, const Options *o) {
     bool is_saved = !error && save(&frame, o->out);
     if (is_saved)
         printf("Wrote %s: %u x %u pixels of %u samples in %.2f s on %s (%s)\n", o->out, frame.width, frame.height,
-               frame.samples, seconds, weft_device_backend(device), weft_device_name(device));
+               frame.samples, seconds, weft_device_backend(device), weft_device_model(device));
     weft_error_release(error);
     weft_device_release(device);
     free(frame.sums);

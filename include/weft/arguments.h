@@ -33,7 +33,7 @@ enum {
 
 typedef struct weft_arg {
     weft_arg_kind kind;
-    uint32_t size; // of `bytes`; otherwise 0
+    uint32_t size; // of `bytes`. The other kinds ignore it
     union {
         int64_t signed_integer;
         uint64_t unsigned_integer;

@@ -107,10 +107,10 @@ WEFT_API weft_status weft_array_evaluate(weft_stream *stream, uint32_t count, we
 WEFT_API weft_status weft_array_clean_evaluate(weft_stream *stream, uint32_t count, weft_array *const *roots,
                                                weft_error **error);
 
-// The same, but it never waits for the device to read data back. Bad segment starts that only the device knows are
-// then reported once, by the stream's next wait, and the roots keep unspecified values.
-WEFT_API weft_status weft_array_clean_evaluate_sync(weft_stream *stream, uint32_t count, weft_array *const *roots,
-                                                    weft_error **error);
+// The same, but it never waits for the device to read data back: luma.gl's cleanEvaluateSync. Bad segment starts that
+// only the device knows are then reported once, by the stream's next wait, and the roots keep unspecified values.
+WEFT_API weft_status weft_array_clean_evaluate_no_wait(weft_stream *stream, uint32_t count, weft_array *const *roots,
+                                                       weft_error **error);
 
 // Evaluates the array, waits, and copies up to `row_count` packed rows from `first_row` on; the range is clamped to the
 // length. `data_size` is the room at `data`, in bytes. Normalized integers come as they are stored.
@@ -127,8 +127,8 @@ WEFT_API weft_status weft_array_copy_to(weft_stream *stream, weft_array *array, 
 WEFT_API weft_status weft_array_set_target(weft_array *array, weft_buffer *buffer, uint64_t offset, uint64_t stride,
                                            weft_error **error);
 
-// A new reference to an untyped view of an evaluated array's rows, for kernels to read but not to write. NULL, with no
-// error, if it has no rows. `stride` may be NULL.
+// A new reference to an untyped, read-only view of an evaluated array's rows. NULL, with no error, if it has no rows.
+// `stride` may be NULL.
 WEFT_API weft_buffer *weft_array_buffer(weft_array *array, uint64_t *stride, weft_error **error);
 
 WEFT_API weft_bool weft_array_is_evaluated(const weft_array *array);

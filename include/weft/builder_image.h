@@ -1,4 +1,4 @@
-// What a kernel can do with images, volumes and bindless arrays. builder_resource.h has their types, and docs/images.md
+// What a kernel can do with images, volumes and bindless arrays. type.h has their types, and docs/images.md
 // the conversions and filters. Each call's comment starts with its spelling in the C dialect.
 //
 // `coordinates` are a vector of 2 integers for an image, and of 3 for a volume. A texel always has four components:

@@ -40,8 +40,8 @@ WEFT_API const char *weft_context_backend_name(const weft_context *context, uint
 // How many devices a back end has here. With none, the error says what was looked for. Names ignore case.
 WEFT_API uint32_t weft_context_device_count(weft_context *context, const char *backend, weft_error **error);
 
-// Valid while the context lives. NULL if there is no such device.
-WEFT_API const char *weft_context_device_name(weft_context *context, const char *backend, uint32_t index);
+// As weft_device_model() gives it. Valid while the context lives. NULL if there is no such device.
+WEFT_API const char *weft_context_device_model(weft_context *context, const char *backend, uint32_t index);
 
 WEFT_API void weft_context_retain(weft_context *context);
 WEFT_API void weft_context_release(weft_context *context);

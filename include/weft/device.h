@@ -28,7 +28,7 @@ WEFT_API weft_device *weft_device_create(weft_context *context, const weft_devic
 
 // "cuda", and "NVIDIA H100 80GB HBM3". Valid while the device lives.
 WEFT_API const char *weft_device_backend(const weft_device *device);
-WEFT_API const char *weft_device_name(const weft_device *device);
+WEFT_API const char *weft_device_model(const weft_device *device);
 
 // The context that it was given, or else its own. Borrowed.
 WEFT_API weft_context *weft_device_context(const weft_device *device);

@@ -17,7 +17,9 @@
 //
 // Data. Descriptors start with their size, default to zero, and are copied with everything that they point to. Other
 // structs never change. Booleans and enumerations are 32 bits, and later releases may add values, statuses included.
-// A `size` or an `offset` is in bytes, and a `count` in items. Text is UTF-8, and ends with a zero byte.
+// An unknown value or flag is refused. A field called `reserved` must be 0, and a later release may rename it, so do
+// not name it. An `offset` or a `size` is in bytes, but for a grid's, a block's or an image's, and a lazy array's,
+// which is the lanes of a row. A `count` is in items. Text is UTF-8, and ends with a zero byte.
 //
 // Names that start with weft__ or WEFT__ serve the headers' own macros, and may change.
 #ifndef WEFT_ERROR_H

@@ -40,6 +40,7 @@ WEFT_API weft_buffer *weft_buffer_wrap(weft_device *device, const weft_buffer_wr
 // The address of the buffer's first byte, valid while the buffer lives. Fails if it is in another kind of memory.
 WEFT_API void *weft_buffer_pointer(const weft_buffer *buffer, weft_memory memory, weft_error **error);
 
+// Whatever could write to a read-only buffer, or to a view of one, is refused. That includes a bindless array's slot.
 WEFT_API weft_bool weft_buffer_is_read_only(const weft_buffer *buffer);
 WEFT_API weft_device *weft_buffer_device(const weft_buffer *buffer); // borrowed
 

@@ -140,7 +140,7 @@ typedef struct weft_node_desc {
     // with other callbacks and with copies to and from the host.
     weft_host_callback function;
     void *user;
-    const char *label;
+    const char *callback_label;
 
     // A conditional reads the 32-bit word at the start of inputs[0]. Its nodes follow it: `if_true` run only if the
     // word is not 0, and `if_false` only if it is. They may be added before or after it. A node has one conditional at

@@ -1,7 +1,7 @@
 // Questions about a graph, with the edges that it has now: weft_graph_finish() adds those that it implies.
 //
 // A call that lists things yields how many there are, or 0 if it fails, and stores at most `capacity` of them. With a
-// capacity of 0 the array may be NULL. No depth of graph overflows the stack.
+// NULL array it only counts. No depth of graph overflows the stack.
 #ifndef WEFT_GRAPH_ANALYSIS_H
 #define WEFT_GRAPH_ANALYSIS_H
 

@@ -40,7 +40,7 @@ WEFT_API const char *weft_js_texture_part_key(weft_js_texture *texture, uint32_t
 WEFT_API weft_status weft_js_texture_set_part(weft_js_texture *texture, const char *key, weft_js_texture *part,
                                               weft_error **error);
 
-// Its memory, untyped, for other kernels to read. An image has its bottom row first there. The caller releases it.
+// Its memory, untyped and read-only. An image has its bottom row first there. The caller releases it.
 WEFT_API weft_buffer *weft_js_texture_buffer(weft_js_texture *texture, weft_error **error);
 
 // Splits an image, or a texture that holds one, into red, green, blue and alpha: four textures of numbers from 0 to

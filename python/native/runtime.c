@@ -41,7 +41,7 @@ FUNCTION(device_describe) {
     if (!PyArg_ParseTuple(args, "O&", as_device, &device)) return NULL;
     int32_t type, id;
     weft_device_to_dlpack(device, &type, &id);
-    return Py_BuildValue("ssN(ii)", weft_device_backend(device), weft_device_name(device),
+    return Py_BuildValue("ssN(ii)", weft_device_backend(device), weft_device_model(device),
                          PyBool_FromLong(weft_device_query(device, WEFT_CAP_HOST_MEMORY) != 0), type, id);
 }
 

@@ -26,7 +26,7 @@ class Device:
 
     backend: str
     index: int
-    name: str
+    model: str
     stream: Stream
     _handle: _native.Handle
     _has_host_memory: bool
@@ -50,7 +50,7 @@ class Device:
             return known
         self = object.__new__(cls)
         self._handle = _native.device_open(name)
-        self.backend, self.name, self._has_host_memory, self._dlpack = _native.device_describe(self._handle)
+        self.backend, self.model, self._has_host_memory, self._dlpack = _native.device_describe(self._handle)
         self.index = int(index or 0)
         self._streams, self._cuda_streams = weakref.WeakSet(), {}
         self.stream = object.__new__(Stream)._adopt(self, _native.device_stream(self._handle))
@@ -110,7 +110,7 @@ class Stream:
 
 
 def devices() -> list[str]:
-    """The names of this machine's devices, best first."""
+    """The names of this machine's devices, by back end. `Device()` is the best of them."""
     return [f"{backend}:{index}" for backend, count in _native.backends() for index in range(count)]
 
 

@@ -66,7 +66,7 @@ weft_status weft_array_clean_evaluate(weft_stream *stream, uint32_t count, weft_
     return clean_evaluate(__func__, stream, count, roots, true, error);
 }
 
-weft_status weft_array_clean_evaluate_sync(weft_stream *stream, uint32_t count, weft_array *const *roots,
-                                           weft_error **error) {
+weft_status weft_array_clean_evaluate_no_wait(weft_stream *stream, uint32_t count, weft_array *const *roots,
+                                              weft_error **error) {
     return clean_evaluate(__func__, stream, count, roots, false, error);
 }

@@ -9,6 +9,9 @@
 // A failed array that takes over the reference to `cause`.
 weft_array *weft__array_failed(weft_error *cause);
 
+// As weft_array_buffer(), for an array that stands for a target.
+weft_buffer *weft__array_writable_buffer(weft_array *array, uint64_t *stride, weft_error **error);
+
 // Whether `buffer` could take the array's rows at that offset and stride. `device` may be NULL for any.
 weft_status weft__array_check_target(const weft_array *array, const weft_device *device, const weft_buffer *buffer,
                                      uint64_t offset, uint64_t stride, weft_error **error);

@@ -176,7 +176,7 @@ static void read_bindings(reader *r, uint32_t count, const weft_array_binding *b
         else if (*slot)
             weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "an expression has two bindings called '%.64s'", name);
         else if (bindings[i].reserved)
-            weft__fail(error, WEFT_ERR_UNSUPPORTED, "weft_array_binding.reserved is not 0");
+            weft__check_reserved(bindings[i].reserved, "weft_array_binding", error);
         else
             *slot = (void *)&bindings[i];
     }

@@ -62,7 +62,7 @@ weft_status weft_array_read(weft_stream *stream, weft_array *array, uint64_t fir
     return weft__fail_with(error, cause);
 }
 
-weft_buffer *weft_array_buffer(weft_array *array, uint64_t *stride, weft_error **error) {
+weft_buffer *weft__array_writable_buffer(weft_array *array, uint64_t *stride, weft_error **error) {
     if (weft_array_check(array, error)) return NULL;
     weft_buffer *view = NULL;
     weft__family *family = weft__family_lock(array->family);
@@ -80,6 +80,10 @@ weft_buffer *weft_array_buffer(weft_array *array, uint64_t *stride, weft_error *
     return view;
 }
 
+weft_buffer *weft_array_buffer(weft_array *array, uint64_t *stride, weft_error **error) {
+    return weft__buffer_protect(weft__array_writable_buffer(array, stride, error), true);
+}
+
 // ---- Targets ----
 
 weft_status weft__array_check_target(const weft_array *array, const weft_device *device, const weft_buffer *buffer,
@@ -94,7 +98,7 @@ weft_status weft__array_check_target(const weft_array *array, const weft_device 
     if (device && storage->device != device)
         return weft__fail(error, INVALID, "the target of %s is %s, which belongs to another device (%s)",
                           weft__title_of(array).text, storage->title, weft_device_backend(storage->device));
-    if (storage->is_read_only)
+    if (buffer->is_read_only)
         return weft__fail(error, INVALID, "the target of %s is %s, which is read-only", weft__title_of(array).text,
                           storage->title);
     if (stride < row_bytes)

@@ -118,19 +118,34 @@ weft_status weft__fail_at(weft_error **error, weft_status status, weft__place pl
     return raise(error, status, &whole, place);
 }
 
+// 0 on failure.
+static size_t size_of_desc(const void *desc, size_t first_size, const char *name, weft_error **error) {
+    size_t size;
+    memcpy(&size, desc, sizeof size);
+    if (size >= first_size && size <= LARGEST_DESC) return size;
+    weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s.struct_size is %zu: set it to sizeof(%s)", name, size, name);
+    return 0;
+}
+
+weft_status weft__write_desc(void *desc, const void *local, size_t local_size, size_t first_size, const char *name,
+                             weft_error **error) {
+    if (!desc) return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "the %s to fill is NULL", name);
+    size_t size = size_of_desc(desc, first_size, name, error);
+    if (!size) return WEFT_ERR_INVALID_ARGUMENT;
+    memset(desc, 0, size);
+    memcpy(desc, local, size < local_size ? size : local_size);
+    memcpy(desc, &size, sizeof size);
+    return WEFT_OK;
+}
+
 weft_status weft__read_desc(void *local, size_t local_size, size_t first_size, const void *desc, const char *name,
                             weft_error **error) {
     memset(local, 0, local_size);
     if (!desc) return WEFT_OK;
-    size_t size;
-    memcpy(&size, desc, sizeof size);
-    if (size < first_size || size > LARGEST_DESC)
-        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s.struct_size is %zu: set it to sizeof(%s)", name, size,
-                          name);
+    size_t size = size_of_desc(desc, first_size, name, error);
+    if (!size) return WEFT_ERR_INVALID_ARGUMENT;
     for (size_t i = local_size; i < size; i++)
-        if (((const char *)desc)[i])
-            return weft__fail(error, WEFT_ERR_UNSUPPORTED, "%s sets a field that this version of Weft does not know",
-                              name);
+        if (((const char *)desc)[i]) return weft__check_reserved(1, name, error);
     memcpy(local, desc, size < local_size ? size : local_size);
     return WEFT_OK;
 }

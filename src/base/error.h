@@ -33,4 +33,14 @@ weft_status weft__fail_at(weft_error **error, weft_status status, weft__place pl
 weft_status weft__read_desc(void *local, size_t local_size, size_t first_size, const void *desc, const char *name,
                             weft_error **error);
 
+// The reverse: fills a caller's descriptor from `local`.
+weft_status weft__write_desc(void *desc, const void *local, size_t local_size, size_t first_size, const char *name,
+                             weft_error **error);
+
+static inline weft_status weft__check_reserved(uint32_t reserved, const char *desc_name, weft_error **error) {
+    return reserved ? weft__fail(error, WEFT_ERR_UNSUPPORTED, "%s sets a field that this version of Weft does not know",
+                                 desc_name)
+                    : WEFT_OK;
+}
+
 #endif

@@ -87,7 +87,7 @@ static weft_status take_buffer(request *r) {
     r->rows =
         (weft__given_rows){type, weft_buffer_count(buffer), element->size / type->width, element->size, buffer, NULL};
     weft_buffer_retain(buffer);
-    r->is_read_only = storage->is_read_only;
+    r->is_read_only = buffer->is_read_only;
     return WEFT_OK;
 }
 

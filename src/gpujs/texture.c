@@ -103,9 +103,11 @@ weft_status weft_js_texture_read(weft_js_texture *texture, void *data, uint64_t 
 
 weft_buffer *weft_js_texture_buffer(weft_js_texture *texture, weft_error **error) {
     if (weft__gpujs_texture_enter(texture, __func__, error)) return NULL;
-    weft_buffer *buffer = texture->storage->buffer;
-    if (!buffer) REFUSE(error, "inside a combined kernel, a result has no buffer");
-    weft_buffer_retain(buffer);
+    weft_buffer *whole = texture->storage->buffer, *buffer = NULL;
+    if (whole)
+        buffer = weft__buffer_protect(weft_buffer_view(whole, 0, weft_buffer_count(whole), error), true);
+    else
+        REFUSE(error, "inside a combined kernel, a result has no buffer");
     texture->storage->epoch = 0;
     weft__gpujs_unlock(texture->js);
     return buffer;

@@ -140,8 +140,13 @@ weft_graph_buffer weft_graph_import_buffer(weft_graph *graph, weft_buffer *buffe
         weft__fail_memory(error);
         return WEFT_GRAPH_NONE;
     }
-    if (*slot) return (weft_graph_buffer)((uintptr_t)*slot - 1);
-    return weft_graph_add_buffer(graph, WEFT_GRAPH_BUFFER_DESC(.buffer = buffer), error);
+    if (!*slot) return weft_graph_add_buffer(graph, WEFT_GRAPH_BUFFER_DESC(.buffer = buffer), error);
+    weft_graph_buffer id = (weft_graph_buffer)((uintptr_t)*slot - 1);
+    // The bytes may have come first through a handle that is only for reading.
+    if (graph->buffers[id].buffer->is_read_only && !buffer->is_read_only &&
+        weft_graph_bind_buffer(graph, id, buffer, error))
+        return WEFT_GRAPH_NONE;
+    return id;
 }
 
 static weft_status refuse_binding(const weft_graph *graph, weft_graph_buffer id, const weft_buffer *buffer,

@@ -132,22 +132,7 @@ void weft__adopt_device(weft_graph *graph, weft_device *device) {
     graph->device = device;
 }
 
-// ---- Arrays and descriptors ----
-
-weft_status weft__write_desc(void *desc, const void *local, size_t local_size, size_t first_size, const char *name,
-                             weft_error **error) {
-    enum { LARGEST_DESC = 4096 };
-    if (!desc) return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "the %s to fill is NULL", name);
-    size_t size;
-    memcpy(&size, desc, sizeof size);
-    if (size < first_size || size > LARGEST_DESC)
-        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "%s.struct_size is %zu: set it to sizeof(%s)", name, size,
-                          name);
-    memset(desc, 0, size);
-    memcpy(desc, local, size < local_size ? size : local_size);
-    memcpy(desc, &size, sizeof size);
-    return WEFT_OK;
-}
+// ---- Queries ----
 
 uint32_t weft__list_all(void *to, uint32_t capacity, const void *items, uint32_t count, size_t item_size) {
     if (to && items) memcpy(to, items, (count < capacity ? count : capacity) * item_size);

@@ -102,10 +102,6 @@ void weft__put_buffer(weft__text *text, const weft_graph *graph, weft_graph_buff
 weft_status weft__check_graph(const weft_graph *graph, const char *call, weft_error **error);
 weft_status weft__check_has_nodes(const weft_graph *graph, const char *call, weft_error **error); // and that too
 
-// Fills a caller's descriptor, which may be older or newer than `local`.
-weft_status weft__write_desc(void *desc, const void *local, size_t local_size, size_t first_size, const char *name,
-                             weft_error **error);
-
 // A caller's array, which keeps what fits while the count goes on.
 typedef struct weft__listing {
     uint32_t *items;

@@ -148,7 +148,7 @@ static weft_status draft_grid(draft *d, const weft_grid *grid) {
     uint64_t *size = d->grid.size;
     if (d->grid.dimensions < 1 || d->grid.dimensions > 3)
         return REFUSE(d, "a grid has 1 to 3 dimensions, not %u", d->grid.dimensions);
-    if (d->grid.reserved) return REFUSE(d, "weft_grid.reserved is not 0");
+    if (d->grid.reserved) return weft__check_reserved(d->grid.reserved, "weft_grid", &d->error);
     for (uint32_t axis = 0; axis < 3; axis++) {
         if (axis >= d->grid.dimensions) size[axis] = 1;
         if (size[axis] > UINT32_MAX)
@@ -297,7 +297,7 @@ static weft_status make_draft(draft *d, const weft_node_desc *desc) {
     case WEFT_NODE_CALLBACK:
         d->desc.function = given.function;
         d->desc.user = given.user;
-        d->desc.label = given.label;
+        d->desc.callback_label = given.callback_label;
         if (given.function) touch(d, weft__whole_space(WEFT__HOST_SPACE), WEFT__READS | WEFT__WRITES);
         return WEFT_OK;
     default: return REFUSE(d, "weft_node_desc.kind is %u, which is no weft_node_kind", given.kind);

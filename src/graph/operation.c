@@ -29,7 +29,7 @@ static void lay_out(layout *l, const weft__operation *draft, weft__operation *op
     *to = *from;
     to->name = place_string(l, from->name);
     to->kernel_name = place_string(l, from->kernel_name);
-    to->label = place_string(l, from->label);
+    to->callback_label = place_string(l, from->callback_label);
     to->inputs = place(l, from->inputs, from->input_count * sizeof *from->inputs);
     to->outputs = place(l, from->outputs, from->output_count * sizeof *from->outputs);
     to->if_true = place(l, from->if_true, from->true_count * sizeof *from->if_true);

@@ -9,7 +9,7 @@ void weft__put_node(weft__text *text, const weft_graph *graph, weft_node node) {
     const char *name = desc->name          ? desc->name
                        : desc->kernel      ? desc->kernel->label
                        : desc->kernel_name ? desc->kernel_name
-                                           : desc->label;
+                                           : desc->callback_label;
     weft__text_format(text, "node %u", node);
     if (name) weft__text_format(text, " '%s'", name);
 }

@@ -151,7 +151,7 @@ weft_status weft_bindless_array_set_buffer(weft_bindless_array *array, uint32_t 
     weft_status status = check_change(__func__, array, index, buffer ? buffer->storage : NULL, error);
     if (status) return status;
     if (!buffer) return weft__fail_null(error, __func__, "buffer");
-    if (buffer->storage->is_read_only)
+    if (buffer->is_read_only)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                           "%s is read-only, and kernels may write to whatever is in %s", buffer->storage->title,
                           array->table->title);

@@ -36,6 +36,7 @@ static weft_buffer *new_handle(weft__storage *storage, uint64_t offset, uint64_t
     buffer->offset = offset;
     buffer->size = size;
     buffer->element = element;
+    buffer->is_read_only = storage->is_read_only;
     if (element_name) memcpy(buffer->element_name, element_name, name_size);
     return buffer;
 }
@@ -216,8 +217,10 @@ weft_buffer *weft_buffer_view(weft_buffer *buffer, uint64_t first, uint64_t coun
                    "a view of %" PRIu64 " elements from element %" PRIu64 " does not fit %s, which has %" PRIu64, count,
                    first, buffer->storage->title, total);
     else
-        return new_handle(buffer->storage, buffer->offset + first * buffer->element.size, count * buffer->element.size,
-                          buffer->element, buffer->element_name, error);
+        return weft__buffer_protect(new_handle(buffer->storage, buffer->offset + first * buffer->element.size,
+                                               count * buffer->element.size, buffer->element, buffer->element_name,
+                                               error),
+                                    buffer->is_read_only);
     return NULL;
 }
 
@@ -243,13 +246,14 @@ weft_buffer *weft_buffer_retype(weft_buffer *buffer, const weft_type *element, w
                    "a view at byte %" PRIu64 " of %s is not aligned to %u, as type '%s' must be", buffer->offset, title,
                    wanted.alignment, name);
     else
-        return new_handle(buffer->storage, buffer->offset, buffer->size, wanted, name, error);
+        return weft__buffer_protect(new_handle(buffer->storage, buffer->offset, buffer->size, wanted, name, error),
+                                    buffer->is_read_only);
     return NULL;
 }
 
 uint64_t weft_buffer_size(const weft_buffer *buffer) { return buffer ? buffer->size : 0; }
 uint64_t weft_buffer_count(const weft_buffer *buffer) { return buffer ? buffer->size / buffer->element.size : 0; }
-weft_bool weft_buffer_is_read_only(const weft_buffer *buffer) { return buffer && buffer->storage->is_read_only; }
+weft_bool weft_buffer_is_read_only(const weft_buffer *buffer) { return buffer && buffer->is_read_only; }
 weft_device *weft_buffer_device(const weft_buffer *buffer) { return buffer ? buffer->storage->device : NULL; }
 
 void weft_buffer_retain(weft_buffer *buffer) {

@@ -57,9 +57,21 @@ static const char *directory_of(weft__arena *arena, const char *file) {
     return slash ? weft__arena_string(arena, path, slash == path ? 1 : (size_t)(slash - path)) : NULL;
 }
 
-static const char *cache_directory(weft__arena *arena, const weft_context_desc *desc) {
+static weft_status read_cache_setting(weft_context_desc *desc, weft_error **error) {
+    static const char *const words[] = {"on", "off", "1", "0", "true", "false", "yes", "no"};
     const char *setting = weft__setting("WEFT_CACHE");
-    if (desc->no_cache || (setting && (!strcasecmp(setting, "off") || !strcmp(setting, "0")))) return NULL;
+    size_t word = 0;
+    while (setting && word < WEFT__COUNT_OF(words) && strcasecmp(setting, words[word]) != 0) word++;
+    if (word == WEFT__COUNT_OF(words))
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                          "WEFT_CACHE is '%s', which is neither on nor off. XDG_CACHE_HOME chooses its folder",
+                          setting);
+    if (word % 2) desc->no_cache = true;
+    return WEFT_OK;
+}
+
+static const char *cache_directory(weft__arena *arena, const weft_context_desc *desc) {
+    if (desc->no_cache) return NULL;
     if (desc->data_directory) {
         const char *data = absolute_path(arena, desc->data_directory);
         return data ? weft__arena_format(arena, "%s/.cache", data) : NULL;
@@ -85,6 +97,7 @@ weft_context *weft_context_create(const weft_context_desc *desc, weft_error **er
                    local.log_level);
         return NULL;
     }
+    if (read_cache_setting(&local, error)) return NULL;
     weft_context *context = weft__allocate(sizeof *context);
     if (!context) {
         weft__fail_memory(error);
@@ -163,7 +176,7 @@ uint32_t weft_context_device_count(weft_context *context, const char *backend, w
     return names ? (uint32_t)(names->size / sizeof(weft__device_name)) : 0;
 }
 
-const char *weft_context_device_name(weft_context *context, const char *backend, uint32_t index) {
+const char *weft_context_device_model(weft_context *context, const char *backend, uint32_t index) {
     const weft__text *names = context && backend ? device_names(context, backend, NULL) : NULL;
     size_t offset = index * sizeof(weft__device_name);
     return names && offset < names->size ? names->data + offset : NULL;

@@ -182,7 +182,7 @@ void weft_device_release(weft_device *device) {
 
 weft_context *weft_device_context(const weft_device *device) { return device ? device->context : NULL; }
 const char *weft_device_backend(const weft_device *device) { return device ? device->backend->name : NULL; }
-const char *weft_device_name(const weft_device *device) { return device ? device->native->name.text : NULL; }
+const char *weft_device_model(const weft_device *device) { return device ? device->native->name.text : NULL; }
 
 const weft__tracer *weft__device_tracer(const weft_device *device) {
     return device->backend->tracer && !device->portable_tracer ? device->backend->tracer(device->native) : NULL;

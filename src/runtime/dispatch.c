@@ -11,8 +11,7 @@ static weft_status set_grid(weft__packed *packed, const weft_grid *grid, weft_er
     if (grid->dimensions < 1 || grid->dimensions > 3)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "kernel '%s': a grid has 1 to 3 dimensions, not %u",
                           kernel->label, grid->dimensions);
-    if (grid->reserved)
-        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "kernel '%s': weft_grid.reserved is not 0", kernel->label);
+    if (grid->reserved) return weft__check_reserved(grid->reserved, "weft_grid", error);
     uint32_t *size = launch->dispatch_size;
     for (uint32_t axis = 0; axis < 3; axis++) {
         uint64_t extent = axis < grid->dimensions ? grid->size[axis] : 1;

@@ -157,7 +157,7 @@ static weft_status bind_buffer(const binding *b) {
                       storage->title, buffer->size / wanted->size, UINT32_MAX);
     weft__buffer_argument argument = weft__buffer_argument_of(buffer);
     memcpy(b->to, &argument, sizeof argument);
-    return storage->is_read_only ? check_unwritten(b, storage) : WEFT_OK;
+    return buffer->is_read_only ? check_unwritten(b, storage) : WEFT_OK;
 }
 
 static weft_status bind_image(const binding *b) {

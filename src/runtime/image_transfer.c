@@ -116,7 +116,7 @@ static weft_status transfer_with_buffer(const char *call, weft_stream *stream, c
     weft__storage *storage = buffer->storage;
     status = check_owner(stream, storage, error);
     if (!status) status = check_size(image, buffer->size, storage->title, error);
-    if (!status && way == OUT_OF_IMAGE) status = weft__check_writable(storage, error);
+    if (!status && way == OUT_OF_IMAGE) status = weft__check_writable(buffer, error);
     return status
                ? status
                : submit(stream, image, way,

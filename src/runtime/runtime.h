@@ -48,12 +48,6 @@ char *weft__title(const char *noun, const char *label);
 // "`call` was given no `what`".
 weft_status weft__fail_null(weft_error **error, const char *call, const char *what);
 
-static inline weft_status weft__check_reserved(uint32_t reserved, const char *desc_name, weft_error **error) {
-    return reserved ? weft__fail(error, WEFT_ERR_UNSUPPORTED, "%s sets a field that this version of Weft does not know",
-                                 desc_name)
-                    : WEFT_OK;
-}
-
 // ---- Devices ----
 
 // What a higher layer keeps for as long as a device lives. It holds no reference to the device.
@@ -141,6 +135,7 @@ struct weft_buffer {
     weft__storage *storage;
     uint64_t offset, size; // in bytes
     weft__element element;
+    bool is_read_only; // as its storage is, or since it shows a value that must not change
     char element_name[];
 };
 
@@ -166,15 +161,21 @@ static inline bool weft__buffers_overlap(const weft_buffer *x, const weft_buffer
            weft__buffer_place(y) < weft__buffer_place(x) + x->size;
 }
 
-// For whatever would write to a storage.
-static inline weft_status weft__check_writable(const weft__storage *storage, weft_error **error) {
-    return storage->is_read_only
-               ? weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "cannot write to %s, which is read-only", storage->title)
-               : WEFT_OK;
+// For whatever would write to a buffer.
+static inline weft_status weft__check_writable(const weft_buffer *buffer, weft_error **error) {
+    return buffer->is_read_only ? weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "cannot write to %s, which is read-only",
+                                             buffer->storage->title)
+                                : WEFT_OK;
 }
 
 // A new handle to untyped bytes of any storage.
 weft_buffer *weft__buffer_over(weft__storage *storage, uint64_t offset, uint64_t size, weft_error **error);
+
+// For a handle that nobody else has yet, or NULL. Yields it.
+static inline weft_buffer *weft__buffer_protect(weft_buffer *buffer, bool is_read_only) {
+    if (buffer) buffer->is_read_only |= is_read_only;
+    return buffer;
+}
 
 static inline weft__buffer_argument weft__buffer_argument_of(const weft_buffer *buffer) {
     return (weft__buffer_argument){buffer->storage->allocation.address + buffer->offset, buffer->size};

@@ -53,7 +53,7 @@ static weft_status transfer_with_host(const char *call, weft_stream *stream, con
     if (!buffer || !stream) return weft__fail_null(error, call, buffer ? "stream" : "buffer");
     if (t->size && !t->host_to && !t->host_from) return weft__fail_null(error, call, "host memory");
     weft_status status = check_owner(stream, buffer, error);
-    if (!status && t->to) status = weft__check_writable(buffer->storage, error);
+    if (!status && t->to) status = weft__check_writable(buffer, error);
     if (status) return status;
     if (t->offset > buffer->size || t->size > buffer->size - t->offset)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
@@ -106,7 +106,7 @@ weft_status weft_stream_copy(weft_stream *stream, weft_buffer *to, weft_buffer *
     if (!stream || !to || !from) return weft__fail_null(error, __func__, stream ? "buffer" : "stream");
     weft_status status = check_owner(stream, to, error);
     if (!status) status = check_owner(stream, from, error);
-    if (!status) status = weft__check_writable(to->storage, error);
+    if (!status) status = weft__check_writable(to, error);
     if (status) return status;
     if (to->size != from->size)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
@@ -122,7 +122,7 @@ weft_status weft_stream_fill(weft_stream *stream, weft_buffer *buffer, uint8_t b
     if (weft__pending(error)) return weft__pending(error);
     if (!stream || !buffer) return weft__fail_null(error, __func__, stream ? "buffer" : "stream");
     weft_status status = check_owner(stream, buffer, error);
-    if (!status) status = weft__check_writable(buffer->storage, error);
+    if (!status) status = weft__check_writable(buffer, error);
     weft__stretch stretch = {buffer->storage, buffer->offset, buffer->size};
     return status ? status : weft__stream_submit_fill(stream, &stretch, byte, error);
 }

@@ -64,12 +64,29 @@ def is_compatible_addition(key, new, pinned):
     return not (kind == "parameter" and f"name {owner}" in pinned and new.endswith("required"))
 
 
+def used_reserves(pinned, found):
+    """From each `reserved` field that is gone to the new field of the same size in its place."""
+    uses = {}
+    for key, old in pinned.items():
+        if key.endswith(".reserved") and key not in found:
+            prefix = key.removesuffix("reserved")
+            for other, new in found.items():
+                spelling, _, offset = new.rpartition(" at ")
+                if other.startswith(prefix) and other not in pinned:
+                    if f"{found.get(f'type {spelling}', spelling)} at {offset}" == old:
+                        uses[key] = other
+    return uses
+
+
 def compare(pinned, found):
     """What would break a program, and what is compatible but not yet listed, as two lists of sentences."""
-    breaks = [f"{key} is gone" for key in pinned if key not in found]
+    uses = used_reserves(pinned, found)
+    breaks = [f"{key} is gone" for key in pinned if key not in found and key not in uses]
     unlisted = []
     for key, new in found.items():
-        if key not in pinned:
+        if key in uses.values():
+            unlisted.append(f"{key} takes the place of a reserved field: {new}")
+        elif key not in pinned:
             (unlisted if is_compatible_addition(key, new, pinned) else breaks).append(f"{key} is new: {new}")
         elif new != pinned[key]:
             change = f"{key} was '{pinned[key]}', and is '{new}'"

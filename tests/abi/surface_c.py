@@ -8,6 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 CC = os.environ.get("CC", "cc")
+CXX = os.environ.get("CXX", "c++")
 EXPORTED = 'extern __attribute__((visibility("default")))'
 HOST_MATH = re.compile(r"(weft_(?:bool|u?byte|u?short|u?int|u?long|half|float|double)[\dx]*_)(\w+)")
 # Their values differ between compilers or releases.

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import pins
 import pytest
-from surface_c import CC, output_of
+from surface_c import CC, CXX, output_of
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 HEADERS = sorted(path.name for path in INCLUDE.glob("weft/*.h"))
 # Header-only. They stay out of weft.h, since they take time to compile or use names that others have.
 SEPARATE = ["half.h", "kernel_types.h", "vector.h", "vector_math.h"]
-CXX = os.environ.get("CXX", "c++")
 # For these a NULL first handle means a default, or nothing to do, or is reported later.
 TAKE_NULL = ["weft_device_create", "weft_js_exec", "weft_simple_program_destroy", "weft_simple_scope_cancel"]
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{INCLUDE}"]

@@ -12,6 +12,13 @@ def test_surface_is_as_pinned(name, build):
         pytest.fail(complaint, pytrace=False)
 
 
+@pytest.mark.parametrize("source", sorted(pins.FOLDER.glob("*.cpp")), ids=lambda path: path.name)
+def test_a_program_of_a_release_still_works(source, tmp_path):
+    program = tmp_path / "program"
+    surface_c.output_of(surface_c.CXX, "-std=c++11", f"-I{pins.ROOT / 'include'}", source, "-o", program)
+    assert surface_c.output_of(program) == ""
+
+
 def keys(sentences):
     return {" ".join(sentence.split()[:2]) for sentence in sentences}
 
@@ -103,6 +110,16 @@ def test_an_addition_fails_until_it_is_listed(pinned, tmp_path):
     }
     assert pins.UPDATE in pins.complaint(pins.load(pinned), found)
     assert pins.update(pinned, found) and pins.complaint(pins.load(pinned), found) == ""
+
+
+@pytest.mark.parametrize(
+    ("use", "is_allowed"), [("uint32_t limit", True), ("weft_mode limit", True), ("uint16_t limit", False)]
+)
+def test_a_reserved_field_can_be_given_a_use(tmp_path, use, is_allowed):
+    text = changed(HEADER, ("char on;", "uint32_t reserved;"))
+    before, after = read_header(tmp_path, text), read_header(tmp_path, changed(text, ("uint32_t reserved", use)))
+    breaks, unlisted = pins.compare(before, after)
+    assert (not breaks, keys(unlisted)) == (is_allowed, {"field weft_desc.limit"} if is_allowed else set())
 
 
 def test_a_constant_needs_its_own_number(tmp_path):

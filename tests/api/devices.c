@@ -27,10 +27,10 @@ static void run_a_kernel(weft_device *device) {
 
 static void reports_what_it_is(void **state) {
     weft_device *device = *state;
-    assert_true(strlen(weft_device_name(device)) > 0);
+    assert_true(strlen(weft_device_model(device)) > 0);
     const char *backend = weft_device_backend(device);
     bool is_cuda = !strcmp(backend, "cuda"), is_host = !strcmp(backend, "cpu") || !strcmp(backend, "interp");
-    bool is_software = is_host || strstr(weft_device_name(device), "llvmpipe");
+    bool is_software = is_host || strstr(weft_device_model(device), "llvmpipe");
     assert_int_equal(weft_device_query(device, WEFT_CAP_GPU), !is_software);
     assert_int_equal(weft_device_query(device, WEFT_CAP_SAME_BITS), is_cuda || is_host);
     if (is_cuda || is_host) {
@@ -60,8 +60,8 @@ static void is_listed_by_a_context(void **state) {
     weft_context *context = weft_context_create(NULL, &error);
     uint32_t count = weft_context_device_count(context, backend, &error);
     TEST_OK(error);
-    assert_string_equal(weft_context_device_name(context, backend, 0), weft_device_name(*state));
-    assert_null(weft_context_device_name(context, backend, count));
+    assert_string_equal(weft_context_device_model(context, backend, 0), weft_device_model(*state));
+    assert_null(weft_context_device_model(context, backend, count));
 
     assert_null(weft_device_create(context, WEFT_DEVICE_DESC(.name = backend, .device_index = count), &error));
     TEST_ERROR(&error, WEFT_ERR_NOT_FOUND, backend);
@@ -252,6 +252,7 @@ static void the_environment_picks_the_device(void **state) {
     assert_non_null(strstr(run_hello(STRINGS("WEFT_DEVICE=cpu", "WEFT_LLVM=/nonexistent"), 1).errors,
                            "WEFT_LLVM names /nonexistent"));
     assert_non_null(strstr(run_hello(STRINGS("WEFT_DEVICE=interp", "WEFT_THREADS=many"), 1).errors, "WEFT_THREADS"));
+    assert_non_null(strstr(run_hello(STRINGS("WEFT_CACHE=/tmp"), 1).errors, "WEFT_CACHE is '/tmp'"));
     assert_non_null(strstr(run_hello(STRINGS("WEFT_CPU=mmx", NO_DRIVER), 1).errors, "WEFT_CPU is 'mmx'"));
 }
 

@@ -84,6 +84,61 @@ static void shared_subexpressions_cost_once(void **state) {
     EXPECT("y", UINT32, 1, 0x1p29, 0x1p29);
 }
 
+static void nothing_writes_to_an_arrays_buffer(void **state) {
+    start(state);
+    LET("a", FLOAT32, 1, 1, 2);
+    weft_array *twice = define("twice", "a * 2");
+    evaluate(twice);
+    weft_error *error = NULL;
+    weft_buffer *rows = weft_array_buffer(twice, NULL, &error), *floats = weft_buffer_retype(rows, WEFT_FLOAT, &error),
+                *last = weft_buffer_view(floats, 1, 1, &error), *out = test_buffer(device, NULL, 4);
+    weft_kernel *copy = test_compile(device, "kernel void k(float *to, float *from) { to[0] = from[0]; }");
+    assert_true(weft_buffer_is_read_only(last));
+    weft_stream_fill(stream, rows, 0, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "read-only");
+    weft_buffer_write(last, 0, &(float){0}, 4, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "read-only");
+    weft_dispatch(stream, copy, WEFT_GRID(1), WEFT_ARGS(last, out), &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "read-only");
+    weft_array_set_target(parse("a + 1"), rows, 0, 0, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "read-only");
+    weft_graph *graph = weft_graph_create(NULL, &error);
+    weft_graph_add_kernel(graph, copy, WEFT_GRID(1), WEFT_ARGS(last, out), &error);
+    assert_null(weft_graph_compile(graph, device, NULL, &error));
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "read-only");
+    test_run(device, copy, WEFT_GRID(1), WEFT_ARGS(out, last));
+    TEST_EXPECT(out, ((float[]){4}));
+    EXPECT_ARRAY(twice, FLOAT32, 1, 2, 4);
+    weft_graph_release(graph);
+    weft_buffer_release(last);
+    weft_buffer_release(floats);
+    weft_buffer_release(rows);
+}
+
+// An array over the caller's buffer is read-only, but the caller's own handle to those bytes is not.
+static void a_recording_may_read_an_arrays_buffer_and_fill_its_own(void **state) {
+    start(state);
+    weft_buffer *own = test_buffer(device, &(float){3}, 4), *out = test_buffer(device, NULL, 4);
+    weft_array *array = let("a", CREATE(.buffer = own));
+    evaluate(array);
+    weft_error *error = NULL;
+    weft_buffer *rows = weft_array_buffer(array, NULL, &error);
+    weft_kernel *copy = test_compile(device, "kernel void k(float *to, float *from) { to[0] = from[0]; }");
+    weft_stream *recording = weft_recording_create(device, NULL, &error);
+    weft_dispatch(recording, copy, WEFT_GRID(1), WEFT_ARGS(out, rows), &error);
+    weft_stream_fill(recording, own, 0, &error);
+    weft_graph *graph = weft_recording_capture(recording, &error);
+    weft_replay *replay = weft_graph_compile(graph, device, NULL, &error);
+    weft_replay_launch(replay, weft_device_stream(device), &error);
+    TEST_OK(error);
+    TEST_EXPECT(out, ((float[]){3}));
+    TEST_EXPECT(own, ((float[]){0}));
+    weft_replay_release(replay);
+    weft_graph_release(graph);
+    weft_stream_release(recording);
+    weft_buffer_release(rows);
+}
+
 static void a_run_of_columns_is_a_view(void **state) {
     start(state);
     LET("a", FLOAT32, 3, 1, 2, 3, 4, 5, 6);
@@ -311,7 +366,7 @@ static void check_cleaning(void **state, cleaning *clean_evaluate) {
 
 static void clean_evaluation_destroys_what_no_root_uses(void **state) {
     check_cleaning(state, weft_array_clean_evaluate);
-    check_cleaning(state, weft_array_clean_evaluate_sync);
+    check_cleaning(state, weft_array_clean_evaluate_no_wait);
 }
 
 static void a_cleaned_root_ends_its_expression(void **state) {
@@ -341,7 +396,7 @@ static void a_failure_leaves_everything_as_it_was(void **state) {
     EXPECT_ARRAY(roots[0], UINT32, 1, 4, 5);
 
     // Without waiting, it is the stream that finds out.
-    weft_array_clean_evaluate_sync(stream, 1, &roots[1], &error);
+    weft_array_clean_evaluate_no_wait(stream, 1, &roots[1], &error);
     TEST_OK(error);
     weft_stream_synchronize(stream, &error);
     TEST_ERROR(&error, WEFT_ERR_VALIDATION, "segmentedMap", "begin with 0");
@@ -378,6 +433,8 @@ int main(void) {
         cmocka_unit_test(reading_takes_a_clamped_range),
         cmocka_unit_test(an_expression_is_one_pass_with_one_buffer),
         cmocka_unit_test(shared_subexpressions_cost_once),
+        cmocka_unit_test(nothing_writes_to_an_arrays_buffer),
+        cmocka_unit_test(a_recording_may_read_an_arrays_buffer_and_fill_its_own),
         cmocka_unit_test(a_run_of_columns_is_a_view),
         cmocka_unit_test(destroying_frees_only_what_an_array_owns),
         cmocka_unit_test(freed_results_are_pooled),

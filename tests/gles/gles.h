@@ -1,8 +1,9 @@
 #ifndef WEFT_TESTS_GLES_GLES_H
 #define WEFT_TESTS_GLES_GLES_H
 
-// What libfaulty_egl.so does wrong, as its variable `fault` says. It counts `draws`, and in `flushed_draws` the flushes of any.
-// `live_textures` are those that are not deleted, and `array_bytes` is the most that a shader's variables have taken.
+// What libfaulty_egl.so does wrong, as its variable `fault` says. It counts `draws`, and in `flushed_draws` the flushes
+// of any. `live_textures` are those that are not deleted, and `array_bytes` is the most that a shader's variables have
+// taken.
 typedef enum egl_fault {
     NO_FAULT,
     NO_DEVICES,

@@ -20,6 +20,8 @@ static void the_next_call_overwrites_a_texture_but_not_its_clone(void **state) {
     weft_buffer *buffer = weft_js_texture_buffer(result, &error);
     weft_js_run(k, WEFT_JS_ARGS(WEFT_JS_BUFFER(buffer, 2), 1), &error);
     REFUSED("own output");
+    weft_buffer_write(buffer, 0, &(float){0}, 4, &error);
+    REFUSED("read-only");
     RUN(k, LIST(5, 6), 10);
     TEST_EXPECT_N(buffer, NUMBERS(15, 16), 2);
     weft_buffer_release(buffer);

@@ -82,7 +82,7 @@ static weft_graph *one_of_each_kind(void) {
     weft_graph_add_fill(graph, a, 255, &error);
     weft_graph_add_event_record(graph, 9, &error);
     weft_graph_add_event_wait(graph, 9, &error);
-    NODE(graph, .kind = WEFT_NODE_CALLBACK, .label = "log", .function = nothing);
+    NODE(graph, .kind = WEFT_NODE_CALLBACK, .callback_label = "log", .function = nothing);
     weft_graph_add_conditional(graph, a, IDS(2, 3), IDS(6), &error);
     KERNEL_NODE(graph, .unfusible = true);
     weft_graph_add_download(graph, host, b, &error);
@@ -99,7 +99,7 @@ static void nodes_can_be_read_and_edited(void **state) {
     assert_true(desc.grid->size[1] == 5 && desc.grid->size[2] == 1 && desc.block[0] == 2 && desc.shared_bytes == 64);
     assert_true(desc.cost == 7 && desc.stream == 3 && desc.inputs[0] == 0 && desc.outputs[0] == 1);
     assert_true(desc_of(graph, 2).to_device == 2 && desc_of(graph, 3).value == 255 && desc_of(graph, 5).event == 9);
-    assert_string_equal(desc_of(graph, 6).label, "log");
+    assert_string_equal(desc_of(graph, 6).callback_label, "log");
     assert_true(desc_of(graph, 7).if_true[1] == 3 && desc_of(graph, 7).false_count == 1 &&
                 desc_of(graph, 9).size == 16);
     EXPECT_LIST(weft_graph_kernel_nodes(graph, listed, ROOM), 1, 8);

@@ -41,7 +41,7 @@ void *evaluated(weft_device *device, const char *text, weft_array *x) {
 }
 
 bool is_real_gpu(weft_device *device) {
-    return weft_device_query(device, WEFT_CAP_GPU) && !strstr(weft_device_name(device), "Simulated");
+    return weft_device_query(device, WEFT_CAP_GPU) && !strstr(weft_device_model(device), "Simulated");
 }
 
 // ---- The orders ----

@@ -434,7 +434,7 @@ static void what_cannot_run_is_refused(void **state) {
         {{sizeof(weft_node_desc), WEFT_NODE_KERNEL, .name = "idea"},
          WEFT_ERR_INVALID_ARGUMENT,
          "'idea' cannot run: it has no kernel"},
-        {{sizeof(weft_node_desc), WEFT_NODE_CALLBACK, .label = "x"}, WEFT_ERR_INVALID_ARGUMENT, "no function"},
+        {{sizeof(weft_node_desc), WEFT_NODE_CALLBACK, .callback_label = "x"}, WEFT_ERR_INVALID_ARGUMENT, "no function"},
         {{sizeof(weft_node_desc), WEFT_NODE_FILL, .size = 4}, WEFT_ERR_INVALID_ARGUMENT, "no buffer to fill"},
         {{sizeof(weft_node_desc), WEFT_NODE_CONDITIONAL, .name = "maybe"},
          WEFT_ERR_INVALID_ARGUMENT,

@@ -180,7 +180,7 @@ static int run_opened(const char *backend, weft_device *device, bool required, c
                       const struct CMUnitTest *tests, size_t count) {
     CMUnitTestFunction stand_in = NULL;
     if (device) {
-        printf("%s on %s: %s\n", suite, backend, weft_device_name(device));
+        printf("%s on %s: %s\n", suite, backend, weft_device_model(device));
     } else {
         // A device that is there but broken is never skipped.
         bool skipped = !required && weft_error_status(absence) == WEFT_ERR_NOT_FOUND;

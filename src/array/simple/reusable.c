@@ -225,7 +225,7 @@ static weft_status aim(const run *r, const char *name, const weft_chunks *result
     weft_status status = weft__chunks_check_alike(name, "its target", target, "its result", result, r->error);
     for (uint32_t i = 0; !status && i < weft_chunks_count(result); i++) {
         if (!weft_array_length(weft_chunks_arrays(target)[i])) continue;
-        weft_buffer *buffer = weft_array_buffer(weft_chunks_arrays(target)[i], NULL, r->error);
+        weft_buffer *buffer = weft__array_writable_buffer(weft_chunks_arrays(target)[i], NULL, r->error);
         if (buffer) weft_array_set_target(weft_chunks_arrays(result)[i], buffer, 0, 0, r->error);
         weft_buffer_release(buffer);
         status = weft__pending(r->error);

@@ -46,7 +46,7 @@ struct weft__gles_device {
     uint32_t free_slot;
     unsigned framebuffer, query;
     gles_texture search_target; // for TOOL_FIND_CUT, once that has run
-    uint64_t unflushed_work; // at most, in kernels' instructions
+    uint64_t unflushed_work;    // at most, in kernels' instructions
     struct {
         unsigned program;
         int parameters;

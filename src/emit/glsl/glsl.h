@@ -20,8 +20,8 @@
 //   uvec3 weft_origin           the box of the grid that this draw runs. Its threads are numbered from 0, x fastest
 //   uvec3 weft_extent
 //   uvec4 weft_target           (shift, first, pass, allowance): the fragment at (x, y) runs thread
-//                               (y << shift) + x - first. Each turn of a loop takes its work off the thread's allowance,
-//                               and when none is left the thread is cut short
+//                               (y << shift) + x - first. Each turn of a loop takes its work off the thread's
+//                               allowance, and when none is left the thread is cut short
 //   uint weft_zero              is left at 0. It hides values from the driver's optimiser
 //
 // Outputs

@@ -113,7 +113,7 @@ static void read_source_desc(weft_source_desc *source, const weft_source_desc *d
     if (weft__read_desc(source, sizeof *source, FIRST_DESC_SIZE, desc, "weft_source_desc", error)) return;
     if (!source->source && !source->path)
         weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "weft_source_desc needs a source or a path");
-    if (source->reserved) weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "weft_source_desc.reserved must be 0");
+    weft__check_reserved(source->reserved, "weft_source_desc", error);
     check_strings(source->defines, source->define_count, "defines", error);
     check_strings(source->include_directories, source->include_directory_count, "include_directories", error);
     check_strings(source->header_names, source->header_count, "header_names", error);

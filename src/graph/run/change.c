@@ -220,8 +220,9 @@ static weft_buffer *counterpart(change *c, const weft_buffer *part, const weft_b
         return buffer;
     }
     if (is_whole || offset + part->size <= buffer->size)
-        return weft__buffer_over(buffer->storage, buffer->offset + offset, is_whole ? buffer->size : part->size,
-                                 &c->error);
+        return weft__buffer_protect(weft__buffer_over(buffer->storage, buffer->offset + offset,
+                                                      is_whole ? buffer->size : part->size, &c->error),
+                                    buffer->is_read_only);
     weft__fail(&c->error, WEFT_ERR_INVALID_ARGUMENT,
                "it uses a view of %s that ends at byte %" PRIu64 ", but %s has %" PRIu64, original->storage->title,
                offset + part->size, buffer->storage->title, buffer->size);

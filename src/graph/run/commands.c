@@ -36,12 +36,14 @@ static weft_graph_buffer id_of(weft__translator *t, weft__stretch bytes, weft_er
     return remember(t, bytes, id, error);
 }
 
-// A buffer keeps its type, so that importing the caller's handle finds it.
+// A buffer keeps its type, so that importing the caller's handle finds it. A read-only one cannot serve a later copy or
+// fill.
 static weft_graph_buffer id_of_argument(weft__translator *t, weft_buffer *buffer, weft_error **error) {
     weft__stretch bytes = {buffer->storage, buffer->offset, buffer->size}, whole = {buffer->storage, 0, 0};
     if (weft__map_get(&t->buffers, &whole, sizeof whole)) return id_of(t, bytes, error);
     weft_graph_buffer id = weft_graph_import_buffer(t->graph, buffer, error);
-    return weft__map_get(&t->buffers, &bytes, sizeof bytes) ? id : remember(t, bytes, id, error);
+    return buffer->is_read_only || weft__map_get(&t->buffers, &bytes, sizeof bytes) ? id
+                                                                                    : remember(t, bytes, id, error);
 }
 
 weft_status weft__translate_arguments(weft__translator *t, const weft__invocation *call, weft_error **error) {

@@ -152,13 +152,18 @@ static weft_status refuse_buffer(const lowerer *l, weft_graph_buffer id, const c
     return WEFT_ERR_INVALID_ARGUMENT;
 }
 
+static const weft_buffer *base_of(const lowerer *l, weft_graph_buffer id) {
+    const weft__graph_buffer *root = &l->in.graph->buffers[l->in.graph->buffers[id].root];
+    return root->external ? root->buffer : l->in.pool;
+}
+
 // Where one of the graph's buffers is now. The routine holds that.
 static weft_status locate(const lowerer *l, weft_graph_buffer id, weft__stretch *stretch, weft_error **error) {
     const weft__graph_buffer *buffer = &l->in.graph->buffers[id], *root = &l->in.graph->buffers[buffer->root];
     if (root->external && !root->buffer)
         return refuse_buffer(l, buffer->root, "is external, and has not been bound", error);
     if (!buffer->size) return refuse_buffer(l, id, "is empty", error);
-    const weft_buffer *base = root->external ? root->buffer : l->in.pool;
+    const weft_buffer *base = base_of(l, id);
     uint64_t offset = root->external ? buffer->offset : l->in.plan->offsets[id];
     *stretch = (weft__stretch){base->storage, base->offset + offset, buffer->size};
     weft__routine_hold(l->routine, &base->storage->resource);
@@ -180,6 +185,7 @@ static weft_status resolve(lowerer *l, const weft_kernel *kernel, weft_arg *args
         view->offset = stretch.offset;
         view->size = stretch.size;
         view->element = weft__element_of(NULL);
+        view->is_read_only = base_of(l, (weft_graph_buffer)args[i].as.unsigned_integer)->is_read_only;
         args[i] = WEFT_ARG(view);
     }
     return WEFT_OK;
@@ -213,7 +219,7 @@ static weft_status find_end(const lowerer *l, weft_graph_buffer id, bool is_writ
                             uint64_t size, weft__region *region, weft_error **error) {
     weft__stretch stretch;
     weft_status status = locate(l, id, &stretch, error);
-    if (!status && is_written) status = weft__check_writable(stretch.storage, error);
+    if (!status && is_written) status = weft__check_writable(base_of(l, id), error);
     if (status) return status;
     if (desc->size ? size > stretch.size : size != stretch.size)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "it moves %" PRIu64 " bytes, but buffer %u has %" PRIu64,
