@@ -8,4 +8,7 @@
 // Refuses a unit that inlining would make far larger. Checks nothing if `scratch` fails.
 void weft__check_inlining(const weft__unit *unit, weft__arena *scratch, weft_error **error);
 
+// Likewise, for llvmpipe: refuses a unit that then nests deeper than that driver can follow.
+void weft__check_inlined_nesting(const weft__unit *unit, weft__arena *scratch, weft_error **error);
+
 #endif

@@ -67,6 +67,7 @@ typedef struct weft__pass_info {
     UNIT(lower_floats)         /* exact division, roots and multiply-adds, from what the target has */ \
     UNIT(lower_barriers)       /* every thread of a block reaches every barrier */ \
     FUNCTION(lower_exits)      /* an exit leaves one block or loop at a time */ \
+    FUNCTION(lower_exit_runs)  /* a long run of exits from one block is cut into groups */ \
     UNIT(lower_unit)           /* drops what the kernel does not reach */ \
     UNIT(check_limits)         /* changes nothing, but may refuse the kernel */
 // clang-format on

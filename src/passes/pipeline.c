@@ -62,6 +62,7 @@ static const stage stages[] = {
     {{opt_outline}, 1, false},
     {{lower_exits}, 1, false},
     {{opt_dce}, 1, true},
+    {{lower_exit_runs}, 8, false},
     {{lower_unit}, 1, false},
     {{check_limits}, 1, false},
 };

@@ -48,6 +48,7 @@ typedef struct weft__target {
     // With `near_exits`, an EXIT either ends an arm of the IF that it names, or names the innermost BLOCK or LOOP round
     // it, whatever IFs lie between. So it is nothing or a `break`, where a BLOCK is a loop that runs once.
     bool near_exits;
+    bool nests_after_exits;  // its driver may nest what follows a `break` from a BLOCK, and has few levels
     bool uniform_barriers;   // every thread of a block must reach each BARRIER, even one that has returned
     bool inexact_division;   // a float DIV or SQRT may be some ULP out, so those that are left are only estimates
     bool regroups_floats;    // its compiler fuses and regroups float arithmetic, and cannot be told not to

@@ -366,6 +366,29 @@ static void comparisons_with_three_outcomes_beside_doubles(void **state) {
     }
 }
 
+static void a_false_comparison_is_a_zero_with_a_sign(void **state) {
+    enum { FORMS = 9 };
+    weft_device *device = *state;
+    const char *const truths[] = {"(T)(n > 4)", "(n > 4 ? (T)1 : 0)", "(T)(int)(x > 4)", "(T)(uint)(n > 4 && x > 4)"};
+    const double expected[][FORMS] = {{-0.0, -0.0, -0.0, -0.0, 0.0, -0.0, -0.0, 0.0, -INFINITY},
+                                      {-1, -1, -5, -1, -1, -1, -3, 1, -1}};
+    const int counts[] = {2, 5};
+    for (size_t i = 0; i < 2 * TEST_COUNT(truths); i++) {
+        weft_kernel *kernel = compile(device, text_of("typedef %s T;\n#define TRUTH %s\n%s", i % 2 ? "double" : "float", truths[i / 2], WEFT_SOURCE(
+            precise kernel void k(const int *counts, double *out) {
+                int n = counts[dispatch_x()];
+                T x = n, zero = 0;
+                T forms[] = {-TRUTH, TRUTH * -1, TRUTH * -x, -zero - TRUTH, zero - TRUTH, -abs(TRUTH), -TRUTH * 3,
+                             TRUTH + -zero, 1 / -TRUTH};
+                for (int form = 0; form < 9; form++) out[9 * dispatch_x() + form] = forms[form];
+            }
+        )));
+        weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+        test_run(device, kernel, WEFT_GRID(2), WEFT_ARGS(TEST_BUFFER(device, counts), out));
+        TEST_EXPECT(out, expected);
+    }
+}
+
 static void deep_chain_of_calls(void **state) {
     enum { THREADS = 19, LEVELS = 25 };
     weft_device *device = *state;
@@ -391,6 +414,7 @@ int main(void) {
         cmocka_unit_test(struct_layout_is_the_hosts),
         cmocka_unit_test(a_flag_is_set_in_a_loop_from_a_comparison_before_it),
         cmocka_unit_test(comparisons_with_three_outcomes_beside_doubles),
+        cmocka_unit_test(a_false_comparison_is_a_zero_with_a_sign),
         cmocka_unit_test(long_straight_line),
         cmocka_unit_test(hundreds_of_accesses),
         cmocka_unit_test(deep_chain_of_calls),

@@ -134,11 +134,11 @@ static uint32_t features_of(const survey *s, bool has_fixed_lanes) {
         features |= SPIRV_HAS_FUSED_FMA;
     if (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE)
         features |= SPIRV_HAS_EXACT_DIVISION | SPIRV_CAPS_LOOPS | SPIRV_FAULTY_WIDENING | SPIRV_FAULTY_EXITS |
-                    SPIRV_FAULTY_FLOATS | SPIRV_SMALL_LOCALS;
+                    SPIRV_FAULTY_FLOATS | SPIRV_SMALL_LOCALS | SPIRV_SHALLOW_NESTING;
     bool is_nvidia = floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
     if (is_nvidia)
         features |= SPIRV_MISCOUNTS_LOOPS | SPIRV_JOINS_COMPARISONS | SPIRV_FAULTY_LOCALS | SPIRV_SMALL_LOCALS |
-                    SPIRV_HAS_COHERENT_BLOCKS;
+                    SPIRV_FAULTY_TRUTHS | SPIRV_HAS_COHERENT_BLOCKS;
     if (s->boxes_triangles) features |= SPIRV_LEAKS_RAYS;
     if (floats->shaderSignedZeroInfNanPreserveFloat32) features |= SPIRV_HAS_SPECIALS_32;
     if (floats->shaderSignedZeroInfNanPreserveFloat64) features |= SPIRV_HAS_SPECIALS_64;

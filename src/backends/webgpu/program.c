@@ -3,6 +3,7 @@
 // allocations: a whole allocation is one binding, however many arguments lie in it.
 #include "backends/webgpu/device.h"
 #include "base/capability.h"
+#include "emit/inlining.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -62,6 +63,15 @@ weft_status weft__webgpu_emit(const weft__processor *processor, const weft__job 
     return status;
 }
 
+static weft_status check_nesting(const weft__unit *unit, weft_error **error) {
+    weft__arena scratch = {0};
+    weft_error *cause = NULL;
+    weft__check_inlined_nesting(unit, &scratch, &cause);
+    if (scratch.failed) weft__fail_memory(&cause);
+    weft__arena_free(&scratch);
+    return weft__fail_with(error, cause);
+}
+
 weft_status weft__webgpu_compile(weft__device *device, const weft__job *job, weft__text *code, weft_error **error) {
     uint64_t locals = 0;
     for (uint32_t i = 1; i < job->unit->memories.count; i++)
@@ -70,8 +80,10 @@ weft_status weft__webgpu_compile(weft__device *device, const weft__job *job, wef
     if (locals > most)
         return weft__fail_past(error, WEFT_CAP_LOCAL_MEMORY_SIZE, most,
                                "it needs %" PRIu64 " bytes of local memory for each thread", locals);
+    weft_status status = ((weft__webgpu_device *)device)->is_llvmpipe ? check_nesting(job->unit, error) : WEFT_OK;
+    if (status) return status;
     weft__wgsl shader = {0};
-    weft_status status = weft__emit_wgsl(job->unit, &shader, error);
+    status = weft__emit_wgsl(job->unit, &shader, error);
     weft__text_append(code, &(code_header){shader.layout, (uint32_t)shader.constants.size}, sizeof(code_header));
     weft__text_append(code, weft__text_string(&shader.constants), shader.constants.size);
     weft__text_append(code, weft__text_string(&shader.body), shader.body.size);

@@ -10,6 +10,7 @@ weft__target weft__glsl_target(void) {
                           .software_half = true,
                           .approximations = true,
                           .near_exits = true,
+                          .nests_after_exits = true,
                           .inexact_division = true,
                           .regroups_floats = true,
                           .no_64_bits = true,

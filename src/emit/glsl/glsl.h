@@ -41,7 +41,7 @@ enum {
     WEFT__GLSL_MOST_STORES = 512,
     WEFT__GLSL_MOST_LOCAL_BYTES = 32 << 10, // past this, NVIDIA's driver loses the device
     WEFT__GLSL_OTHER_UNIFORMS = 4,          // vectors, besides the arguments
-    WEFT__GLSL_LEAST_THREADS = 1 << 14,     // in a draw, however costly, since fewer would take no less time
+    WEFT__GLSL_LEAST_THREADS = 1 << 14,     // in a draw, whatever the guess, since fewer would leave a GPU idle
     WEFT__GLSL_LEAST_TURN_WORK = 32,        // since a GPU takes as long over a branch
     WEFT__GLSL_TABLES = 0,                  // where the argument block has no buffer
     WEFT__GLSL_TABLE_SHIFT = 11,            // every device has textures that wide

@@ -1,14 +1,14 @@
 // Finds whether a kernel fits a fragment shader, and which stores a thread can make.
 //
-// A driver inlines every call, so sizes, depths and stores are all counted as if that had been done.
+// A driver inlines every call, so sizes and stores are all counted as if that had been done.
 #include "base/capability.h"
 #include "builder/module.h"
 #include "emit/glsl/emitter.h"
+#include "emit/inlining.h"
 
 #include <inttypes.h>
 
 enum {
-    DEEPEST_NESTING = 72,       // llvmpipe miscompiles past 80, of which the shader's own code takes a few
     MOST_INSTRUCTIONS = 200000, // drivers take minutes over more
     MOST_INLINE_TABLE_BYTES = 1 << 10,
     // NVIDIA's compiler gives each element of an array 16 bytes, so past this one holds four words.
@@ -18,7 +18,6 @@ enum {
 
 typedef struct totals {
     uint64_t instructions;
-    uint32_t depth;
     WEFT__LIST(weft__glsl_store) stores;
 } totals;
 
@@ -64,10 +63,9 @@ static void survey_access(surveyor *s, totals *t, const weft__code *code, weft__
         add_store(s, t, (weft__glsl_store){memory->argument_offset, weft__type_bytes(instr->access), ref});
 }
 
-static void survey_call(surveyor *s, totals *t, const weft__instr *call, uint32_t depth, bool in_loop) {
+static void survey_call(surveyor *s, totals *t, const weft__instr *call, bool in_loop) {
     const totals *callee = &s->totals[call->link];
     t->instructions += callee->instructions;
-    if (t->depth < depth + callee->depth) t->depth = depth + callee->depth;
     if (callee->stores.count && in_loop) refuse(s, call, WEFT_CAP_SCATTER, "it stores to a buffer in a loop");
     for (uint32_t i = 0; i < callee->stores.count && !s->error; i++)
         add_store(s, t, (weft__glsl_store){callee->stores.items[i].buffer, callee->stores.items[i].width, 0});
@@ -76,19 +74,15 @@ static void survey_call(surveyor *s, totals *t, const weft__instr *call, uint32_
 static void survey_function(surveyor *s, uint32_t function) {
     const weft__code *code = &s->e->unit->functions.items[function].code;
     totals *t = &s->totals[function];
-    uint32_t depth = 0, loops = 0;
+    uint32_t loops = 0;
     t->instructions = code->count;
     for (weft__ref ref = 1; ref < code->count && !s->error; ref++) {
         const weft__instr *instr = &code->instrs[ref];
-        if (weft__op_is(instr->op, IS_OPENER) && ++depth > t->depth) t->depth = depth;
         if (weft__op_is(instr->op, IS_ACCESS)) survey_access(s, t, code, ref, loops);
         switch (instr->op) {
         case OP_LOOP: loops++; break;
-        case OP_END:
-            depth--;
-            loops -= code->instrs[instr->link].op == OP_LOOP;
-            break;
-        case OP_CALL: survey_call(s, t, instr, depth, loops); break;
+        case OP_END: loops -= code->instrs[instr->link].op == OP_LOOP; break;
+        case OP_CALL: survey_call(s, t, instr, loops); break;
         case OP_BARRIER: refuse(s, instr, WEFT_CAP_SHARED_MEMORY_SIZE, "it has a barrier"); break;
         case OP_BALLOT:
         case OP_SHUFFLE: refuse(s, instr, WEFT_CAP_WARP_OPERATIONS, "it has a warp operation"); break;
@@ -97,10 +91,6 @@ static void survey_function(surveyor *s, uint32_t function) {
     }
     s->e->store_counts[function] = t->stores.count;
     s->e->work[function] = weft__glsl_function_work(s->e, code);
-    if (t->depth > DEEPEST_NESTING)
-        weft__fail(&s->error, WEFT_ERR_LIMIT,
-                   "its branches and loops nest %u deep, past a fragment shader's limit of %d", t->depth,
-                   DEEPEST_NESTING);
     if (t->instructions > MOST_INSTRUCTIONS)
         weft__fail_lacking(&s->error, WEFT_CAP_CALLS, "with its calls inlined it has over %d instructions",
                            MOST_INSTRUCTIONS);
@@ -140,6 +130,8 @@ weft_status weft__glsl_survey(glsl_emitter *e, weft_error **error) {
     if (!s.totals || !e->store_counts || !e->work || !e->table_ends) return weft__fail_memory(error);
     for (uint32_t i = 1; i < unit->functions.count && !s.error; i++) survey_function(&s, i);
     if (unit->cooperative) weft__fail_lacking(&s.error, WEFT_CAP_WARP_OPERATIONS, "its threads work in warps");
+    weft__check_inlined_nesting(unit, &e->arena, &s.error);
+    if (e->arena.failed) weft__fail_memory(&s.error);
     place_arrays(&s);
 
     // A thread reports one fault at most, always to the same words, so it may do that in a loop.

@@ -248,12 +248,20 @@ static bool folds_zeros(const weft__instr *instr) {
            (op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_DIV || op == OP_FMA);
 }
 
+static weft__id hide_float(weft__spirv_emitter *e, weft__type type, weft__id x) {
+    weft__id same = weft__spirv_hide(e, bits_type(type), VALUE(e, SpvOpBitcast, bits_type(type), x));
+    return VALUE(e, SpvOpBitcast, type, same);
+}
+
 // For SPIRV_FAULTY_FLOATS. The driver finds zeros that Weft does not, such as one that was stored in a local array.
 static weft__id hide_operand(weft__spirv_emitter *e, const weft__instr *source, weft__id x) {
-    if (folds_zeros(source) || weft__op_is(source->op, IS_LITERAL)) return x;
-    weft__type bits = bits_type(source->type);
-    weft__id same = weft__spirv_hide(e, bits, VALUE(e, SpvOpBitcast, bits, x));
-    return VALUE(e, SpvOpBitcast, source->type, same);
+    return folds_zeros(source) || weft__op_is(source->op, IS_LITERAL) ? x : hide_float(e, source->type, x);
+}
+
+// Whether a float is a choice of two constants, or is converted from one.
+static bool stands_for_truth(const weft__code *code, const weft__instr *instr) {
+    if (instr->op == OP_ITOF || instr->op == OP_UTOF) instr = &code->instrs[instr->args[0]];
+    return instr->op == OP_SELECT && weft__is_const(code, instr->args[1]) && weft__is_const(code, instr->args[2]);
 }
 
 weft__id weft__spirv_arithmetic(weft__spirv_emitter *e, const weft__instr *instr) {
@@ -269,6 +277,8 @@ weft__id weft__spirv_arithmetic(weft__spirv_emitter *e, const weft__instr *instr
     weft__id result =
         weft__spirv_compute(e, op, instr->type, e->code->instrs[instr->args[instr->arg_count - 1]].type, args);
     if (!result || !weft__is_float(instr->type)) return result;
+    if (e->features & SPIRV_FAULTY_TRUTHS && stands_for_truth(e->code, instr))
+        return hide_float(e, instr->type, result);
     // Without this a driver may fuse and regroup. A division gets none, where it is only an estimate.
     bool exact_division = op == OP_DIV && !(instr->flags & FLAG_APPROXIMATE);
     if (op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_NEG || op == OP_FMA || exact_division)

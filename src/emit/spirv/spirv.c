@@ -23,6 +23,7 @@ weft__target weft__spirv_target(uint32_t features, uint32_t lanes) {
         .approximations = true,
         .hoist_checks = true,
         .near_exits = true,
+        .nests_after_exits = features & SPIRV_SHALLOW_NESTING,
         .uniform_barriers = true,
         .inexact_division = !(features & SPIRV_HAS_EXACT_DIVISION),
         .shared_float_loops = true,
@@ -125,6 +126,7 @@ weft_status weft__emit_spirv(const weft__unit *unit, uint32_t features, const we
     e.memories = WEFT__NEW(&e.arena, weft__spirv_memory, unit->memories.count);
     check_nesting(&e);
     weft__check_inlining(unit, &e.arena, &e.error);
+    if (features & SPIRV_SHALLOW_NESTING) weft__check_inlined_nesting(unit, &e.arena, &e.error);
     check_locals(&e);
     if (!e.arena.failed && !e.error) write_sections(&e, tables);
 

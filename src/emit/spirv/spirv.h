@@ -58,6 +58,12 @@ enum {
     // After a loop with one exit, llvmpipe may give a lane that left early a value of the turn after its last.
     SPIRV_FAULTY_EXITS = 1 << 19,
 
+    // llvmpipe has few levels of nesting, and is silently wrong past them.
+    SPIRV_SHALLOW_NESTING = 1 << 25,
+
+    // NVIDIA's compiler takes the negative of a truth that became 0.0 to be +0.
+    SPIRV_FAULTY_TRUTHS = 1 << 26,
+
     // A kernel with much local memory is refused: llvmpipe takes minutes to compile one, and NVIDIA's driver fails.
     SPIRV_SMALL_LOCALS = 1 << 17,
 

@@ -23,6 +23,7 @@ weft__target weft__wgsl_target(void) {
                           .defined_integers = true,
                           .software_half = true,
                           .near_exits = true,
+                          .nests_after_exits = true,
                           .uniform_barriers = true,
                           .inexact_division = true,
                           .regroups_floats = true,
