@@ -282,6 +282,22 @@ module.exports = [
   { name: 'a long sum', source: `function () { return ${range(3000, i => (i % 50 ? i : 'this.thread.x')).join(' + ')}; }` },
   { name: 'a long chain of else if', source: `function () { ${range(150, i => `if (this.thread.x * 21 === ${i}) return ${i * i};`).join(' else ')} }` },
   {
+    name: 'a long switch', output: [104], args: [range(100, i => i * i)],
+    source: `function (a) { let r = -1; switch (this.thread.x) { ${range(100, i =>
+      `${i === 50 ? 'default: ' : ''}case ${i}: r += a[${i}]; ${['break;', 'return r;', ''][i % 3]}`).join(' ')} } return -r; }`,
+  },
+  {
+    name: 'a long chain of else if', output: [102], args: [range(100, i => i * i)],
+    source: `function (a) { let r = -1; ${range(100, i => `if (this.thread.x === ${i}) r = a[${i}];`).join(' else ')} return r; }`,
+  },
+  {
+    name: 'quotients in several steps', args: [86399996, 300],
+    source: function (start, side) {
+      const t = start + this.thread.x;
+      return [Math.floor(t / 1000 / 60 / 60) % 24, Math.floor(t / side % side), (t / side / side) | 0, Math.ceil(-Math.abs(t / -side))];
+    },
+  },
+  {
     name: 'switch on fractions and booleans',
     source: function () {
       let r = 0;

@@ -126,6 +126,7 @@ class Generator {
       () => this.oneOf(() => `Math.abs(${whole()})`, () => `«square»(${whole()}‹ ** 2›)`, () => `«cube»(${whole()}‹ ** 3›)`),
       () => `Math.${this.pick(['min', 'max'])}(${this.list(2 + this.below(2), whole).join(', ')})`,
       () => `${rounding()}(${whole()} / ${this.chance(0.5) ? 1 + this.below(9) : whole()})`,
+      () => `${rounding()}(${this.pick(['', '-', 'Math.abs'])}((${whole()} | 0) / (${whole()} % 1000)) ${this.pick(['/', '%'])} (${whole()} % 1000))`,
       () => `${rounding()}(${this.any(depth - 1)})`,
       () => this.choice(whole, depth - 1),
       () => this.oneOf(() => this.condition(depth - 1), () => `(${whole()} ${this.pick(['&&', '||', '??', ','])} ${whole()})`),

@@ -241,6 +241,19 @@ static void deep_and_huge_source_is_refused(void **state) {
     for (int i = 0; i < 2000; i++) weft__text_format(&source, "function f%d(v) { return f%d(v) }\n", i, i + 1);
     weft__text_put(&source, "function f2000(v) { return v }\na => f0(1)");
     expect_limit(&source, "nest too deeply");
+    static const char *const nests[][2] = {
+        {"if (v < 0) v++; else if (v) ", ""}, {"switch (v) { case 1: ", "}"}, {"while (v) ", ""}};
+    for (size_t kind = 0; kind < TEST_COUNT(nests); kind++) {
+        for (int i = 0; i < 20; i++) {
+            weft__text_format(&source, "function f%d(v) { ", i);
+            for (int k = 0; k < 100; k++) weft__text_put(&source, nests[kind][0]);
+            weft__text_format(&source, "return f%d(v);", i + 1);
+            for (int k = 0; k < 100; k++) weft__text_put(&source, nests[kind][1]);
+            weft__text_put(&source, "}\n");
+        }
+        weft__text_put(&source, "function f20(v) { return v }\na => f0(a[0][0])");
+        expect_limit(&source, "nest too deeply");
+    }
     for (int i = 0; i < 40; i++)
         weft__text_format(&source, "function f%d(v) { return f%d(f%d(v)) }\n", i, i + 1, i + 1);
     weft__text_put(&source, "function f40(v) { return v }\na => f0(1)");

@@ -55,7 +55,7 @@ const js_math weft__js_math[] = {
     {0},
 };
 
-enum { LONGEST_PRODUCT = 4 };
+enum { LONGEST_PRODUCT = 4, LONGEST_QUOTIENT = 8 };
 
 static bool is_constant(const js_expander *x, js_ref ref, js_kinds kinds, double *number) {
     const js_instr *instr = &x->f->instrs[ref];
@@ -78,15 +78,46 @@ static js_ref write2(js_expander *x, js_op op, uint32_t mode, js_ref left, js_re
     return weft__js_write(x, (js_instr){.op = op, .mode = mode}, 2, (js_ref[]){left, right});
 }
 
+// Whether the value is a quotient, or is made from one in a way that leaves it one of two whole numbers.
+static bool is_quotient(const js_expander *x, js_ref ref) {
+    for (int step = 0; step < LONGEST_QUOTIENT; step++) {
+        const js_instr *instr = &x->f->instrs[ref];
+        if (instr->op == FLOW_DIVIDE) return true;
+        if (instr->op != FLOW_REMAINDER && instr->op != FLOW_NEGATE && instr->op != FLOW_ABS) break;
+        ref = instr->uses[0].ref;
+    }
+    return false;
+}
+
+// Writes its dividend and divisor: `t / 60 / 60 % 24` is `t % (3600 * 24)` over 3600. Yields whether they are new.
+static bool write_terms(js_expander *x, js_ref ref, int steps, js_ref terms[2]) {
+    js_op op = x->f->instrs[ref].op;
+    const js_use *uses = x->f->instrs[ref].uses;
+    if (op == FLOW_DIVIDE && (steps <= 0 || !is_quotient(x, uses[0].ref))) {
+        terms[0] = uses[0].ref;
+        terms[1] = uses[1].ref;
+        return false;
+    }
+    write_terms(x, uses[0].ref, steps - 1, terms);
+    if (op == FLOW_DIVIDE)
+        terms[1] = write2(x, FLOW_MULTIPLY, 0, terms[1], uses[1].ref);
+    else if (op == FLOW_REMAINDER)
+        terms[0] = write2(x, op, 0, terms[0], write2(x, FLOW_MULTIPLY, 0, terms[1], uses[1].ref));
+    else
+        terms[0] = write1(x, op, terms[0]);
+    if (op == FLOW_ABS) terms[1] = write1(x, op, terms[1]);
+    return true;
+}
+
 static js_ref write_round(js_expander *x, js_rounding rounding, js_ref ref) {
-    const js_instr *operand = &x->f->instrs[ref];
-    bool is_quotient = operand->op == FLOW_DIVIDE;
-    js_ref refs[] = {ref, is_quotient ? operand->uses[0].ref : 0, is_quotient ? operand->uses[1].ref : 0};
-    return weft__js_write(x, (js_instr){.op = FLOW_ROUND, .mode = rounding}, is_quotient ? 3 : 1, refs);
+    js_ref refs[3] = {ref};
+    bool divides = is_quotient(x, ref), is_derived = divides && write_terms(x, ref, LONGEST_QUOTIENT, refs + 1);
+    return weft__js_write(x, (js_instr){.op = FLOW_ROUND, .mode = rounding, .index = is_derived}, divides ? 3 : 1,
+                          refs);
 }
 
 js_ref weft__js_as_integer(js_expander *x, js_ref ref) {
-    return x->f->instrs[ref].op == FLOW_DIVIDE ? write_round(x, JS_AS_INTEGER, ref) : ref;
+    return is_quotient(x, ref) ? write_round(x, JS_AS_INTEGER, ref) : ref;
 }
 
 static double fold_bits(js_token_kind op, uint32_t a, uint32_t b) {

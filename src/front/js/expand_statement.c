@@ -3,6 +3,9 @@
 
 enum { MOST_CASES = 1024 };
 
+// Labels are large, and inlined they would be on the stack at every level of every kind of statement.
+#define OWN_FRAME __attribute__((noinline))
+
 static void expand_statement(js_expander *x, const js_node *node);
 
 static void track(js_expander *x, js_cell *cell) {
@@ -44,6 +47,31 @@ static void declare(js_expander *x, const js_node *node) {
     }
 }
 
+// Runs `body` and leaves `target`, if `test` holds.
+static void expand_arm(js_expander *x, js_label *target, js_ref test, const js_node *owner, const js_node *body) {
+    bool truth, is_known = weft__js_known_truth(x, test, &truth);
+    if (is_known && !truth) return;
+    js_label label;
+    if (!is_known) weft__js_open(x, &label, FLOW_IF, test, owner, 1);
+    expand_statement(x, body);
+    weft__js_exit(x, target, NULL);
+    if (is_known) return;
+    weft__js_else(x, &label);
+    weft__js_exit(x, &label, NULL);
+    weft__js_close(x, &label);
+}
+
+// The arms of `else if` stand side by side in a block, since shader languages have few levels of nesting.
+OWN_FRAME static void expand_chain(js_expander *x, const js_node *node) {
+    js_label chain;
+    weft__js_open(x, &chain, FLOW_BLOCK, 0, node, 0);
+    for (; node && node->kind == NODE_IF && !x->dead; node = node->c)
+        expand_arm(x, &chain, weft__js_expand_condition(x, node->a), node, node->b);
+    expand_statement(x, node);
+    weft__js_exit(x, &chain, NULL);
+    weft__js_close(x, &chain);
+}
+
 static void expand_if(js_expander *x, const js_node *node) {
     js_ref test = weft__js_expand_condition(x, node->a);
     bool truth;
@@ -61,19 +89,7 @@ static void expand_if(js_expander *x, const js_node *node) {
     weft__js_close(x, &label);
 }
 
-static void exit_if(js_expander *x, js_label *target, js_ref test) {
-    bool truth;
-    if (weft__js_known_truth(x, test, &truth)) {
-        if (truth) weft__js_exit(x, target, NULL);
-        return;
-    }
-    js_label label;
-    weft__js_open(x, &label, FLOW_IF, test, NULL, 0);
-    weft__js_exit(x, target, NULL);
-    weft__js_else(x, &label);
-    weft__js_exit(x, &label, NULL);
-    weft__js_close(x, &label);
-}
+static void exit_if(js_expander *x, js_label *target, js_ref test) { expand_arm(x, target, test, NULL, NULL); }
 
 // Each side of `&&` gets its own test, so that the passes can see a counted loop in `i < n && ...`.
 static void exit_unless(js_expander *x, js_label *target, const js_node *condition) {
@@ -118,29 +134,48 @@ static void expand_loop(js_expander *x, const js_node *node) {
     weft__js_leave_scope(x, mark);
 }
 
-// One block for each case, inside the next one's. The tests come first, and leaving a block enters its case.
-static void expand_switch(js_expander *x, const js_node *node) {
-    uint32_t count = node->list.count, fallback = count;
+// The tests, in order. Yields the number of the case to start from, which is past the last if there is none.
+OWN_FRAME static js_ref choose_case(js_expander *x, const js_node *node, js_ref selector, uint32_t fallback) {
+    uint32_t mark = x->cells.count;
+    js_cell chosen = {.value = x->zero};
+    track(x, &chosen);
+    js_label tests;
+    weft__js_open(x, &tests, FLOW_BLOCK, 0, node, 1);
+    for (uint32_t i = 0; i < node->list.count && !x->dead; i++) {
+        if (i == fallback) continue;
+        js_ref matches = weft__js_binary(x, JS_SAME, selector, weft__js_expand_number(x, node->list.items[i]->a));
+        weft__js_assign(x, &chosen, weft__js_number(x, weft__js_literal(x, i)));
+        exit_if(x, &tests, matches);
+    }
+    if (!x->dead) weft__js_assign(x, &chosen, weft__js_number(x, weft__js_literal(x, fallback)));
+    weft__js_exit(x, &tests, NULL);
+    weft__js_close(x, &tests);
+    weft__js_leave_scope(x, mark);
+    return chosen.value->ref;
+}
+
+// A case runs if it or an earlier one was chosen, and nothing has left since. So the cases do not nest.
+OWN_FRAME static void expand_switch(js_expander *x, const js_node *node) {
+    uint32_t count = node->list.count, fallback = 0;
     if (count > MOST_CASES) weft__js_stop(x, WEFT_ERR_LIMIT, node->at, "a switch is limited to 1024 cases");
+    while (fallback < count && node->list.items[fallback]->a) fallback++;
     js_ref selector = weft__js_expand_number(x, node->a);
-    js_label *labels = weft__js_allocate(x, count + 1, sizeof(js_label));
-    if (!labels) return;
     uint32_t mark = weft__js_enter_scope(x, &node->scope);
-    for (uint32_t i = count + 1; i--;) weft__js_open(x, &labels[i], FLOW_BLOCK, 0, node, i);
-    for (uint32_t i = 0; i < count; i++) {
-        const js_node *test = node->list.items[i]->a;
-        if (!test)
-            fallback = i;
-        else if (!x->dead)
-            exit_if(x, &labels[i], weft__js_binary(x, JS_SAME, selector, weft__js_expand_number(x, test)));
+    js_ref chosen = choose_case(x, node, selector, fallback);
+    js_label whole;
+    weft__js_open(x, &whole, FLOW_BLOCK, 0, node, 0);
+    for (uint32_t i = 0; i < count && !x->dead; i++) {
+        const js_node *body = node->list.items[i];
+        js_label one;
+        weft__js_open(x, &one, FLOW_BLOCK, 0, node, 2 + i);
+        if (i + 1 < count || fallback == count)
+            exit_if(x, &one, weft__js_binary(x, '>', chosen, weft__js_literal(x, i)));
+        expand_with_jumps(x, node, body, &whole, NULL);
+        weft__js_exit(x, &one, NULL);
+        weft__js_close(x, &one);
     }
-    weft__js_exit(x, &labels[fallback], NULL);
-    for (uint32_t i = 0; i < count; i++) {
-        weft__js_close(x, &labels[i]);
-        expand_with_jumps(x, node, node->list.items[i], &labels[count], NULL);
-        weft__js_exit(x, &labels[i + 1], NULL);
-    }
-    weft__js_close(x, &labels[count]);
+    weft__js_exit(x, &whole, NULL);
+    weft__js_close(x, &whole);
     weft__js_leave_scope(x, mark);
 }
 
@@ -165,12 +200,24 @@ static void expand_return(js_expander *x, const js_node *node) {
     weft__js_exit(x, x->frame->on_return, ends_kernel ? NULL : value);
 }
 
+// A statement with two labels takes the stack of two levels.
+static void expand_deeper(js_expander *x, const js_node *node, void (*expand)(js_expander *x, const js_node *node)) {
+    if (!weft__js_enter(x, node->at)) return;
+    expand(x, node);
+    x->depth--;
+}
+
 static void expand_statement(js_expander *x, const js_node *node) {
     if (!node || x->dead || !weft__js_enter(x, node->at)) return;
     switch (node->kind) {
     case NODE_DECLARE: declare(x, node); break;
-    case NODE_IF: expand_if(x, node); break;
-    case NODE_LOOP: expand_loop(x, node); break;
+    case NODE_IF:
+        if (node->c && node->c->kind == NODE_IF)
+            expand_deeper(x, node, expand_chain);
+        else
+            expand_if(x, node);
+        break;
+    case NODE_LOOP: expand_deeper(x, node, expand_loop); break;
     case NODE_SWITCH: expand_switch(x, node); break;
     case NODE_LABEL: expand_label(x, node); break;
     case NODE_JUMP: expand_jump(x, node); break;

@@ -72,7 +72,9 @@ typedef enum js_op {
     FLOW_REMAINDER,
     FLOW_POWER,
 
-    FLOW_ROUND, // (x), or (x, dividend, divisor) where x is that quotient; mode: a js_rounding
+    // (x), or (x, dividend, divisor) where x is that quotient; mode: a js_rounding; index: 1 if the two were worked out
+    // from several steps, and so give x only if they are whole
+    FLOW_ROUND,
     FLOW_SIGN,
     FLOW_FROUND,
     FLOW_FUNCTION, // index: into weft__js_math

@@ -156,7 +156,7 @@ static js_precision precision_of_round(const js_flow *f, const js_instr *round) 
     const js_instr *dividend = &f->instrs[round->uses[1].ref];
     if (js_is_whole(union_of(f, round->uses + 1, 2))) return PRECISION_EXACT;
     bool may_be_wide = as_number(dividend->kinds) & KIND_WHOLE || dividend->precision == PRECISION_KEPT;
-    return may_be_wide ? PRECISION_KEPT : PRECISION_ROUNDED;
+    return may_be_wide && !round->index ? PRECISION_KEPT : PRECISION_ROUNDED;
 }
 
 void weft__js_find_kinds(js_flow *f) {
