@@ -67,7 +67,6 @@ static void clean_up_at_any_end(void) {
     if (arranged) return;
     arranged = true;
     atexit(remove_unfinished);
-    signal(SIGXFSZ, SIG_IGN); // the write then fails, with a reason
     const int endings[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
     for (size_t index = 0; index < COUNT_OF(endings); index++) {
         struct sigaction before, action = {.sa_handler = interrupted, .sa_flags = SA_RESETHAND};
@@ -139,7 +138,12 @@ bool output_close(output_file *file) {
     return written && (closed || cannot_write(file));
 }
 
+bool output_flush_printed(void) {
+    return (fflush(stdout) == 0 && !ferror(stdout)) || FAIL("cannot write the output: %s", strerror(errno));
+}
+
 bool output_commit(void) {
+    if (!output_flush_printed()) return false;
     for (; unfinished; unfinished = unfinished->next)
         if (rename(unfinished->temporary, unfinished->target) != 0) return cannot_write(unfinished);
     return true;

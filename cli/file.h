@@ -38,7 +38,10 @@ bool output_replaces(const output_file *file, const char *path);
 bool output_open(output_file *file);
 bool output_close(output_file *file);
 
-// Puts every closed file in place. If the command ends or is interrupted first, they are removed.
+// Fails if anything that was printed could not be written.
+bool output_flush_printed(void);
+
+// Does that, and then puts every closed file in place. If the command ends or is interrupted first, they are removed.
 bool output_commit(void);
 
 #endif

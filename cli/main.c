@@ -1,10 +1,11 @@
 // The weft command. It uses only the library's public API. docs/command.md is its manual.
 #include "commands.h"
 
+#include "file.h"
 #include "help.h"
 #include "memory.h"
 
-#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,7 +58,6 @@ static bool perform(char **arguments) {
 int main(int count, char **arguments) {
     // With no desktop, Mesa's layer that orders GPUs complains of it whenever wgpu-native starts.
     if (!getenv("XDG_RUNTIME_DIR")) setenv("NODEVICE_SELECT", "1", 0);
-    bool done = perform(arguments + (count > 0));
-    if (done && (fflush(stdout) != 0 || ferror(stdout))) done = FAIL("cannot write the output: %s", strerror(errno));
-    return done ? 0 : failure_status();
+    signal(SIGXFSZ, SIG_IGN); // a write past the limit then fails with a reason, a driver's to its cache too
+    return perform(arguments + (count > 0)) && output_flush_printed() ? 0 : failure_status();
 }

@@ -22,12 +22,17 @@ static bool convert(contents *file, const char *encoding) {
     return true;
 }
 
+// Of a byte order mark. A program that did not know the first may have saved a second, or saved it as three letters.
+static size_t mark_length(const char *text) {
+    return strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : strncmp(text, "\xC3\xAF\xC2\xBB\xC2\xBF", 6) == 0 ? 6 : 0;
+}
+
 bool text_decode(contents *file) {
     bool is_32 = starts_with(file, "\xFF\xFE\0\0", 4) || starts_with(file, "\0\0\xFE\xFF", 4);
     bool is_16 = starts_with(file, "\xFF\xFE", 2) || starts_with(file, "\xFE\xFF", 2);
     if ((is_32 || is_16) && !convert(file, is_32 ? "UTF-32" : "UTF-16")) return false;
-    size_t marks = 0; // a program that did not know the first may have saved a second
-    while (strncmp((const char *)file->bytes + marks, "\xEF\xBB\xBF", 3) == 0) marks += 3;
+    size_t marks = 0;
+    while (mark_length((const char *)file->bytes + marks)) marks += mark_length((const char *)file->bytes + marks);
     if (marks) memmove(file->bytes, file->bytes + marks, (file->size -= marks) + 1);
     if (starts_with(file, "PK\3\4", 4) || starts_with(file, "\xD0\xCF\x11\xE0", 4))
         return FAIL("%s is not text, but a workbook or an archive: save the sheet as CSV", file->path);

@@ -142,10 +142,11 @@ static bool from_object(const json *node, part whole, const place *at, unsigned 
     const weft_type *type = whole.type;
     uint32_t count = weft_type_count(type);
     bool *given = NEW(bool, count);
+    uint32_t next = 0; // keys usually come in the members' order
     for (const json *item = node->items; item && item < node->items + node->count; item++) {
-        uint32_t member = 0;
-        while (member < count && strcmp(weft_type_member_name(type, member), item->key) != 0) member++;
-        if (member == count) return fail_in(at, format_text("%s has no member '%s'", weft_type_name(type), item->key));
+        uint32_t member = 0, tried = 0;
+        while (tried < count && strcmp(weft_type_member_name(type, member = next++ % count), item->key) != 0) tried++;
+        if (tried == count) return fail_in(at, format_text("%s has no member '%s'", weft_type_name(type), item->key));
         if (given[member]) return fail_in(at, format_text("member '%s' is given twice", item->key));
         given[member] = true;
         if (!from_json(item, part_at(whole, member), &(place){.outer = at, .member = item->key}, to)) return false;

@@ -28,6 +28,19 @@ bool row_names_index(const table *t, const row *r) {
     return r - 1 > t->rows && r[-2].width && !*cell_at(t, r - 1, 0) && !*cell_at(t, r - 2, 0);
 }
 
+// Beside labels, "# of items,2.5" is as likely to be one of them.
+static void warn_of_comment(const table *t) {
+    const row *first = data_begin(t);
+    for (const row *r = first > t->rows ? first - 1 : first; r < data_end(t); r++) {
+        if (!r->is_comment || r->width != first->width || !row_starts_with_text(t, first) ||
+            !(row_kinds(t, r) & KIND(CELL_NUMBER)))
+            continue;
+        WARN_ON(t, r, "'# %s' is left out as a comment: if it is data, put its first cell in double quotes",
+                row_text(t, r));
+        return;
+    }
+}
+
 // Leaves out blank rows and comments. In one column, a blank row between two others may be an empty cell.
 static void keep_data(table *t) {
     const row *padding = NULL; // a spreadsheet writes such rows below a table
@@ -75,6 +88,7 @@ bool table_find_data(table *t) {
                     row_text(t, first - 1));
     }
     t->head_count = (uint32_t)(first - t->rows);
+    warn_of_comment(t);
     keep_data(t);
     if (!table_align_header(t)) return false;
     find_header(t);

@@ -73,11 +73,13 @@ def test_full_disk_is_an_error(weft, words):
 
 
 def test_prints_that_cannot_be_written_are_an_error(weft):
-    Path("k.weft").write_text('kernel void k() { print("hello"); }')
+    Path("k.weft").write_text('kernel void k(int *y) { print("hello"); }')
+    Path("y.npy").write_text("old")
     with open("/dev/full", "w") as full:
-        words = [weft.path, "run", "k.weft", "--size=1", "--device=interp"]
+        words = [weft.path, "run", "k.weft", "--size=1", "--device=interp", "--arg=y=[1]", "--out=y=y.npy"]
         done = subprocess.run(words, stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 1 and b"No space left on device" in done.stderr
+    assert Path("y.npy").read_text() == "old"
 
 
 def test_ctrl_c_ends_an_endless_kernel_and_leaves_the_old_file(weft):

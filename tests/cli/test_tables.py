@@ -47,6 +47,7 @@ def test_encodings_line_ends_and_separators(weft):
         CLEAN.replace("mass", "Größe").encode("cp1252"),
         CLEAN.rstrip(),
         "\ufeff\ufeff" + BODY,
+        ("\ufeff" + BODY).encode().decode("cp1252"),
         CLEAN + "\n\n  \n,,\n,,\n",
     ]
     cases += [text.replace("\n", end) for text in (CLEAN, BODY) for end in ("\r\n", "\r", "\r\r\n", "\n\n", ",\n")]
@@ -231,6 +232,9 @@ def test_skipped_rows_that_could_be_data_draw_a_warning(weft):
             ("name,x\nA,<0.5\nB,2\n", second, [2], "2: 'A,<0.5' is taken for part"),
             ("A,\nB,2\n", second, [2], "1: 'A' is taken for part"),
             ("room,area\nLobby,40\nHall,unknown\n101,20\n", second, [20], "2: 'Lobby,40' is left out"),
+            ("name,x\nA,1\n# of items,5\nB,2\n", second, [1, 2], "3: '# of items,5' is left out as a comment"),
+            ("name,x\n# of items,5\nB,2\n", second, [2], "2: '# of items,5' is left out as a comment"),
+            ('name,x\nA,1\n"# of items",5\n# a note, too\n', second, [1, 5]),
             ("day,v,t,a\n[UTC],km/h,°C,m/s2\n2024-01-01,2,3,4\n", second, [2]),
             ("Model,DPO\nPoints,1\n\ntime,level\ns,mV\n0,2\n", second, [2], "2: 'Points,1' is left out"),
             ("Model,DPO\nPoints,1\ntime,level\n0,2\n", ":columns=level", [2], "2: 'Points,1' is left out"),
