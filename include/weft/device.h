@@ -65,7 +65,7 @@ enum {
     // These answer UINT64_MAX where the device sets no limit of its own.
     WEFT_CAP_MAX_BUFFER_SIZE = 25,    // in bytes
     WEFT_CAP_MAX_KERNEL_BUFFERS = 26, // that one kernel can use
-    WEFT_CAP_MAX_LOOP_TURNS = 27,     // that one thread can take, in all its loops together
+    WEFT_CAP_MAX_LOOP_TURNS = 27,     // that one thread can take in all. A costly turn may count as several
     WEFT_CAP_CALLS = 28,              // whether a call can stay a call. If not, a kernel must be small enough to inline
     WEFT_CAP_MEMORY_FENCE = 29,       // whether kernels can use memory_fence()
     WEFT_CAP_LOCAL_MEMORY_SIZE = 30,  // in bytes, for a thread

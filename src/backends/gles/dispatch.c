@@ -19,8 +19,10 @@ enum {
     SPARSEST_GATHER = 16,         // texels visited for each that is written
     CUT_SEARCH_SHIFT = 6,         // of the square of fragments that looks through a box's records
     LLVMPIPE_TURNS = 65535,
-    MOST_THREAD_WORK = 1 << 27, // the allowance in the smallest box
-    BOX_GROWTH = 8,             // from one size of box to the next, and from a box's guessed work to its allowance
+    // The threads of a box share what so many may do. That takes an H100 from a tenth of a second to one.
+    MOST_THREAD_WORK = 1 << 27,
+    SMALLEST_BOX = 1 << 10,
+    BOX_SHRINKAGE = 4,
 };
 
 // The argument block follows.
@@ -145,11 +147,11 @@ static void use_shader(const runner *r) {
 }
 
 // llvmpipe has a limit of its own, and no GPU to spare.
-static bool is_last_try(const runner *r) { return r->device->caps_loops || r->threads <= WEFT__GLSL_LEAST_THREADS; }
+static bool is_last_try(const runner *r) { return r->device->caps_loops || r->threads <= SMALLEST_BOX; }
 
 static uint32_t allowance(const runner *r) {
     if (r->device->caps_loops) return UINT32_MAX;
-    return is_last_try(r) ? MOST_THREAD_WORK : (uint32_t)(BOX_GROWTH * WEFT__GLSL_MOST_WORK / r->threads);
+    return is_last_try(r) ? MOST_THREAD_WORK : (uint32_t)((uint64_t)SMALLEST_BOX * MOST_THREAD_WORK / r->threads);
 }
 
 uint64_t weft__gles_most_turns(const weft__gles_device *device) {
@@ -283,7 +285,7 @@ static void shape_box(runner *r) {
     for (uint32_t axis = 0, room = r->room; axis < 3; axis++) {
         uint32_t left = size[axis] - r->origin[axis];
         r->extent[axis] = left < room ? left : room;
-        room = room < size[axis] ? 1 : room / size[axis];
+        if (size[axis] > 1) room = room < size[axis] ? 1 : room / size[axis];
     }
 }
 
@@ -302,7 +304,7 @@ static void shrink_box(runner *r) {
         weft__fail_past(r->error, WEFT_CAP_MAX_LOOP_TURNS, weft__gles_most_turns(r->device),
                         "a kernel did not finish, since a thread's loops take too many turns%s",
                         r->device->caps_loops ? "" : " (a costly one counts as several)");
-    r->room = r->threads / BOX_GROWTH > WEFT__GLSL_LEAST_THREADS ? r->threads / BOX_GROWTH : WEFT__GLSL_LEAST_THREADS;
+    r->room = r->threads / BOX_SHRINKAGE > SMALLEST_BOX ? r->threads / BOX_SHRINKAGE : SMALLEST_BOX;
 }
 
 static void run_grid(runner *r) {

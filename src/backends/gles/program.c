@@ -99,14 +99,15 @@ static const struct {
                       "}\n",
                       HEAD OUTPUT "flat in uint word;\nvoid main() { put(word); }\n"},
     // Each fragment looks at p[1].y records, and is kept if one has the address p[1].z.
-    [TOOL_FIND_CUT] = {WEFT__GLSL_VERTEX_SHADER, HEAD RECORD OUTPUT OWN_WORD
-                       "void main() {\n"
-                       "  bool is_found = false;\n"
-                       "  for (uint i = 0u; i < p[1].y; i++)\n"
-                       "    if (record(min(own_word() * p[1].y + i, p[0].w - 1u), 0u).y == p[1].z) is_found = true;\n"
-                       "  if (!is_found) discard;\n"
-                       "  put(0u);\n"
-                       "}\n"},
+    [TOOL_FIND_CUT] =
+        {WEFT__GLSL_VERTEX_SHADER, HEAD RECORD OUTPUT OWN_WORD
+         "void main() {\n"
+         "  bool is_found = false;\n"
+         "  for (uint i = 0u; i < p[1].y; i++)\n"
+         "    if (record(min(own_word() + (i << 2u * p[0].x), p[0].w - 1u), 0u).y == p[1].z) is_found = true;\n"
+         "  if (!is_found) discard;\n"
+         "  put(0u);\n"
+         "}\n"},
 };
 
 bool weft__gles_use_tool(weft__gles_device *device, gles_tool tool, const uint32_t parameters[12], weft_error **error) {
