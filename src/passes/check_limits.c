@@ -15,10 +15,12 @@ static void check_space(weft__pass *pass, weft__space space, const char *what, i
         if (!largest || memory->size > largest->size) largest = memory;
     }
     if (largest && total > (uint64_t)limit)
-        weft__fail(&pass->error, WEFT_ERR_LIMIT,
-                   "kernel '%s' needs %" PRIu64
-                   " bytes of %s, and the limit is %d; its largest variable is '%s', of %" PRIu64 " bytes",
-                   unit->functions.items[unit->kernel].name, total, what, limit, largest->name, largest->size);
+        weft__fail(
+            &pass->error, WEFT_ERR_LIMIT,
+            "kernel '%s' needs %" PRIu64
+            " bytes of %s, and the limit is %d; each variable takes a multiple of 16, and its largest variable is '%s', of %" PRIu64
+            " bytes",
+            unit->functions.items[unit->kernel].name, total, what, limit, largest->name, largest->size);
 }
 
 bool weft__check_limits(weft__pass *pass) {

@@ -72,9 +72,9 @@ def used_reserves(pinned, found):
             prefix = key.removesuffix("reserved")
             for other, new in found.items():
                 spelling, _, offset = new.rpartition(" at ")
-                if other.startswith(prefix) and other not in pinned:
-                    if f"{found.get(f'type {spelling}', spelling)} at {offset}" == old:
-                        uses[key] = other
+                fits = f"{found.get(f'type {spelling}', spelling)} at {offset}" == old
+                if fits and other.startswith(prefix) and other not in pinned:
+                    uses[key] = other
     return uses
 
 

@@ -1,7 +1,6 @@
 """What a program that uses the library depends on: its headers, its symbols and what it links."""
 
 import functools
-import os
 import re
 import subprocess
 from pathlib import Path

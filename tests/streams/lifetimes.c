@@ -1,5 +1,6 @@
 // Memory is freed neither too early nor never.
 #include "streams/common.h"
+#include "support/own_heap.h"
 
 #include <dirent.h>
 #include <malloc.h>
@@ -81,8 +82,10 @@ static size_t thread_count(void) {
     return count;
 }
 
+typedef void cycler(weft_device *device, weft_error **error);
+
 // Queues and drivers grow over the first rounds. A leak shows in every stretch.
-static void expect_flat(weft_device *device, uint32_t rounds, void (*cycle)(weft_device *device, weft_error **error)) {
+static void expect_flat_in(size_t (*heap)(void), weft_device *device, uint32_t rounds, cycler *cycle) {
     // NVIDIA's driver goes on growing for about a thousand kernels, and is flat from then on.
     enum { STRETCHES = 64, SMALLEST_BLOCK = 16 };
     weft_error *error = NULL;
@@ -91,7 +94,7 @@ static void expect_flat(weft_device *device, uint32_t rounds, void (*cycle)(weft
         for (uint32_t i = 0; i < rounds; i++) cycle(device, &error);
         weft_stream_synchronize(weft_device_stream(device), &error);
         TEST_OK(error);
-        size_t threads_now = thread_count(), bytes_now = heap_bytes();
+        size_t threads_now = thread_count(), bytes_now = heap();
         if (stretch && bytes_now < bytes + (size_t)rounds * SMALLEST_BLOCK && threads_now < threads + rounds / 2)
             return;
         if (stretch == STRETCHES - 1)
@@ -99,6 +102,10 @@ static void expect_flat(weft_device *device, uint32_t rounds, void (*cycle)(weft
                      threads_now);
         bytes = bytes_now, threads = threads_now;
     }
+}
+
+static void expect_flat(weft_device *device, uint32_t rounds, cycler *cycle) {
+    expect_flat_in(heap_bytes, device, rounds, cycle);
 }
 
 static void nothing(void *user) { (void)user; }
@@ -243,7 +250,14 @@ static void scenes_leave_nothing(void **state) { expect_flat(*state, 20, cycle_s
 static void events_leave_nothing(void **state) { expect_flat(*state, 500, cycle_events); }
 static void streams_leave_nothing(void **state) { expect_flat(*state, 40, cycle_streams); }
 static void kernels_leave_nothing(void **state) { expect_flat(*state, 40, cycle_kernels); }
-static void devices_leave_nothing(void **state) { expect_flat(*state, 15, cycle_devices); }
+
+// NVIDIA's Vulkan driver never frees some hundreds of bytes of each device, so there only Weft's own heap is counted.
+static void devices_leave_nothing(void **state) {
+    const char *backend = weft_device_backend(*state);
+    bool driver_leaks =
+        strstr(weft_device_model(*state), "NVIDIA") && (!strcmp(backend, "vulkan") || !strcmp(backend, "webgpu"));
+    expect_flat_in(driver_leaks ? test_own_heap : heap_bytes, *state, 15, cycle_devices);
+}
 
 int main(int count, char **words) {
     // The blocks in threads' caches count as in use, and those take thousands of rounds to fill.
