@@ -105,12 +105,10 @@ static void floats_ignore_the_locale_and_the_rounding_mode(void **state) {
     if (system(command) != 0) skip(); // NOLINT(cert-env33-c)
     setenv("LOCPATH", test_directory(), 1);
     assert_non_null(setlocale(LC_NUMERIC, "comma"));
+    unsetenv("LOCPATH");
     assert_string_equal(localeconv()->decimal_point, ",");
     fesetround(FE_DOWNWARD);
     check_floats(*state);
-    fesetround(FE_TONEAREST);
-    setlocale(LC_NUMERIC, "C");
-    unsetenv("LOCPATH");
 }
 
 static const char chatter[] = WEFT_SOURCE(

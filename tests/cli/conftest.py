@@ -1,7 +1,14 @@
 import os
+import re
 import subprocess
 
 import pytest
+
+
+def skip_if_lacking(done):
+    """Only the two back ends that lack features of the language may refuse a test's kernel."""
+    if lack := re.search(r" for (webgpu|gles): .*this device (lacks WEFT_CAP_\w+)", done.stderr):
+        pytest.skip(" ".join(lack.groups()))
 
 
 class Command:
@@ -22,6 +29,8 @@ class Command:
             timeout=60,
             **options,
         )
+        if status == 0:
+            skip_if_lacking(done)
         # The sanitizers exit with 1 too.
         assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
         assert done.returncode in (status if isinstance(status, tuple) else (status,)), done.stderr
@@ -47,3 +56,17 @@ class Command:
 def weft(build, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Command(build / "weft", tmp_path)
+
+
+@pytest.fixture
+def run():
+    """Runs an example on a device."""
+
+    def run_example(program, *words, device, folder=None):
+        environment = {**os.environ, "WEFT_DEVICE": device}
+        done = subprocess.run([program, *words], env=environment, cwd=folder, capture_output=True, text=True)
+        skip_if_lacking(done)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run_example

@@ -1,21 +1,13 @@
-import os
-import subprocess
-
 import numpy as np
 from PIL import Image
 
 
-def run(program, *words, device, folder=None):
-    environment = {**os.environ, "WEFT_DEVICE": device}
-    return subprocess.run([program, *words], env=environment, cwd=folder, capture_output=True, text=True, check=True)
-
-
-def test_hello(build, device):
+def test_hello(run, build, device):
     done = run(build / "examples/hello", device=device)
     assert (done.stdout, done.stderr) == ("12 24 36 48\n", "")
 
 
-def test_demo_draws_the_same_picture_everywhere(build, root, device, tmp_path):
+def test_demo_draws_the_same_picture_everywhere(run, build, root, device, tmp_path):
     def picture(name):
         path = tmp_path / f"{name}.png"
         assert f"Device: {name}" in run(build / "examples/demo", path, "48", device=name, folder=root).stdout
@@ -24,10 +16,11 @@ def test_demo_draws_the_same_picture_everywhere(build, root, device, tmp_path):
 
     pixels = picture(device)
     assert pixels.shape == (27, 48, 4) and pixels[..., :3].std() > 20
-    assert device == "interp" or (pixels == picture("interp")).all()
+    most = 1 if device in ("webgpu", "gles") else 0  # they round a multiply-add twice
+    assert device == "interp" or np.abs(pixels.astype(int) - picture("interp")).max() <= most
 
 
-def test_filters_agree_with_numpy(build, root, device, tmp_path):
+def test_filters_agree_with_numpy(run, build, root, device, tmp_path):
     height, width = 21, 37
     pixels = np.random.default_rng(1).integers(120, 220, (height, width, 4), np.uint8)
     Image.fromarray(pixels).save(tmp_path / "from.png")
@@ -47,13 +40,13 @@ def test_filters_agree_with_numpy(build, root, device, tmp_path):
     assert np.abs(got[..., :3] - expected).max() < 1 and (got[..., 3] == pixels[..., 3]).all()
 
 
-def test_fit_finds_the_parameters(build, root, device):
+def test_fit_finds_the_parameters(run, build, root, device):
     *_, found, truth = run(build / "examples/fit", device=device, folder=root).stdout.splitlines()
     assert truth.split() == ["truth", "9.810", "0.0500", "-2.000", "0.700"]
     assert found.split()[-4:] == truth.split()[-4:]
 
 
-def test_histogram_counts_a_file(build, root, device, tmp_path):
+def test_histogram_counts_a_file(run, build, root, device, tmp_path):
     data = np.random.default_rng(2).normal(128, 40, 200_003).clip(0, 255).astype(np.uint8)
     data.tofile(tmp_path / "data")
     lines = run(build / "examples/histogram", tmp_path / "data", device=device, folder=root).stdout.splitlines()
@@ -62,7 +55,7 @@ def test_histogram_counts_a_file(build, root, device, tmp_path):
     )
 
 
-def test_simple_graph_drops_its_points(build, device):
+def test_simple_graph_drops_its_points(run, build, device):
     position, velocity = np.array([[0, 10], [5, 20.0]]), np.array([[1, 0], [-2, 4.0]])
     lines = run(build / "examples/simple_graph", device=device).stdout.splitlines()
     assert len(lines) == 4
@@ -72,11 +65,11 @@ def test_simple_graph_drops_its_points(build, device):
         assert np.allclose([float(word) for word in line.split()], position.ravel(), atol=1e-3)
 
 
-def test_matmul_handles_partial_tiles(build, root, device):
+def test_matmul_handles_partial_tiles(run, build, root, device):
     assert "2500 of 2500 elements are right" in run(build / "examples/matmul", "50", device=device, folder=root).stdout
 
 
-def test_particles_move_as_numpy_says(build, root, device, tmp_path):
+def test_particles_move_as_numpy_says(run, build, root, device, tmp_path):
     def after(steps):
         run(build / "examples/particles", tmp_path / "stars.csv", "100", str(steps), device=device, folder=root)
         return np.hsplit(np.loadtxt(tmp_path / "stars.csv", delimiter=",", skiprows=1), 2)

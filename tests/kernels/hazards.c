@@ -369,12 +369,18 @@ static void comparisons_with_three_outcomes_beside_doubles(void **state) {
 static void a_false_comparison_is_a_zero_with_a_sign(void **state) {
     enum { FORMS = 9 };
     weft_device *device = *state;
-    const char *const truths[] = {"(T)(n > 4)", "(n > 4 ? (T)1 : 0)", "(T)(int)(x > 4)", "(T)(uint)(n > 4 && x > 4)"};
+    const char *const truths[] = {"(T)(n > 4)", "(n > 4 ? (T)1 : 0)", "(T)(int)(x > 4)", "(T)(uint)(n > 4 && x > 4)",
+                                  "(T)marked(n, out)"};
     const double expected[][FORMS] = {{-0.0, -0.0, -0.0, -0.0, 0.0, -0.0, -0.0, 0.0, -INFINITY},
                                       {-1, -1, -5, -1, -1, -1, -3, 1, -1}};
     const int counts[] = {2, 5};
     for (size_t i = 0; i < 2 * TEST_COUNT(truths); i++) {
         weft_kernel *kernel = compile(device, text_of("typedef %s T;\n#define TRUTH %s\n%s", i % 2 ? "double" : "float", truths[i / 2], WEFT_SOURCE(
+            int marked(int n, double *out) {
+                if (n <= 4) return 0;
+                out[9 * dispatch_x()] = 7;
+                return 1;
+            }
             precise kernel void k(const int *counts, double *out) {
                 int n = counts[dispatch_x()];
                 T x = n, zero = 0;

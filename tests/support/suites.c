@@ -9,6 +9,7 @@
 #include <ftw.h>
 #include <glob.h>
 #include <limits.h>
+#include <locale.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -120,7 +121,8 @@ static void fail_for_absence(void **state) {
 
 static int release_objects(void **state) {
     (void)state;
-    fesetenv(FE_DFL_ENV); // a test that is skipped or fails midway has not set it back
+    fesetenv(FE_DFL_ENV); // a test that is skipped or fails midway has not set these back
+    setlocale(LC_NUMERIC, "C");
     test_release_all();
     return 0;
 }

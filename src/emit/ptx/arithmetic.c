@@ -91,14 +91,26 @@ static const spelling spellings[OP_COUNT] = {
     [OP_COS] = {.approximate = "cos.approx.ftz.f32 $d, $0"},
 };
 
+// ptxas turns a converted 0 or 1 into a choice of two floats, and `neg` may then make that choice's zero +0. It follows
+// the value through local memory.
+static bool may_be_converted(const weft__ptx_emitter *e, weft__ref ref) {
+    const weft__instr *instr = &e->code->instrs[ref];
+    while (instr->op == OP_ABS || instr->op == OP_NEG) instr = &e->code->instrs[instr->args[0]];
+    if (instr->op == OP_LOAD) return e->unit->memories.items[weft__touched_memory(e->code, instr)].space == SPACE_LOCAL;
+    return instr->op == OP_ITOF || instr->op == OP_UTOF;
+}
+
 // The cases that the table does not tell apart; otherwise NULL.
-static const char *special_spelling(const weft__code *code, const weft__instr *instr, weft__type arg_type) {
+static const char *special_spelling(const weft__ptx_emitter *e, const weft__instr *instr, weft__type arg_type) {
+    const weft__code *code = e->code;
     switch (instr->op) {
     case OP_DIV: {
         if (!weft__is_float(arg_type)) return NULL;
         uint64_t one = arg_type == TYPE_F32 ? weft__float_bits(1) : weft__double_bits(1);
         return weft__is_const_of(code, instr->args[0], one) ? "rcp.rn.f$w $d, $1" : NULL;
     }
+    case OP_NEG:
+        return arg_type == TYPE_F32 && may_be_converted(e, instr->args[0]) ? "xor.b32 $d, #0, 0x80000000" : NULL;
     case OP_SHL:
     case OP_SHR:
     case OP_USHR: return weft__is_const(code, instr->args[1]) ? spellings[instr->op].integer : NULL;
@@ -123,11 +135,11 @@ static bool needs_defined_arg(const weft__instr *instr) {
     }
 }
 
-static const char *choose_spelling(const weft__code *code, const weft__instr *instr, weft__type arg_type) {
+static const char *choose_spelling(const weft__ptx_emitter *e, const weft__instr *instr, weft__type arg_type) {
     const spelling *choices = &spellings[instr->op];
     if (instr->flags & FLAG_APPROXIMATE) return arg_type == TYPE_F32 ? choices->approximate : NULL;
     if (needs_defined_arg(instr) && !(instr->flags & FLAG_DEFINED)) return NULL;
-    const char *special = special_spelling(code, instr, arg_type);
+    const char *special = special_spelling(e, instr, arg_type);
     if (special) return special;
     if (arg_type == TYPE_BOOL) return choices->logical;
     if (weft__is_float(arg_type)) return choices->real;
@@ -173,7 +185,7 @@ bool weft__ptx_write_arithmetic(weft__ptx_emitter *e, weft__ref ref) {
     const weft__instr *instr = &e->code->instrs[ref];
     if (!instr->arg_count) return false;
     weft__type arg_type = e->code->instrs[instr->args[instr->arg_count - 1]].type;
-    const char *pattern = choose_spelling(e->code, instr, arg_type);
+    const char *pattern = choose_spelling(e, instr, arg_type);
     if (pattern) expand(e, ref, arg_type, pattern);
     return pattern != NULL;
 }

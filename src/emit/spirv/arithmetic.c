@@ -264,6 +264,12 @@ static bool stands_for_truth(const weft__code *code, const weft__instr *instr) {
     return instr->op == OP_SELECT && weft__is_const(code, instr->args[1]) && weft__is_const(code, instr->args[2]);
 }
 
+// Whether the driver may find it to be such a choice, once it has turned branches into selects.
+static bool comes_from_branches(const weft__code *code, const weft__instr *instr) {
+    while (instr->op == OP_ABS || instr->op == OP_ITOF || instr->op == OP_UTOF) instr = &code->instrs[instr->args[0]];
+    return instr->op == OP_RESULT || instr->op == OP_PARAM;
+}
+
 weft__id weft__spirv_arithmetic(weft__spirv_emitter *e, const weft__instr *instr) {
     weft__id args[3] = {0};
     if (!instr->arg_count || instr->arg_count > WEFT__COUNT_OF(args) || !is_lowered(instr)) return 0;
@@ -272,6 +278,9 @@ weft__id weft__spirv_arithmetic(weft__spirv_emitter *e, const weft__instr *instr
         if (e->features & SPIRV_FAULTY_FLOATS && folds_zeros(instr))
             args[i] = hide_operand(e, &e->code->instrs[instr->args[i]], args[i]);
     }
+    if (e->features & SPIRV_FAULTY_TRUTHS && instr->op == OP_NEG && instr->type == TYPE_F32 &&
+        comes_from_branches(e->code, &e->code->instrs[instr->args[0]]))
+        args[0] = hide_float(e, TYPE_F32, args[0]);
     if (e->parts_comparisons) weft__spirv_part_comparison(e, instr, args);
     weft__op op = instr->op;
     weft__id result =
