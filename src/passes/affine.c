@@ -12,6 +12,7 @@
 #include "base/number.h"
 #include "ir/eval.h"
 #include "ir/launch.h"
+#include "passes/counted_loop.h"
 
 #include <math.h>
 
@@ -453,6 +454,50 @@ static void step(tracer *t, weft__ref ref) {
     }
 }
 
+static tracer start_tracing(const weft__unit *unit, const void *arguments, bool fast_math) {
+    tracer t = {.unit = unit,
+                .code = &unit->functions.items[unit->kernel].code,
+                .arguments = arguments,
+                .fast_math = fast_math,
+                .here = EVERY_THREAD,
+                .variable_count = AXES};
+    memcpy(t.corner.ends, ((const weft__launch *)arguments)->dispatch_size, sizeof t.corner.ends);
+    for (uint32_t axis = 0; axis < AXES; axis++) t.variables[axis].high = (int64_t)t.corner.ends[axis] - 1;
+    t.values = WEFT__NEW(&t.scratch, value, t.code->count + 1);
+    t.constructs = WEFT__NEW(&t.scratch, construct, t.code->count);
+    return t;
+}
+
+// ---- Loops ----
+
+// At the loop's end, when a constant limit inside it has its value too.
+static uint64_t most_turns(const tracer *t, weft__ref loop) {
+    weft__counted_loop c;
+    if (!weft__find_counter(t->code, loop, &c)) return UINT64_MAX;
+    form first = exact(t, t->code->instrs[loop].args[t->code->instrs[c.counter].immediate], c.is_signed);
+    form limit = exact(t, c.limit, c.is_signed);
+    form span = c.step > 0 ? combine(t, limit, first, -1) : combine(t, first, limit, -1);
+    if (!span.is_known) return UINT64_MAX;
+    int64_t least = c.is_signed ? INT32_MIN : 0, stride = c.step > 0 ? c.step : -c.step;
+    int64_t headroom = c.step > 0 ? least + UINT32_MAX - limit.high : limit.low - least;
+    if (headroom < stride - !c.includes_limit) return UINT64_MAX; // the counter may wrap, and go on for ever
+    return span.high < 0 ? 1 : (uint64_t)(span.high / stride) + 2;
+}
+
+uint64_t *weft__trace_turns(const weft__unit *unit, const void *arguments, bool fast_math, weft__arena *arena) {
+    tracer t = start_tracing(unit, arguments, fast_math);
+    uint64_t *turns = WEFT__NEW(arena, uint64_t, t.code->count);
+    for (weft__ref ref = 1; turns && ref < t.code->count && !t.scratch.failed; ref++) {
+        const weft__instr *instr = &t.code->instrs[ref];
+        if (instr->op == OP_END && t.code->instrs[instr->link].op == OP_LOOP)
+            turns[instr->link] = most_turns(&t, instr->link);
+        step(&t, ref);
+    }
+    if (t.scratch.failed) turns = NULL;
+    weft__arena_free(&t.scratch);
+    return turns;
+}
+
 // ---- Accesses ----
 
 static weft__traced_access trace(const tracer *t, weft__ref ref) {
@@ -476,17 +521,8 @@ static weft__traced_access trace(const tracer *t, weft__ref ref) {
 
 weft__traced_access *weft__trace_accesses(const weft__unit *unit, const void *arguments, bool fast_math,
                                           weft__arena *arena, uint32_t *count) {
-    const weft__code *code = &unit->functions.items[unit->kernel].code;
-    tracer t = {.unit = unit,
-                .code = code,
-                .arguments = arguments,
-                .fast_math = fast_math,
-                .here = EVERY_THREAD,
-                .variable_count = AXES};
-    memcpy(t.corner.ends, ((const weft__launch *)arguments)->dispatch_size, sizeof t.corner.ends);
-    for (uint32_t axis = 0; axis < AXES; axis++) t.variables[axis].high = (int64_t)t.corner.ends[axis] - 1;
-    t.values = WEFT__NEW(&t.scratch, value, code->count + 1);
-    t.constructs = WEFT__NEW(&t.scratch, construct, code->count);
+    tracer t = start_tracing(unit, arguments, fast_math);
+    const weft__code *code = t.code;
     WEFT__LIST(weft__traced_access) found = {0};
     for (weft__ref ref = 1; ref < code->count && !t.scratch.failed; ref++) {
         step(&t, ref);

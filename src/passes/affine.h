@@ -32,4 +32,8 @@ typedef struct weft__traced_access {
 weft__traced_access *weft__trace_accesses(const weft__unit *unit, const void *arguments, bool fast_math,
                                           weft__arena *arena, uint32_t *count);
 
+// By the ref of each LOOP in the kernel's own function: how often a thread can start its body each time that it comes
+// to the loop, or UINT64_MAX if that is not known. The rest is as above.
+uint64_t *weft__trace_turns(const weft__unit *unit, const void *arguments, bool fast_math, weft__arena *arena);
+
 #endif

@@ -286,6 +286,49 @@ static void a_box_with_a_slow_thread_runs_again_in_parts(void **state) {
     weft_device_release(device);
 }
 
+// Counters that wrap never end their loops. llvmpipe does, which Weft sees only if it looks.
+static void only_loops_that_are_sure_to_be_short_go_unwatched(void **state) {
+    (void)state;
+    static const struct {
+        const char *loops;
+        uint32_t n, turns, draws; // no turns: too many
+    } cases[] = {
+        {"for (int i = 0; i < (int)n; i++)", 100, 100, 1},
+        {"for (int i = dispatch_x() + n; i >= (int)dispatch_x(); i -= 3) for (uint k = 0; k < n; k++)", 10, 40, 1},
+        {"for (uint i = 0; i < limits[0]; i++)", 0, 7, 3},
+        {"for (uint i = n - 4; i <= n; i++)", UINT32_MAX, 0, 0},
+        {"for (uint i = n - 5; i < n; i += 2)", UINT32_MAX - 1, 3, 1},
+        {"for (uint i = n - 5; i < n; i += 2)", UINT32_MAX, 0, 0},
+        {"for (uint i = n + 5; i > n; i -= 2)", 0, 0, 0},
+        {"for (uint i = 0; i < n; i++) for (uint k = 0; k < n; k++)", 3000, 0, 0},
+    };
+    weft_device *device = open_faulty(NAMED_AS_A_GPU);
+    weft_buffer *limits = test_buffer(device, &(uint32_t){7}, 4), *out = test_buffer(device, NULL, 8);
+    for (size_t i = 0; i < TEST_COUNT(cases); i++) {
+        char source[256];
+        snprintf(
+            source, sizeof source,
+            "kernel void k(const uint *limits, uint *out, uint n) { uint x = 1; %s x *= 3; out[dispatch_x()] = x; }",
+            cases[i].loops);
+        weft_kernel *kernel = test_compile(device, source);
+        weft_error *error = NULL;
+        atomic_store(variable_of("draws"), 0);
+        weft_dispatch(weft_device_stream(device), kernel, WEFT_GRID(2), WEFT_ARGS(limits, out, cases[i].n), &error);
+        weft_stream_synchronize(weft_device_stream(device), &error);
+        if (!cases[i].turns) {
+            TEST_ERROR(&error, WEFT_ERR_LIMIT, "WEFT_CAP_MAX_LOOP_TURNS");
+            continue;
+        }
+        assert_null(error);
+        assert_int_equal(atomic_load(variable_of("draws")), cases[i].draws);
+        uint32_t power = 1;
+        for (uint32_t turn = 0; turn < cases[i].turns; turn++) power *= 3;
+        TEST_EXPECT(out, ((uint32_t[]){power, power}));
+    }
+    test_release_all();
+    weft_device_release(device);
+}
+
 static void a_lost_context_fails_every_wait(void **state) {
     (void)state;
     weft_device *device = open_faulty(LOST_AT_DRAW);
@@ -399,6 +442,7 @@ int run_driver_tests(void) {
         cmocka_unit_test(a_kernel_that_may_be_slow_is_submitted_in_parts),
         cmocka_unit_test(a_gpu_is_spared_a_long_thread),
         cmocka_unit_test(a_box_with_a_slow_thread_runs_again_in_parts),
+        cmocka_unit_test(only_loops_that_are_sure_to_be_short_go_unwatched),
         cmocka_unit_test(a_lost_context_fails_every_wait),
         cmocka_unit_test(the_hosts_context_is_left_alone),
         cmocka_unit_test(any_thread_can_use_a_device),

@@ -38,6 +38,7 @@ typedef struct runner {
     uint32_t store_count, layers;
     const weft__launch *arguments;
     weft__traced_access *traces; // by store
+    double most_spent;           // by a thread, of its allowance
     weft_error **error;
 
     // The box.
@@ -149,9 +150,10 @@ static void use_shader(const runner *r) {
 // llvmpipe has a limit of its own, and no GPU to spare.
 static bool is_last_try(const runner *r) { return r->device->caps_loops || r->threads <= SMALLEST_BOX; }
 
+// Where the turns can be counted beforehand and are few, nothing need be looked for afterwards.
 static uint32_t allowance(const runner *r) {
-    if (r->device->caps_loops) return UINT32_MAX;
-    return is_last_try(r) ? MOST_THREAD_WORK : (uint32_t)((uint64_t)SMALLEST_BOX * MOST_THREAD_WORK / r->threads);
+    uint64_t share = is_last_try(r) ? MOST_THREAD_WORK : (uint64_t)SMALLEST_BOX * MOST_THREAD_WORK / r->threads;
+    return r->device->caps_loops || r->most_spent < (double)share ? UINT32_MAX : (uint32_t)share;
 }
 
 uint64_t weft__gles_most_turns(const weft__gles_device *device) {
@@ -168,7 +170,7 @@ static void draw_shader(const runner *r, uint32_t shift, uint32_t first, uint32_
 }
 
 static bool may_be_cut(const runner *r) {
-    return r->device->caps_loops ? r->shader->source.has_loops : r->shader->source.spends;
+    return r->device->caps_loops ? r->shader->source.has_loops : allowance(r) != UINT32_MAX;
 }
 
 static bool draw_directly(const runner *r) {
@@ -333,6 +335,7 @@ static void run_launch(weft__gles_device *device, void *data, weft_error **error
     r.shader =
         r.store_count ? weft__gles_shader(device, program, reads_through_alias(source, r.arguments), error) : NULL;
     if (!r.shader) return;
+    r.most_spent = weft__glsl_most_spent(source, &program->unit, r.arguments);
     weft__arena arena = {0};
     if (trace_stores(&r, &program->unit, &arena))
         run_grid(&r);

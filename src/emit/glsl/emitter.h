@@ -57,9 +57,11 @@ static inline uint32_t glsl_words_of(const weft__memory *memory) {
 
 // ---- work.c ----
 
-// These need `work` for the callees. A turn is without the loops in it, and `loop` is in the function in hand.
+// These need `work` for the callees.
 glsl_work weft__glsl_function_work(const glsl_emitter *e, const weft__code *code);
-uint32_t weft__glsl_turn_work(const glsl_emitter *e, weft__ref loop);
+
+// Lists a loop of the function in hand in the shader, and yields the work of a turn.
+uint32_t weft__glsl_add_loop(glsl_emitter *e, weft__ref loop);
 
 // ---- values.c ----
 

@@ -43,11 +43,10 @@ static void open_construct(glsl_emitter *e, weft__ref ref) {
         // A loop needs this second exit anyway. With one, llvmpipe may give a lane that left early a value of the turn
         // after its last.
         if (instr->op == OP_LOOP)
-            weft__glsl_line(e, "while ((allowance -= min(allowance, %uu)) != 0u) {", weft__glsl_turn_work(e, ref));
+            weft__glsl_line(e, "while ((allowance -= min(allowance, %uu)) != 0u) {", weft__glsl_add_loop(e, ref));
         else
             weft__glsl_line(e, "for (;;) {");
         e->shader->has_loops = true;
-        e->shader->spends |= instr->op == OP_LOOP;
     }
     e->depth++;
 }

@@ -73,15 +73,20 @@ typedef struct weft__glsl_store {
     weft__ref ref;  // of the STORE, if that is in the kernel's own function; else 0
 } weft__glsl_store;
 
+typedef struct weft__glsl_loop {
+    weft__ref ref;      // if it is in the kernel's own function; else 0
+    uint32_t turn_work; // without the loops inside it
+} weft__glsl_loop;
+
 // Zero is an empty one.
 typedef struct weft__glsl_shader {
     weft__text text, tables;
     WEFT__LIST(uint32_t) inputs; // the buffers that it reads
     WEFT__LIST(weft__glsl_store) stores;
+    WEFT__LIST(weft__glsl_loop) loops; // in program order
     uint32_t argument_vectors;
     uint64_t work;         // a guess at the instructions that one thread runs
     bool has_loops;        // so a driver may cut it short. Some are only the shader's way to leave a block
-    bool spends;           // its allowance
     bool depends_on_alias; // it reads one buffer after a store to another
     weft__arena arena;
 } weft__glsl_shader;
@@ -96,5 +101,8 @@ void weft__glsl_shader_free(weft__glsl_shader *shader);
 
 // That one draw should run, as a power of two.
 uint32_t weft__glsl_most_threads(const weft__glsl_shader *shader);
+
+// No thread of this launch spends more of its allowance. It is 2^64 or more if that is not known, or memory ran out.
+double weft__glsl_most_spent(const weft__glsl_shader *shader, const weft__unit *unit, const void *arguments);
 
 #endif

@@ -1,5 +1,8 @@
 // What code costs a thread, in units of one simple instruction. Both arms of a branch count, since a warp may run both.
 #include "emit/glsl/emitter.h"
+#include "passes/affine.h"
+
+#include <math.h>
 
 enum {
     FETCH_WORK = 64,       // a thread that misses the cache waits as long
@@ -60,9 +63,34 @@ glsl_work weft__glsl_function_work(const glsl_emitter *e, const weft__code *code
     return (glsl_work){.outside_loops = work_outside_loops(e, code, 1, code->count), .guessed = guessed_work(e, code)};
 }
 
-uint32_t weft__glsl_turn_work(const glsl_emitter *e, weft__ref loop) {
+uint32_t weft__glsl_add_loop(glsl_emitter *e, weft__ref loop) {
     uint32_t work = work_outside_loops(e, e->code, loop + 1, e->code->instrs[loop].link);
-    return work > WEFT__GLSL_LEAST_TURN_WORK ? work : WEFT__GLSL_LEAST_TURN_WORK;
+    if (work < WEFT__GLSL_LEAST_TURN_WORK) work = WEFT__GLSL_LEAST_TURN_WORK;
+    (void)WEFT__PUSH(&e->shader->arena, e->shader->loops,
+                     (weft__glsl_loop){e->function == e->unit->kernel ? loop : 0, work});
+    return work;
+}
+
+double weft__glsl_most_spent(const weft__glsl_shader *shader, const weft__unit *unit, const void *arguments) {
+    if (!shader->loops.count) return 0;
+    if (!shader->loops.items[0].ref) return INFINITY; // callees come first
+    const weft__code *code = &unit->functions.items[unit->kernel].code;
+    weft__arena arena = {0};
+    const uint64_t *turns = weft__trace_turns(unit, arguments, true, &arena);
+    struct open_loop {
+        weft__ref end;
+        double turns; // in all
+    } *top = WEFT__NEW(&arena, struct open_loop, shader->loops.count + 1);
+    double spent = turns && top ? 0 : INFINITY;
+    if (top) *top = (struct open_loop){code->count, 1};
+    for (uint32_t i = 0; turns && top && i < shader->loops.count; i++) {
+        weft__glsl_loop loop = shader->loops.items[i];
+        while (top->end < loop.ref) top--;
+        top[1] = (struct open_loop){code->instrs[loop.ref].link, top->turns * (double)turns[loop.ref]};
+        spent += (++top)->turns * loop.turn_work;
+    }
+    weft__arena_free(&arena);
+    return spent;
 }
 
 uint32_t weft__glsl_most_threads(const weft__glsl_shader *shader) {
