@@ -287,6 +287,25 @@ module.exports = [
       `${i === 50 ? 'default: ' : ''}case ${i}: r += a[${i}]; ${['break;', 'return r;', ''][i % 3]}`).join(' ')} } return -r; }`,
   },
   {
+    name: 'a case that falls through leaves the others alone', args: [86399996],
+    source: function (t) {
+      const x = this.thread.x;
+      let v = t, shape = 7, f = n => n + 1, q = (t + x) / 1000;
+      switch (x) {
+        case 0: v /= 2; q = 0; shape = [1, 2]; f = n => 2 * n;
+        case 1: return [v > 0, q > 0, 0, 0];
+        default: return [v + x - t, Math.floor(q), shape, f(x)];
+      }
+    },
+  },
+  {
+    name: 'a case that cannot be chosen is not compiled', args: [range(8, i => 3 * i)],
+    source: function (a) {
+      const x = this.thread.x;
+      switch (true) { case false: return a[0][x]; case x < 2: return 1; case true: return a[x]; case x > 5: return a[1][x]; }
+    },
+  },
+  {
     name: 'a long chain of else if', output: [102], args: [range(100, i => i * i)],
     source: `function (a) { let r = -1; ${range(100, i => `if (this.thread.x === ${i}) r = a[${i}];`).join(' else ')} return r; }`,
   },

@@ -83,7 +83,9 @@ static bool is_quotient(const js_expander *x, js_ref ref) {
     for (int step = 0; step < LONGEST_QUOTIENT; step++) {
         const js_instr *instr = &x->f->instrs[ref];
         if (instr->op == FLOW_DIVIDE) return true;
-        if (instr->op != FLOW_REMAINDER && instr->op != FLOW_NEGATE && instr->op != FLOW_ABS) break;
+        if (instr->op != FLOW_REMAINDER && instr->op != FLOW_NUMBER && instr->op != FLOW_NEGATE &&
+            instr->op != FLOW_ABS)
+            break;
         ref = instr->uses[0].ref;
     }
     return false;

@@ -134,50 +134,99 @@ static void expand_loop(js_expander *x, const js_node *node) {
     weft__js_leave_scope(x, mark);
 }
 
-// The tests, in order. Yields the number of the case to start from, which is past the last if there is none.
-OWN_FRAME static js_ref choose_case(js_expander *x, const js_node *node, js_ref selector, uint32_t fallback) {
-    uint32_t mark = x->cells.count;
-    js_cell chosen = {.value = x->zero};
-    track(x, &chosen);
-    js_label tests;
-    weft__js_open(x, &tests, FLOW_BLOCK, 0, node, 1);
-    for (uint32_t i = 0; i < node->list.count && !x->dead; i++) {
-        if (i == fallback) continue;
-        js_ref matches = weft__js_binary(x, JS_SAME, selector, weft__js_expand_number(x, node->list.items[i]->a));
-        weft__js_assign(x, &chosen, weft__js_number(x, weft__js_literal(x, i)));
-        exit_if(x, &tests, matches);
-    }
-    if (!x->dead) weft__js_assign(x, &chosen, weft__js_number(x, weft__js_literal(x, fallback)));
-    weft__js_exit(x, &tests, NULL);
-    weft__js_close(x, &tests);
-    weft__js_leave_scope(x, mark);
-    return chosen.value->ref;
+// ---- Switches ----
+// The tests come first, and pick the number of a case. Then each run of cases that fall into one another is a block
+// beside the last, since shader languages have few levels of nesting. No path is added that the source does not have.
+
+typedef struct js_case {
+    js_label start, run; // leaving the first enters the case. The second is for the first case of a run
+    bool can_start;
+} js_case;
+
+typedef struct js_switch {
+    const js_node *node;
+    js_case *cases;       // and one more, for no match
+    uint32_t starts_left; // the cases that can start, and that no test of `chosen` has ruled out
+    js_cell chosen;
+    js_label tests, whole;
+} js_switch;
+
+static void choose_if(js_expander *x, js_switch *s, uint32_t number, js_ref matches) {
+    bool truth;
+    if (x->dead || (weft__js_known_truth(x, matches, &truth) && !truth)) return;
+    while (number < s->node->list.count && !s->node->list.items[number]->list.count) number++;
+    s->starts_left += !s->cases[number].can_start;
+    s->cases[number].can_start = true;
+    weft__js_assign(x, &s->chosen, weft__js_number(x, weft__js_literal(x, number)));
+    exit_if(x, &s->tests, matches);
 }
 
-// A case runs if it or an earlier one was chosen, and nothing has left since. So the cases do not nest.
-OWN_FRAME static void expand_switch(js_expander *x, const js_node *node) {
-    uint32_t count = node->list.count, fallback = 0;
-    if (count > MOST_CASES) weft__js_stop(x, WEFT_ERR_LIMIT, node->at, "a switch is limited to 1024 cases");
-    while (fallback < count && node->list.items[fallback]->a) fallback++;
-    js_ref selector = weft__js_expand_number(x, node->a);
-    uint32_t mark = weft__js_enter_scope(x, &node->scope);
-    js_ref chosen = choose_case(x, node, selector, fallback);
-    js_label whole;
-    weft__js_open(x, &whole, FLOW_BLOCK, 0, node, 0);
+OWN_FRAME static void choose_case(js_expander *x, js_switch *s, js_ref selector) {
+    uint32_t mark = x->cells.count, count = s->node->list.count, fallback = count;
+    s->chosen.value = x->zero;
+    track(x, &s->chosen);
+    weft__js_open(x, &s->tests, FLOW_BLOCK, 0, s->node, 1);
     for (uint32_t i = 0; i < count && !x->dead; i++) {
-        const js_node *body = node->list.items[i];
-        js_label one;
-        weft__js_open(x, &one, FLOW_BLOCK, 0, node, 2 + i);
-        if (i + 1 < count || fallback == count)
-            exit_if(x, &one, weft__js_binary(x, '>', chosen, weft__js_literal(x, i)));
-        expand_with_jumps(x, node, body, &whole, NULL);
-        weft__js_exit(x, &one, NULL);
-        weft__js_close(x, &one);
+        const js_node *test = s->node->list.items[i]->a;
+        if (test)
+            choose_if(x, s, i, weft__js_binary(x, JS_SAME, selector, weft__js_expand_number(x, test)));
+        else
+            fallback = i;
     }
-    weft__js_exit(x, &whole, NULL);
-    weft__js_close(x, &whole);
+    choose_if(x, s, fallback, weft__js_literal(x, 1));
+    weft__js_close(x, &s->tests);
     weft__js_leave_scope(x, mark);
 }
+
+static js_ref compare_chosen(js_expander *x, const js_switch *s, js_token_kind op, uint32_t number) {
+    return weft__js_binary(x, op, s->chosen.value->ref, weft__js_literal(x, number));
+}
+
+// From a case that can start to one that does not fall through. Each later start has a block, inside the next one's.
+static void expand_run(js_expander *x, js_switch *s, uint32_t first, uint32_t last) {
+    js_case *cases = s->cases;
+    weft__js_open(x, &cases[first].run, FLOW_BLOCK, 0, s->node, 2 + first);
+    for (uint32_t i = last; i > first; i--)
+        if (cases[i].can_start) weft__js_open(x, &cases[i].start, FLOW_BLOCK, 0, s->node, 2 + i);
+    for (uint32_t i = first + 1; i <= last; i++) {
+        if (!cases[i].can_start) continue;
+        exit_if(x, &cases[i].start, compare_chosen(x, s, JS_SAME, i));
+        s->starts_left--;
+    }
+    if (--s->starts_left) exit_if(x, &cases[first].run, compare_chosen(x, s, JS_NOT_SAME, first));
+    for (uint32_t i = first; i <= last; i++) {
+        if (i > first && cases[i].can_start) {
+            weft__js_exit(x, &cases[i].start, NULL);
+            weft__js_close(x, &cases[i].start);
+        }
+        expand_with_jumps(x, s->node, s->node->list.items[i], &s->whole, NULL);
+    }
+    weft__js_exit(x, &s->whole, NULL);
+    weft__js_close(x, &cases[first].run);
+}
+
+OWN_FRAME static void expand_switch(js_expander *x, const js_node *node) {
+    uint32_t count = node->list.count;
+    if (count > MOST_CASES) weft__js_stop(x, WEFT_ERR_LIMIT, node->at, "a switch is limited to 1024 cases");
+    js_ref selector = weft__js_expand_number(x, node->a);
+    js_switch *s = weft__js_allocate(x, 1, sizeof *s);
+    if (!s || !(s->cases = weft__js_allocate(x, count + 1, sizeof *s->cases))) return;
+    s->node = node;
+    uint32_t mark = weft__js_enter_scope(x, &node->scope);
+    choose_case(x, s, selector);
+    weft__js_open(x, &s->whole, FLOW_BLOCK, 0, node, 0);
+    for (uint32_t i = 0; i < count && !x->dead; i++) {
+        if (!s->cases[i].can_start) continue;
+        uint32_t first = i;
+        while (i + 1 < count && node->list.items[i]->op != JS_BREAK) i++;
+        expand_run(x, s, first, i);
+    }
+    weft__js_exit(x, &s->whole, NULL);
+    weft__js_close(x, &s->whole);
+    weft__js_leave_scope(x, mark);
+}
+
+// ---- Jumps, and any statement ----
 
 static void expand_label(js_expander *x, const js_node *node) {
     js_label label;

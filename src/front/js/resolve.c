@@ -170,9 +170,10 @@ static bool falls_out(const js_node *node) {
 static void resolve_switch(resolver *r, js_node *node) {
     resolve(r, node->a);
     for (uint32_t i = 0; i < node->list.count; i++) {
-        const js_node *clause = node->list.items[i];
+        js_node *clause = node->list.items[i];
+        clause->op = falls_out(clause) ? 0 : JS_BREAK;
         for (uint32_t k = 0; k < clause->list.count; k++) declare_lexical(r, &node->scope, clause->list.items[k]);
-        if (clause->list.count && i + 1 < node->list.count && falls_out(clause))
+        if (clause->list.count && i + 1 < node->list.count && !clause->op)
             weft__js_warn(r->p, clause->at,
                           "this case falls through into the next, as in JavaScript; gpu.js would stop at its end");
     }

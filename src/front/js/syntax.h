@@ -122,7 +122,7 @@ typedef enum js_node_kind {
     NODE_IF,      // if (a) b else c
     NODE_LOOP,    // for (a; b; c) d; op is JS_FOR, JS_WHILE or JS_DO
     NODE_SWITCH,  // switch (a) list
-    NODE_CASE,    // case a: list; a is NULL for the default
+    NODE_CASE,    // case a: list; a is NULL for the default; op is JS_BREAK if it cannot fall through
     NODE_LABEL,   // name: a
     NODE_JUMP,    // op name; `target` is the loop, switch or label
     NODE_RETURN,  // a
