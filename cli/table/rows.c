@@ -31,7 +31,9 @@ bool row_names_index(const table *t, const row *r) {
 // Beside labels, "# of items,2.5" is as likely to be one of them.
 static void warn_of_comment(const table *t) {
     const row *first = data_begin(t);
-    for (const row *r = first > t->rows ? first - 1 : first; r < data_end(t); r++) {
+    const row *r = first;
+    while (r > t->rows && row_is_skipped(r - 1)) r--;
+    for (; r < data_end(t); r++) {
         if (!r->is_comment || r->width != first->width || !row_starts_with_text(t, first) ||
             !(row_kinds(t, r) & KIND(CELL_NUMBER)))
             continue;

@@ -233,7 +233,7 @@ def test_skipped_rows_that_could_be_data_draw_a_warning(weft):
             ("A,\nB,2\n", second, [2], "1: 'A' is taken for part"),
             ("room,area\nLobby,40\nHall,unknown\n101,20\n", second, [20], "2: 'Lobby,40' is left out"),
             ("name,x\nA,1\n# of items,5\nB,2\n", second, [1, 2], "3: '# of items,5' is left out as a comment"),
-            ("name,x\n# of items,5\nB,2\n", second, [2], "2: '# of items,5' is left out as a comment"),
+            ("name,x\n# of items,5\n\nB,2\n", second, [2], "2: '# of items,5' is left out as a comment"),
             ('name,x\nA,1\n"# of items",5\n# a note, too\n', second, [1, 5]),
             ("day,v,t,a\n[UTC],km/h,°C,m/s2\n2024-01-01,2,3,4\n", second, [2]),
             ("Model,DPO\nPoints,1\n\ntime,level\ns,mV\n0,2\n", second, [2], "2: 'Points,1' is left out"),

@@ -1,5 +1,5 @@
-// Loads an x86-64 ELF object file, so that a cached kernel needs no LLVM. It takes position-independent code with no
-// writable data, which may call the few functions that generated code does: the C library's, and native ones.
+// Loads an x86-64 ELF object file, so that a cached kernel does not load LLVM. It takes position-independent code with
+// no writable data, which may call the few functions that generated code does: the C library's, and native ones.
 #ifndef WEFT_BACKENDS_CPU_OBJECT_H
 #define WEFT_BACKENDS_CPU_OBJECT_H
 

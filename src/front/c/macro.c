@@ -283,8 +283,10 @@ static void substitute(c_preprocessor *p, const c_token *use, const c_macro *mac
 static void check_pragma(c_preprocessor *p, const c_token *use, c_argument argument) {
     uint32_t first = p->work.count;
     weft__c_expand(p, argument.first, argument.last);
-    if (p->work.count > first && p->work.items[first].kind == TOKEN_STRING)
+    if (p->work.count == first + 1 && p->work.items[first].kind == TOKEN_STRING)
         weft__c_check_pragma(p->c, p->work.items[first].text, p->work.items[first].length, use->position);
+    else
+        FAIL(p->c, use->position, "_Pragma takes one plain string");
 }
 
 // False if a macro with parameters has no arguments here.

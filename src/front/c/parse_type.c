@@ -77,7 +77,7 @@ static bool is_hint(const c_token *word) {
         "access", "always_inline", "artificial", "assume_aligned", "cold", "const", "deprecated", "designated_init",
         "externally_visible", "fallthrough", "flatten", "format", "gnu_inline", "hot", "leaf", "malloc", "may_alias",
         "maybe_unused", "no_instrument_function", "no_sanitize", "noclone", "nodebug", "nodiscard", "noipa", "nonnull",
-        "nonstring", "noreturn", "nothrow", "opencl_unroll_hint", "optimize", "overloadable", "pure", "returns_nonnull",
+        "nonstring", "noreturn", "nothrow", "opencl_unroll_hint", "overloadable", "pure", "returns_nonnull",
         "simd", "target", "target_clones", "unused", "used", "vec_type_hint", "visibility", "warn_unused_result",
         "weak", "work_group_size_hint",
     };

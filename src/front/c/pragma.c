@@ -17,12 +17,22 @@ static bool starts_with(const char *text, const char *end, const char *words) {
     return true;
 }
 
+// Whether they stand together anywhere in it.
+static bool mentions(const char *text, const char *end, const char *words) {
+    for (const char *at = text; at < end; at++)
+        if (is_in_word(*at) && (at == text || !is_in_word(at[-1])) && starts_with(at, end, words)) return true;
+    return false;
+}
+
+// As in "STDC FP_CONTRACT OFF", "clang fp contract(off)" and "GCC optimize("fp-contract=off")".
+static bool stops_fusing(const char *text, const char *end) {
+    return mentions(text, end, "FP_CONTRACT OFF") || mentions(text, end, "fp_contract off") ||
+           mentions(text, end, "contract off");
+}
+
 void weft__c_check_pragma(c_compiler *c, const char *text, size_t length, c_position position) {
     const char *end = text + length;
-    bool stops_fusing = starts_with(text, end, "STDC FP_CONTRACT OFF") ||
-                        starts_with(text, end, "OPENCL FP_CONTRACT OFF") ||
-                        starts_with(text, end, "clang fp contract off") || starts_with(text, end, "fp_contract off");
-    if (starts_with(text, end, "pack"))
+    if (starts_with(text, end, "pack") || starts_with(text, end, "options align"))
         FAIL_UNSUPPORTED(c, position, "packed structs are not supported");
     else if (starts_with(text, end, "scalar_storage_order big"))
         FAIL_UNSUPPORTED(c, position, "big-endian structs are not supported");
@@ -30,6 +40,8 @@ void weft__c_check_pragma(c_compiler *c, const char *text, size_t length, c_posi
         FAIL_UNSUPPORTED(c, position, "pop_macro is not supported: use #undef and #define");
     else if (starts_with(text, end, "weft"))
         FAIL_UNSUPPORTED(c, position, "this version of Weft has no pragmas of its own");
-    else if (stops_fusing && !c->source->precise)
-        FAIL_UNSUPPORTED(c, position, "a pragma cannot turn off fused multiply-add: put 'precise' before the function");
+    else if (!c->source->precise && !starts_with(text, end, "message") && stops_fusing(text, end))
+        FAIL_UNSUPPORTED(
+            c, position,
+            "a pragma cannot turn off fused multiply-add: remove it, and put 'precise' before the functions");
 }

@@ -192,6 +192,7 @@ static weft_status check_users(change *c, weft_graph_buffer root, weft_buffer *b
             view->offset = buffer->offset + part->offset;
             view->size = part->size;
             view->element = weft__element_of(NULL);
+            view->is_read_only = buffer->is_read_only;
             packed.kernel = desc->kernel;
             packed.use_count = 0;
             weft__pack_argument(&packed, i, WEFT_ARG_AT(part == &c->graph->buffers[root] ? buffer : view), &c->error);
