@@ -251,7 +251,8 @@ static void events_leave_nothing(void **state) { expect_flat(*state, 500, cycle_
 static void streams_leave_nothing(void **state) { expect_flat(*state, 40, cycle_streams); }
 static void kernels_leave_nothing(void **state) { expect_flat(*state, 40, cycle_kernels); }
 
-// NVIDIA's Vulkan driver never frees 280 bytes for each thread that submits work, so there only Weft's own heap is counted.
+// NVIDIA's Vulkan driver never frees 280 bytes for each thread that submits work, so there only Weft's own heap is
+// counted.
 static void devices_leave_nothing(void **state) {
     const char *backend = weft_device_backend(*state);
     bool driver_leaks =
