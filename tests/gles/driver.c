@@ -227,8 +227,8 @@ static void a_kernel_that_may_be_slow_is_submitted_in_parts(void **state) {
 // The turns are fewer than llvmpipe allows, so only their cost, which is in a callee, can end them.
 static void a_gpu_is_spared_a_long_thread(void **state) {
     (void)state;
-    enum { FEW = 1001, MANY = 60000, HOPS = 64 };
-    const uint32_t next[] = {1, 2, 0}, untouched = 7, reached = FEW * HOPS % 3;
+    enum { FEW = 20002, MANY = 60000, HOPS = 64 };
+    const uint32_t next[] = {1, 2, 0}, untouched = 0, reached = FEW * HOPS % 3 + 5;
     weft_device *device = open_faulty(NAMED_AS_A_GPU);
     weft_stream *stream = weft_device_stream(device);
     weft_kernel *kernel = test_compile(device, WEFT_SOURCE(
@@ -237,17 +237,21 @@ static void a_gpu_is_spared_a_long_thread(void **state) {
         kernel void k(const uint *next, uint *out, uint n) {
             uint at = 0;
             for (uint i = 0; i < n; i++) at = hop16(next, hop16(next, hop16(next, hop16(next, at))));
-            out[0] = at;
+            out[0] = at + 5;
         }
     ));
-    weft_buffer *table = TEST_BUFFER(device, next), *out = test_buffer(device, &untouched, 4);
+    weft_buffer *table = TEST_BUFFER(device, next), *wide = test_buffer(device, NULL, 4 << 20);
     weft_error *error = NULL;
+    weft_buffer *out = weft_buffer_view(wide, 0, 4, &error);
     weft_dispatch(stream, kernel, WEFT_GRID(1), WEFT_ARGS(table, out, MANY), &error);
     weft_stream_synchronize(stream, &error);
     TEST_ERROR(&error, WEFT_ERR_LIMIT, "a costly one counts as several", "WEFT_CAP_MAX_LOOP_TURNS of 4194304");
     TEST_EXPECT_N(out, &untouched, 1);
+    atomic_store(variable_of("draws"), 0);
     test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(table, out, FEW));
+    assert_int_equal(atomic_load(variable_of("draws")), 2); // and not one, over a whole row of the buffer
     TEST_EXPECT_N(out, &reached, 1);
+    weft_buffer_release(out);
     test_release_all();
     weft_device_release(device);
 }

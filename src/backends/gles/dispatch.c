@@ -25,6 +25,8 @@ enum {
     BOX_SHRINKAGE = 4,
 };
 
+#define MOST_DRAW_WORK ((uint64_t)SMALLEST_BOX * MOST_THREAD_WORK)
+
 // The argument block follows.
 typedef struct launch {
     alignas(16) gles_program *program;
@@ -152,7 +154,7 @@ static bool is_last_try(const runner *r) { return r->device->caps_loops || r->th
 
 // Where the turns can be counted beforehand and are few, nothing need be looked for afterwards.
 static uint32_t allowance(const runner *r) {
-    uint64_t share = is_last_try(r) ? MOST_THREAD_WORK : (uint64_t)SMALLEST_BOX * MOST_THREAD_WORK / r->threads;
+    uint64_t share = is_last_try(r) ? MOST_THREAD_WORK : MOST_DRAW_WORK / r->threads;
     return r->device->caps_loops || r->most_spent < (double)share ? UINT32_MAX : (uint32_t)share;
 }
 
@@ -178,6 +180,8 @@ static bool draw_directly(const runner *r) {
     run store = locate(r, 0);
     gles_texture target = texture_of(r, r->stores->buffer);
     if (!store.stride || (store.stride != 4 && r->threads > 1)) return false;
+    // The draw covers whole rows, and the fragments that are no threads work as hard as those that are.
+    if (r->most_spent * (r->threads + (2U << target.shift)) > (double)MOST_DRAW_WORK) return false;
     for (uint32_t i = 0; i < r->shader->source.inputs.count; i++)
         if (texture_of(r, r->shader->source.inputs.items[i]).name == target.name) return false;
     if (frame(r, target, store)) draw_shader(r, target.shift, (uint32_t)(store.start / 4), WEFT__GLSL_DIRECT);
