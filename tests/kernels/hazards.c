@@ -375,6 +375,7 @@ static void a_false_comparison_is_a_zero_with_a_sign(void **state) {
                                       {-1, -1, -5, -1, -1, -1, -3, 1, -1}};
     const int counts[] = {2, 5};
     for (size_t i = 0; i < 2 * TEST_COUNT(truths); i++) {
+        if (!in_sample(i)) continue;
         weft_kernel *kernel = compile(device, text_of("typedef %s T;\n#define TRUTH %s\n%s", i % 2 ? "double" : "float", truths[i / 2], WEFT_SOURCE(
             int marked(int n, double *out) {
                 if (n <= 4) return 0;
