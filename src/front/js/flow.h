@@ -125,6 +125,8 @@ typedef struct js_use {
     js_ref ref;
     js_ref place;   // where it is used: for a phi, at the edge
     js_range range; // there, which the conditions around it may narrow
+    js_ref user;
+    const struct js_use *next; // of the same value
 } js_use;
 
 // Why a local array must not be written.
@@ -171,6 +173,9 @@ typedef struct js_instr {
     js_use *uses;
     uint32_t count;
     js_array *array;
+    const js_use *first_use;
+    js_ref next_scheduled;
+    bool is_scheduled;
 
     js_kinds kinds;
     js_kinds kept;          // the kinds that something after it needs in full above 2^24
@@ -178,6 +183,7 @@ typedef struct js_instr {
     js_precision precision; // for a ROUND, other than rounded means that it divides for itself
     js_range range;
     uint8_t forms, spilled; // sets: those that it is computed in, and those that are used outside its region
+    uint8_t passed_on;      // the forms for which its operands have been demanded
 } js_instr;
 
 // A number that the call brings, and that the kernel takes as a parameter.
@@ -214,6 +220,7 @@ typedef struct js_flow {
     weft__arena arena;
     js_instr *instrs; // from the heap
     uint32_t count, capacity;
+    js_ref scheduled;                // the top of the worklist
     WEFT__LIST(js_unknown) unknowns; // the first three are the output's axes
     WEFT__LIST(js_share) shares;
     uint32_t *first_extent; // for each array input, its unknown for x; y and z follow
@@ -247,6 +254,13 @@ static inline bool js_is_whole(js_kinds kinds) { return !(kinds & (KIND_QUOTIENT
 
 static inline js_instr *js_family_of(const js_flow *f, js_ref array) {
     return &f->instrs[f->instrs[array].array->family];
+}
+
+// The instruction that holds what is known of this one's value.
+static inline js_ref js_holder_of(const js_flow *f, js_ref ref) {
+    const js_instr *instr = &f->instrs[ref];
+    if (instr->op == FLOW_STORE) instr = &f->instrs[instr->uses[0].ref];
+    return instr->array ? instr->array->family : ref;
 }
 
 // The first of the phis that an edge feeds, if it feeds any. The flow ends in a NOP.

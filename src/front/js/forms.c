@@ -1,6 +1,7 @@
 // Picks machine types. A value is computed only in the forms that its users ask for, so `(a + b) | 0` is one int add
 // however large the sum may be, and the same sum as a result is one float add.
 #include "front/js/forms.h"
+#include "front/js/worklist.h"
 
 #include <weft/builder_source.h>
 
@@ -159,19 +160,19 @@ bool weft__js_needs_check(const js_flow *f, const js_instr *load, uint32_t depth
 typedef struct chooser {
     js_flow *f;
     uint64_t cost;
-    bool changed;
 } chooser;
 
-static void add_form(chooser *c, js_instr *instr, js_form form) {
-    c->changed |= !(instr->forms >> form & 1);
-    instr->forms |= 1U << form;
+static void add_form(js_flow *f, js_ref holder, js_form form) {
+    if (f->instrs[holder].forms >> form & 1) return;
+    f->instrs[holder].forms |= 1U << form;
+    js_schedule_holder(f, holder);
 }
 
 static void demand(chooser *c, const js_use *use, js_form wanted) {
     js_instr *value = &c->f->instrs[use->ref];
     if (!use->ref || (wanted == FORM_TAG && !js_has_tag(value->kinds))) return;
     js_form working = weft__js_working_form(c->f, value, wanted);
-    add_form(c, value, working);
+    add_form(c->f, use->ref, working);
     if (value->region && c->f->instrs[value->region].closer < use->place) value->spilled |= 1U << working;
     c->cost += wanted == FORM_BITS && working >= FORM_SINGLE;
 }
@@ -193,7 +194,7 @@ static void demand_operands(chooser *c, js_instr *instr, js_form working) {
     js_flow *f = c->f;
     uint32_t count;
     uint32_t first = (uint32_t)(js_operands(instr, &count) - instr->uses);
-    if (instr->op == FLOW_ELEMENT) add_form(c, js_family_of(f, instr->uses[0].ref), working);
+    if (instr->op == FLOW_ELEMENT) add_form(f, js_holder_of(f, instr->uses[0].ref), working);
     c->cost += working == FORM_DOUBLE && instr->op != FLOW_CONSTANT ? DOUBLE_COST : 0;
     for (uint32_t i = first; i < first + count; i++) {
         const js_use *use = &instr->uses[i];
@@ -211,21 +212,21 @@ static void demand_operands(chooser *c, js_instr *instr, js_form working) {
 static uint8_t forms_of(const js_flow *f, js_ref ref) {
     const js_instr *instr = &f->instrs[ref];
     if (instr->op == FLOW_ARRAY_PHI) return 0;
-    if (instr->op == FLOW_ARRAY || instr->op == FLOW_STORE)
-        return js_family_of(f, instr->array ? ref : instr->uses[0].ref)->forms;
-    return instr->op < FLOW_ARRAY ? 1U << FORM_TRUTH : instr->forms; // an effect, once
+    if (instr->op < FLOW_ARRAY && instr->op != FLOW_STORE) return 1U << FORM_TRUTH; // an effect, once
+    return f->instrs[js_holder_of(f, ref)].forms;
 }
 
 uint64_t weft__js_choose_forms(js_flow *f) {
-    for (js_ref ref = 1; ref < f->count; ref++) f->instrs[ref].forms = f->instrs[ref].spilled = 0;
-    chooser c = {f, .changed = true};
-    while (c.changed) {
-        c = (chooser){.f = f};
-        for (js_ref ref = f->count; --ref;) {
-            uint8_t forms = forms_of(f, ref);
-            for (js_form form = 0; forms >> form; form++)
-                if (forms >> form & 1) demand_operands(&c, &f->instrs[ref], form);
-        }
+    for (js_ref ref = 1; ref < f->count; ref++)
+        f->instrs[ref].forms = f->instrs[ref].spilled = f->instrs[ref].passed_on = 0;
+    chooser c = {.f = f};
+    js_schedule_all(f);
+    for (js_ref ref; (ref = js_take_scheduled(f));) {
+        js_instr *instr = &f->instrs[ref];
+        uint8_t forms = forms_of(f, ref) & ~instr->passed_on;
+        instr->passed_on |= forms;
+        for (js_form form = 0; forms >> form; form++)
+            if (forms >> form & 1) demand_operands(&c, instr, form);
     }
     return c.cost;
 }

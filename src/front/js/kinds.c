@@ -2,7 +2,7 @@
 //
 // Whole numbers compute as in JavaScript, and all else is float32. In between are quotients and array elements, which
 // may well be whole. Where they lead to an index, a bitwise operator or `%`, results past 2^24 are not rounded.
-#include "front/js/flow.h"
+#include "front/js/worklist.h"
 
 enum { NUMBERS = KIND_WHOLE | KIND_QUOTIENT | KIND_DATA | KIND_FRACTION };
 
@@ -77,22 +77,31 @@ static js_kinds kinds_of(const js_flow *f, const js_instr *instr) {
     }
 }
 
-static bool add_kinds(js_kinds *set, js_kinds more) {
-    bool grows = more & ~*set;
-    *set |= more;
-    return grows;
+static void add_kinds(js_flow *f, js_ref ref, js_kinds more) {
+    js_ref holder = js_holder_of(f, ref);
+    if (!(more & ~f->instrs[holder].kinds)) return;
+    f->instrs[holder].kinds |= more;
+    js_schedule_holder(f, holder);
 }
 
-// The instruction that holds what is known of this one's value.
-static js_instr *holder_of(const js_flow *f, js_ref ref) {
-    js_instr *instr = &f->instrs[ref];
-    return instr->array ? js_family_of(f, ref) : instr->op == FLOW_STORE ? js_family_of(f, instr->uses[0].ref) : instr;
+static void spread_kinds(js_flow *f) {
+    for (js_ref ref = 1; ref < f->count; ref++) add_kinds(f, ref, kinds_of(f, &f->instrs[ref]));
+    for (js_ref ref; (ref = js_take_scheduled(f));) {
+        for (const js_use *use = f->instrs[ref].first_use; use; use = use->next) {
+            const js_instr *user = &f->instrs[use->user];
+            bool only_gathers = js_is_phi(user) || user->op == FLOW_ARRAY; // from what may be thousands
+            add_kinds(f, use->user, only_gathers ? f->instrs[ref].kinds : kinds_of(f, user));
+        }
+    }
 }
 
-static bool keep(js_flow *f, const js_use *uses, uint32_t count, js_kinds kinds) {
-    bool changed = false;
-    for (uint32_t i = 0; i < count; i++) changed |= add_kinds(&holder_of(f, uses[i].ref)->kept, kinds);
-    return changed;
+static void keep(js_flow *f, const js_use *uses, uint32_t count, js_kinds kinds) {
+    for (uint32_t i = 0; i < count; i++) {
+        js_ref holder = js_holder_of(f, uses[i].ref);
+        if (!(kinds & ~f->instrs[holder].kept)) continue;
+        f->instrs[holder].kept |= kinds;
+        js_schedule_holder(f, holder);
+    }
 }
 
 static js_precision precision_of(const js_instr *instr) {
@@ -101,32 +110,38 @@ static js_precision precision_of(const js_instr *instr) {
     return instr->op == FLOW_REMAINDER || !(instr->kinds & ~instr->kept) ? PRECISION_KEPT : PRECISION_ROUNDED;
 }
 
-static bool keep_operands(js_flow *f, js_ref ref) {
+static void keep_operands(js_flow *f, js_ref ref) {
     js_instr *instr = &f->instrs[ref];
-    js_kinds kept = holder_of(f, ref)->kept;
+    js_kinds kept = f->instrs[js_holder_of(f, ref)].kept;
     if (js_is_arithmetic(instr)) {
         instr->precision = precision_of(instr);
-        return instr->precision == PRECISION_KEPT &&
-               keep(f, instr->uses, 2, instr->op == FLOW_REMAINDER ? NUMBERS : kept);
+        if (instr->precision == PRECISION_KEPT) keep(f, instr->uses, 2, instr->op == FLOW_REMAINDER ? NUMBERS : kept);
+        return;
     }
     switch (instr->op) {
     case FLOW_BITS:
-    case FLOW_LOAD: return keep(f, instr->uses, instr->count, NUMBERS);
+    case FLOW_LOAD: keep(f, instr->uses, instr->count, NUMBERS); break;
     case FLOW_ELEMENT:
     case FLOW_STORE: {
-        bool stores = instr->op == FLOW_STORE, changed = keep(f, instr->uses + 1, instr->count - 1 - stores, NUMBERS);
-        return keep(f, instr->uses + (stores ? instr->count - 1 : 0), 1, kept) || changed;
+        bool stores = instr->op == FLOW_STORE;
+        keep(f, instr->uses + 1, instr->count - 1 - stores, NUMBERS);
+        keep(f, instr->uses + (stores ? instr->count - 1 : 0), 1, kept);
+        break;
     }
     case FLOW_RESULT:
-        return f->result_scalar && kind_of_scalar(f->result_scalar) == KIND_WHOLE &&
-               keep(f, instr->uses, instr->count, NUMBERS);
+        if (f->result_scalar && kind_of_scalar(f->result_scalar) == KIND_WHOLE)
+            keep(f, instr->uses, instr->count, NUMBERS);
+        break;
     case FLOW_COMPARE:
-        return (instr->mode == JS_EQUAL || instr->mode == JS_SAME) &&
-               keep(f, instr->uses, 2, KIND_WHOLE | KIND_QUOTIENT);
-    case FLOW_ROUND: return instr->mode == JS_AS_INTEGER && keep(f, instr->uses, 1, NUMBERS);
-    case FLOW_ARRAY: return keep(f, instr->uses, instr->count, kept);
-    case FLOW_SELECT: return keep(f, instr->uses, 2, kept);
-    default: return instr->op >= FLOW_PHI && instr->op <= FLOW_MAX && keep(f, instr->uses, instr->count, kept);
+        if (instr->mode == JS_EQUAL || instr->mode == JS_SAME) keep(f, instr->uses, 2, KIND_WHOLE | KIND_QUOTIENT);
+        break;
+    case FLOW_ROUND:
+        if (instr->mode == JS_AS_INTEGER) keep(f, instr->uses, 1, NUMBERS);
+        break;
+    case FLOW_ARRAY: keep(f, instr->uses, instr->count, kept); break;
+    case FLOW_SELECT: keep(f, instr->uses, 2, kept); break;
+    default:
+        if (instr->op >= FLOW_PHI && instr->op <= FLOW_MAX) keep(f, instr->uses, instr->count, kept);
     }
 }
 
@@ -161,16 +176,10 @@ static js_precision precision_of_round(const js_flow *f, const js_instr *round) 
 
 void weft__js_find_kinds(js_flow *f) {
     for (js_ref ref = 1; ref < f->count; ref++) f->instrs[ref].kinds = f->instrs[ref].kept = 0;
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (js_ref ref = 1; ref < f->count; ref++)
-            changed |= add_kinds(&holder_of(f, ref)->kinds, kinds_of(f, &f->instrs[ref]));
-    }
+    spread_kinds(f);
+    js_schedule_all(f);
     for (js_ref ref = 1; ref < f->count; ref++) keep_ratios(f, &f->instrs[ref]);
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (js_ref ref = f->count; --ref;) changed |= keep_operands(f, ref);
-    }
+    for (js_ref ref; (ref = js_take_scheduled(f));) keep_operands(f, ref);
     for (js_ref ref = 1; ref < f->count; ref++)
         if (f->instrs[ref].op == FLOW_ROUND) f->instrs[ref].precision = precision_of_round(f, &f->instrs[ref]);
 }

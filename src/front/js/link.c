@@ -5,7 +5,7 @@
 //
 // An array of arrays holds copies of its rows. Families that share rows form a group, and a store is refused if another
 // family of its group could see it.
-#include "front/js/flow.h"
+#include "front/js/worklist.h"
 
 static void drop_plain_blocks(js_flow *f) {
     for (js_ref ref = 1; ref < f->count; ref++) {
@@ -47,6 +47,18 @@ static void place_uses(js_flow *f) {
     }
 }
 
+static void list_uses(js_flow *f) {
+    for (js_ref ref = 0; ref < f->count; ref++) f->instrs[ref].first_use = NULL;
+    for (js_ref ref = 1; ref < f->count; ref++) {
+        for (uint32_t i = 0; i < f->instrs[ref].count; i++) {
+            js_use *use = &f->instrs[ref].uses[i];
+            use->user = ref;
+            use->next = f->instrs[use->ref].first_use;
+            f->instrs[use->ref].first_use = use;
+        }
+    }
+}
+
 static void group_arrays(js_flow *f) {
     for (js_ref ref = 1; ref < f->count; ref++) {
         const js_instr *phi = &f->instrs[ref];
@@ -73,15 +85,15 @@ static void group_arrays(js_flow *f) {
 
 // An array that may be an argument's must not be written, though the others of its family may be.
 static void spread_arguments(js_flow *f) {
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (js_ref ref = 1; ref < f->count; ref++) {
-            const js_instr *phi = &f->instrs[ref];
-            for (uint32_t i = 0; phi->op == FLOW_ARRAY_PHI && !phi->array->frozen && i < phi->count; i++) {
-                if (!phi->uses[i].ref || f->instrs[phi->uses[i].ref].array->frozen != FROZEN_ARGUMENT) continue;
-                phi->array->frozen = FROZEN_ARGUMENT;
-                changed = true;
-            }
+    js_schedule_all(f);
+    for (js_ref ref; (ref = js_take_scheduled(f));) {
+        const js_instr *instr = &f->instrs[ref];
+        if (!instr->array || instr->array->frozen != FROZEN_ARGUMENT) continue;
+        for (const js_use *use = instr->first_use; use; use = use->next) {
+            const js_instr *phi = &f->instrs[use->user];
+            if (phi->op != FLOW_ARRAY_PHI || phi->array->frozen) continue;
+            phi->array->frozen = FROZEN_ARGUMENT;
+            js_schedule(f, use->user);
         }
     }
 }
@@ -221,11 +233,13 @@ static void forward_elements(js_flow *f) {
 void weft__js_link(js_flow *f) {
     drop_plain_blocks(f);
     group_arrays(f);
+    list_uses(f);
     spread_arguments(f);
     place_uses(f); // before any read is forwarded
     group_families(f);
     check_stores(f);
     check_moves(f);
     forward_elements(f);
+    list_uses(f);
     place_uses(f);
 }
