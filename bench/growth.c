@@ -7,7 +7,7 @@
 #define GROWTH_TARGET_RATIO 20 // for ten times the source
 #define REFUSAL_TARGET_MILLISECONDS 1000
 
-// `before`, then `each` so many times with the count so far for each @, then `after`.
+// `before`, then `each` so many times with the count so far for each @ and one more for each #, then `after`.
 typedef struct shape {
     const char *name, *before, *each, *after;
     int count;
@@ -28,6 +28,10 @@ static const shape shapes[] = {
      false},
     {"loops", START, "for (int j = 0; j < w; j++) v = v * v + @;", STOP, 100, false},
     {"loads", START, "v += x[i + @];", STOP, 300, false},
+    {"methods", "struct S { float a;", "float f@() { return a + @; }", "};" START "S s = {v}; v = s.f0();" STOP, 2000,
+     false},
+    {"JavaScript carries", JS_START "var a0 = 0; for (var j = 0; j < v; j++) {", "var a#; a@ = (a# | 0) + j;",
+     "} v = a0;" JS_STOP, 200, true},
     {"JavaScript variables", JS_START, "var a@ = v; if (v > @) a@ /= 3; v += a@;", JS_STOP, 200, true},
     {"JavaScript cases", JS_START "switch (v) {", "case @: v /= a + @; break;", "}" JS_STOP, 100, true},
 };
@@ -50,8 +54,10 @@ static char *source_of(const shape *s, int count) {
     fputs(s->before, text);
     for (int i = 0; i < count; i++)
         for (const char *c = s->each; *c; c++) {
-            if (*c == '@') fprintf(text, "%d", i);
-            if (*c != '@') fputc(*c, text);
+            if (*c == '@' || *c == '#')
+                fprintf(text, "%d", i + (*c == '#'));
+            else
+                fputc(*c, text);
         }
     fputs(s->after, text);
     if (fclose(text)) die("no memory for source");

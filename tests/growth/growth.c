@@ -14,15 +14,20 @@ enum { IS_BRIEF = true };
 enum { IS_BRIEF = false };
 #endif
 
-// `before`, then `each` so many times with the count so far for each @, then `after`. It lasts until the next call.
+// `before`, then `each` so many times with the count so far for each @ and one more for each #, then `after`. It lasts
+// until the next call, to which it may be given as `before`.
 static const char *repeated(const char *before, const char *each, int count, const char *after) {
     static weft__text text;
-    text.size = 0;
-    weft__text_put(&text, before);
+    if (before != text.data) {
+        text.size = 0;
+        weft__text_put(&text, before);
+    }
     for (int i = 0; i < count; i++)
         for (const char *c = each; *c; c++) {
-            if (*c == '@') weft__text_format(&text, "%d", i);
-            if (*c != '@') weft__text_append(&text, c, 1);
+            if (*c == '@' || *c == '#')
+                weft__text_format(&text, "%d", i + (*c == '#'));
+            else
+                weft__text_append(&text, c, 1);
         }
     weft__text_put(&text, after);
     assert_false(text.failed);
@@ -112,6 +117,28 @@ static void a_gang_can_pass_hundreds_of_args(void **state) {
     expect_of_ramp(*state, source, 5, expected);
 }
 
+// No link can be folded, and each names the one before it twice, in arms that are branches.
+static void a_chain_of_constants_is_computed_once_for_each_use(void **state) {
+    enum { LINKS = 40 };
+    const char *source = repeated("constant uint odd = (uint)exp2(0.5f), c0 = odd + 2;",
+                                  "constant uint c# = odd == @ % 2 ? c@ * c@ + 1 : c@ * 3 + c@ / 5;", LINKS,
+                                  START "if (v % 2) v += c40; v ^= c39;" STOP);
+    uint32_t c[LINKS + 1] = {3}, expected[THREADS];
+    for (int i = 0; i < LINKS; i++) c[i + 1] = i % 2 ? c[i] * c[i] + 1 : c[i] * 3 + c[i] / 5;
+    for (uint32_t i = 0; i < THREADS; i++) expected[i] = (i % 2 ? i + c[LINKS] : i) ^ c[LINKS - 1];
+    expect_of_ramp(*state, source, 0, expected);
+}
+
+// The globals must stay hidden.
+static void a_struct_can_have_thousands_of_methods(void **state) {
+    const char *source = repeated(
+        "constant uint a7 = 1; uint get8() { return 2; } struct S {", "uint a@; uint get@() { return a@ + @; }", 1600,
+        "uint both() { return get8() + a7; } };" START "S s = {}; s.a7 = n; s.a8 = v; v = s.both();" STOP);
+    uint32_t expected[THREADS];
+    for (uint32_t i = 0; i < THREADS; i++) expected[i] = i + 8 + 100;
+    expect_of_ramp(*state, source, 100, expected);
+}
+
 static void expect_limit(const char *source, const char *phrase) {
     weft_error *error = NULL;
     weft_blob_release(weft_kernel_emit(WEFT_KERNEL_DESC(.source = source), "llvm:avx2", &error));
@@ -132,20 +159,34 @@ static void too_much_is_refused(void **state) {
     weft__text_free(&chain);
 }
 
+static float call_javascript(weft_device *device, const char *source, double argument) {
+    weft_error *error = NULL;
+    weft_js *js = weft_js_create(WEFT_JS_DESC(.device = device), &error);
+    weft_js_kernel *kernel = weft_js_kernel_create(js, WEFT_JS_KERNEL_DESC(.source = source, .output = {1}), &error);
+    float result = 0;
+    weft_js_call(kernel, WEFT_JS_ARGS(argument), &result, sizeof result, &error);
+    weft_js_kernel_release(kernel);
+    weft_js_release(js);
+    TEST_OK(error);
+    return result;
+}
+
 // Each branch has all the variables in scope, and changes one.
 static void javascript_branches_cost_only_what_they_change(void **state) {
     enum { VARIABLES = IS_BRIEF ? 300 : 4000 };
     const char *source = repeated("function (v) { var sum = 0;", "var a@ = 1; if (v > @) a@ = 3; sum += a@;", VARIABLES,
                                   "return sum; }");
-    weft_error *error = NULL;
-    weft_js *js = weft_js_create(WEFT_JS_DESC(.device = *state), &error);
-    weft_js_kernel *kernel = weft_js_kernel_create(js, WEFT_JS_KERNEL_DESC(.source = source, .output = {1}), &error);
-    float sum = 0;
-    weft_js_call(kernel, WEFT_JS_ARGS(123.5), &sum, sizeof sum, &error);
-    weft_js_kernel_release(kernel);
-    weft_js_release(js);
-    TEST_OK(error);
-    assert_true(sum == VARIABLES + 2 * 124);
+    assert_true(call_javascript(*state, source, 123.5) == VARIABLES + 2 * 124);
+}
+
+// The fraction enters at the far end, and takes a turn for each link to reach the first variable.
+static void what_a_javascript_loop_passes_back_reaches_every_variable(void **state) {
+    enum { LINKS = 300 };
+    const char *source =
+        repeated("function (turns) { let a0 = 0;", "let a# = 0;", LINKS, "for (let j = 0; j < turns; j++) {");
+    source = repeated(source, "a@ = a# + 1;", LINKS, "a300 = 0.5; } return a0; }");
+    assert_true(call_javascript(*state, source, LINKS) == LINKS);
+    assert_true(call_javascript(*state, source, LINKS + 1) == LINKS + 0.5);
 }
 
 int main(void) {
@@ -153,7 +194,10 @@ int main(void) {
                                       cmocka_unit_test(too_much_is_refused)};
     const struct CMUnitTest on_cpu[] = {cmocka_unit_test(a_function_in_pieces_computes_the_same),
                                         cmocka_unit_test(a_gang_can_pass_hundreds_of_args)};
-    const struct CMUnitTest on_interp[] = {cmocka_unit_test(javascript_branches_cost_only_what_they_change)};
+    const struct CMUnitTest on_interp[] = {cmocka_unit_test(javascript_branches_cost_only_what_they_change),
+                                           cmocka_unit_test(what_a_javascript_loop_passes_back_reaches_every_variable),
+                                           cmocka_unit_test(a_chain_of_constants_is_computed_once_for_each_use),
+                                           cmocka_unit_test(a_struct_can_have_thousands_of_methods)};
     return TEST_ONCE("growth", once) | TEST_ON_DEVICE("cpu", "large_kernels", on_cpu) |
-           TEST_ON_DEVICE("interp", "large_javascript", on_interp);
+           TEST_ON_DEVICE("interp", "large_sources", on_interp);
 }

@@ -78,6 +78,8 @@ struct c_compiler {
     bool only_reached;                                    // a function is wanted only once it is called
     bool fusing;
     bool probing; // code goes to a function that nothing calls: only types and constants matter
+    bool in_formula;
+    uint32_t formula_uses; // so far, not counting those in another formula
 };
 
 void weft__c_fail_as(c_compiler *c, weft_status status, c_position position, const char *format, ...) WEFT__PRINTF(4);

@@ -3,9 +3,30 @@
 
 #include <string.h>
 
+// The constants that it names go first, once each and outside its branches, or each link of a chain could double the
+// work.
+static void compute_formula(c_compiler *c, c_symbol *symbol, c_position position) {
+    c_formula *formula = symbol->formula;
+    if (formula->use == c->formula_uses || !weft__c_enter(c, position)) return;
+    for (uint32_t i = 0; i < formula->named.count; i++) compute_formula(c, formula->named.items[i], position);
+    symbol->value = weft__c_lower_as(c, formula->expression, symbol->type);
+    formula->use = c->formula_uses;
+    leave(c);
+}
+
+static weft_value formula_value(c_compiler *c, c_symbol *symbol, c_position position) {
+    if (c->probing) return weft_load(c->b, weft_zero(c->b, weft_pointer_type(c->b, symbol->type, 0)), 0);
+    if (c->in_formula) return symbol->value;
+    c->formula_uses++;
+    c->in_formula = true;
+    compute_formula(c, symbol, position);
+    c->in_formula = false;
+    return symbol->value;
+}
+
 static c_operand lower_formula(c_compiler *c, c_node *node) {
-    const c_symbol *symbol = node->symbol;
-    weft_value value = weft__c_lower_as(c, symbol->formula, symbol->type);
+    c_symbol *symbol = node->symbol;
+    weft_value value = formula_value(c, symbol, node->position);
     if (!(node->flags & NEEDS_PLACE)) return value_operand(c, node, value);
     c_operand place = weft__c_place(node, weft_variable(c->b, symbol->name->text, symbol->type), symbol->type);
     weft_store(c->b, place.value, 0, value);

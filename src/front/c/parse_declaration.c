@@ -50,13 +50,23 @@ static bool is_one_value(const c_initializer *initializer) {
     return initializer->entries.count == 1 && initializer->entries.items[0].type == initializer->type;
 }
 
+// The expression has just been parsed, from `first` on.
+static c_formula *new_formula(c_compiler *c, c_node *expression, const c_token *first) {
+    c_formula *formula = NEW(c, c_formula);
+    if (!formula) return NULL;
+    formula->expression = expression;
+    for (const c_token *token = first; token < c->token; token++)
+        if (token->kind == TOKEN_NAME && token->name->symbol && token->name->symbol->formula)
+            PUSH(c, formula->named, token->name->symbol);
+    return formula;
+}
+
 // Unless it `must` be one, a symbol whose bytes cannot be worked out stays a variable.
-static void define_constant(c_compiler *c, c_symbol *symbol, const c_initializer *initializer, c_position position,
-                            bool must) {
+static void define_constant(c_compiler *c, c_symbol *symbol, const c_initializer *initializer, const c_token *first,
+                            c_position position, bool must) {
     bool can_wait = must && initializer->constant && is_basic(symbol->type) && is_one_value(initializer);
     symbol->data = weft__c_constant_data(c, initializer, position, must && !can_wait ? symbol->name->text : NULL);
-    // The likes of `log(2.0f)` are computed wherever they are used.
-    if (!symbol->data && can_wait) symbol->formula = initializer->entries.items[0].value;
+    if (!symbol->data && can_wait) symbol->formula = new_formula(c, initializer->entries.items[0].value, first);
     if (symbol->data || symbol->formula) symbol->kind = SYMBOL_CONSTANT;
 }
 
@@ -124,13 +134,14 @@ static void declare_object(c_compiler *c, const c_specifiers *specifiers, const 
     if (!symbol) return;
     symbol->read_only |= is_static;
     symbol->initializing = true;
+    const c_token *first = c->token;
     c_initializer *initializer = accept(c, '=') ? weft__c_parse_initializer(c, declarator->type, position) : NULL;
     symbol->initializing = false;
     if (failed(c)) return;
     if (initializer) symbol->type = initializer->type;
 
     if (is_static || (read_only && initializer && initializer->constant))
-        define_constant(c, symbol, initializer ? initializer : &(c_initializer){.type = symbol->type}, position,
+        define_constant(c, symbol, initializer ? initializer : &(c_initializer){.type = symbol->type}, first, position,
                         is_static);
     if (is_static || symbol->kind == SYMBOL_CONSTANT) return;
     symbol->in_memory |=

@@ -177,14 +177,15 @@ void weft__c_parse_method(c_compiler *c, const c_type *owner) {
     if (!c->only_reached && !c->instance) weft__c_want(c, method);
 }
 
-static void declare_members(c_compiler *c, const c_record *record, c_position position) {
-    weft__c_charge(c, record->members.count + record->methods.count, position);
-    for (uint32_t i = 0; i < record->members.count; i++)
-        weft__c_declare(c, SYMBOL_MEMBER, record->members.items[i].name, position);
-    for (uint32_t i = 0; i < record->methods.count; i++) {
-        c_name *name = record->methods.items[i];
-        c_symbol *symbol = weft__c_declare(c, SYMBOL_FUNCTION, name, position);
-        if (symbol) symbol->function = weft__c_find_method(c, record->type, name);
+// Only those that the body names, so that a method costs no more in a large struct.
+static void declare_members(c_compiler *c, const c_function *method) {
+    const weft_type *owner = method->owner->record->type;
+    for (const c_token *token = method->body; token < method->body_end && !c->stopped; token++) {
+        if (token->kind != TOKEN_NAME || in_this_scope(c, token->name->symbol)) continue;
+        c_function *function = weft__c_find_method(c, owner, token->name);
+        if (!function && !weft__c_find_member(c, owner, token->name)) continue;
+        c_symbol *symbol = weft__c_declare(c, function ? SYMBOL_FUNCTION : SYMBOL_MEMBER, token->name, token->position);
+        if (symbol) symbol->function = function;
     }
 }
 
@@ -192,7 +193,7 @@ void weft__c_enter_function(c_compiler *c, const c_function *function) {
     if (function->instance) weft__c_charge(c, weight_of(function->body, function->body_end), function->position);
     weft__c_reopen_scope(c, function->scope, function->position);
     open_scope(c);
-    if (function->owner) declare_members(c, function->owner->record, function->position);
+    if (function->owner) declare_members(c, function);
 }
 
 void weft__c_leave_function(c_compiler *c) {

@@ -21,7 +21,7 @@ static c_node *symbol_node(c_compiler *c, c_position position, c_symbol *symbol)
     if (!node) return NULL;
     node->symbol = symbol;
     node->cost = is_struct(symbol->type) || symbol->formula || symbol->kind == SYMBOL_SHARED ? COSTLY : 0;
-    if (symbol->formula) node->height = symbol->formula->height + 1;
+    if (symbol->formula) node->height = symbol->formula->expression->height + 1;
     weft__c_check_depth(c, node->height, position);
     node->flags = symbol->kind != SYMBOL_CONSTANT ? 0
                   : is_integer(symbol->type)      ? IS_CONSTANT | IS_INTEGER

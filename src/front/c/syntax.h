@@ -34,7 +34,6 @@ typedef struct c_record {
     const c_name *tag;
     const weft_type *type; // NULL until it is defined
     WEFT__LIST(c_member) members;
-    WEFT__LIST(c_name *) methods;
     // To the builder a union is a struct of plain words, and its members are casts of a pointer to those.
     WEFT__LIST(const weft_type *) alternatives;
     const struct c_instance *instance; // if a template made it
@@ -96,6 +95,13 @@ typedef enum c_symbol_kind {
     SYMBOL_TEMPLATE, // of structs
 } c_symbol_kind;
 
+// A constant that the builder cannot fold, such as `log(2.0f)`. It is computed wherever it is used.
+typedef struct c_formula {
+    struct c_node *expression;
+    WEFT__LIST(struct c_symbol *) named; // the other such constants in it
+    uint32_t use;                        // the one for which its symbol's `value` was computed
+} c_formula;
+
 typedef struct c_symbol {
     c_symbol_kind kind;
     c_name *name;
@@ -107,11 +113,11 @@ typedef struct c_symbol {
     struct c_function *function; // the first overload
     const struct c_template *generic;
 
-    const weft_type *type;  // NULL while an initialiser has yet to decide it
-    const uint8_t *data;    // a constant's bytes
-    weft_value table;       // a pointer to them, once it is needed
-    weft_value value;       // a variable's value, or if it is `in_memory` a pointer to it
-    struct c_node *formula; // of a constant that the builder cannot fold, in place of `data`
+    const weft_type *type; // NULL while an initialiser has yet to decide it
+    const uint8_t *data;   // a constant's bytes
+    weft_value table;      // a pointer to them, once it is needed
+    weft_value value;      // a variable's value, or if it is `in_memory` a pointer to it
+    c_formula *formula;    // in place of `data`
     bool read_only, is_volatile;
     bool in_memory; // it is written, or its address is taken
     bool initializing;
@@ -357,7 +363,7 @@ const weft_type *weft__c_alternative(const c_compiler *c, const weft_type *type,
 
 // The first overload of a member function, and the place for it.
 c_function *weft__c_find_method(const c_compiler *c, const weft_type *type, const c_name *name);
-c_function **weft__c_method_slot(c_compiler *c, c_record *record, c_name *name, c_position position);
+c_function **weft__c_method_slot(c_compiler *c, const c_record *record, const c_name *name, c_position position);
 
 // Or resources.
 bool weft__c_holds_pointers(const c_compiler *c, const weft_type *type);

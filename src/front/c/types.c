@@ -256,15 +256,12 @@ c_function *weft__c_find_method(const c_compiler *c, const weft_type *type, cons
     return first ? *first : NULL;
 }
 
-c_function **weft__c_method_slot(c_compiler *c, c_record *record, c_name *name, c_position position) {
+c_function **weft__c_method_slot(c_compiler *c, const c_record *record, const c_name *name, c_position position) {
     if (weft__c_find_member(c, record->type, name))
         FAIL(c, position, "this struct has two members called '%s'", name->text);
     const void *key[] = {record->type, name};
     void **slot = weft__c_slot(c, &c->methods, (const void *)key, sizeof key);
-    if (slot && !*slot) {
-        *slot = weft__c_allocate(c, 1, sizeof(c_function *));
-        PUSH(c, record->methods, name);
-    }
+    if (slot && !*slot) *slot = weft__c_allocate(c, 1, sizeof(c_function *));
     return slot ? (c_function **)*slot : NULL;
 }
 
