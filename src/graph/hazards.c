@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+// Passing over a segment costs 1. Each touch adds to the budget, so that work which is linear never spends it.
+enum { MEETING_COST = 16, ALLOWED_FOR_TOUCH = 16 * MEETING_COST };
+
 typedef struct point {
     uintptr_t space;
     uint64_t offset;
@@ -28,7 +31,10 @@ typedef struct tracker {
     uint32_t point_count;
     uint32_t *last_target; // for each node, plus one: where its newest edge leads
     user *spare;
+    int64_t budget;
 } tracker;
+
+static bool goes_on(const tracker *t) { return t->budget >= 0 && !t->arena->failed; }
 
 static int compare_points(const void *left, const void *right) {
     const point *a = left, *b = right;
@@ -39,6 +45,7 @@ static int compare_points(const void *left, const void *right) {
 static bool begin(tracker *t, const weft__touch *touches, uint32_t count, uint32_t node_count) {
     t->points = WEFT__NEW(t->arena, point, 2 * (size_t)count);
     t->last_target = WEFT__NEW(t->arena, uint32_t, node_count);
+    t->budget = (int64_t)WEFT__MAX_MEETINGS * MEETING_COST + (int64_t)count * ALLOWED_FOR_TOUCH;
     if (t->arena->failed) return false;
     for (size_t i = 0; i < count; i++) {
         t->points[2 * i] = (point){touches[i].span.space, touches[i].span.begin};
@@ -53,10 +60,11 @@ static bool begin(tracker *t, const weft__touch *touches, uint32_t count, uint32
 }
 
 // The segments of a span, in turn: start with NULL, and it yields NULL after the last.
-static segment *next_segment(const tracker *t, weft__span span, const segment *previous) {
+static segment *next_segment(tracker *t, weft__span span, const segment *previous) {
+    if (--t->budget < 0) return NULL;
     size_t at = previous ? (size_t)(previous - t->segments) + 1 : 0;
     if (span.space == WEFT__BINDLESS_SPACE) {
-        while (at < t->point_count && t->points[at].space & 1) at++;
+        for (; at < t->point_count && t->points[at].space & 1; at++) t->budget--;
         return at < t->point_count ? &t->segments[at] : NULL;
     }
     if (!previous) {
@@ -71,7 +79,9 @@ static segment *next_segment(const tracker *t, weft__span span, const segment *p
     for (segment *s = next_segment(t, (touch)->span, NULL); s; s = next_segment(t, (touch)->span, s))
 
 static void add_edge(tracker *t, uint32_t from, uint32_t to) {
+    t->budget--;
     if (from == to || t->last_target[from] == to + 1) return;
+    t->budget -= MEETING_COST;
     t->last_target[from] = to + 1;
     (void)WEFT__PUSH(t->arena, *t->edges, (weft_edge){from, to});
 }
@@ -80,6 +90,7 @@ static void add_user(tracker *t, segment *s, uint32_t node) {
     if (s->users && s->users->node == node) return;
     user *added = t->spare ? t->spare : WEFT__NEW(t->arena, user, 1);
     if (!added) return;
+    t->budget -= MEETING_COST;
     t->spare = added->next;
     *added = (user){node, s->users};
     s->users = added;
@@ -117,7 +128,7 @@ bool weft__find_hazards(const weft__touch *touches, uint32_t count, uint32_t nod
                         weft__edge_list *edges) {
     tracker t = {.arena = arena, .edges = edges};
     if (!begin(&t, touches, count, node_count)) return false;
-    for (uint32_t i = 0; i < count && !arena->failed;) {
+    for (uint32_t i = 0; i < count && goes_on(&t);) {
         uint32_t first = edges->count, node = touches[i].node;
         for (; i < count && touches[i].node == node; i++) FOR_SEGMENTS(s, &t, &touches[i]) {
                 if (touches[i].how & WEFT__READS) note_read(&t, s, node);
@@ -125,7 +136,7 @@ bool weft__find_hazards(const weft__touch *touches, uint32_t count, uint32_t nod
             }
         sort_from(&t, first);
     }
-    return !arena->failed;
+    return goes_on(&t);
 }
 
 bool weft__find_data_flow(const weft__touch *touches, uint32_t count, uint32_t node_count, weft__arena *arena,
@@ -134,12 +145,12 @@ bool weft__find_data_flow(const weft__touch *touches, uint32_t count, uint32_t n
     if (!begin(&t, touches, count, node_count)) return false;
     for (uint32_t i = 0; i < count; i++)
         if (touches[i].how & WEFT__WRITES) FOR_SEGMENTS(s, &t, &touches[i]) add_user(&t, s, touches[i].node);
-    for (uint32_t i = 0; i < count && !arena->failed; i++) {
+    for (uint32_t i = 0; i < count && goes_on(&t); i++) {
         if (!(touches[i].how & WEFT__READS)) continue;
         uint32_t first = edges->count;
         FOR_SEGMENTS(s, &t, &touches[i])
         for (const user *writer = s->users; writer; writer = writer->next) add_edge(&t, writer->node, touches[i].node);
         sort_from(&t, first);
     }
-    return !arena->failed;
+    return goes_on(&t);
 }

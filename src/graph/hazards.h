@@ -37,8 +37,12 @@ typedef struct weft__touch {
 
 typedef WEFT__LIST(weft_edge) weft__edge_list;
 
+// Where many commands meet many others in one space, the work is quadratic. It is given up after about this many pairs.
+enum { WEFT__MAX_MEETINGS = 1 << 23 };
+
 // Both take the touches of each command together, with commands in the order of their numbers, which are below
-// `node_count`. They append distinct edges, in the order of their targets, and yield false if memory ran out.
+// `node_count`. They append distinct edges, in the order of their targets, and yield false if memory ran out or they
+// gave up.
 
 // Read after write, write after read and write after write. An edge that others imply through the same bytes is left
 // out.

@@ -108,16 +108,26 @@ static void add_touches(inferrer *in, weft_node node, uint32_t turn, bool for_da
     }
 }
 
+static void refuse_unless(inferrer *in, bool is_done) {
+    if (is_done || in->arena.failed) return;
+    weft__fail(&in->error, WEFT_ERR_LIMIT,
+               "cannot infer the graph's edges: its nodes meet in their buffers in more than about %d pairs. Add the "
+               "edges yourself, with a barrier between the writers and the readers",
+               WEFT__MAX_MEETINGS);
+}
+
 static void find_data_flow(inferrer *in) {
     for (weft_node node = 0; node < in->graph->node_count; node++) add_touches(in, node, node, true);
-    weft__find_data_flow(in->touches.items, in->touches.count, in->graph->node_count, &in->arena, &in->edges);
+    refuse_unless(
+        in, weft__find_data_flow(in->touches.items, in->touches.count, in->graph->node_count, &in->arena, &in->edges));
 }
 
 static void find_hazards(inferrer *in, const weft__branch *branches) {
     const weft_node *order = program_order(in, branches);
     if (!order) return;
     for (uint32_t turn = 0; turn < in->graph->node_count; turn++) add_touches(in, order[turn], turn, false);
-    weft__find_hazards(in->touches.items, in->touches.count, in->graph->node_count, &in->arena, &in->edges);
+    refuse_unless(
+        in, weft__find_hazards(in->touches.items, in->touches.count, in->graph->node_count, &in->arena, &in->edges));
     for (uint32_t i = 0; i < in->edges.count; i++)
         in->edges.items[i] = (weft_edge){order[in->edges.items[i].from], order[in->edges.items[i].to]};
 }

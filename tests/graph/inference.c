@@ -164,6 +164,33 @@ static void a_conditional_comes_before_its_nodes(void **state) {
     weft_graph_release(graph);
 }
 
+// `count` nodes write a byte each, and as many read them all.
+static weft_graph *writers_then_readers(weft_inference inference, uint32_t count) {
+    weft_graph *graph = graph_inferring(inference);
+    weft_graph_buffer whole = own_buffer(graph, count);
+    for (uint32_t i = 0; i < count; i++) {
+        weft_graph_buffer byte = view_of(graph, whole, i, 1);
+        NODE(graph, WRITES(byte));
+    }
+    for (uint32_t i = 0; i < count; i++) NODE(graph, READS(whole));
+    return graph;
+}
+
+static void too_many_pairs_are_refused_and_leave_no_edge(void **state) {
+    (void)state;
+    for (weft_inference inference = WEFT_INFER_NODE_ORDER; inference <= WEFT_INFER_DATA_FLOW; inference++) {
+        weft_graph *fits = writers_then_readers(inference, 200), *past = writers_then_readers(inference, 3000);
+        weft_graph_finish(fits, &error);
+        TEST_OK(error);
+        assert_int_equal(weft_graph_edges(fits, NULL, 0), 200 * 200);
+        weft_graph_finish(past, &error);
+        TEST_ERROR(&error, WEFT_ERR_LIMIT, "8388608 pairs", "barrier");
+        assert_int_equal(weft_graph_edges(past, NULL, 0), 0);
+        weft_graph_release(fits);
+        weft_graph_release(past);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(data_flow_goes_from_every_writer_to_every_reader),
@@ -174,6 +201,7 @@ int main(void) {
         cmocka_unit_test(host_memory_orders_transfers_and_callbacks),
         cmocka_unit_test(a_wait_follows_the_last_record_of_its_event),
         cmocka_unit_test(a_conditional_comes_before_its_nodes),
+        cmocka_unit_test(too_many_pairs_are_refused_and_leave_no_edge),
     };
     return TEST_ONCE("graph inference", tests);
 }

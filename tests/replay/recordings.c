@@ -278,6 +278,28 @@ typedef struct batcher {
     weft_error *error;
 } batcher;
 
+// Planned whole, each copy would wait for each fill, which is more pairs than a graph may infer.
+static void a_long_list_of_writers_and_readers_keeps_its_order(void **state) {
+    enum { PARTS = 2100, PART = 64, SIZE = PARTS * PART };
+    weft_device *device = *state;
+    weft_error *error = NULL;
+    weft_stream *recording = new_recording(device);
+    weft_buffer *whole = test_buffer(device, NULL, SIZE), *copy = test_buffer(device, NULL, SIZE);
+    static uint8_t expected[SIZE];
+    for (size_t i = 0; i < PARTS; i++) {
+        weft_buffer *part = weft_buffer_view(whole, i * PART, PART, &error);
+        weft_stream_fill(recording, part, (uint8_t)i, &error);
+        weft_buffer_release(part);
+        memset(expected + i * PART, (uint8_t)i, PART);
+    }
+    for (int i = 0; i < PARTS + 100; i++) weft_stream_copy(recording, copy, whole, &error);
+    weft_stream_fill(recording, whole, 0, &error);
+    TEST_OK(error);
+    submit_and_wait(recording);
+    TEST_EXPECT(copy, expected);
+    weft_stream_release(recording);
+}
+
 static void ignore(void *user) { (void)user; }
 
 static void *submit_batches(void *argument) {
@@ -322,5 +344,7 @@ int main(void) {
         cmocka_unit_test(a_bindless_update_is_of_the_slots_as_they_were),
         cmocka_unit_test(no_other_thread_comes_between_the_commands_of_a_list),
     };
-    return TEST_ON_EVERY_DEVICE("recordings", tests) | TEST_ON_MOCK_GPU("recordings", tests);
+    const struct CMUnitTest long_lists[] = {cmocka_unit_test(a_long_list_of_writers_and_readers_keeps_its_order)};
+    return TEST_ON_EVERY_DEVICE("recordings", tests) | TEST_ON_MOCK_GPU("recordings", tests) |
+           TEST_ON_DEVICE("cpu", "long_lists", long_lists);
 }

@@ -7,6 +7,9 @@
 // Planning a command takes as long as running a small one, so a long row of those is better queued as it stands.
 enum { SHORT_ROW = 32, SMALL_THREADS = 4096, BYTES_A_THREAD = 16 };
 
+// A row ends after this many uses of resources, since the time to order them can grow with their square.
+enum { MOST_USES_IN_ROW = 2048 };
+
 static double threads_of(const weft__recorded *command) {
     if (command->kind != RECORDED_DISPATCH)
         return (double)(command->kind == RECORDED_FILL ? command->fill.size : command->transfer.row_size) /
@@ -29,6 +32,18 @@ static bool may_overlap(const weft__recorded *command) {
     if (command->kind == RECORDED_DISPATCH) return !weft__has_reports(command->invocation.kernel);
     if (command->kind == RECORDED_TRANSFER) return command->transfer.rows == 1 && command->transfer.slices == 1;
     return command->kind == RECORDED_FILL;
+}
+
+static uint32_t most_uses_of(const weft__recorded *command) {
+    const weft_kernel *kernel = command->invocation.kernel;
+    return 2 + command->invocation.arg_count + (kernel && kernel->captures ? kernel->captures->use_count : 0);
+}
+
+static uint32_t row_length(const weft__recorded *commands, uint32_t count) {
+    uint32_t length = 0;
+    for (uint32_t uses = 0; length < count && uses < MOST_USES_IN_ROW && may_overlap(&commands[length]); length++)
+        uses += most_uses_of(&commands[length]);
+    return length ? length : 1;
 }
 
 static weft__routine *prepare(weft_device *device, const weft__recorded *commands, uint32_t count, weft_error **error) {
@@ -64,8 +79,7 @@ static weft_status submit_all(weft_stream *stream, const weft__recorded *command
     weft_status status = weft__batch_begin(stream, error);
     if (status) return status;
     for (uint32_t begin = 0, end; begin < count && !status; begin = end) {
-        end = begin + 1;
-        while (overlaps && end < count && may_overlap(&commands[begin]) && may_overlap(&commands[end])) end++;
+        end = begin + (overlaps ? row_length(commands + begin, count - begin) : 1);
         status = submit_row(stream, commands + begin, end - begin, error);
     }
     weft__batch_end(stream);
