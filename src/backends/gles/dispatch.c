@@ -339,7 +339,7 @@ static void run_launch(weft__gles_device *device, void *data, weft_error **error
     r.shader =
         r.store_count ? weft__gles_shader(device, program, reads_through_alias(source, r.arguments), error) : NULL;
     if (!r.shader) return;
-    r.most_spent = weft__glsl_most_spent(source, &program->unit, r.arguments);
+    if (!device->caps_loops) r.most_spent = weft__glsl_most_spent(source, &program->unit, r.arguments);
     weft__arena arena = {0};
     if (trace_stores(&r, &program->unit, &arena))
         run_grid(&r);
