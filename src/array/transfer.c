@@ -81,7 +81,7 @@ weft_buffer *weft__array_writable_buffer(weft_array *array, uint64_t *stride, we
 }
 
 weft_buffer *weft_array_buffer(weft_array *array, uint64_t *stride, weft_error **error) {
-    return weft__buffer_protect(weft__array_writable_buffer(array, stride, error), true);
+    return weft__buffer_protect(weft__array_writable_buffer(array, stride, error));
 }
 
 // ---- Targets ----

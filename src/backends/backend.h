@@ -81,6 +81,7 @@ typedef struct weft__region {
     uint64_t offset;                    // in the allocation
     void *host;
     uint64_t row_pitch, slice_pitch; // in bytes; the second is a multiple of the first. Not read for a single row
+    bool is_read_only;               // was named by such a handle. Only a captured graph needs to know
 } weft__region;
 
 // Copies `slices` times `rows` rows of `row_size` bytes. None of those is 0, and at most one end is host memory.

@@ -105,7 +105,7 @@ weft_buffer *weft_js_texture_buffer(weft_js_texture *texture, weft_error **error
     if (weft__gpujs_texture_enter(texture, __func__, error)) return NULL;
     weft_buffer *whole = texture->storage->buffer, *buffer = NULL;
     if (whole)
-        buffer = weft__buffer_protect(weft_buffer_view(whole, 0, weft_buffer_count(whole), error), true);
+        buffer = weft__buffer_protect(weft_buffer_view(whole, 0, weft_buffer_count(whole), error));
     else
         REFUSE(error, "inside a combined kernel, a result has no buffer");
     texture->storage->epoch = 0;

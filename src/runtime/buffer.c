@@ -205,6 +205,27 @@ void *weft_buffer_pointer(const weft_buffer *buffer, weft_memory memory, weft_er
 
 // ---- Views ----
 
+static weft_buffer *new_view(const weft_buffer *whole, uint64_t offset, uint64_t size, weft__element element,
+                             const char *element_name, weft_error **error) {
+    weft_buffer *view = new_handle(whole->storage, whole->offset + offset, size, element, element_name, error);
+    return whole->is_read_only ? weft__buffer_protect(view) : view;
+}
+
+weft_buffer *weft__buffer_part(const weft_buffer *whole, uint64_t offset, uint64_t size, weft_error **error) {
+    return new_view(whole, offset, size, untyped, NULL, error);
+}
+
+weft_buffer *weft__borrow_part(const weft_buffer *whole, uint64_t offset, uint64_t size, weft__arena *arena) {
+    weft_buffer *part = weft__arena_allocate(arena, 1, sizeof *part + 1);
+    if (part)
+        *part = (weft_buffer){.storage = whole->storage,
+                              .offset = whole->offset + offset,
+                              .size = size,
+                              .element = untyped,
+                              .is_read_only = whole->is_read_only};
+    return part;
+}
+
 weft_buffer *weft_buffer_view(weft_buffer *buffer, uint64_t first, uint64_t count, weft_error **error) {
     if (weft__pending(error)) return NULL;
     uint64_t total = weft_buffer_count(buffer);
@@ -217,10 +238,8 @@ weft_buffer *weft_buffer_view(weft_buffer *buffer, uint64_t first, uint64_t coun
                    "a view of %" PRIu64 " elements from element %" PRIu64 " does not fit %s, which has %" PRIu64, count,
                    first, buffer->storage->title, total);
     else
-        return weft__buffer_protect(new_handle(buffer->storage, buffer->offset + first * buffer->element.size,
-                                               count * buffer->element.size, buffer->element, buffer->element_name,
-                                               error),
-                                    buffer->is_read_only);
+        return new_view(buffer, first * buffer->element.size, count * buffer->element.size, buffer->element,
+                        buffer->element_name, error);
     return NULL;
 }
 
@@ -246,8 +265,7 @@ weft_buffer *weft_buffer_retype(weft_buffer *buffer, const weft_type *element, w
                    "a view at byte %" PRIu64 " of %s is not aligned to %u, as type '%s' must be", buffer->offset, title,
                    wanted.alignment, name);
     else
-        return weft__buffer_protect(new_handle(buffer->storage, buffer->offset, buffer->size, wanted, name, error),
-                                    buffer->is_read_only);
+        return new_view(buffer, 0, buffer->size, wanted, name, error);
     return NULL;
 }
 

@@ -117,10 +117,7 @@ static weft_status transfer_with_buffer(const char *call, weft_stream *stream, c
     status = check_owner(stream, storage, error);
     if (!status) status = check_size(image, buffer->size, storage->title, error);
     if (!status && way == OUT_OF_IMAGE) status = weft__check_writable(buffer, error);
-    return status
-               ? status
-               : submit(stream, image, way,
-                        (weft__region){.allocation = &storage->allocation, .offset = buffer->offset}, storage, error);
+    return status ? status : submit(stream, image, way, weft__region_of(buffer, 0), storage, error);
 }
 
 weft_status weft_stream_copy_buffer_to_image(weft_stream *stream, weft_image *to, weft_buffer *from,

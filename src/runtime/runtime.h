@@ -171,10 +171,20 @@ static inline weft_status weft__check_writable(const weft_buffer *buffer, weft_e
 // A new handle to untyped bytes of any storage.
 weft_buffer *weft__buffer_over(weft__storage *storage, uint64_t offset, uint64_t size, weft_error **error);
 
-// For a handle that nobody else has yet, or NULL. Yields it.
-static inline weft_buffer *weft__buffer_protect(weft_buffer *buffer, bool is_read_only) {
-    if (buffer) buffer->is_read_only |= is_read_only;
+// A new handle to untyped bytes from `offset` in another's, which is read-only if that is.
+weft_buffer *weft__buffer_part(const weft_buffer *whole, uint64_t offset, uint64_t size, weft_error **error);
+
+// The same, for passing as an argument: it lasts as long as the arena, and holds no reference. NULL if that has failed.
+weft_buffer *weft__borrow_part(const weft_buffer *whole, uint64_t offset, uint64_t size, weft__arena *arena);
+
+// Makes a handle read-only that nobody else has yet, unless it is NULL. Yields it.
+static inline weft_buffer *weft__buffer_protect(weft_buffer *buffer) {
+    if (buffer) buffer->is_read_only = true;
     return buffer;
+}
+
+static inline weft__region weft__region_of(const weft_buffer *buffer, uint64_t offset) {
+    return (weft__region){&buffer->storage->allocation, buffer->offset + offset, .is_read_only = buffer->is_read_only};
 }
 
 static inline weft__buffer_argument weft__buffer_argument_of(const weft_buffer *buffer) {

@@ -19,8 +19,7 @@ static weft_status check_owner(const weft_stream *stream, const weft_buffer *buf
 }
 
 static weft__region region_of(const weft_buffer *buffer, uint64_t offset, const void *host) {
-    if (!buffer) return (weft__region){.host = (void *)host};
-    return (weft__region){.allocation = &buffer->storage->allocation, .offset = buffer->offset + offset};
+    return buffer ? weft__region_of(buffer, offset) : (weft__region){.host = (void *)host};
 }
 
 static void destroy_copy(weft__resource *resource) { weft__free(resource); }

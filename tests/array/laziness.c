@@ -115,6 +115,39 @@ static void nothing_writes_to_an_arrays_buffer(void **state) {
     weft_buffer_release(rows);
 }
 
+static void a_graph_gives_no_way_to_write_to_an_arrays_buffer(void **state) {
+    start(state);
+    LET("a", FLOAT32, 1, 1, 2);
+    weft_array *twice = define("twice", "a * 2");
+    evaluate(twice);
+    weft_error *error = NULL;
+    weft_buffer *rows = weft_array_buffer(twice, NULL, &error), *out = test_buffer(device, NULL, 8);
+    weft_stream *recording = weft_recording_create(device, NULL, &error);
+    weft_stream_copy(recording, out, rows, &error);
+    weft_graph *graph = weft_recording_capture(recording, &error);
+    weft_node_desc copy = {.struct_size = sizeof copy};
+    weft_graph_get_node(graph, 0, &copy, &error);
+    TEST_OK(error);
+    weft_graph_buffer_desc from = {.struct_size = sizeof from}, to = from;
+    weft_graph_get_buffer(graph, copy.inputs[0], &from, &error);
+    weft_graph_get_buffer(graph, copy.outputs[0], &to, &error);
+    weft_replay *replay = weft_graph_compile(graph, device, NULL, &error);
+    TEST_OK(error);
+    assert_true(weft_buffer_is_read_only(from.buffer) && !weft_buffer_is_read_only(to.buffer));
+
+    weft_replay_bind_buffer(replay, copy.outputs[0], rows, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "read-only");
+    weft_replay_replace_buffer(replay, out, rows, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "read-only");
+    weft_replay_launch(replay, weft_device_stream(device), &error);
+    TEST_OK(error);
+    TEST_EXPECT(out, ((float[]){2, 4}));
+    weft_replay_release(replay);
+    weft_graph_release(graph);
+    weft_stream_release(recording);
+    weft_buffer_release(rows);
+}
+
 // An array over the caller's buffer is read-only, but the caller's own handle to those bytes is not.
 static void a_recording_may_read_an_arrays_buffer_and_fill_its_own(void **state) {
     start(state);
@@ -434,6 +467,7 @@ int main(void) {
         cmocka_unit_test(an_expression_is_one_pass_with_one_buffer),
         cmocka_unit_test(shared_subexpressions_cost_once),
         cmocka_unit_test(nothing_writes_to_an_arrays_buffer),
+        cmocka_unit_test(a_graph_gives_no_way_to_write_to_an_arrays_buffer),
         cmocka_unit_test(a_recording_may_read_an_arrays_buffer_and_fill_its_own),
         cmocka_unit_test(a_run_of_columns_is_a_view),
         cmocka_unit_test(destroying_frees_only_what_an_array_owns),

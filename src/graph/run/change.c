@@ -177,25 +177,24 @@ weft_status weft_replay_set_host(weft_replay *replay, weft_node node, void *host
 
 // ---- Buffers ----
 
-// That each kernel that is given the buffer `root`, or a view of it, could take `buffer` instead.
+// That each node that is given the buffer `root`, or a view of it, could take `buffer` instead.
 static weft_status check_users(change *c, weft_graph_buffer root, weft_buffer *buffer) {
-    weft_buffer *view = weft__arena_allocate(&c->arena, 1, sizeof *view + 1);
-    if (!view) return weft__fail_memory(&c->error);
     weft__packed packed;
     for (weft_node node = 0; node < c->graph->node_count && !c->error; node++) {
         const weft_node_desc *desc = weft__node_desc(c->graph, node);
+        bool stores = desc->output_count && (desc->kind == WEFT_NODE_COPY || desc->kind == WEFT_NODE_FILL);
+        if (stores && c->graph->buffers[desc->outputs[0]].root == root) weft__check_writable(buffer, &c->error);
         for (uint32_t i = 0; i < desc->arg_count && !c->error; i++) {
             if (!weft__takes_buffer(desc->kernel, i)) continue;
             const weft__graph_buffer *part = &c->graph->buffers[desc->args[i].as.unsigned_integer];
             if (part->root != root) continue;
-            view->storage = buffer->storage;
-            view->offset = buffer->offset + part->offset;
-            view->size = part->size;
-            view->element = weft__element_of(NULL);
-            view->is_read_only = buffer->is_read_only;
+            weft_buffer *given = part == &c->graph->buffers[root]
+                                     ? buffer
+                                     : weft__borrow_part(buffer, part->offset, part->size, &c->arena);
+            if (!given) return weft__fail_memory(&c->error);
             packed.kernel = desc->kernel;
             packed.use_count = 0;
-            weft__pack_argument(&packed, i, WEFT_ARG_AT(part == &c->graph->buffers[root] ? buffer : view), &c->error);
+            weft__pack_argument(&packed, i, WEFT_ARG_AT(given), &c->error);
         }
     }
     return weft__pending(&c->error);
@@ -221,9 +220,7 @@ static weft_buffer *counterpart(change *c, const weft_buffer *part, const weft_b
         return buffer;
     }
     if (is_whole || offset + part->size <= buffer->size)
-        return weft__buffer_protect(weft__buffer_over(buffer->storage, buffer->offset + offset,
-                                                      is_whole ? buffer->size : part->size, &c->error),
-                                    buffer->is_read_only);
+        return weft__buffer_part(buffer, offset, is_whole ? buffer->size : part->size, &c->error);
     weft__fail(&c->error, WEFT_ERR_INVALID_ARGUMENT,
                "it uses a view of %s that ends at byte %" PRIu64 ", but %s has %" PRIu64, original->storage->title,
                offset + part->size, buffer->storage->title, buffer->size);

@@ -22,7 +22,15 @@ weft_status weft__translate_as_scratch(weft__translator *t, weft__storage *stora
     return weft__pending(error);
 }
 
-static weft_graph_buffer id_of(weft__translator *t, weft__stretch bytes, weft_error **error) {
+// A read-only buffer cannot serve a later copy or fill.
+static weft_graph_buffer import(weft__translator *t, weft_buffer *buffer, weft_error **error) {
+    weft_graph_buffer id = weft_graph_import_buffer(t->graph, buffer, error);
+    if (id == WEFT_GRAPH_NONE || buffer->is_read_only) return id;
+    weft__stretch bytes = {buffer->storage, buffer->offset, buffer->size};
+    return weft__map_get(&t->buffers, &bytes, sizeof bytes) ? id : remember(t, bytes, id, error);
+}
+
+static weft_graph_buffer id_of(weft__translator *t, weft__stretch bytes, bool is_read_only, weft_error **error) {
     weft__stretch whole = {bytes.storage, 0, 0};
     const weft_graph_buffer *known = weft__map_get(&t->buffers, &bytes, sizeof bytes);
     if (known) return *known;
@@ -31,19 +39,15 @@ static weft_graph_buffer id_of(weft__translator *t, weft__stretch bytes, weft_er
         return remember(t, bytes, weft_graph_add_view(t->graph, *scratch, bytes.offset, bytes.size, error), error);
 
     weft_buffer *buffer = weft__buffer_over(bytes.storage, bytes.offset, bytes.size, error);
-    weft_graph_buffer id = weft_graph_import_buffer(t->graph, buffer, error);
+    weft_graph_buffer id = import(t, is_read_only ? weft__buffer_protect(buffer) : buffer, error);
     weft_buffer_release(buffer);
-    return remember(t, bytes, id, error);
+    return id;
 }
 
-// A buffer keeps its type, so that importing the caller's handle finds it. A read-only one cannot serve a later copy or
-// fill.
+// A buffer keeps its type, so that importing the caller's handle finds it.
 static weft_graph_buffer id_of_argument(weft__translator *t, weft_buffer *buffer, weft_error **error) {
     weft__stretch bytes = {buffer->storage, buffer->offset, buffer->size}, whole = {buffer->storage, 0, 0};
-    if (weft__map_get(&t->buffers, &whole, sizeof whole)) return id_of(t, bytes, error);
-    weft_graph_buffer id = weft_graph_import_buffer(t->graph, buffer, error);
-    return buffer->is_read_only || weft__map_get(&t->buffers, &bytes, sizeof bytes) ? id
-                                                                                    : remember(t, bytes, id, error);
+    return weft__map_get(&t->buffers, &whole, sizeof whole) ? id_of(t, bytes, false, error) : import(t, buffer, error);
 }
 
 weft_status weft__translate_arguments(weft__translator *t, const weft__invocation *call, weft_error **error) {
@@ -82,10 +86,10 @@ static void add_row(weft__translator *t, const weft__recorded *command, uint64_t
     weft_graph_buffer target = WEFT_GRAPH_NONE, source = WEFT_GRAPH_NONE;
     weft_node_desc desc = {sizeof desc, WEFT_NODE_COPY, .inputs = &source, .outputs = &target};
     if (command->from)
-        source = id_of(t, (weft__stretch){command->from, from->offset + from_offset, size}, error);
+        source = id_of(t, (weft__stretch){command->from, from->offset + from_offset, size}, from->is_read_only, error);
     else if (command->held && t->is_lasting)
         source = add_constant(t, command->to->device, (char *)from->host + from_offset, size, error);
-    if (command->to) target = id_of(t, (weft__stretch){command->to, to->offset + to_offset, size}, error);
+    if (command->to) target = id_of(t, (weft__stretch){command->to, to->offset + to_offset, size}, false, error);
     if (*error) return;
 
     desc.input_count = source != WEFT_GRAPH_NONE;
@@ -119,7 +123,8 @@ weft_status weft__translate(weft__translator *t, const weft__recorded *command, 
     if (command->kind == RECORDED_TRANSFER) add_transfer(t, command, error);
     if (command->kind == RECORDED_CALLBACK) add_callback(t, command, error);
     if (command->kind == RECORDED_FILL) {
-        weft_graph_buffer id = id_of(t, (weft__stretch){command->to, command->fill.offset, command->fill.size}, error);
+        weft_graph_buffer id =
+            id_of(t, (weft__stretch){command->to, command->fill.offset, command->fill.size}, false, error);
         weft_graph_add_fill(t->graph, id, command->fill.byte, error);
     }
     return weft__pending(error);

@@ -176,16 +176,13 @@ static weft_status locate(const lowerer *l, weft_graph_buffer id, weft__stretch 
 static weft_status resolve(lowerer *l, const weft_kernel *kernel, weft_arg *args, uint32_t count, weft_error **error) {
     for (uint32_t i = 0; i < count; i++) {
         if (!weft__takes_buffer(kernel, i)) continue;
+        weft_graph_buffer id = (weft_graph_buffer)args[i].as.unsigned_integer;
         weft__stretch stretch;
-        weft_status status = locate(l, (weft_graph_buffer)args[i].as.unsigned_integer, &stretch, error);
+        weft_status status = locate(l, id, &stretch, error);
         if (status) return status;
-        weft_buffer *view = weft__arena_allocate(&l->scratch, 1, sizeof *view + 1);
+        const weft_buffer *base = base_of(l, id);
+        weft_buffer *view = weft__borrow_part(base, stretch.offset - base->offset, stretch.size, &l->scratch);
         if (!view) return weft__fail_memory(error);
-        view->storage = stretch.storage;
-        view->offset = stretch.offset;
-        view->size = stretch.size;
-        view->element = weft__element_of(NULL);
-        view->is_read_only = base_of(l, (weft_graph_buffer)args[i].as.unsigned_integer)->is_read_only;
         args[i] = WEFT_ARG(view);
     }
     return WEFT_OK;
