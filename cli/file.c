@@ -3,6 +3,7 @@
 #include "memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
@@ -114,17 +115,39 @@ bool output_replaces(const output_file *file, const char *path) {
     return !file->is_stream && strcmp(file->target, realpath(path, resolved) ? resolved : path) == 0;
 }
 
+// Makes an empty file, which goes if the command ends before it is put in place.
+static int open_temporary(output_file *file) {
+    clean_up_at_any_end();
+    file->temporary = format_text("%s/.weft-XXXXXX", folder_of(file->target));
+    int descriptor = mkstemp(file->temporary);
+    if (descriptor < 0) return descriptor;
+    file->next = unfinished;
+    unfinished = file;
+    return descriptor;
+}
+
+// A file with no name goes even if the command is killed. Not every file system has them.
+static int open_unnamed(const output_file *file) {
+    return access("/proc/self/fd", X_OK) == 0 ? open(folder_of(file->target), O_TMPFILE | O_WRONLY, 0600) : -1;
+}
+
+// A link cannot replace a file, so this gives it a temporary's name.
+static bool name_unnamed(output_file *file) {
+    int placeholder = open_temporary(file);
+    if (placeholder < 0) return false;
+    close(placeholder);
+    const char *unnamed = format_text("/proc/self/fd/%d", fileno(file->stream));
+    return unlink(file->temporary) == 0 && linkat(AT_FDCWD, unnamed, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) == 0;
+}
+
 bool output_open(output_file *file) {
     if (file->is_stream) {
         file->stream = fopen(file->target, "wb");
         return file->stream || cannot_write(file);
     }
-    clean_up_at_any_end();
-    file->temporary = format_text("%s/.weft-XXXXXX", folder_of(file->target));
-    int descriptor = mkstemp(file->temporary);
+    int descriptor = open_unnamed(file);
+    if (descriptor < 0) descriptor = open_temporary(file);
     if (descriptor < 0) return cannot_write(file);
-    file->next = unfinished;
-    unfinished = file;
     (void)fchmod(descriptor, file->mode); // some file systems have no modes
     file->stream = fdopen(descriptor, "wb");
     return file->stream || cannot_write(file);
@@ -132,7 +155,8 @@ bool output_open(output_file *file) {
 
 bool output_close(output_file *file) {
     bool written = !ferror(file->stream) && fflush(file->stream) == 0 &&
-                   (file->is_stream || fsync(fileno(file->stream)) == 0 || errno == EINVAL);
+                   (file->is_stream || fsync(fileno(file->stream)) == 0 || errno == EINVAL) &&
+                   (file->is_stream || file->temporary || name_unnamed(file));
     if (!written) cannot_write(file);
     bool closed = fclose(file->stream) == 0;
     return written && (closed || cannot_write(file));

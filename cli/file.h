@@ -23,7 +23,7 @@ typedef struct output_file {
     const char *target; // absolute, with links followed
     bool is_stream;     // a pipe or a terminal, which is written to and not replaced
     unsigned mode;
-    char *temporary;
+    char *temporary; // NULL while what is written has no name
     FILE *stream;
     struct output_file *next;
 } output_file;

@@ -1,5 +1,6 @@
 """Output files are checked before the kernel runs, and replaced whole or not at all."""
 
+import contextlib
 import os
 import resource
 import signal
@@ -103,3 +104,27 @@ def test_ctrl_c_ends_an_endless_kernel_and_leaves_the_old_file(weft):
         finally:
             process.kill()
     assert Path("y.npy").read_text() == "old" and sorted(os.listdir()) == ["k.weft", "trace.json", "y.npy"]
+
+
+def is_saving(process):
+    for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if descriptor.readlink().parent == Path.cwd() and descriptor.stat().st_size > 1000:
+                return True
+    return False
+
+
+def test_a_command_killed_while_it_saves_leaves_only_the_old_file(weft):
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("this file system has no unnamed files")
+    Path("k.weft").write_text("kernel void k(float *y) {}")
+    Path("y.csv").write_text("old")
+    words = ["--size=1", "--device=interp", "--arg=y=zeros:20000000", "--out=y=y.csv"]
+    with subprocess.Popen([weft.path, "run", "k.weft", *words]) as process:
+        while not is_saving(process):
+            assert process.poll() is None
+            time.sleep(0.001)
+        process.kill()
+    assert Path("y.csv").read_text() == "old" and sorted(os.listdir()) == ["k.weft", "y.csv"]
