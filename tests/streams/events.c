@@ -71,6 +71,43 @@ static void an_event_orders_two_streams_again_and_again(void **state) {
     weft_event_release(event);
 }
 
+// The first stream is held back until all is queued, so the second would run ahead if it could.
+static void events_order_two_streams_on_one_image(void **state) {
+    enum { WIDTH = 5, HEIGHT = 3, TEXELS = WIDTH * HEIGHT, TURNS = 6 };
+    weft_error *error = NULL;
+    weft_kernel *step = test_compile(
+        *state, WEFT_SOURCE(
+        kernel void step(uint by, image<uint> x) { x.write(dispatch_id().xy, x.read(dispatch_id().xy) * 3 + by); }
+    ));
+    weft_stream *streams[2] = {weft_stream_create(*state, NULL, &error), weft_stream_create(*state, NULL, &error)};
+    weft_event *event = weft_event_create(*state, NULL, &error);
+    weft_timeline *gate = weft_timeline_create(*state, NULL, &error);
+    for (uint32_t simultaneous = 0; simultaneous < 2; simultaneous++) {
+        uint32_t expected[TEXELS], seen[TURNS][TEXELS] = {0};
+        for (uint32_t i = 0; i < TEXELS; i++) expected[i] = i;
+        weft_image *x = TEST_IMAGE(*state, .texel = WEFT_SCALAR_UINT, .storage = WEFT_STORAGE_INT1, .width = WIDTH,
+                                   .height = HEIGHT, .simultaneous_access = simultaneous, .data = expected);
+        weft_stream_wait_timeline(streams[0], gate, simultaneous + 1, &error);
+        for (uint32_t turn = 0; turn < TURNS; turn++) {
+            weft_stream *writer = streams[turn % 2], *reader = streams[1 - turn % 2];
+            weft_dispatch(writer, step, WEFT_GRID(WIDTH, HEIGHT), WEFT_ARGS(turn + 1, x), &error);
+            weft_stream_signal(writer, event, &error);
+            weft_stream_wait(reader, event, &error);
+            weft_stream_download_image(reader, x, seen[turn], sizeof seen[turn], &error);
+        }
+        weft_timeline_signal(gate, simultaneous + 1, &error);
+        for (int i = 0; i < 2; i++) weft_stream_synchronize(streams[i], &error);
+        TEST_OK(error);
+        for (uint32_t turn = 0; turn < TURNS; turn++) {
+            for (uint32_t i = 0; i < TEXELS; i++) expected[i] = stepped(expected[i], turn + 1, 1);
+            assert_memory_equal(seen[turn], expected, sizeof expected);
+        }
+    }
+    weft_timeline_release(gate);
+    weft_event_release(event);
+    for (int i = 0; i < 2; i++) weft_stream_release(streams[i]);
+}
+
 static void a_wait_is_for_the_latest_signal_before_it(void **state) {
     weft_error *error = NULL;
     weft_stream *late = weft_stream_create(*state, NULL, &error), *waiter = weft_stream_create(*state, NULL, &error);
@@ -190,6 +227,7 @@ int main(void) {
         cmocka_unit_test(timestamps_come_from_the_device),
         cmocka_unit_test(misuse_names_the_event),
         cmocka_unit_test(the_host_stays_within_the_limit),
+        cmocka_unit_test(events_order_two_streams_on_one_image),
     };
     return TEST_ON_EVERY_DEVICE("events", tests);
 }
