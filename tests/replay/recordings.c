@@ -268,6 +268,108 @@ static void a_bindless_update_is_of_the_slots_as_they_were(void **state) {
     weft_stream_release(recording);
 }
 
+// ---- What orders a planned list, beside its buffer arguments ----
+
+// Each `put` stores the low half of *from, which a float can hold, and each `add` adds what is stored to *sum.
+static const char accesses_source[] = WEFT_SOURCE(
+    extern uint *captured_word;
+    extern image<float> captured_image;
+    kernel void put_word(const uint *from, uint *word) { *word = *from & 0xFFFF; }
+    kernel void add_word(uint *sum, const uint *word) { *sum += *word; }
+    kernel void put_captured_word(const uint *from) { *captured_word = *from & 0xFFFF; }
+    kernel void add_captured_word(uint *sum) { *sum += *captured_word; }
+    kernel void put_slot_word(const uint *from, bindless_array slots) { slots.buffer<uint>(0)[0] = *from & 0xFFFF; }
+    kernel void add_slot_word(uint *sum, bindless_array slots) { *sum += slots.buffer<uint>(0)[0]; }
+    kernel void put_texel(const uint *from, image<float> to) { to.write(uint2(0), float4(*from & 0xFFFF)); }
+    kernel void add_texel(uint *sum, image<float> from) { *sum += (uint)from.read(uint2(0)).x; }
+    kernel void put_captured_texel(const uint *from) { captured_image.write(uint2(0), float4(*from & 0xFFFF)); }
+    kernel void add_captured_texel(uint *sum) { *sum += (uint)captured_image.read(uint2(0)).x; }
+    kernel void add_slot_texel(uint *sum, bindless_array slots) { *sum += (uint)slots.image(0).read(uint2(0)).x; }
+);
+
+typedef struct places {
+    weft_device *device;
+    weft_kernel *step;
+    weft_buffer *word;
+    weft_image *image;
+} places;
+
+static places new_places(weft_device *device) {
+    return (places){device, compile_step(device), test_buffer(device, NULL, 4),
+                    TEST_IMAGE(device, .storage = WEFT_STORAGE_FLOAT1, .width = 1, .height = 1)};
+}
+
+typedef struct accessor {
+    weft_kernel *kernel;
+    const weft_arg *place; // NULL if the kernel captures it
+} accessor;
+
+static accessor accessor_of(const places *p, const char *name, const weft_arg *place) {
+    const weft_kernel_desc *desc =
+        WEFT_KERNEL_DESC(.source = accesses_source, .name = name, .storages = WEFT_STORAGE_BIT(WEFT_STORAGE_FLOAT1),
+                         WEFT_CAPTURES({"captured_word", WEFT_ARG(p->word)}, {"captured_image", WEFT_ARG(p->image)}));
+    return (accessor){test_compile_desc(p->device, desc), place};
+}
+
+static void record_access(weft_stream *recording, accessor a, weft_buffer *operand, weft_error **error) {
+    weft_arg args[2] = {WEFT_ARG(operand)};
+    if (a.place) args[1] = *a.place;
+    weft_dispatch(recording, a.kernel, WEFT_GRID(1), a.place ? 2 : 1, args, error);
+}
+
+// A list this short is planned whatever its sizes. A slow step holds back the first writer, and another the second
+// reader, so the access after each overtakes it unless the plan knows that they meet.
+static void expect_in_order(const places *p, accessor put, accessor add) {
+    static uint32_t by; // so that no list finds its value left by another
+    weft_error *error = NULL;
+    weft_stream *recording = new_recording(p->device);
+    weft_buffer *value = test_buffer(p->device, NULL, 4), *sum = test_buffer(p->device, NULL, 4);
+    uint32_t rounds = slow_rounds(p->device);
+    by++;
+    weft_dispatch(recording, p->step, WEFT_GRID(1), WEFT_ARGS(by, rounds, value), &error);
+    record_access(recording, put, value, &error);
+    record_access(recording, add, sum, &error);
+    weft_dispatch(recording, p->step, WEFT_GRID(1), WEFT_ARGS(by, rounds, sum), &error);
+    record_access(recording, add, sum, &error);
+    record_access(recording, put, test_buffer(p->device, NULL, 4), &error);
+    TEST_OK(error);
+    submit_and_wait(recording);
+    weft_stream_release(recording);
+    uint32_t stored = stepped(0, by, rounds) & 0xFFFF;
+    expect_word(sum, stepped(stored, by, rounds) + stored);
+}
+
+static void a_list_keeps_its_order_on_an_image(void **state) {
+    places p = new_places(*state);
+    const weft_arg image = WEFT_ARG(p.image);
+    expect_in_order(&p, accessor_of(&p, "put_texel", &image), accessor_of(&p, "add_texel", &image));
+}
+
+static void a_list_keeps_its_order_on_captures(void **state) {
+    places p = new_places(*state);
+    const weft_arg word = WEFT_ARG(p.word);
+    expect_in_order(&p, accessor_of(&p, "put_captured_word", NULL), accessor_of(&p, "add_word", &word));
+    expect_in_order(&p, accessor_of(&p, "put_word", &word), accessor_of(&p, "add_captured_word", NULL));
+    expect_in_order(&p, accessor_of(&p, "put_captured_texel", NULL), accessor_of(&p, "add_captured_texel", NULL));
+}
+
+static void a_list_keeps_its_order_on_bindless_slots(void **state) {
+    TEST_NEED(*state, WEFT_CAP_BINDLESS);
+    weft_error *error = NULL;
+    places p = new_places(*state);
+    weft_bindless_array *array = test_bindless_array(*state, 1);
+    weft_bindless_array_set_buffer(array, 0, p.word, &error);
+    weft_bindless_array_set_image(array, 0, p.image, WEFT_SAMPLER_POINT_EDGE, &error);
+    TEST_OK(error);
+    test_update(*state, array);
+    const weft_arg word = WEFT_ARG(p.word), image = WEFT_ARG(p.image), slots = WEFT_ARG(array);
+    expect_in_order(&p, accessor_of(&p, "put_slot_word", &slots), accessor_of(&p, "add_word", &word));
+    expect_in_order(&p, accessor_of(&p, "put_word", &word), accessor_of(&p, "add_slot_word", &slots));
+    expect_in_order(&p, accessor_of(&p, "put_texel", &image), accessor_of(&p, "add_slot_texel", &slots));
+}
+
+// ---- Long lists, and threads ----
+
 enum { BATCHES = 40 };
 
 typedef struct batcher {
@@ -344,7 +446,13 @@ int main(void) {
         cmocka_unit_test(a_bindless_update_is_of_the_slots_as_they_were),
         cmocka_unit_test(no_other_thread_comes_between_the_commands_of_a_list),
     };
+    // The mock GPU would take too long over their slow steps.
+    const struct CMUnitTest planned_lists[] = {
+        cmocka_unit_test(a_list_keeps_its_order_on_an_image),
+        cmocka_unit_test(a_list_keeps_its_order_on_captures),
+        cmocka_unit_test(a_list_keeps_its_order_on_bindless_slots),
+    };
     const struct CMUnitTest long_lists[] = {cmocka_unit_test(a_long_list_of_writers_and_readers_keeps_its_order)};
     return TEST_ON_EVERY_DEVICE("recordings", tests) | TEST_ON_MOCK_GPU("recordings", tests) |
-           TEST_ON_DEVICE("cpu", "long_lists", long_lists);
+           TEST_ON_EVERY_DEVICE("planned lists", planned_lists) | TEST_ON_DEVICE("cpu", "long_lists", long_lists);
 }
