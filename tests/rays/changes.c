@@ -151,6 +151,33 @@ static void refitting_and_rebuilding_give_the_same_hits(void **state) {
     }
 }
 
+// Enough instances for a tree of several levels, unevenly spaced so that splitting by area and by middles can differ.
+static void an_accels_own_flags_change_no_hit(void **state) {
+    enum { INSTANCES = 24, ROWS = 4 };
+    enum { ALL_FLAGS = WEFT_BUILD_FAST_BUILD | WEFT_BUILD_NO_COMPACTION | WEFT_BUILD_ALLOW_UPDATE };
+    weft_device *device = *state;
+    weft_geometry *square = stage_square(device);
+    for (weft_build_flags flags = 0; flags <= ALL_FLAGS; flags++) {
+        weft_accel *accel;
+        MUST(accel = weft_accel_create(device, WEFT_ACCEL_DESC(.flags = flags), &error));
+        for (uint32_t i = 0; i < INSTANCES; i++) MUST(weft_accel_add(accel, square, NULL, &error));
+        // At each build, every instance moves up and into another's place.
+        const weft_build_request requests[] = {WEFT_PREFER_UPDATE, WEFT_PREFER_UPDATE, WEFT_FORCE_REBUILD};
+        for (uint32_t build = 0; build < TEST_COUNT(requests); build++) {
+            shot shots[INSTANCES + 1] = {[INSTANCES] = {DOWN(1.125F, 0.5F), MISS}};
+            for (uint32_t i = 0; i < INSTANCES; i++) {
+                uint32_t place = (i + 7 * build) % INSTANCES, column = place / ROWS;
+                float x = (float)(column * (column + 10)) / 8, y = 1.5F * (float)(place % ROWS), z = (float)build;
+                MUST(weft_accel_set_transform(accel, i, MOVED(x, y, z), &error));
+                shots[i] = (shot){DOWN(x + 0.25F, y + 0.5F), HIT(i, 0, 10 - z, 0.25F, 0.5F)};
+            }
+            MUST(weft_stream_build_accel(weft_device_stream(device), accel, requests[build], &error));
+            stage_expect(device, accel, shots, TEST_COUNT(shots), 1e-5F, __LINE__);
+        }
+        weft_accel_release(accel);
+    }
+}
+
 static void a_failed_build_leaves_the_last_one(void **state) {
     weft_device *device = *state;
     weft_stream *stream = weft_device_stream(device);
@@ -212,6 +239,7 @@ const struct CMUnitTest change_tests[] = {
     cmocka_unit_test(changes_are_only_recorded_until_a_build),
     cmocka_unit_test(what_a_kernel_sets_lasts_unless_the_host_changes_it),
     cmocka_unit_test(refitting_and_rebuilding_give_the_same_hits),
+    cmocka_unit_test(an_accels_own_flags_change_no_hit),
     cmocka_unit_test(a_failed_build_leaves_the_last_one),
     cmocka_unit_test(a_large_mesh_stays_right_while_what_is_around_it_changes),
     {0},
