@@ -58,9 +58,6 @@ static const gradient_case cases[] = {
      "Body bodies[2]; bodies[n % 2].p = float2(x, 1); bodies[n % 2].m = float2x2(y, 0, 1, 1);"
      "for (int i = 0; i < n; i++) turn(&bodies[n % 2]); z = bodies[n % 2].p[n % 2] * bodies[n % 2].hits;",
      {{3, 2, 2, 8, 24}, {3, 2, 3, 21, 45}}, {0}},
-    {"a pointer that is a local or a buffer", "",
-     "float a = x; float *p = n % 2 ? &a : spare; for (int i = 0; i < n; i++) { *p = detach(*p) + 1; a *= y; } z = a;",
-     {{3, 2, 2, 4, 12}, {3, 2, 1, 0, 4}}, {2}},
     {"halves in an array", "",
      "half h[4]; for (int i = 0; i < n; i++) h[i] = half(x) * half(y + i); z = h[n - 1] + half(double(x));",
      {{3, 2, 3, 5, 3}}, {0}},
@@ -70,24 +67,8 @@ static const gradient_case cases[] = {
      "z = search(x, n) + y;", {{2, 0, 1, 1, 1}, {2, 0, 5, 80, 1}}, {0}},
     {"a way out of the block", "", "for (int i = 0; i < n; i++) { z += x * z + y; if (i == 2) return; }",
      {{3, 2, 2, 2, 5}, {3, 2, 3, 0, 0}}, {0}},
-    {"effects happen once", "noinline float note(float *p, float x) { p[2] += 1; return x * x; }",
-     "z = 1; for (int i = 0; i < n; i++) { z = note(spare, z) * x; atomic_fetch_add(spare, 1.0f); spare[1] += z; }",
-     {{2, 0, 3, 448, 0}}, {3, 138, 3}},
-    {"a loop overwrites what it has read", "",
-     "spare[0] = 2; z = 1; for (int i = 0; i < n; i++) { z = z * x * spare[0]; spare[0] = i + 3; }",
-     {{2, 0, 3, 288, 0}}, {5}},
     {"what a loop has read is overwritten later", "",
      "spare[0] = 2; z = 1; for (int i = 0; i < n; i++) z = z * x * spare[0]; spare[0] = 7;", {{2, 0, 3, 96, 0}}, {7}},
-    {"a loop uses what an atomic gives", "",
-     "z = 1; for (int i = 0; i < n; i++) z *= x + atomic_fetch_add(spare, 1.0f);", {{2, 0, 3, 26, 0}}, {3}},
-    {"threads meet in a loop", "",
-     "shared float tile[256]; z = 1; for (int i = 0; i < n; i++) {"
-     " tile[thread_x()] = i + thread_x(); sync_block(); z *= x * tile[1 - thread_x()]; sync_block(); }",
-     {{2, 0, 3, 72, 0}, {2, 0, 3, 0, 0}}, {0}},
-    {"threads meet in a loop that is reversed", "",
-     "shared float tile[256]; z = 1; for (int i = 0; i < n; i++) {"
-     " tile[thread_x()] = z *= x; sync_block(); spare[0] += tile[1 - thread_x()]; sync_block(); }",
-     {{2, 0, 3, 12, 0}, {3, 0, 3, 27, 0}}, {39}},
     {"a supplied derivative reads a local that changes",
      "float scale(float x, const int *k) derivative(scale_slope) { return 0; }"
      "float scale_slope(float x, const int *k, float seed) { return seed * *k; }",
@@ -123,6 +104,38 @@ static const gradient_case cases[] = {
      "float a[4] = {x, x, x, x}; for (int i = 0; i < n; i++) a[i % 4] *= a[(i + 1) % 4]; z = a[0];\n"
      "#define AFTER for (int i = 0; i < 4; i++) spare[i] = a[i];\n",
      {{2, 0, 5, 32, 0}}, {16, 4, 4, 8}},
+};
+
+// Their loops store to a buffer, or use atomics or shared memory, which not every device can.
+static const gradient_case cases_with_effects[] = {
+    {"a loop uses what an atomic gives", "",
+     "z = 1; for (int i = 0; i < n; i++) z *= x + atomic_fetch_add(spare, 1.0f);", {{2, 0, 3, 26, 0}}, {3}},
+    {"a pointer that is a local or a buffer", "",
+     "float a = x; float *p = n % 2 ? &a : spare; for (int i = 0; i < n; i++) { *p = detach(*p) + 1; a *= y; } z = a;",
+     {{3, 2, 2, 4, 12}, {3, 2, 1, 0, 4}}, {2}},
+    {"effects happen once", "noinline float note(float *p, float x) { p[2] += 1; return x * x; }",
+     "z = 1; for (int i = 0; i < n; i++) { z = note(spare, z) * x; atomic_fetch_add(spare, 1.0f); spare[1] += z; }",
+     {{2, 0, 3, 448, 0}}, {3, 138, 3}},
+    {"a loop overwrites what it has read", "",
+     "spare[0] = 2; z = 1; for (int i = 0; i < n; i++) { z = z * x * spare[0]; spare[0] = i + 3; }",
+     {{2, 0, 3, 288, 0}}, {5}},
+    {"threads meet in a loop", "",
+     "shared float tile[256]; z = 1; for (int i = 0; i < n; i++) {"
+     " tile[thread_x()] = i + thread_x(); sync_block(); z *= x * tile[1 - thread_x()]; sync_block(); }",
+     {{2, 0, 3, 72, 0}, {2, 0, 3, 0, 0}}, {0}},
+    {"threads meet in a loop that is reversed", "",
+     "shared float tile[256]; z = 1; for (int i = 0; i < n; i++) {"
+     " tile[thread_x()] = z *= x; sync_block(); spare[0] += tile[1 - thread_x()]; sync_block(); }",
+     {{2, 0, 3, 12, 0}, {3, 0, 3, 27, 0}}, {39}},
+};
+
+// Few and small, so that every device runs them all.
+static const gradient_case edge_cases[] = {
+    {"a clamp gives a tie to its bound, and to the upper if both tie", "", "z = clamp(x, y - n, 2 * y - 3);",
+     {{5, 4, 3, 0, 2}, {4.5f, 4, 3, 1, 0}, {6, 4, 3, 0, 2}, {1, 4, 3, 0, 1}, {3, 3, 0, 0, 2}}, {0}},
+    {"roots under a select of vectors", "",
+     "float3 v = float3(x, y, x - n); z = dot(select(3 * v, sqrt(v), v > 0), float3(1, 10, 100));",
+     {{4, 0, 4, 300.25, 30}, {0, 4, 0, 303, 2.5}, {-1, 0, -5, 28, 30}, {4, 1, 0, 25.25, 5}}, {0}},
 };
 // clang-format on
 
@@ -170,15 +183,29 @@ static void run_case(weft_device *device, const gradient_case *c, bool is_padded
     test_release_all();
 }
 
-static void known_gradients(void **state) {
-    for (size_t i = 0; i < TEST_COUNT(cases); i++) {
-        if (!in_sample(i)) continue;
-        run_case(*state, &cases[i], false);
-        if (strstr(cases[i].body, "for (") || strstr(cases[i].functions, "for (")) run_case(*state, &cases[i], true);
+static void run_sample(weft_device *device, const gradient_case *table, size_t count) {
+    for (const gradient_case *c = table; c < table + count; c++) {
+        if (!in_sample((size_t)(c - table))) continue;
+        run_case(device, c, false);
+        if (strstr(c->body, "for (") || strstr(c->functions, "for (")) run_case(device, c, true);
     }
 }
 
+static void known_gradients(void **state) { run_sample(*state, cases, TEST_COUNT(cases)); }
+
+static void known_gradients_of_loops_with_effects(void **state) {
+    run_sample(*state, cases_with_effects, TEST_COUNT(cases_with_effects));
+}
+
+static void known_gradients_at_ties_and_infinite_slopes(void **state) {
+    for (size_t i = 0; i < TEST_COUNT(edge_cases); i++) run_case(*state, &edge_cases[i], false);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(known_gradients)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(known_gradients),
+        cmocka_unit_test(known_gradients_of_loops_with_effects),
+        cmocka_unit_test(known_gradients_at_ties_and_infinite_slopes),
+    };
     return RUN_IN_MODES(MODE_DEFAULT | MODE_UNOPTIMIZED | MODE_VALIDATE, "gradient cases", tests);
 }
