@@ -1,4 +1,5 @@
 // Memory is freed neither too early nor never.
+#include "present/servers.h"
 #include "streams/common.h"
 #include "support/own_heap.h"
 
@@ -145,25 +146,53 @@ static void cycle_resources(weft_device *device, weft_error **error) {
     weft_bindless_array_release(array);
 }
 
+static void build_twice_and_release(weft_device *device, weft_geometry *geometry, weft_error **error) {
+    weft_stream *stream = weft_device_stream(device);
+    weft_accel *accel = weft_accel_create(device, NULL, error);
+    for (int build = 0; build < 2; build++) {
+        weft_stream_build_geometry(stream, geometry, WEFT_PREFER_UPDATE, error);
+        weft_accel_add(accel, geometry, NULL, error);
+        weft_stream_build_accel(stream, accel, WEFT_PREFER_UPDATE, error);
+    }
+    weft_geometry_release(geometry);
+    weft_accel_release(accel);
+}
+
 static void cycle_scenes(weft_device *device, weft_error **error) {
     static const float corners[3][4] = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}};
     static const uint32_t indices[] = {0, 1, 2};
-    weft_stream *stream = weft_device_stream(device);
     weft_buffer *vertices =
         weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof corners, .data = corners), error);
     weft_buffer *triangle =
         weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof indices, .data = indices), error);
     weft_geometry *mesh = weft_mesh_create(device, WEFT_MESH_DESC(.vertices = vertices, .triangles = triangle), error);
-    weft_accel *accel = weft_accel_create(device, NULL, error);
-    for (int build = 0; build < 2; build++) {
-        weft_stream_build_geometry(stream, mesh, WEFT_PREFER_UPDATE, error);
-        weft_accel_add(accel, mesh, NULL, error);
-        weft_stream_build_accel(stream, accel, WEFT_PREFER_UPDATE, error);
-    }
+    build_twice_and_release(device, mesh, error);
     weft_buffer_release(vertices);
     weft_buffer_release(triangle);
-    weft_geometry_release(mesh);
-    weft_accel_release(accel);
+}
+
+// A straight one, and a cubic one that may be refitted.
+static void cycle_curves(weft_device *device, weft_error **error) {
+    static const float controls[4][4] = {{0, 0, 0, 0.5F}, {1, 1, 0, 0.5F}, {2, 1, 0, 0.5F}, {3, 0, 0, 0.5F}};
+    static const uint32_t first = 0;
+    weft_buffer *points =
+        weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof controls, .data = controls), error);
+    weft_buffer *segment = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof first, .data = &first), error);
+    weft_curve_desc *desc = WEFT_CURVE_DESC(.points = points, .segments = segment, .basis = WEFT_CURVE_LINEAR);
+    build_twice_and_release(device, weft_curve_create(device, desc, error), error);
+    desc->basis = WEFT_CURVE_BEZIER;
+    desc->flags = WEFT_BUILD_ALLOW_UPDATE;
+    build_twice_and_release(device, weft_curve_create(device, desc, error), error);
+    weft_buffer_release(points);
+    weft_buffer_release(segment);
+}
+
+static void cycle_procedural_primitives(weft_device *device, weft_error **error) {
+    static const weft_aabb bounds[] = {{{0, 0, 0}, {1, 1, 1}}, {{2, 0, 0}, {3, 1, 1}}};
+    weft_buffer *boxes = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = sizeof bounds, .data = bounds), error);
+    const weft_procedural_desc *desc = WEFT_PROCEDURAL_DESC(.boxes = boxes, .flags = WEFT_BUILD_ALLOW_UPDATE);
+    build_twice_and_release(device, weft_procedural_create(device, desc, error), error);
+    weft_buffer_release(boxes);
 }
 
 static void cycle_events(weft_device *device, weft_error **error) {
@@ -245,8 +274,65 @@ static void replays_leave_nothing(void **state) {
     weft_replay_release(lasting_replay);
 }
 
+static weft_kernel *lasting_planner;
+
+static void cycle_indirect_buffers(weft_device *device, weft_error **error) {
+    weft_stream *stream = weft_device_stream(device);
+    weft_indirect_buffer *plan = weft_indirect_buffer_create(device, WEFT_INDIRECT_BUFFER_DESC(.capacity = 2), error);
+    weft_buffer *x = weft_buffer_create(device, WEFT_BUFFER_DESC(.size = 8), error);
+    weft_dispatch(stream, lasting_planner, WEFT_GRID(1), WEFT_ARGS(plan), error);
+    weft_dispatch_indirect(stream, lasting_kernel, plan, 0, WEFT_ALL_ENTRIES, WEFT_ARGS(1, 1, x), error);
+    weft_indirect_buffer_release(plan);
+    weft_buffer_release(x);
+}
+
+static void indirect_buffers_leave_nothing(void **state) {
+    lasting_kernel = compile_step(*state);
+    lasting_planner = test_compile(*state, WEFT_SOURCE(
+        kernel void plan(indirect_buffer entries) {
+            entries.set_dispatch_count(2);
+            entries.set_kernel(0, 32, 1);
+            entries.set_kernel(1, 32, 2);
+        }
+    ));
+    expect_flat(*state, 40, cycle_indirect_buffers);
+}
+
+enum { WINDOW_SIDE = 8 };
+static uint32_t lasting_window;
+static weft_stream *lasting_stream;
+
+// It shows a frame, is resized, and shows another.
+static void cycle_swapchains(weft_device *device, weft_error **error) {
+    static const uint32_t texels[WINDOW_SIDE * WINDOW_SIDE];
+    weft_swapchain *swapchain = weft_swapchain_create(
+        lasting_stream,
+        WEFT_SWAPCHAIN_DESC(.window = lasting_window, .width = WINDOW_SIDE, .height = WINDOW_SIDE, .no_vsync = true),
+        error);
+    for (uint32_t side = WINDOW_SIDE; side >= WINDOW_SIDE - 1; side--) {
+        weft_image *image = weft_image_create(
+            device, WEFT_IMAGE_DESC(.storage = WEFT_STORAGE_BYTE4, .width = side, .height = side, .data = texels),
+            error);
+        weft_swapchain_resize(swapchain, side, side, error);
+        weft_stream_present(lasting_stream, swapchain, image, error);
+        weft_image_release(image);
+    }
+    weft_stream_synchronize(lasting_stream, error);
+    weft_swapchain_release(swapchain);
+}
+
+static void swapchains_leave_nothing(void **state) {
+    lasting_window = x_open_window(WINDOW_SIDE, WINDOW_SIDE);
+    lasting_stream = weft_stream_create(*state, WEFT_STREAM_DESC(.tag = WEFT_STREAM_GRAPHICS), NULL);
+    expect_flat(*state, 10, cycle_swapchains);
+    weft_stream_release(lasting_stream);
+    x_close_window(lasting_window);
+}
+
 static void resources_leave_nothing(void **state) { expect_flat(*state, 200, cycle_resources); }
 static void scenes_leave_nothing(void **state) { expect_flat(*state, 20, cycle_scenes); }
+static void curves_leave_nothing(void **state) { expect_flat(*state, 20, cycle_curves); }
+static void procedural_primitives_leave_nothing(void **state) { expect_flat(*state, 20, cycle_procedural_primitives); }
 static void events_leave_nothing(void **state) { expect_flat(*state, 500, cycle_events); }
 static void streams_leave_nothing(void **state) { expect_flat(*state, 40, cycle_streams); }
 static void kernels_leave_nothing(void **state) { expect_flat(*state, 40, cycle_kernels); }
@@ -265,6 +351,7 @@ int main(int count, char **words) {
     if (count && !getenv("GLIBC_TUNABLES") && !setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", 1))
         execv("/proc/self/exe", words);
     setenv("WEFT_VULKAN_LAYER", "", 1); // it remembers every query for good
+    setenv("DISPLAY", NO_DISPLAY, 1);   // without one, a Vulkan device would present through the host
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(released_buffers_last_until_their_work_is_done),
         cmocka_unit_test(allocating_goes_past_a_waiting_stream),
@@ -275,6 +362,12 @@ int main(int count, char **words) {
         cmocka_unit_test(kernels_leave_nothing),
         cmocka_unit_test(replays_leave_nothing),
         cmocka_unit_test(devices_leave_nothing),
+        cmocka_unit_test(indirect_buffers_leave_nothing),
+        cmocka_unit_test(curves_leave_nothing),
+        cmocka_unit_test(procedural_primitives_leave_nothing),
+        cmocka_unit_test(swapchains_leave_nothing),
     };
-    return TEST_ON_EVERY_DEVICE("lifetimes", tests);
+    int failed = TEST_ON_EVERY_DEVICE("lifetimes", tests);
+    x_stop();
+    return failed;
 }
