@@ -72,6 +72,44 @@ static void llvm_gets_no_long_function(void **state) {
                         100, 5000);
 }
 
+static size_t emitted_size(const char *source, const char *target) {
+    weft_error *error = NULL;
+    weft_blob *code = weft_kernel_emit(WEFT_KERNEL_DESC(.source = source), target, &error);
+    TEST_OK(error);
+    size_t size = weft_blob_size(code);
+    weft_blob_release(code);
+    return size;
+}
+
+// What a shader has anyway is taken off. The ratio can be over 10 because names get longer, but growth
+// with the square would make it 100.
+static void shaders_grow_in_proportion_to_their_source(void **state) {
+    (void)state;
+    enum { FEW = 30 };
+    static const char *const targets[] = {"spirv", "wgsl", "glsl-es"};
+    static const struct {
+        const char *before, *each, *after;
+    } shapes[] = {
+        {START, "v = v * v + #;", STOP},
+        {START, "if (v > #) v += x[v];", STOP},
+        {START, "if (v == #) return; v *= v;", STOP},
+        {START, "for (uint j = #; j < n; j++) v *= v + j;", STOP},
+        {START "for (uint j = 0; j < n; j++) {", "if (v == #) break; v *= v; if (v < j) continue;", "}" STOP},
+        {START "switch (x[n]) {", "case #: v += x[v + #]; break;", "}" STOP},
+    };
+    for (size_t i = 0; i < (IS_BRIEF ? 1 : TEST_COUNT(shapes)); i++)
+        for (size_t t = 0; t < TEST_COUNT(targets); t++) {
+            const int counts[] = {0, FEW, 10 * FEW};
+            double sizes[TEST_COUNT(counts)];
+            for (size_t k = 0; k < TEST_COUNT(counts); k++)
+                sizes[k] = (double)emitted_size(repeated(shapes[i].before, shapes[i].each, counts[k], shapes[i].after),
+                                                targets[t]);
+            double ratio = (sizes[2] - sizes[0]) / (sizes[1] - sizes[0]);
+            if (!(ratio > 8 && ratio < 13))
+                fail_msg("ten times as many of \"%s\" give %.1f times the %s", shapes[i].each, ratio, targets[t]);
+        }
+}
+
 static void expect_of_ramp(weft_device *device, const char *source, uint32_t n, const uint32_t expected[THREADS]) {
     uint32_t x[THREADS];
     for (uint32_t i = 0; i < THREADS; i++) x[i] = i;
@@ -191,6 +229,7 @@ static void what_a_javascript_loop_passes_back_reaches_every_variable(void **sta
 
 int main(void) {
     const struct CMUnitTest once[] = {cmocka_unit_test(llvm_gets_no_long_function),
+                                      cmocka_unit_test(shaders_grow_in_proportion_to_their_source),
                                       cmocka_unit_test(too_much_is_refused)};
     const struct CMUnitTest on_cpu[] = {cmocka_unit_test(a_function_in_pieces_computes_the_same),
                                         cmocka_unit_test(a_gang_can_pass_hundreds_of_args)};
