@@ -363,5 +363,13 @@ int main(int argc, char **argv) {
     failed |= TEST_ON_DEVICE("cpu", "the cache", compiled); // interp has no code to keep
     failed |= TEST_ON_DEVICE("cuda", "the cache", compiled);
     failed |= TEST_ON_DEVICE("vulkan", "the cache", compiled);
+#ifndef __SANITIZE_ADDRESS__ // which would report their drivers' leaks
+    const struct CMUnitTest mishaps[] = {
+        cmocka_unit_test(a_damaged_entry_is_replaced),
+        cmocka_unit_test(an_unwritable_folder_costs_only_time),
+    };
+    failed |= TEST_ON_DEVICE("webgpu", "the cache", mishaps);
+    failed |= TEST_ON_DEVICE("gles", "the cache", mishaps);
+#endif
     return failed | TEST_ON_DEVICE("cpu", "cached objects", cpu);
 }
