@@ -96,79 +96,102 @@ static void put(void *array, size_t index, uint64_t bits, double real) {
            size);
 }
 
-static void each_operation_yields_the_old_value_and_leaves_the_new(void **state) {
-    static const weft_scalar scalars[] = {WEFT_SCALAR_INT,   WEFT_SCALAR_UINT,  WEFT_SCALAR_LONG,
-                                          WEFT_SCALAR_ULONG, WEFT_SCALAR_FLOAT, WEFT_SCALAR_DOUBLE};
-    for (size_t s = 0; s < TEST_COUNT(scalars); s++) {
-        scalar = scalars[s];
-        static uint64_t in[2 * THREADS], expected[THREADS * PLACE_COUNT * OP_COUNT * 2];
-        size_t count = 0, size = weft_type_size(weft_scalar_type(scalar));
-        for (size_t i = 0; i < THREADS; i++) {
-            uint64_t start = scramble(2 * i), x = scramble(2 * i + 1);
-            double real_start = (int16_t)start / 8.0, real_x = (int16_t)x / 8.0;
-            put(in, 2 * i, start, real_start);
-            put(in, 2 * i + 1, x, real_x);
-            for (int n = 0; n < PLACE_COUNT * op_count(); n++) {
-                int op = n % op_count();
-                put(expected, count++, start, real_start);
-                put(expected, count++, integer_after(op, start, x), float_after(op, real_start, real_x));
-            }
+// Each yields the old value and leaves the new. The kernel is large, so it is made in one way only.
+static void try_each_operation(weft_device *device, weft_scalar of, size_t which_way) {
+    scalar = of;
+    static uint64_t in[2 * THREADS], expected[THREADS * PLACE_COUNT * OP_COUNT * 2];
+    size_t count = 0, size = weft_type_size(weft_scalar_type(scalar));
+    for (size_t i = 0; i < THREADS; i++) {
+        uint64_t start = scramble(2 * i), x = scramble(2 * i + 1);
+        double real_start = (int16_t)start / 8.0, real_x = (int16_t)x / 8.0;
+        put(in, 2 * i, start, real_start);
+        put(in, 2 * i + 1, x, real_x);
+        for (int n = 0; n < PLACE_COUNT * op_count(); n++) {
+            int op = n % op_count();
+            put(expected, count++, start, real_start);
+            put(expected, count++, integer_after(op, start, x), float_after(op, real_start, real_x));
         }
-        char type[16];
-        snprintf(type, sizeof type, "T=%s", weft_type_name(weft_scalar_type(scalar)));
-        const char *defines[] = {type, is_float() ? "OPS=7" : "OPS=10"};
-        weft_kernel *kernel =
-            compile_in_turn(s, *state, build_every_operation,
-                            WEFT_KERNEL_DESC(.source = every_operation, .defines = defines, .define_count = 2));
-        weft_buffer *out = test_buffer(*state, NULL, count * size), *cells = test_buffer(*state, NULL, THREADS * size);
-        test_run(*state, kernel, WEFT_GRID(THREADS),
-                 WEFT_ARGS(test_buffer(*state, in, 2 * size * THREADS), cells, out));
-        test_expect(out, expected, count, size, __FILE__, __LINE__);
     }
+    char type[16];
+    snprintf(type, sizeof type, "T=%s", weft_type_name(weft_scalar_type(scalar)));
+    const char *defines[] = {type, is_float() ? "OPS=7" : "OPS=10"};
+    weft_kernel *kernel =
+        compile_in_turn(which_way, device, build_every_operation,
+                        WEFT_KERNEL_DESC(.source = every_operation, .defines = defines, .define_count = 2));
+    weft_buffer *out = test_buffer(device, NULL, count * size), *cells = test_buffer(device, NULL, THREADS * size);
+    test_run(device, kernel, WEFT_GRID(THREADS), WEFT_ARGS(test_buffer(device, in, 2 * size * THREADS), cells, out));
+    test_expect(out, expected, count, size, __FILE__, __LINE__);
+}
+
+static void each_operation_works_on_32_bit_integers(void **state) {
+    try_each_operation(*state, WEFT_SCALAR_INT, WAY_SOURCE);
+    try_each_operation(*state, WEFT_SCALAR_UINT, WAY_UNOPTIMIZED);
+}
+
+static void each_operation_works_on_floats(void **state) {
+    try_each_operation(*state, WEFT_SCALAR_FLOAT, WAY_UNOPTIMIZED);
+}
+
+static void each_operation_works_on_64_bits(void **state) {
+    try_each_operation(*state, WEFT_SCALAR_LONG, WAY_BUILDER);
+    try_each_operation(*state, WEFT_SCALAR_ULONG, WAY_SOURCE);
+    try_each_operation(*state, WEFT_SCALAR_DOUBLE, WAY_BUILDER);
 }
 
 // ---- Many threads on one cell ----
 
-static void no_update_is_lost(void **state) {
-    enum { COUNT = 3001 };
-    typedef struct totals {
-        uint64_t wide;
-        double real;
+enum { CONTENDERS = 3001 };
+
+static void no_update_of_32_bits_is_lost(void **state) {
+    struct {
         float single;
         uint32_t narrow, bits, retried;
-    } totals;
-    totals expected = {.wide = (uint64_t)COUNT << 31,
-                       .real = -0.25 * COUNT,
-                       .single = 0.5F * COUNT,
-                       .narrow = COUNT,
-                       .retried = 3 * COUNT};
-    for (uint32_t i = 0; i < COUNT; i++) expected.bits ^= i * i;
-    static uint32_t once[COUNT];
-    for (int i = 0; i < COUNT; i++) once[i] = 1;
+    } expected = {.single = 0.5F * CONTENDERS, .narrow = CONTENDERS, .retried = 3 * CONTENDERS};
+    for (uint32_t i = 0; i < CONTENDERS; i++) expected.bits ^= i * i;
+    static uint32_t once[CONTENDERS];
+    for (int i = 0; i < CONTENDERS; i++) once[i] = 1;
 
     FOR_EACH_WAY(w, *state, NULL, .source = WEFT_SOURCE(
-        struct Totals { ulong wide; double real; float single; uint narrow, bits, retried; };
+        struct Totals { float single; uint narrow, bits, retried; };
         kernel void k(Totals *all, uint *tickets) block_size(96) {
             shared Totals block;
             uint i = dispatch_x();
             tickets[atomic_fetch_add(&all->narrow, 1)] += 1;
-            atomic_fetch_add(&block.wide, 1ul << 31);
-            atomic_fetch_sub(&block.real, 0.25);
             atomic_fetch_add(&all->single, 0.5f);
             atomic_fetch_xor(&block.bits, i * i);
             for (uint seen = 0, old; (old = atomic_compare_exchange(&block.retried, seen, seen + 3)) != seen;) seen = old;
             sync_block();
             if (thread_x()) return;
-            atomic_fetch_add(&all->wide, block.wide);
-            atomic_fetch_add(&all->real, block.real);
             atomic_fetch_xor(&all->bits, block.bits);
             atomic_fetch_add(&all->retried, block.retried);
         })) {
         weft_buffer *all = test_buffer(*state, NULL, sizeof expected),
                     *tickets = test_buffer(*state, NULL, sizeof once);
-        test_run(*state, w.kernel, WEFT_GRID(COUNT), WEFT_ARGS(all, tickets));
+        test_run(*state, w.kernel, WEFT_GRID(CONTENDERS), WEFT_ARGS(all, tickets));
         TEST_EXPECT_N(all, &expected, 1);
         TEST_EXPECT(tickets, once);
+    }
+}
+
+static void no_update_of_64_bits_is_lost(void **state) {
+    const struct {
+        uint64_t wide;
+        double real;
+    } expected = {(uint64_t)CONTENDERS << 31, -0.25 * CONTENDERS};
+    FOR_EACH_WAY(w, *state, NULL, .source = WEFT_SOURCE(
+        struct Totals { ulong wide; double real; };
+        kernel void k(Totals *all) block_size(96) {
+            shared Totals block;
+            atomic_fetch_add(&block.wide, 1ul << 31);
+            atomic_fetch_sub(&block.real, 0.25);
+            sync_block();
+            if (thread_x()) return;
+            atomic_fetch_add(&all->wide, block.wide);
+            atomic_fetch_add(&all->real, block.real);
+        })) {
+        weft_buffer *all = test_buffer(*state, NULL, sizeof expected);
+        test_run(*state, w.kernel, WEFT_GRID(CONTENDERS), WEFT_ARGS(all));
+        TEST_EXPECT_N(all, &expected, 1);
     }
 }
 
@@ -365,8 +388,11 @@ static void misuse_is_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_operation_yields_the_old_value_and_leaves_the_new),
-        cmocka_unit_test(no_update_is_lost),
+        cmocka_unit_test(each_operation_works_on_32_bit_integers),
+        cmocka_unit_test(each_operation_works_on_floats),
+        cmocka_unit_test(each_operation_works_on_64_bits),
+        cmocka_unit_test(no_update_of_32_bits_is_lost),
+        cmocka_unit_test(no_update_of_64_bits_is_lost),
         cmocka_unit_test(float_extremes_hold_for_any_signs_and_any_number_of_threads),
         cmocka_unit_test(floats_are_compared_by_their_bits),
         cmocka_unit_test(a_pointer_chosen_at_run_time_serves),
