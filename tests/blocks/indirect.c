@@ -11,6 +11,18 @@ static const char report[] = WEFT_SOURCE(kernel void k(uint *out) {
     }
 });
 
+// The same without atomics: the last thread reports, and its place stands for the count.
+static const char report_by_last[] = WEFT_SOURCE(kernel void k(uint *out) {
+    uint3 end = dispatch_id() + 1;
+    if (any(end != dispatch_size())) return;
+    out += 7 * kernel_id();
+    out[0] += end.x * end.y * end.z;
+    for (int axis = 0; axis < 3; axis++) {
+        out[1 + axis] = dispatch_size()[axis];
+        out[4 + axis] = block_size()[axis];
+    }
+});
+
 static void build_planner(void) {
     weft_value plan = weft_kernel_parameter(b, "plan", weft_indirect_buffer_type());
     weft_value n = weft_kernel_parameter(b, "n", WEFT_INT);
@@ -47,7 +59,7 @@ static weft_indirect_buffer *create_plan(weft_device *device) {
 static void a_kernel_decides_the_launches_of_another(void **state) {
     const uint32_t all[4][7] = {{70, 70, 1, 1, 32, 1, 1}, {135, 3, 5, 9, 2, 4, 8}, {210, 70, 3, 1, 8, 4, 1}};
     const uint32_t some[4][7] = {[2] = {210, 70, 3, 1, 8, 4, 1}};
-    weft_kernel *worker = test_compile(*state, report);
+    weft_kernel *worker = test_compile(*state, weft_device_query(*state, WEFT_CAP_ATOMICS) ? report : report_by_last);
     weft_stream *stream = weft_device_stream(*state);
     FOR_EACH_WAY(w, *state, build_planner, .source = planner) {
         weft_error *error = NULL;

@@ -10,14 +10,17 @@ typedef struct rig {
     weft_indirect_buffer *buffer;
     weft_kernel *fill, *record;
     weft_buffer *launches, *threads;
+    uint32_t counters; // in `threads`, for each kernel_id
 } rig;
 
-enum { MOST = 200 };
+enum { MOST = 200, MOST_THREADS = 1024 };
 
-// A launch's first thread appends what it sees, and every thread counts itself under its kernel_id.
+// A launch's first thread appends what it sees, and every thread counts itself under its kernel_id. Without
+// atomics, each has a counter of its own there.
 static rig open_rig(weft_device *device, uint32_t capacity) {
     weft_error *error = NULL;
-    rig r = {.stream = weft_device_stream(device)};
+    bool has_atomics = weft_device_query(device, WEFT_CAP_ATOMICS);
+    rig r = {.stream = weft_device_stream(device), .counters = has_atomics ? 1 : MOST_THREADS};
     r.buffer =
         weft_indirect_buffer_create(device, WEFT_INDIRECT_BUFFER_DESC(.label = "plan", .capacity = capacity), &error);
     TEST_OK(error);
@@ -28,16 +31,21 @@ static rig open_rig(weft_device *device, uint32_t capacity) {
             plan.set_kernel(dispatch_x(), uint3(e[0], e[1], e[2]), uint3(e[3], e[4], e[5]), e[6]);
         }
     ));
-    r.record = test_compile(device, WEFT_SOURCE(
+    const char *record = WEFT_SOURCE(
         kernel void record(uint *launches, uint *threads) {
-            uint3 place = block_id() * block_size() + thread_id();
-            if (all(place == dispatch_id())) atomic_fetch_add(&threads[kernel_id()], 1u);
+            uint3 place = block_id() * block_size() + thread_id(), size = dispatch_size();
+            uint rank = place.x + size.x * (place.y + size.y * place.z);
+            if (all(place == dispatch_id())) INCREMENT(&threads[kernel_id() * COUNTERS + rank % COUNTERS]);
             if (any(dispatch_id() != uint3(0))) return;
             uint *e = launches + 1 + 7 * launches[0]++;
             for (int i = 0; i < 3; i++) e[i] = block_size()[i], e[3 + i] = dispatch_size()[i];
             e[6] = kernel_id();
         }
-    ));
+    );
+    char counters[32];
+    snprintf(counters, sizeof counters, "COUNTERS=%u", r.counters);
+    const char *defines[] = {counters, has_atomics ? "INCREMENT(p)=atomic_fetch_add(p, 1u)" : "INCREMENT(p)=++*(p)"};
+    r.record = test_compile_desc(device, WEFT_KERNEL_DESC(.source = record, .defines = defines, .define_count = 2));
     return r;
 }
 
@@ -51,21 +59,23 @@ static void fill(weft_device *device, rig *r, uint32_t count, const entry *entri
 static void launch(weft_device *device, rig *r, uint32_t first, uint32_t max_count) {
     weft_error *error = NULL;
     r->launches = test_buffer(device, NULL, 4 + MOST * sizeof(entry));
-    r->threads = test_buffer(device, NULL, MOST * sizeof(uint32_t));
+    r->threads = test_buffer(device, NULL, sizeof(uint32_t) * MOST * r->counters);
     weft_dispatch_indirect(r->stream, r->record, r->buffer, first, max_count, WEFT_ARGS(r->launches, r->threads),
                            &error);
     TEST_OK(error);
 }
 
 static void expect_launches(const rig *r, const entry *entries, uint32_t count) {
-    uint32_t launches[1 + 7 * MOST] = {0}, threads[MOST] = {0};
+    uint32_t launches[1 + 7 * MOST] = {0};
+    static uint32_t threads[MOST * MOST_THREADS];
+    memset(threads, 0, sizeof threads);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t size = entries[i].size[0] * entries[i].size[1] * entries[i].size[2];
         if (size) memcpy(&launches[1 + 7 * launches[0]++], &entries[i], sizeof *entries);
-        threads[entries[i].id] += size;
+        for (uint32_t rank = 0; rank < size; rank++) threads[entries[i].id * r->counters + rank % r->counters]++;
     }
     TEST_EXPECT(r->launches, launches);
-    TEST_EXPECT(r->threads, threads);
+    TEST_EXPECT_N(r->threads, threads, (size_t)MOST * r->counters);
 }
 
 static void each_entry_is_a_launch(void **state) {
