@@ -284,6 +284,7 @@ static void cycle_indirect_buffers(weft_device *device, weft_error **error) {
     weft_dispatch_indirect(stream, lasting_kernel, plan, 0, WEFT_ALL_ENTRIES, WEFT_ARGS(1, 1, x), error);
     weft_indirect_buffer_release(plan);
     weft_buffer_release(x);
+    weft_stream_synchronize(stream, error); // or what the queues hold would vary by more than a small leak
 }
 
 static void indirect_buffers_leave_nothing(void **state) {
@@ -295,7 +296,7 @@ static void indirect_buffers_leave_nothing(void **state) {
             entries.set_kernel(1, 32, 2);
         }
     ));
-    expect_flat(*state, 40, cycle_indirect_buffers);
+    expect_flat(*state, 200, cycle_indirect_buffers);
 }
 
 enum { WINDOW_SIDE = 8 };
