@@ -27,7 +27,7 @@ static const char *target_with_grid(const options *given) {
 static bool generate(const options *given, weft_blob **code, weft_error **error) {
     if (is_javascript(given->operand)) return javascript_emit(given, code, error);
     program loaded;
-    bool is_valid = program_load(given, &loaded);
+    bool is_valid = program_load(given, NULL, &loaded);
     if (is_valid) *code = weft_kernel_emit(&loaded.desc, target_with_grid(given), error);
     program_release(&loaded);
     return is_valid;

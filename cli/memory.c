@@ -20,14 +20,16 @@ static bool machine_has(uint64_t bytes) {
     return bytes < (1U << 24) || bytes / (uint64_t)sysconf(_SC_PAGESIZE) < (uint64_t)sysconf(_SC_PHYS_PAGES);
 }
 
+void exit_without_memory(double bytes) {
+    report_error("out of memory: %.0f bytes are more than this machine can give", bytes);
+    exit(EXIT_ERROR);
+}
+
 void *allocate(uint64_t count, uint64_t size) {
     uint64_t bytes;
     bool possible = !__builtin_mul_overflow(count, size, &bytes) && machine_has(bytes);
     header *block = possible ? calloc(1, sizeof(header) + bytes) : NULL;
-    if (!block) {
-        report_error("out of memory: %.0f bytes are more than this machine can give", (double)count * (double)size);
-        exit(EXIT_ERROR);
-    }
+    if (!block) exit_without_memory((double)count * (double)size);
     block->previous = &live;
     block->next = live.next;
     live.next->previous = block;

@@ -6,6 +6,8 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+_Noreturn void exit_without_memory(double bytes);
+
 // Zeroed, and never NULL: where memory runs out, the command says so and exits.
 void *allocate(uint64_t count, uint64_t size) __attribute__((returns_nonnull));
 #define NEW(type, count) ((type *)allocate(count, sizeof(type)))

@@ -11,7 +11,7 @@ static weft_module *parse_c_dialect(const options *given, weft_error **error) {
         error);
 }
 
-bool program_load(const options *given, program *result) {
+bool program_load(const options *given, weft_module *parsed, program *result) {
     *result = (program){.desc = *WEFT_KERNEL_DESC(.name = given->kernel, .fast_math = given->fast_math,
                                                   .unchecked = given->unchecked, .validate = given->validate,
                                                   .no_cache = given->no_cache)};
@@ -23,7 +23,8 @@ bool program_load(const options *given, program *result) {
                                                : NULL;
     if (other) return FAIL_USAGE("%s is for a .js file", other);
     weft_error *error = NULL;
-    result->desc.module = parse_c_dialect(given, &error);
+    weft_module_retain(parsed);
+    result->desc.module = parsed ? parsed : parse_c_dialect(given, &error);
     result->signature = weft_module_find_kernel(result->desc.module, given->kernel, &error);
     return succeeded(error);
 }

@@ -11,8 +11,8 @@ typedef struct program {
     const weft_signature *signature;
 } program;
 
-// Release it even if this fails.
-bool program_load(const options *given, program *result);
+// Release it even if this fails. `parsed` is the module of another program with the same source and defines, or NULL.
+bool program_load(const options *given, weft_module *parsed, program *result);
 void program_release(program *loaded);
 
 #endif

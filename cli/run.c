@@ -248,8 +248,8 @@ bool command_run(const options *given) {
     if (is_javascript(given->operand)) return javascript_run(given);
     if (!given->grid.dimensions) return FAIL_USAGE("'weft run' needs --size X[,Y[,Z]], the number of threads");
     job j = {.given = given};
-    bool done = program_load(given, &j.loaded) && list_parameters(&j) && match_arguments(&j) && read_arguments(&j) &&
-                plan_outputs(&j) && execute(&j) && deliver(&j) && printing_check();
+    bool done = program_load(given, NULL, &j.loaded) && list_parameters(&j) && match_arguments(&j) &&
+                read_arguments(&j) && plan_outputs(&j) && execute(&j) && deliver(&j) && printing_check();
     for (uint32_t index = 0; index < j.count; index++) {
         weft_buffer_release(j.parameters[index].buffer);
         weft_image_release(j.parameters[index].image);

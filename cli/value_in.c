@@ -4,6 +4,7 @@
 #include "formats/format.h"
 #include "formats/json.h"
 #include "memory.h"
+#include "names.h"
 #include "number.h"
 #include "text.h"
 
@@ -138,15 +139,25 @@ static bool fail_in(const place *at, const char *message) {
 
 static bool from_json(const json *node, part whole, const place *at, unsigned char *to);
 
+static name_index index_members(const weft_type *type) {
+    uint32_t count = weft_type_count(type);
+    named *items = NEW(named, count);
+    for (uint32_t member = 0; member < count; member++)
+        items[member] = (named){weft_type_member_name(type, member), member};
+    return index_names(items, count);
+}
+
 static bool from_object(const json *node, part whole, const place *at, unsigned char *to) {
     const weft_type *type = whole.type;
     uint32_t count = weft_type_count(type);
     bool *given = NEW(bool, count);
-    uint32_t next = 0; // keys usually come in the members' order
+    name_index members = {0}; // keys usually come in the members' order, and then it is not needed
     for (const json *item = node->items; item && item < node->items + node->count; item++) {
-        uint32_t member = 0, tried = 0;
-        while (tried < count && strcmp(weft_type_member_name(type, member = next++ % count), item->key) != 0) tried++;
-        if (tried == count) return fail_in(at, format_text("%s has no member '%s'", weft_type_name(type), item->key));
+        uint32_t member = (uint32_t)(item - node->items);
+        bool is_in_order = member < count && !strcmp(weft_type_member_name(type, member), item->key);
+        if (!is_in_order && !members.items) members = index_members(type);
+        if (!is_in_order && !find_name(&members, item->key, &member))
+            return fail_in(at, format_text("%s has no member '%s'", weft_type_name(type), item->key));
         if (given[member]) return fail_in(at, format_text("member '%s' is given twice", item->key));
         given[member] = true;
         if (!from_json(item, part_at(whole, member), &(place){.outer = at, .member = item->key}, to)) return false;
@@ -156,6 +167,7 @@ static bool from_object(const json *node, part whole, const place *at, unsigned 
             return fail_in(at, format_text("member '%s' (%s) is missing", weft_type_member_name(type, member),
                                            weft_type_name(weft_type_member_type(type, member))));
     discard(given);
+    discard((void *)members.items);
     return true;
 }
 

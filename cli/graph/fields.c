@@ -133,36 +133,19 @@ bool read_choice(document *d, const json *value, const char *const *choices, uin
 
 // ---- References ----
 
-typedef struct named {
-    const char *name;
-    uint32_t number;
-} named;
-
-static int compare_names(const void *left, const void *right) {
-    return strcmp(((const named *)left)->name, ((const named *)right)->name);
-}
-
 directory make_directory(const char *noun, const json *list) {
-    directory items = {noun, (uint32_t)list->count, 0, NEW(named, list->count)};
-    for (uint32_t i = 0; i < items.count; i++) {
+    named *items = NEW(named, list->count);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < list->count; i++) {
         const json *name = member_of(&list->items[i], "name");
-        if (name && name->kind == JSON_STRING) items.named[items.named_count++] = (named){name->string, i};
+        if (name && name->kind == JSON_STRING) items[count++] = (named){name->string, i};
     }
-    qsort(items.named, items.named_count, sizeof(named), compare_names);
-    return items;
-}
-
-uint32_t find_name(const directory *items, const char *name, uint32_t *result) {
-    const named *found = bsearch(&(named){name, 0}, items->named, items->named_count, sizeof(named), compare_names);
-    if (!found) return 0;
-    *result = found->number;
-    return 1 + ((found > items->named && !compare_names(found, found - 1)) ||
-                (found + 1 < items->named + items->named_count && !compare_names(found, found + 1)));
+    return (directory){noun, (uint32_t)list->count, index_names(items, count)};
 }
 
 bool read_reference(document *d, const json *value, const directory *items, uint32_t *result) {
     if (value->kind == JSON_STRING) {
-        uint32_t count = find_name(items, value->string, result);
+        uint32_t count = find_name(&items->names, value->string, result);
         return count == 1 || FAIL_AT(d, value, "%s %s is called \"%s\"", count ? "more than one" : "no", items->noun,
                                      text_excerpt(value->string));
     }

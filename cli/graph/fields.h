@@ -3,6 +3,7 @@
 #define WEFT_CLI_GRAPH_FIELDS_H
 
 #include "formats/json.h"
+#include "names.h"
 #include "report.h"
 
 typedef struct document {
@@ -40,14 +41,11 @@ bool read_choice(document *d, const json *value, const char *const *choices, uin
 // The items of a list, by their numbers or by the strings of their "name" members.
 typedef struct directory {
     const char *noun;
-    uint32_t count, named_count;
-    struct named *named;
+    uint32_t count;
+    name_index names;
 } directory;
 
 directory make_directory(const char *noun, const json *list);
-
-// How many items have that name, up to 2, and the first of them.
-uint32_t find_name(const directory *items, const char *name, uint32_t *result);
 
 bool read_reference(document *d, const json *value, const directory *items, uint32_t *result);
 bool read_references(document *d, const json *value, const directory *items, const uint32_t **result, uint32_t *count);

@@ -29,8 +29,8 @@ typedef struct graph_file {
     directory buffer_names, node_names;
     file_buffer *buffers;
 
-    struct file_kernel *kernels;
-    uint32_t kernel_count;
+    struct file_kernel *newest_kernel;
+    name_map kernels, modules; // by source and defines, and the former also by name
 
     weft_device *device; // once it is needed
     weft_graph *graph;   // finished

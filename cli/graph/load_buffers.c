@@ -8,7 +8,7 @@
 
 file_buffer *graph_file_buffer(graph_file *file, const char *flag, const char *word, const char **rest) {
     const char *name = split_name(word, rest);
-    uint32_t number = 0, count = name ? find_name(&file->buffer_names, name, &number) : 0;
+    uint32_t number = 0, count = name ? find_name(&file->buffer_names.names, name, &number) : 0;
     if (!name)
         report_usage("%s needs a buffer's name, as in NAME=%s", flag, word);
     else if (count != 1)

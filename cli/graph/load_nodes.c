@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-// Nodes that name the same kernel share it.
+// Nodes that name the same kernel share it, and kernels of the same source share its module.
 typedef struct file_kernel {
-    const char *key;
+    struct file_kernel *older;
     program loaded;
     weft_kernel *compiled;
 } file_kernel;
@@ -51,7 +51,7 @@ static bool read_program(graph_file *file, const json *entry, options *result, c
         !read_list(d, member_of(entry, "defines"), &defines))
         return false;
     result->operand = graph_file_path(file, result->operand);
-    *key = format_text("%s\n%s", result->operand, result->kernel ? result->kernel : "");
+    *key = result->operand;
     words *all = &result->defines;
     *all = (words){NEW(const char *, all->count + defines.count), 0};
     for (uint64_t i = 0; i < defines.count; i++) {
@@ -84,23 +84,27 @@ static file_kernel *find_kernel(graph_file *file, const json *entry) {
     options wanted;
     const char *key;
     if (!read_program(file, entry, &wanted, &key)) return NULL;
-    for (uint32_t i = 0; i < file->kernel_count; i++)
-        if (!strcmp(file->kernels[i].key, key)) return &file->kernels[i];
-    file->kernels = grow(file->kernels, file->kernel_count, sizeof *file->kernels);
-    file_kernel *kernel = &file->kernels[file->kernel_count++];
-    *kernel = (file_kernel){.key = key};
+    void **known = name_map_slot(&file->kernels, format_text("%s\n%s", wanted.kernel ? wanted.kernel : "", key));
+    if (*known) return *known;
+    file_kernel *kernel = *known = NEW(file_kernel, 1);
+    kernel->older = file->newest_kernel;
+    file->newest_kernel = kernel;
+    void **module = name_map_slot(&file->modules, key);
     report_about(place_of(&file->source, member_of(entry, "source")));
     bool done = (file_has_extension(wanted.operand, ".weft") || FAIL("%s is not a .weft file", wanted.operand)) &&
-                program_load(&wanted, &kernel->loaded) && check_inputs(kernel->loaded.signature);
+                program_load(&wanted, *module, &kernel->loaded) && check_inputs(kernel->loaded.signature);
     report_about(NULL);
+    *module = kernel->loaded.desc.module;
     return done ? kernel : NULL;
 }
 
 void release_kernels(graph_file *file) {
-    for (uint32_t i = 0; i < file->kernel_count; i++) {
-        weft_kernel_release(file->kernels[i].compiled);
-        program_release(&file->kernels[i].loaded);
+    for (file_kernel *kernel = file->newest_kernel; kernel; kernel = kernel->older) {
+        weft_kernel_release(kernel->compiled);
+        program_release(&kernel->loaded);
     }
+    name_map_release(&file->kernels);
+    name_map_release(&file->modules);
 }
 
 static bool check_args(document *d, const json *entry, const weft_signature *signature) {

@@ -2,6 +2,7 @@
 #include "table/table.h"
 
 #include "memory.h"
+#include "names.h"
 #include "number.h"
 #include "text.h"
 
@@ -13,16 +14,6 @@
 enum { NO_COLUMN = MAX_COLUMNS, SEVERAL_COLUMNS };
 
 // ---- Names ----
-
-typedef struct name {
-    const char *key;
-    uint32_t column;
-} name;
-
-typedef struct names {
-    name *items;
-    uint32_t count;
-} names;
 
 // "Position.X (m)" is "position x". Case, punctuation and a unit in brackets make no difference.
 static const char *key_of(const char *text) {
@@ -36,26 +27,17 @@ static const char *key_of(const char *text) {
     return key;
 }
 
-static int compare_names(const void *left, const void *right) {
-    return strcmp(((const name *)left)->key, ((const name *)right)->key);
-}
-
 // `exactly` keeps them as they are written.
-static names list_names(const table *t, const row *r, bool exactly) {
-    names list = {NEW(name, r->width), r->width};
-    for (uint32_t column = 0; column < list.count; column++)
-        list.items[column] = (name){exactly ? cell_at(t, r, column) : key_of(cell_at(t, r, column)), column};
-    qsort(list.items, list.count, sizeof(name), compare_names);
-    return list;
+static name_index list_names(const table *t, const row *r, bool exactly) {
+    named *items = NEW(named, r->width);
+    for (uint32_t column = 0; column < r->width; column++)
+        items[column] = (named){exactly ? cell_at(t, r, column) : key_of(cell_at(t, r, column)), column};
+    return index_names(items, r->width);
 }
 
-static uint32_t find_column(const names *list, const char *key) {
-    const name *found =
-        list->count && *key ? bsearch(&(name){key, 0}, list->items, list->count, sizeof(name), compare_names) : NULL;
-    if (!found) return NO_COLUMN;
-    bool repeats = (found > list->items && !compare_names(found, found - 1)) ||
-                   (found + 1 < list->items + list->count && !compare_names(found, found + 1));
-    return repeats ? SEVERAL_COLUMNS : found->column;
+static uint32_t find_column(const name_index *list, const char *key) {
+    uint32_t column = NO_COLUMN;
+    return *key && find_name(list, key, &column) > 1 ? SEVERAL_COLUMNS : column;
 }
 
 static bool add_column(table *t, uint32_t column) {
@@ -85,7 +67,7 @@ static bool choose_range(table *t, const char *word) {
 }
 
 static bool choose_given(table *t) {
-    names exact = {0}, loose = {0};
+    name_index exact = {0}, loose = {0};
     if (t->header) exact = list_names(t, t->header, true), loose = list_names(t, t->header, false);
     for (const char *text = t->given.columns;; text++) {
         size_t length = strcspn(text, ",");
@@ -150,7 +132,7 @@ static bool choose_numbers(table *t, const char **labels) {
 // ---- By the names of an element's parts ----
 
 // A last subscript may be a letter too: "position 0", "position x", or for a plain vector "x" or "red".
-static uint32_t find_part(const names *list, const char *path) {
+static uint32_t find_part(const name_index *list, const char *path) {
     static const char *const letters[][4] = {
         {"x", "y", "z", "w"}, {"r", "g", "b", "a"}, {"red", "green", "blue", "alpha"}};
     const char *key = key_of(path), *last = strrchr(path, '[');
@@ -163,7 +145,7 @@ static uint32_t find_part(const names *list, const char *path) {
 
 // With every part named, the names decide. With some, those must stand where the parts do.
 static bool match_parts(table *t, const layout *element, bool *is_matched) {
-    names list = list_names(t, t->header, false);
+    name_index list = list_names(t, t->header, false);
     const leaves *parts = &element->numbers;
     uint32_t *found = NEW(uint32_t, parts->count);
     const char *absent = NULL;

@@ -1,6 +1,7 @@
 """`weft graph` and its files."""
 
 import json
+import os
 import random
 from itertools import pairwise
 from pathlib import Path
@@ -220,3 +221,17 @@ def test_a_refused_run_writes_nothing(graph):
     assert "called 'y'" in graph(content, "--run", "--arg", "y=[1]", status=1).stderr
     assert "needs --run" in graph(content, "--out", "x=x.npy", status=2).stderr
     assert Path("x.npy").read_text() == "old"
+
+
+def test_a_source_is_read_once_for_all_its_kernels(weft, graph):
+    """A pipe can be read only once."""
+    Path("in").mkdir()
+    os.symlink("/dev/stdin", "in/piped.weft")
+    nodes = [
+        {"kind": "kernel", "source": "piped.weft", "kernel": name, "size": 1, "args": {"x": 0}}
+        for name in ("set", "twice", "twice")
+    ]
+    source = "kernel void set(int *x) { *x = 5; } kernel void twice(int *x) { *x *= 2; }"
+    buffers = [{"name": "x", "count": 1, "external": True}]
+    graph({"buffers": buffers, "nodes": nodes}, "--run", "--out=x=x.npy", input=source)
+    assert np.load("x.npy").tolist() == [20]
