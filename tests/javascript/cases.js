@@ -316,6 +316,14 @@ module.exports = [
       return [Math.floor(t / 1000 / 60 / 60) % 24, Math.floor(t / side % side), (t / side / side) | 0, Math.ceil(-Math.abs(t / -side))];
     },
   },
+  ...[1000000001, 10000001, -10000001].map(low => ({
+    name: `sums of quotients from ${low}`, args: [low],
+    source: function (low) {
+      const high = low + this.thread.x, k = 20001 + this.thread.x;
+      return [Math.floor(low + (high - low) / 2) - low, (high - (high - low) / 3 | 0) - low,
+        Math.ceil(low / 2 + high / 2) - low, Math.round(k * (k + 1) / 2 - k) % 1000];
+    },
+  })),
   {
     name: 'switch on fractions and booleans',
     source: function () {

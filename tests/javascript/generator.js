@@ -127,6 +127,7 @@ class Generator {
       () => `Math.${this.pick(['min', 'max'])}(${this.list(2 + this.below(2), whole).join(', ')})`,
       () => `${rounding()}(${whole()} / ${this.chance(0.5) ? 1 + this.below(9) : whole()})`,
       () => `${rounding()}(${this.pick(['', '-', 'Math.abs'])}((${whole()} | 0) / (${whole()} % 1000)) ${this.pick(['/', '%'])} (${whole()} % 1000))`,
+      () => `${rounding()}((${whole()} | 0) ${this.pick(['+', '-'])} (${whole()} | 0) / ${1 + this.below(9)})`,
       () => `${rounding()}(${this.any(depth - 1)})`,
       () => this.choice(whole, depth - 1),
       () => this.oneOf(() => this.condition(depth - 1), () => `(${whole()} ${this.pick(['&&', '||', '??', ','])} ${whole()})`),

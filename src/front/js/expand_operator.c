@@ -78,48 +78,63 @@ static js_ref write2(js_expander *x, js_op op, uint32_t mode, js_ref left, js_re
     return weft__js_write(x, (js_instr){.op = op, .mode = mode}, 2, (js_ref[]){left, right});
 }
 
-// Whether the value is a quotient, or is made from one in a way that leaves it one of two whole numbers.
-static bool is_quotient(const js_expander *x, js_ref ref) {
-    for (int step = 0; step < LONGEST_QUOTIENT; step++) {
-        const js_instr *instr = &x->f->instrs[ref];
-        if (instr->op == FLOW_DIVIDE) return true;
-        if (instr->op != FLOW_REMAINDER && instr->op != FLOW_NUMBER && instr->op != FLOW_NEGATE &&
-            instr->op != FLOW_ABS)
-            break;
-        ref = instr->uses[0].ref;
+typedef enum quotient { NO_QUOTIENT, OVER_CONSTANTS, OVER_ANYTHING } quotient;
+
+// Whether the value is a quotient, or is made from some in a way that leaves it one of two whole numbers. A sum counts
+// only over positive constants, which keep its terms small and its zero positive.
+static quotient quotient_of(const js_expander *x, js_ref ref, int steps) {
+    const js_instr *instr = &x->f->instrs[ref];
+    bool adds = instr->op == FLOW_ADD || instr->op == FLOW_SUBTRACT;
+    bool passes_on =
+        instr->op == FLOW_REMAINDER || instr->op == FLOW_NUMBER || instr->op == FLOW_NEGATE || instr->op == FLOW_ABS;
+    if (steps < 0 || (!adds && !passes_on && instr->op != FLOW_DIVIDE)) return NO_QUOTIENT;
+    quotient left = quotient_of(x, instr->uses[0].ref, steps - 1);
+    if (passes_on) return left;
+    if (adds) {
+        quotient right = quotient_of(x, instr->uses[1].ref, steps - 1);
+        return (left > right ? left : right) == OVER_CONSTANTS ? OVER_CONSTANTS : NO_QUOTIENT;
     }
-    return false;
+    double divisor;
+    bool is_plain = left != OVER_ANYTHING && is_constant(x, instr->uses[1].ref, KIND_WHOLE, &divisor) && divisor > 0;
+    return is_plain ? OVER_CONSTANTS : OVER_ANYTHING;
 }
 
-// Writes its dividend and divisor: `t / 60 / 60 % 24` is `t % (3600 * 24)` over 3600. Yields whether they are new.
-static bool write_terms(js_expander *x, js_ref ref, int steps, js_ref terms[2]) {
+typedef struct fraction {
+    js_ref dividend, divisor; // the latter is 0 for none
+} fraction;
+
+static js_ref write_product(js_expander *x, js_ref left, js_ref right) {
+    return left && right ? write2(x, FLOW_MULTIPLY, 0, left, right) : left | right;
+}
+
+// `t / 60 / 60 % 24` is `t % (3600 * 24)` over 3600, and `low + span / 2` is `low * 2 + span` over 2.
+static fraction write_fraction(js_expander *x, js_ref ref, int steps) {
+    if (!quotient_of(x, ref, steps)) return (fraction){ref, 0};
     js_op op = x->f->instrs[ref].op;
     const js_use *uses = x->f->instrs[ref].uses;
-    if (op == FLOW_DIVIDE && (steps <= 0 || !is_quotient(x, uses[0].ref))) {
-        terms[0] = uses[0].ref;
-        terms[1] = uses[1].ref;
-        return false;
+    fraction left = write_fraction(x, uses[0].ref, steps - 1);
+    if (op == FLOW_DIVIDE) return (fraction){left.dividend, write_product(x, left.divisor, uses[1].ref)};
+    if (op != FLOW_ADD && op != FLOW_SUBTRACT && op != FLOW_REMAINDER) {
+        left.dividend = write1(x, op, left.dividend);
+        if (op == FLOW_ABS) left.divisor = write1(x, op, left.divisor);
+        return left;
     }
-    write_terms(x, uses[0].ref, steps - 1, terms);
-    if (op == FLOW_DIVIDE)
-        terms[1] = write2(x, FLOW_MULTIPLY, 0, terms[1], uses[1].ref);
-    else if (op == FLOW_REMAINDER)
-        terms[0] = write2(x, op, 0, terms[0], write2(x, FLOW_MULTIPLY, 0, terms[1], uses[1].ref));
-    else
-        terms[0] = write1(x, op, terms[0]);
-    if (op == FLOW_ABS) terms[1] = write1(x, op, terms[1]);
-    return true;
+    fraction right = op == FLOW_REMAINDER ? (fraction){uses[1].ref, 0} : write_fraction(x, uses[1].ref, steps - 1);
+    js_ref first = write_product(x, left.dividend, right.divisor);
+    js_ref dividend = write2(x, op, 0, first, write_product(x, left.divisor, right.dividend));
+    return (fraction){dividend, write_product(x, left.divisor, right.divisor)};
 }
 
 static js_ref write_round(js_expander *x, js_rounding rounding, js_ref ref) {
-    js_ref refs[3] = {ref};
-    bool divides = is_quotient(x, ref), is_derived = divides && write_terms(x, ref, LONGEST_QUOTIENT, refs + 1);
-    return weft__js_write(x, (js_instr){.op = FLOW_ROUND, .mode = rounding, .index = is_derived}, divides ? 3 : 1,
-                          refs);
+    fraction terms = write_fraction(x, ref, LONGEST_QUOTIENT);
+    const js_instr *instr = &x->f->instrs[ref];
+    bool is_derived = terms.divisor && (instr->op != FLOW_DIVIDE || terms.divisor != instr->uses[1].ref);
+    return weft__js_write(x, (js_instr){.op = FLOW_ROUND, .mode = rounding, .index = is_derived}, terms.divisor ? 3 : 1,
+                          (js_ref[]){ref, terms.dividend, terms.divisor});
 }
 
 js_ref weft__js_as_integer(js_expander *x, js_ref ref) {
-    return is_quotient(x, ref) ? write_round(x, JS_AS_INTEGER, ref) : ref;
+    return quotient_of(x, ref, LONGEST_QUOTIENT) ? write_round(x, JS_AS_INTEGER, ref) : ref;
 }
 
 static double fold_bits(js_token_kind op, uint32_t a, uint32_t b) {
