@@ -7,7 +7,7 @@ import math
 import numbers
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -26,6 +26,8 @@ _NUMBERS = {dtype: number for number, dtype in _DTYPES.items()}
 _NORMALIZED, _CONSTANT, _EMPTY = 1, 2, 4  # weft_array_flags
 _MOST_ELEMENTS = (1 << 31) - 1
 _ARITHMETIC = {"add", "subtract", "multiply", "divide", "min", "max", "clamp"}
+_WRAPPING = {"add", "subtract", "multiply", "negate"}  # which give the same low bits in any width
+_OF_MASKS = {"add": "max", "multiply": "min"} | {name: name for name in ("max", "min", "select", "abs", "floor")}
 _COMPARISONS = {"less", "lessEqual", "greater", "greaterEqual", "equal", "notEqual"}
 _OPERATORS = {
     np.add: "add",
@@ -89,6 +91,8 @@ class Array(Exportable):
     def astype(self, dtype: DTypeLike) -> Array:
         """Integers truncate and saturate, and NaN gives 0."""
         wanted = np.dtype(dtype)
+        if wanted == np.bool_:
+            return self != 0
         if wanted not in _NUMBERS or wanted == np.float64:
             raise TypeError(f"a lazy array holds integers or floats of up to 32 bits, not {wanted}")
         return built(_native.array_convert(self._handle, _NUMBERS[wanted]), [self], bool(self._lanes))
@@ -113,7 +117,7 @@ class Array(Exportable):
             raise TypeError("a lazy array's reductions take neither dtype nor out")
         if len(self._rows) != 1 or axis not in ((0, -2) if self._lanes else (0, -1, None)):
             raise ValueError(f"cumsum runs down axis 0 of one or two axes, not axis {axis} of shape {self.shape}")
-        return applied("prefixSum", [self], bool(self._lanes))
+        return applied("prefixSum", _counted([self]), bool(self._lanes))
 
     def _reduced(self, name: str, axis: Axis, dtype: None, out: None) -> Array:
         if dtype is not None or out is not None:
@@ -128,14 +132,14 @@ class Array(Exportable):
         if axes != tuple(range(len(self._rows))):
             raise ValueError(f"{name} runs over every axis, or all but the last, not {axis} of shape {self.shape}")
         if name in ("sum", "mean"):
-            return applied(name, [self], bool(self._lanes))
-        return applied("extent", [self])[:, int(name == "max")]._viewed((), self._lanes)
+            return applied(name, _counted([self]), bool(self._lanes))
+        return picked(applied("extent", [self]), self)[:, int(name == "max")]._viewed((), self._lanes)
 
     def _viewed(self, rows: tuple[int, ...], lanes: tuple[int, ...]) -> Array:
         packed = _native.array_apply("copy", (self._handle,))
         flags = (0 if rows else _CONSTANT) | (_NORMALIZED if self._is_normalized else 0)
         handle = _native.array_create(packed, math.prod(rows), math.prod(lanes), 0, flags)
-        return _adopted(handle, rows, lanes, place_after([self._place]))
+        return picked(_adopted(handle, rows, lanes, place_after([self._place])), self)
 
     def __getitem__(self, index: Any) -> Array:
         """Picks lanes, as in a[:, 0], a[..., [2, 1]] or a[:, 1:3]. a[:, None] makes a column."""
@@ -144,14 +148,14 @@ class Array(Exportable):
         if not (is_whole or (len(before) == 1 and before[0] is Ellipsis)) or (last is None) == bool(self._lanes):
             raise IndexError("a lazy array takes only a[:, lanes] and a[:, None]. weft.gather() picks rows")
         if last is None:
-            return _adopted(self._handle, self._rows, (1,), self._place)
+            return picked(_adopted(self._handle, self._rows, (1,), self._place), self)
         lanes = range(self._lanes[0])
         is_one = isinstance(last, numbers.Integral)
         chosen = (
             lanes[last] if isinstance(last, slice) else [_lane(lanes, each) for each in ([last] if is_one else last)]
         )
         handle = _native.array_apply("swizzle", (self._handle, _native.array_list(*chosen)))
-        return _adopted(handle, self._rows, () if is_one else (len(chosen),), place_after([self._place]))
+        return picked(_adopted(handle, self._rows, () if is_one else (len(chosen),), place_after([self._place])), self)
 
     def __iter__(self) -> Any:
         return iter(self.numpy())
@@ -207,6 +211,20 @@ class Array(Exportable):
     def __abs__(self) -> Array:
         return elementwise("abs", self)
 
+    def __and__(self, other: object) -> Array:
+        return elementwise("min", self._mask("&"), array(other)._mask("&"))
+
+    def __or__(self, other: object) -> Array:
+        return elementwise("max", self._mask("|"), array(other)._mask("|"))
+
+    def __invert__(self) -> Array:
+        return self._mask("~") == 0
+
+    def _mask(self, symbol: str) -> Array:
+        if self.dtype != np.bool_:
+            raise TypeError(f"{symbol} takes lazy arrays of bool, not of {self.dtype}")
+        return self
+
     def __lt__(self, other: object) -> Array:
         return elementwise("less", self, other)
 
@@ -249,6 +267,9 @@ class Array(Exportable):
         return Own(self.dtype, self.shape, self.device, handle_on, is_writable=False)
 
 
+Operand = Array | int | float
+
+
 def _lane(lanes: range, index: Any) -> int:
     if isinstance(index, bool | np.bool_) or not -len(lanes) <= operator.index(index) < len(lanes):
         raise IndexError(f"{index} is not one of {len(lanes)} lanes")
@@ -264,6 +285,17 @@ def _adopted(handle: _native.Handle, rows: tuple[int, ...], lanes: tuple[int, ..
     self._handle, self._doubles, self._rows, self._lanes, self._place = handle, None, rows, lanes, place
     self.shape, self.dtype, self._is_normalized = rows + lanes, _DTYPES[dtype], bool(flags & _NORMALIZED)
     return self
+
+
+def _as_mask(flags: Array) -> Array:
+    """For a new array of bytes that are 0 or 1. NumPy would take those for the numbers of rows."""
+    flags.dtype = np.dtype(np.bool_)
+    return flags
+
+
+def picked(result: Array, source: Array | NDArray[Any]) -> Array:
+    """For a new array that holds some of the source's values."""
+    return _as_mask(result) if source.dtype == np.bool_ else result
 
 
 def _created(
@@ -288,8 +320,8 @@ def _created(
 
 
 def _from_host(data: NDArray[Any], row: bool = False) -> Array:
-    data = narrowed(data)
-    return _created(address_of(data), data, None, row=row)
+    held = narrowed(data)
+    return picked(_created(address_of(held), held, None, row=row), data)
 
 
 def _from_device(memory: Memory, borrows: bool) -> Array:
@@ -356,7 +388,7 @@ def built(handle: _native.Handle, operands: Sequence[object], has_lanes: bool = 
     return _adopted(handle, rows, lanes, place_after(each._place for each in arrays))
 
 
-def operand(value: object, row: bool = False) -> Array | int | float:
+def operand(value: object, row: bool = False) -> Operand:
     """A finite number stays a literal, which compiles nothing when it changes."""
     if isinstance(value, numbers.Integral | np.bool_):
         return int(value)
@@ -368,11 +400,11 @@ def operand(value: object, row: bool = False) -> Array | int | float:
     return _imported(value, borrows=False, row=row)
 
 
-def handle_of(value: Array | int | float) -> _native.Handle:
+def handle_of(value: Operand) -> _native.Handle:
     return value._handle if isinstance(value, Array) else _native.array_number(value)
 
 
-def applied(operation: str | _native.Handle, operands: Sequence[Array | int | float], has_lanes: bool = False) -> Array:
+def applied(operation: str | _native.Handle, operands: Sequence[Operand], has_lanes: bool = False) -> Array:
     return built(_native.array_apply(operation, tuple(map(handle_of, operands))), operands, has_lanes)
 
 
@@ -387,10 +419,31 @@ def check_broadcast(name: str, arrays: Sequence[Array]) -> None:
         raise ValueError(f"{name}: cannot combine the shapes {' and '.join(str(a.shape) for a in arrays)}{hint}")
 
 
-def _promoted(name: str, operands: list[Array | int | float]) -> list[Array | int | float]:
+def _counted(operands: Sequence[Operand]) -> list[Operand]:
+    """Masks take the type of any other array, and are otherwise int32."""
+    others = (each.dtype for each in operands if isinstance(each, Array) and each.dtype != np.bool_)
+    dtype = next(others, np.dtype(np.int32))
+    return [each.astype(dtype) if isinstance(each, Array) and each.dtype == np.bool_ else each for each in operands]
+
+
+def _is_integers(value: object) -> TypeGuard[Array]:
+    return isinstance(value, Array) and value.dtype.kind in "iu" and not value._is_normalized
+
+
+def _widened(value: Operand, given: Sequence[object]) -> Operand:
+    """A NumPy integer has a say in the result's type, as a Python one has not."""
+    if not _is_integers(value):
+        return value
+    dtype = np.result_type(value.dtype, *(each.dtype for each in given if isinstance(each, np.integer)))
+    if dtype.itemsize > 4:
+        dtype = np.dtype(np.uint32 if dtype.kind == "u" or value.dtype == np.uint32 else np.int32)
+    return value if dtype == value.dtype else value.astype(dtype)
+
+
+def _promoted(name: str, operands: list[Operand]) -> list[Operand]:
     """The library would truncate a quotient of integers, and a literal to their type."""
     arrays = [each for each in operands if isinstance(each, Array)]
-    if not arrays or any(each.dtype.kind == "f" or each._is_normalized for each in arrays):
+    if not arrays or not all(map(_is_integers, arrays)):
         return operands
     if name == "divide" or any(isinstance(each, float) for each in operands):
         return [each.astype(np.float32) if isinstance(each, Array) else each for each in operands]
@@ -401,7 +454,14 @@ def _promoted(name: str, operands: list[Array | int | float]) -> list[Array | in
     return operands
 
 
-def _kept_whole(operands: list[Array | int | float]) -> list[Array | int | float]:
+def _sealed(name: str, operands: list[Operand]) -> list[Operand]:
+    """The library computes nested arithmetic in the outermost type, where NumPy wraps each step to its own."""
+    if name in _WRAPPING and len({each.dtype for each in operands if isinstance(each, Array)}) == 1:
+        return operands
+    return [each.astype(each.dtype) if _is_integers(each) else each for each in operands]
+
+
+def _kept_whole(operands: list[Operand]) -> list[Operand]:
     """Outside arithmetic the library takes a literal for a float32, which would round the integers beside it."""
     dtypes = [each.dtype for each in operands if isinstance(each, Array)] or [np.dtype(np.int32)]
     if dtypes[0].kind == "f":
@@ -409,19 +469,35 @@ def _kept_whole(operands: list[Array | int | float]) -> list[Array | int | float
     return [_from_host(converted(np.array(each), dtypes[0])) if isinstance(each, int) else each for each in operands]
 
 
+def _aligned(operands: list[Operand]) -> list[Operand]:
+    """One lane of a picture has two axes of rows, and so must another array of its shape."""
+    tables = {each.shape for each in operands if isinstance(each, Array) and len(each._rows) > 1 and not each._lanes}
+    return [
+        each._viewed(each.shape, ()) if isinstance(each, Array) and each._lanes and each.shape in tables else each
+        for each in operands
+    ]
+
+
 def elementwise(name: str, *values: object) -> Array:
     # Beside an array with lanes, one axis of host data is a row, as in NumPy.
     is_row = any(value._lanes if isinstance(value, Array) else len(getattr(value, "shape", ())) > 1 for value in values)
-    operands = [operand(value, is_row) for value in values]
+    operands = _aligned(
+        [array(each) if isinstance(each, bool | np.bool_) else operand(each, is_row) for each in values]
+    )
     arrays = [each for each in operands if isinstance(each, Array)]
     check_broadcast(name, arrays)
-    if name in _ARITHMETIC:
-        operands = _promoted(name, operands)
-    elif name == "select":
-        operands[1:] = _kept_whole(operands[1:])
-    result = applied(name, operands, any(each._lanes for each in arrays))
-    # The library's uint32 would make (x > 0) - 1 wrap, and a product with an int32 a float.
-    return result.astype(np.int32) if name in _COMPARISONS else result
+    has_lanes, first = any(each._lanes for each in arrays), int(name == "select")
+    if name in _COMPARISONS:
+        return _as_mask(applied(name, operands, has_lanes).astype(np.uint8))
+    if all(isinstance(each, Array) and each.dtype == np.bool_ for each in operands[first:]):
+        if name in _OF_MASKS:
+            return _as_mask(applied(_OF_MASKS[name], operands, has_lanes))
+        if name in _WRAPPING:
+            raise TypeError(f"{name} does not take bool: use astype(), or the operators & | ~")
+    operands[first:] = [_widened(each, values[first:]) for each in _counted(operands[first:])]
+    if name == "select":
+        return applied(name, operands[:1] + _kept_whole(operands[1:]), has_lanes)
+    return applied(name, _sealed(name, _promoted(name, operands) if name in _ARITHMETIC else operands), has_lanes)
 
 
 # ---- Evaluating ----

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _native, _pickling
-from ._array import Array, applied, array, built, check_broadcast, elementwise, handle_of, operand
+from ._array import Array, Operand, applied, array, built, check_broadcast, elementwise, handle_of, operand, picked
 
 _LANGUAGES = {"c": 0, "javascript": 1}
 
@@ -76,20 +76,14 @@ def norm(x: object) -> Array:
     return applied("length", [rows]) if rows._lanes else sqrt(dot(rows, rows))
 
 
-def _is_mask(ids: object) -> bool:
-    """Of any library. weft.array() makes its flags 0 and 1."""
-    dtype = np.asarray(ids).dtype if isinstance(ids, list | tuple) else getattr(ids, "dtype", None)
-    return str(dtype).removeprefix("torch.") == "bool"
-
-
 def gather(ids: object, x: object) -> Array:
     """Row ids[r] of x, or zeros if that is negative or past the end."""
     rows, table = array(ids), array(x)
-    if _is_mask(ids):
+    if rows.dtype == np.bool_:
         raise TypeError("gather takes the numbers of rows, not a mask: use np.flatnonzero(mask)")
     if len(table._rows) > 1:
         raise ValueError(f"gather picks from one axis of rows, and the shape {table.shape} has more: reshape it first")
-    return applied("gather", [rows, table], bool(table._lanes))
+    return picked(applied("gather", [rows, table], bool(table._lanes)), table)
 
 
 def interleave(*arrays: object) -> Array:
@@ -120,6 +114,13 @@ def parse(text: str, /, **names: object) -> Array:
     return built(_native.array_parse(text, bindings), list(values.values()))
 
 
+def _unrounded(value: Operand) -> Operand:
+    """A literal would reach a function as a float32."""
+    if isinstance(value, int) and -(1 << 31) <= value < 1 << 32:
+        return array(np.array(value, np.int32 if value < 1 << 31 else np.uint32))
+    return value
+
+
 class RowFunction:
     """A function in the C dialect or JavaScript. Calling it maps it over rows, fused like a built-in operation."""
 
@@ -130,7 +131,7 @@ class RowFunction:
         self._handle = _native.row_function_create(source, name, _LANGUAGES[language])
 
     def __call__(self, *operands: object) -> Array:
-        return applied(self._handle, [operand(each) for each in operands])
+        return applied(self._handle, [_unrounded(operand(each)) for each in operands])
 
     def __getstate__(self) -> dict[str, Any]:
         return _pickling.pack(self._arguments)

@@ -109,7 +109,10 @@ class Type:
             raise ValueError(f"{title} has {len(value)} items, but '{self.name}' has {len(parts)}")
         packed = bytearray(self.size)
         for index, (name, part, offset) in enumerate(parts):
-            packed[offset : offset + part.size] = part.pack(value[index], f"{title}, at {name or index},")
+            item = value[index]
+            if not self.members and part.kind == Kind.VECTOR and isinstance(item, np.ndarray):
+                item = item[: part.count] if item.shape == part.dtype.shape else item  # without its padding
+            packed[offset : offset + part.size] = part.pack(item, f"{title.rstrip(',')}, at {name or index},")
         return bytes(packed)
 
     def is_held_by(self, memory: Memory) -> bool:

@@ -47,16 +47,42 @@ def test_an_expression_and_its_reduction_on_every_device(device):
         "a.cumsum(axis=0)",
         "np.sum(a) + np.max(i)",
         "a.astype(np.int16)",
+        "i.astype(bool)",
         "cube - cube.mean(axis=(0, 1))",
         "cube[..., 1]",
         "i * float('inf') > 1e30",
+        "(i > 0) + (i > 9)",
+        "abs((i > 0) * (i < 9)) + True",
+        "((i > 0) & (i < 9) | ~(i != 0)) / 2 + (i > 0).sum() - (i < 9).cumsum()",
+        "(a > 0)[:, 1].max() * -1",
+        "(i.astype('i2') + 100) * np.int32(1000)",
+        "abs(i).astype('u1') - np.int16(200)",
+        "abs(i).astype('u1') + np.int64(250)",
+        "(abs(i).astype('u4') * 1664525000 + 1013904223) * a[:, 0]",
+        "(abs(i).astype('u1') + 250) * i",
+        "abs(i.astype('i1') * 100) + (i.astype('i1') * 100) ** 2.0",
+        "cube[..., 0] * ROWS[:2, :2]",
     ],
 )
 def test_operators_give_what_numpy_gives(text):
     inputs = {"a": ROWS, "i": WHOLE, "cube": ROWS.reshape(2, 2, 3)}
     with np.errstate(all="ignore"):
         expected = eval(text.replace("2**", "2.0**"), globals(), inputs)
-    assert_same(eval(text, globals(), {name: weft.array(data) for name, data in inputs.items()}), expected)
+    lazy = eval(text, globals(), {name: weft.array(data) for name, data in inputs.items()})
+    assert_same(lazy, expected)
+    assert (lazy.dtype == bool) == (expected.dtype == bool)
+
+
+def test_a_comparison_is_a_mask_to_numpy():
+    mask = weft.array(ROWS) > 0
+    assert ROWS[mask].tolist() == ROWS[np.from_dlpack(mask)].tolist() == ROWS[ROWS > 0].tolist()
+    assert WHOLE[weft.gather([3, 9, 9, 0], mask[:, 0])].tolist() == [7, 12]
+    assert WHOLE[weft.where(mask[:, 0], weft.array(WHOLE > 0), mask[:, 1])].tolist() == [7, 12]
+
+
+def test_a_row_function_gets_all_the_bits_of_an_integer():
+    mixed = weft.RowFunction("uint f(uint v, uint seed, int k) { return (v ^ seed) + k; }")
+    assert mixed(np.uint32([1]), 0x9E3779B9, -16777217).item() == (1 ^ 0x9E3779B9) - 16777217
 
 
 def test_functions():
@@ -66,6 +92,7 @@ def test_functions():
     assert_same(weft.minimum(i, 0.5) + weft.maximum(i, 1), np.minimum(WHOLE, 0.5) + np.maximum(WHOLE, 1))
     assert_same(weft.clamp(a, -5, 3), ROWS.clip(-5, 3))
     assert_same(weft.where(a > 0, a, 0), np.where(ROWS > 0, ROWS, 0))
+    assert_same(weft.where(i, i.astype("i1"), np.int16(300)) * 100, np.where(WHOLE, WHOLE, 300) * 100)
     assert_same(weft.dot(a, [1, 2, 3]) + weft.norm(a), ROWS @ [1, 2, 3] + np.linalg.norm(ROWS, axis=1))
     assert_same(weft.gather([3, 0, 9], a), [ROWS[3], ROWS[0], [0, 0, 0]])
     assert_same(weft.interleave(weft.sequence(4, 10, -2), a), np.column_stack([[10, 8, 6, 4], ROWS]))
@@ -82,7 +109,7 @@ def test_wide_types_become_32_bits():
     high = doubles[:2].astype(np.float32)
     for lazy in (weft.fround(doubles[:2]), weft.parse("fround(x)", x=doubles[:2])):
         assert_same(lazy, np.column_stack([high, doubles[:2] - high]))
-    for data, dtype in [([-(1 << 31), 5], "i4"), (np.array([(1 << 32) - 1], "u8"), "u4"), ([True], "u1")]:
+    for data, dtype in [([-(1 << 31), 5], "i4"), (np.array([(1 << 32) - 1], "u8"), "u4"), ([True], "?")]:
         assert weft.array(data).dtype == dtype
         assert weft.array(data).numpy().tolist() == np.asarray(data).tolist()
     for data in ([1 << 31], [-(1 << 31) - 1], np.array([1 << 32], "u8")):
@@ -122,6 +149,9 @@ def test_any_layout_is_read_and_later_changes_are_not():
         ("a[0]", IndexError, "gather"),
         ("weft.gather([False, True, True, False], a)", TypeError, "not a mask"),
         ("weft.gather(np.arange(4) > 1, a)", TypeError, "not a mask"),
+        ("weft.gather(i > 0, a)", TypeError, "not a mask"),
+        ("(i > 0) - (i > 1)", TypeError, "does not take bool"),
+        ("i & 1", TypeError, "of bool, not of int32"),
         ("weft.gather([1], np.zeros((2, 4, 3)))", ValueError, r"\(2, 4, 3\) has more"),
         ("a[:, 3]", IndexError, "not one of 3 lanes"),
         ("bool(a > 0)", ValueError, "not one number"),

@@ -185,6 +185,16 @@ def test_a_wrong_call_names_its_mistake():
     assert x[0] == 1
 
 
+def test_a_record_of_a_parameters_own_dtype_is_taken_with_its_padding():
+    kernel = weft.Kernel(
+        "struct P { float3x3 r; float3 v[2]; }; kernel void k(P p, float *o) { o[0] = p.r[1].y * p.v[1].z; }"
+    )
+    record, out = np.zeros(1, kernel.parameters[0].dtype)[0], np.zeros(1, "f")
+    record["r"][1, 1], record["v"][1, 2] = 3, 5
+    kernel(record, out, size=1)
+    assert out[0] == 15
+
+
 def test_structs_vectors_and_matrices():
     particle = move.parameters[0].dtype
     assert [(name, particle.fields[name][1]) for name in particle.names] == [
