@@ -44,8 +44,8 @@ static inline weft_array_binding weft__bind_number(const char *name, double numb
 #endif
 
 // One operation by that name, such as "add" or "prefixSum"; all but those that take a format or a function. Counts and
-// columns are literals. "add", "subtract", "multiply", "divide", "min" and "max" fold one or more operands from the
-// left.
+// columns are literals. "add", "subtract", "multiply" and "divide" fold one or more operands from the left, and "min"
+// and "max" two or more.
 WEFT_API weft_array *weft_array_apply(const char *name, uint32_t count, weft_array *const *operands);
 
 // ---- Arithmetic ----

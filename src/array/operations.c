@@ -248,6 +248,9 @@ static weft_array *apply_swizzle(weft_array *x, const weft_array *list) {
 
 static weft_array *refuse_arity(weft__array_op op, uint32_t count) {
     const weft__array_op_info *info = &weft__array_ops[op];
+    if (op == WEFT__ARRAY_MIN || op == WEFT__ARRAY_MAX)
+        return weft__array_refuse(INVALID, "%s takes two or more operands, not %u: extent(x) reduces the rows of one",
+                                  info->name, count);
     if (info->most == UINT32_MAX)
         return weft__array_refuse(INVALID, "%s takes one or more operands, not 0", info->name);
     if (info->least != info->most)

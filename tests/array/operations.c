@@ -245,6 +245,7 @@ static void mistakes_name_the_operation_and_both_operands(void **state) {
     REFUSED("mean(sequence(0))", "mean", "at least one row");
     REFUSED("pow(a)", "pow takes 2 operands, not 1");
     REFUSED("add()", "add takes one or more");
+    REFUSED("max([1, 2])", "max takes two or more", "extent");
     EXPECT_FAILED(own(weft_array_add(a, NULL)), INVALID_ARGUMENT, "add: operand 2 is NULL");
     EXPECT_FAILED(own(weft_array_swizzle(a, 0, NULL)), INVALID_ARGUMENT, "no columns");
     EXPECT_FAILED(own(weft_array_convert(a, WEFT_DTYPE_FLOAT64, 0)), INVALID_ARGUMENT, "convert", "'a'");
