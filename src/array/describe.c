@@ -1,6 +1,11 @@
 // Copying and listing descriptions, with no device.
 #include "array/node.h"
 
+typedef struct frame {
+    weft_array *array;
+    uint32_t next; // operand
+} frame;
+
 typedef struct ordering {
     weft__arena *arena;
     WEFT__LIST(weft_array *) arrays; // operands first
@@ -13,10 +18,6 @@ static bool is_settled(const weft_array *array) { return array->is_evaluated || 
 static uint32_t operand_count(const weft_array *array) { return is_settled(array) ? 0 : array->count; }
 
 static bool order(ordering *o, uint32_t count, weft_array *const *roots) {
-    typedef struct frame {
-        weft_array *array;
-        uint32_t next;
-    } frame;
     WEFT__LIST(frame) stack = {0};
     o->visit = count ? weft__new_visit(roots[0]) : 0;
     for (uint32_t root = 0; root < count || stack.count;) {
@@ -96,32 +97,48 @@ static bool is_in_expression(const weft_array *array, uint32_t operand) {
     return link->is_inner || (weft__is_arithmetic(array->op) && weft__is_literal(link->array));
 }
 
-// Goes through the array's whole expression, leaves from the left.
-static bool find_dependencies(weft__arena *arena, const weft_array *array, uint32_t index, weft__array_entry *entry) {
-    typedef struct edge {
-        const weft_array *user;
-        uint32_t operand;
-    } edge;
-    WEFT__LIST(edge) stack = {0};
-    WEFT__LIST(uint32_t) found = {0};
-    if (!WEFT__PUSH(arena, stack, (edge){array, 0})) return false;
-    while (stack.count) {
-        edge *top = &stack.items[stack.count - 1];
-        if (top->operand == operand_count(top->user)) {
-            stack.count--;
+typedef struct lister {
+    weft__arena *arena;
+    weft__array_entry *entries;
+    WEFT__LIST(frame) stack;
+    WEFT__LIST(uint32_t) found;
+} lister;
+
+// False if this entry has reached the array before.
+static bool reach(const weft_array *array, uint32_t index) {
+    listed *state = array->scratch;
+    bool is_new = state->reader != index + 1;
+    state->reader = index + 1;
+    return is_new;
+}
+
+// Goes through the array's whole expression, leaves from the left. A part that has an entry has its leaves there.
+static bool find_dependencies(lister *l, weft_array *array, uint32_t index) {
+    l->found.count = 0;
+    (void)WEFT__PUSH(l->arena, l->stack, (frame){array, 0});
+    while (l->stack.count && !l->arena->failed) {
+        frame *top = &l->stack.items[l->stack.count - 1];
+        if (top->next == operand_count(top->array)) {
+            l->stack.count--;
             continue;
         }
-        const weft_array *operand = top->user->operands[top->operand].array;
-        bool is_part = is_in_expression(top->user, top->operand++) && !is_settled(operand);
-        listed *state = operand->scratch;
-        if (state->reader == index + 1) continue;
-        state->reader = index + 1;
-        if (is_part ? !WEFT__PUSH(arena, stack, (edge){operand, 0}) : !WEFT__PUSH(arena, found, state->entry))
-            return false;
+        weft_array *operand = top->array->operands[top->next].array;
+        bool is_part = is_in_expression(top->array, top->next++) && !is_settled(operand);
+        const listed *state = operand->scratch;
+        if (!reach(operand, index)) continue;
+        if (!is_part) {
+            (void)WEFT__PUSH(l->arena, l->found, state->entry);
+        } else if (!state->has_entry) {
+            (void)WEFT__PUSH(l->arena, l->stack, (frame){operand, 0});
+        } else {
+            const weft__array_entry *part = &l->entries[state->entry];
+            for (const uint32_t *leaf = part->dependencies; leaf < part->dependencies + part->dependency_count; leaf++)
+                if (reach(l->entries[*leaf].array, index)) (void)WEFT__PUSH(l->arena, l->found, *leaf);
+        }
     }
-    entry->dependencies = found.items;
-    entry->dependency_count = found.count;
-    return true;
+    l->entries[index].dependencies = weft__arena_copy(l->arena, l->found.items, l->found.count * sizeof(uint32_t));
+    l->entries[index].dependency_count = l->found.count;
+    return !l->arena->failed;
 }
 
 static void give_entry(const weft_array *array) {
@@ -143,15 +160,16 @@ static bool list(ordering *o, uint32_t count, weft_array *const *arrays, weft__a
     }
     for (uint32_t i = 0; i < count; i++) give_entry(arrays[i]);
     *entry_count = 0;
+    lister l = {o->arena, .entries = *entries};
     for (uint32_t i = 0; i < o->arrays.count; i++) {
-        const weft_array *array = o->arrays.items[i];
+        weft_array *array = o->arrays.items[i];
         if (!states[i].has_entry) continue;
         uint32_t index = states[i].entry = (*entry_count)++;
         (*entries)[index] = (weft__array_entry){.array = array,
                                                 .operation = operation_of(array),
                                                 .format = weft_array_format(array),
                                                 .length = array->length};
-        if (!find_dependencies(o->arena, array, index, &(*entries)[index])) return false;
+        if (!find_dependencies(&l, array, index)) return false;
     }
     return true;
 }

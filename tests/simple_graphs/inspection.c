@@ -63,6 +63,19 @@ static void the_needed_nodes_are_listed_once_and_nothing_runs(void **state) {
     finish();
 }
 
+static void arithmetic_depends_on_its_leaves_even_through_another_output(void **state) {
+    begin(state);
+    weft_simple_graph *graph = RECIPE();
+    weft_array *x = VALUE(graph, "x", FLOATS(1, 1)), *y = VALUE(graph, "y", FLOATS(1, 2)),
+               *z = VALUE(graph, "z", FLOATS(1, 3));
+    VALUE(graph, "outer", OP(add, OP(add, z, y), VALUE(graph, "inner", OP(multiply, x, y))));
+    weft_simple_program *program = COMPILE(graph, .outputs = LIST(char *, "inner", "outer"), .output_count = 2);
+    const weft_simple_node *outer = output_node(program, "outer");
+    expect_node(outer, "arithmetic", "float32", 1, 3);
+    for (int i = 0; i < 3; i++) assert_int_equal(outer->dependencies[i]->id[0], "zyx"[i]);
+    finish();
+}
+
 static void nodes_are_named_by_what_they_do(void **state) {
     begin(state);
     weft_array *x = FLOATS(3, 1, 2, 3, 4, 5, 6);
@@ -137,6 +150,7 @@ static void the_operations_keep_their_groups(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_needed_nodes_are_listed_once_and_nothing_runs),
+        cmocka_unit_test(arithmetic_depends_on_its_leaves_even_through_another_output),
         cmocka_unit_test(nodes_are_named_by_what_they_do),
         cmocka_unit_test(the_operations_keep_their_groups),
     };

@@ -38,6 +38,8 @@ struct weft_simple_program {
 
 struct weft_simple_results {
     weft__references references;
+    weft__arena arena;
+    weft__map by_name; // to an output's `chunks`
     uint32_t count;
     struct {
         const char *name;

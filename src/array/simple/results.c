@@ -4,26 +4,25 @@
 
 #include <string.h>
 
-// The names follow the outputs, since results outlive their program.
+// It has its own copy of the names, since results outlive their program.
 weft_simple_results *weft__results_create(const weft_simple_program *program, weft_error **error) {
-    const weft__simple_step *steps = program->graph->steps.items;
-    uint32_t count = program->output_count;
-    weft_simple_results *results;
-    size_t size = sizeof *results + count * sizeof results->outputs[0];
-    for (uint32_t i = 0; i < count; i++) size += strlen(steps[program->outputs[i]].name) + 1;
-    results = weft__allocate(size);
+    weft_simple_results *results = weft__allocate(sizeof *results + program->output_count * sizeof results->outputs[0]);
     if (!results) {
         weft__fail_memory(error);
         return NULL;
     }
     weft__references_init(&results->references);
-    results->count = count;
-    char *names = (char *)(results->outputs + count);
-    for (uint32_t i = 0; i < count; i++) {
-        results->outputs[i].name = names;
-        names = stpcpy(names, steps[program->outputs[i]].name) + 1;
+    results->count = program->output_count;
+    for (uint32_t i = 0; i < results->count; i++) {
+        const char *name = program->graph->steps.items[program->outputs[i]].name;
+        results->outputs[i].name = weft__arena_duplicate(&results->arena, name);
+        void **slot = weft__map_slot(&results->by_name, &results->arena, name, strlen(name));
+        if (slot && !*slot) *slot = (void *)&results->outputs[i].chunks;
     }
-    return results;
+    if (!results->arena.failed) return results;
+    weft_simple_results_release(results);
+    weft__fail_memory(error);
+    return NULL;
 }
 
 void weft_simple_results_retain(weft_simple_results *results) {
@@ -33,6 +32,7 @@ void weft_simple_results_retain(weft_simple_results *results) {
 void weft_simple_results_release(weft_simple_results *results) {
     if (!results || !weft__release(&results->references)) return;
     for (uint32_t i = 0; i < results->count; i++) weft_chunks_release(results->outputs[i].chunks);
+    weft__arena_free(&results->arena);
     weft__free(results);
 }
 
@@ -48,8 +48,8 @@ weft_chunks *weft_simple_results_chunks(const weft_simple_results *results, cons
         weft__fail_null(error, __func__, results ? "name" : "results");
         return NULL;
     }
-    for (uint32_t i = 0; i < results->count; i++)
-        if (!strcmp(results->outputs[i].name, output)) return results->outputs[i].chunks;
+    weft_chunks *const *found = weft__map_get(&results->by_name, output, strlen(output));
+    if (found) return *found;
     weft__fail(error, WEFT_ERR_NOT_FOUND, "'%s' is not a selected output", output);
     return NULL;
 }
