@@ -1,6 +1,7 @@
 // The lifetime of arrays. Graphs can be any depth, so nothing here recurses.
 #include "array/node.h"
 
+#include "array/husks.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
 
@@ -142,38 +143,14 @@ static void settle(weft__family *family) {
     }
 }
 
-// Points an array that is done with its operands straight at the nearest ancestors that still live. Without this, a
-// loop that evaluates each step would keep a husk of every step before. If memory runs out, the husks stay.
-static void skip_dead_ancestors(weft_array *array) {
-    weft__arena arena = {0};
-    WEFT__LIST(weft_array *) dead = {0};
-    WEFT__LIST(weft__link) live = {0};
-    uint64_t visit = weft__new_visit(array);
-    bool is_complete = WEFT__PUSH(&arena, dead, array);
-    for (uint32_t i = 0; is_complete && i < dead.count; i++)
-        for (uint32_t k = 0; is_complete && k < dead.items[i]->count; k++) {
-            weft_array *ancestor = dead.items[i]->operands[k].array;
-            if (ancestor->visit == visit) continue;
-            ancestor->visit = visit;
-            if (!ancestor->holds[WEFT__HOLD_RECIPE] || ancestor->is_destroyed)
-                is_complete = WEFT__PUSH(&arena, dead, ancestor);
-            else if (!weft__is_literal(ancestor))
-                is_complete = WEFT__PUSH(&arena, live, (weft__link){.array = ancestor});
-        }
-    weft__link *links = is_complete && dead.count > 1 ? weft__allocate((live.count + 1) * sizeof *links) : NULL;
-    if (links) {
-        for (uint32_t i = 0; i < live.count; i++) {
-            links[i] = live.items[i];
-            weft__array_hold(links[i].array, WEFT__HOLD_IDENTITY);
-        }
-        loosen(array, WEFT__HOLD_NONE);
-        if (array->owns_operands) weft__free(array->operands);
-        array->operands = links;
-        array->count = live.count;
-        array->owns_operands = true;
-        array->hold = WEFT__HOLD_IDENTITY;
-    }
-    weft__arena_free(&arena);
+void weft__array_relink(weft_array *array, weft__link *links, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) weft__array_hold(links[i].array, WEFT__HOLD_IDENTITY);
+    loosen(array, WEFT__HOLD_NONE);
+    if (array->owns_operands) weft__free(array->operands);
+    array->operands = links;
+    array->count = count;
+    array->owns_operands = true;
+    array->hold = WEFT__HOLD_IDENTITY;
 }
 
 void weft__array_let_go(weft_array *array, weft__hold level) {
@@ -183,7 +160,7 @@ void weft__array_let_go(weft_array *array, weft__hold level) {
     if (leaves_husk) {
         weaken(array, level, WEFT__HOLD_IDENTITY);
         settle(family);
-        skip_dead_ancestors(array);
+        weft__skip_dead_ancestors(array);
         level = WEFT__HOLD_IDENTITY;
     }
     weaken(array, level, WEFT__HOLD_NONE);
@@ -196,7 +173,7 @@ void weft__array_loosen(weft_array *array, weft__hold level) {
     loosen(array, level);
     settle(family);
     if (level != WEFT__HOLD_IDENTITY || !array->count) return;
-    skip_dead_ancestors(array);
+    weft__skip_dead_ancestors(array);
     settle(family);
 }
 

@@ -116,6 +116,7 @@ struct weft_array {
     bool owns_operands; // they do not lie in this allocation
     weft_array *next;   // in a list of those whose holds changed
     bool is_listed;
+    uint32_t husk_allowance, husk_debt; // how much may pile up behind it before the dead are cleared away, and has
 
     uint64_t offset, stride; // in bytes: of a view in its operand, or of the rows in their memory
     weft__view_path path;    // a view's

@@ -13,7 +13,8 @@ typedef struct weft__cost {
 
 typedef enum weft__staleness {
     WEFT__FRESH,
-    WEFT__RECOMPUTED, // it redoes work that earlier evaluations did, for values that the caller has let go of
+    WEFT__REPEATED,   // it redoes work that earlier evaluations did, for values that are still wanted
+    WEFT__RECOMPUTED, // or that the caller has let go of, or that it has added to at each evaluation
     WEFT__SPLIT,      // it needs a pass whose result is thrown away
 } weft__staleness;
 
@@ -38,6 +39,8 @@ typedef struct weft__step {
     bool is_stored;        // a pass computes it, and others load it
     bool is_kept;          // its array gets the result
     bool reindexes, loops; // somewhere in the part that is fused into it
+    bool is_wanted_later;  // the caller holds its array, or one outside the plan is yet to be computed from that
+    uint8_t reductions;    // how many of those, one behind another, have each computed a part that is fused into it
     weft__staleness staleness;
     uint32_t generation; // of the evaluated arrays that it reads
     weft__cost cost;

@@ -12,6 +12,7 @@ enum { OWN_BUFFERS = 2 };
 enum { RECOMPUTES_ALLOWED = 2 };
 
 static uint32_t lanes_emitted(const weft__step *step) { return weft__is_wide(step) ? 1 : step->size; }
+static bool is_reduction(const weft__step *step) { return weft__array_ops[step->op].class == WEFT__CLASS_REDUCTION; }
 static bool is_leaf(const weft__step *step) { return weft__is_loaded(step) || !step->count; }
 
 // Whether the operand is wanted at other rows or lanes than the step is, so that its code is not shared with other
@@ -95,16 +96,36 @@ static weft__cost cost_of(weft__plan *plan, weft__step *step, uint32_t most_buff
 
 // ---- Choosing ----
 
-static bool has_handle(const weft__step *step) { return step->array && step->array->holds[WEFT__HOLD_HANDLE]; }
+// An array's `scratch` counts the holds on it that come from the plan's arrays.
+static void find_wanted_later(weft__plan *plan) {
+    weft__step **first = plan->steps.items, **end = first + plan->steps.count;
+    for (weft__step **step = first; step < end; step++)
+        if ((*step)->array) (*step)->array->scratch = NULL;
+    uint64_t counted = 0;
+    for (weft__step **step = first; step < end; step++) {
+        weft_array *user = (*step)->array;
+        if (!user || !(*step)->count || user->hold != WEFT__HOLD_RESULT || (counted && user->visit == counted))
+            continue;
+        if (!counted) counted = weft__new_visit(user);
+        user->visit = counted;
+        for (weft__link *link = user->operands; link < user->operands + user->count; link++)
+            link->array->scratch = (void *)((uintptr_t)link->array->scratch + 1);
+    }
+    for (weft__step **step = first; step < end; step++) {
+        const weft_array *array = (*step)->array;
+        (*step)->is_wanted_later = array && array->holds[WEFT__HOLD_RESULT] > (uintptr_t)array->scratch;
+    }
+}
 
 static void store(weft__step *step) {
     step->is_stored = true;
-    step->is_kept |= has_handle(step) && !step->array->is_view;
+    step->is_kept |= step->is_wanted_later && !step->array->is_view;
     step->staleness = step->is_kept ? WEFT__FRESH : WEFT__SPLIT;
 }
 
 static bool would_repeat(const weft__step *step, uint32_t index) {
     const weft__step *operand = step->operands[index];
+    if (operand->reductions > RECOMPUTES_ALLOWED && !is_reduction(step)) return true;
     if (operand->reindexes && reindexes(step, index) && !is_chain(step, index)) return true;
     bool is_spread = (weft__is_wide(step) && !weft__is_wide(operand)) || (operand->is_constant && !step->is_constant);
     return operand->loops && is_spread;
@@ -131,8 +152,19 @@ static void inherit(weft__step *step) {
         const weft__step *operand = step->operands[i];
         step->reindexes |= reindexes(step, i) || (operand->reindexes && !is_leaf(operand));
         step->loops |= operand->loops && !is_leaf(operand);
+        if (operand->reductions > step->reductions && !is_leaf(operand)) step->reductions = operand->reductions;
         if (operand->generation > step->generation) step->generation = operand->generation;
         if (operand->staleness > step->staleness) step->staleness = operand->staleness;
+    }
+}
+
+// In a chain such as x = x / max(x), each reduction would otherwise compute all the links before it.
+static void note_reduced(weft__step *step) {
+    if (is_leaf(step)) return;
+    for (uint32_t i = 0; i < step->count; i++) {
+        const weft__step *operand = step->operands[i];
+        uint8_t behind = is_leaf(operand) ? 0 : operand->reductions;
+        if (step->reductions <= behind) step->reductions = behind + 1;
     }
 }
 
@@ -143,30 +175,41 @@ static void keep_base(weft__step *step) {
 }
 
 // A loop that carries an array from turn to turn, and evaluates only something else, would recompute all its turns at
-// each. The sign is a new array of the caller's that rests on old ones which the caller has let go of.
-static void stop_growth(weft__step *step) {
-    const weft_array *array = step->array;
-    if (has_handle(step) || step->is_kept) {
-        bool is_new = array && !array->recomputes;
-        if (step->staleness == WEFT__SPLIT || (step->staleness == WEFT__RECOMPUTED && is_new)) keep_base(step);
-        step->staleness = WEFT__FRESH;
-    } else if (array && array->recomputes >= RECOMPUTES_ALLOWED && step->staleness == WEFT__FRESH) {
-        step->staleness = WEFT__RECOMPUTED;
+// each. The sign is a new array that is wanted later, and that rests on old ones which nothing else wants. If those are
+// wanted too, as in a history, it is that they are of every age. Yields whether it saw such a loop.
+static bool stop_growth(weft__step *step) {
+    uint32_t age = step->array ? step->array->recomputes : 0;
+    if (!step->is_wanted_later && !step->is_kept) {
+        if (age >= RECOMPUTES_ALLOWED && step->staleness < WEFT__RECOMPUTED) step->staleness = WEFT__RECOMPUTED;
+        return false;
     }
+    bool is_carried = step->staleness == WEFT__RECOMPUTED && !age && !step->is_kept;
+    if (is_carried || step->staleness == WEFT__SPLIT) keep_base(step);
+    bool is_fresh = step->is_kept || step->staleness == WEFT__SPLIT || !age;
+    step->staleness = is_fresh                         ? WEFT__FRESH
+                      : age >= RECOMPUTES_ALLOWED      ? WEFT__REPEATED
+                      : step->staleness == WEFT__FRESH ? WEFT__FRESH
+                                                       : WEFT__RECOMPUTED;
+    return is_carried;
 }
 
 void weft__plan_split(weft__plan *plan) {
     uint64_t room = weft_device_query(weft_stream_device(plan->stream), WEFT_CAP_MAX_KERNEL_BUFFERS) - OWN_BUFFERS;
     uint32_t most_buffers = room < budget.buffers ? (uint32_t)room : budget.buffers;
+    find_wanted_later(plan);
+    bool carries = false;
     for (uint32_t i = 0; i < plan->steps.count; i++) {
         weft__step *step = plan->steps.items[i];
         if (!step->count) continue;
         fit(plan, step, most_buffers);
         inherit(step);
-        stop_growth(step);
+        carries |= stop_growth(step);
+        if (is_reduction(step)) note_reduced(step->operands[0]);
     }
     for (uint32_t i = plan->steps.count; i--;) {
         weft__step *step = plan->steps.items[i];
+        // All that a loop carries is stored in one turn, or the turns would come in many more shapes.
+        if (carries && step->count && step->is_wanted_later && !step->array->recomputes) keep_base(step);
         if (step->count && step->array && step->array->recomputes < RECOMPUTES_ALLOWED) step->array->recomputes++;
         uint32_t reader = step->is_stored ? i : step->last_reader;
         for (uint32_t k = 0; k < step->count; k++)

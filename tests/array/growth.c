@@ -209,6 +209,71 @@ static void nor_does_any_other(void **state) {
     for (size_t i = 1; i < TEST_COUNT(loops); i++) check_loop(&loops[i]);
 }
 
+// Three arrays are carried and updated at once. Whatever the others are, `a` counts the turns.
+static void check_carried(const char *const steps[3], bool reads_before_update) {
+    enum { PERIOD = 100, FEW_KERNELS = 24 };
+    weft_array *now[3], *y = make_array("y", WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(1));
+    for (int i = 0; i < 3; i++) now[i] = make_array(NULL, WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(0));
+    uint64_t kernels = STAT(ARRAY_KERNELS), passes[3] = {0};
+    for (int turn = 0; turn < 3 * PERIOD; turn++) {
+        weft_array *a = now[0], *b = now[1], *c = now[2];
+        for (int i = 0; i < 3; i++)
+            now[i] = weft_array_parse(steps[i], WEFT_BINDINGS(WEFT_BIND(a), WEFT_BIND(b), WEFT_BIND(c), WEFT_BIND(y)));
+        weft_array *loss = weft_array_sum(reads_before_update ? a : now[0]);
+        weft_array_release(a);
+        weft_array_release(b);
+        weft_array_release(c);
+        passes[turn / PERIOD] += passes_for(loss);
+        EXPECT_ARRAY(loss, FLOAT32, 1, turn + !reads_before_update);
+        weft_array_release(loss);
+    }
+    assert_in_range(STAT(ARRAY_KERNELS) - kernels, 0, FEW_KERNELS);
+    assert_in_range(passes[2], PERIOD, passes[1] + passes[1] / 10);
+    for (int i = 0; i < 3; i++) weft_array_release(now[i]);
+    weft_array_release(y);
+}
+
+static void loops_that_carry_several_arrays_settle_on_few_kernels(void **state) {
+    start(state);
+    static const char *const steps[][3] = {
+        {"a + y", "b", "c"},
+        {"a + y", "b * 0.5 + a", "c"}, // a running mean that is never read, and wants every `a`
+        {"b + y", "c + y", "a + y"},
+        {"(a + b) / 2 + y", "max(a, c) + y", "min(b, c) + abs(y)"},
+    };
+    for (size_t i = 0; i < 2 * TEST_COUNT(steps); i++) check_carried(steps[i / 2], i % 2);
+}
+
+static void a_chain_of_reductions_does_not_compute_each_link_again(void **state) {
+    start(state);
+    weft_array *x = make_array("x", WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(1, 3)), *y = LET("y", FLOAT32, 1, 4, 6);
+    for (int link = 0; link < 100; link++) update(&x, "x - mean(x) + y", y, 0);
+    uint64_t kernels = STAT(ARRAY_KERNELS);
+    EXPECT_ARRAY(own(x), FLOAT32, 1, 5 - 101, 5 + 101);
+    assert_in_range(STAT(ARRAY_KERNELS) - kernels, 1, 12);
+}
+
+// A total rests on every batch that lives, through all the dead totals between.
+static void a_window_of_batches_stays_flat_and_can_be_cleaned(void **state) {
+    enum { WINDOW = 100, PERIOD = 1000 };
+    start(state);
+    weft_array *x = make_array("x", WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(0)), *window[WINDOW] = {0};
+    size_t most_heap[3] = {0};
+    for (int turn = 0; turn < 3 * PERIOD - 1; turn++) {
+        weft_array_release(window[turn % WINDOW]);
+        window[turn % WINDOW] = make_array("y", WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(1));
+        update(&x, "x + y", window[turn % WINDOW], 0);
+        evaluate(x);
+        if (most_heap[turn / PERIOD] < test_own_heap()) most_heap[turn / PERIOD] = test_own_heap();
+    }
+    assert_in_range(most_heap[2], 0, most_heap[1] + 100000);
+    weft_error *error = NULL;
+    weft_array_clean_evaluate(stream, 1, &x, &error);
+    TEST_OK(error);
+    for (int i = 0; i < WINDOW; i++) assert_true(weft_array_is_destroyed(own(window[i])));
+    EXPECT_ARRAY(own(x), FLOAT32, 1, 3 * PERIOD - 1);
+}
+
 static void an_old_total_is_still_computed_from_its_leaves(void **state) {
     start(state);
     weft_array *x = make_array("x", WEFT_DTYPE_UINT8, 2, 0, NUMBERS(0, 1, 2, 3)), *y = LET("y", UINT8, 1, 10, 20);
@@ -235,6 +300,9 @@ int main(void) {
         cmocka_unit_test(deep_graphs_are_released_and_views_nest),
         cmocka_unit_test(a_long_chain_of_views_is_not_walked_again),
         cmocka_unit_test(nor_does_any_other),
+        cmocka_unit_test(loops_that_carry_several_arrays_settle_on_few_kernels),
+        cmocka_unit_test(a_chain_of_reductions_does_not_compute_each_link_again),
+        cmocka_unit_test(a_window_of_batches_stays_flat_and_can_be_cleaned),
         cmocka_unit_test(an_old_total_is_still_computed_from_its_leaves),
     };
     const struct CMUnitTest tuned[] = {cmocka_unit_test(nor_does_it_tune_again_at_any_length)};
