@@ -27,7 +27,8 @@ weft__span weft__span_of(const weft_graph *graph, weft_graph_buffer id) {
 static void forget_imports(weft_graph *graph) {
     weft__arena_free(&graph->imports.arena);
     graph->imports.map = (weft__map){0};
-    graph->imports.buffer_count = 0;
+    graph->imports.buffer_count = graph->imports.rebindings = 0;
+    graph->imports.has_twins = false;
 }
 
 void weft__drop_buffers(weft_graph *graph, uint32_t kept_count) {
@@ -123,17 +124,32 @@ static void **import_slot(weft_graph *graph, const weft_buffer *buffer) {
     return weft__map_slot(&graph->imports.map, &graph->imports.arena, key, sizeof key);
 }
 
+// A slot holds the first id that has those bytes, plus one.
+static void note_import(weft_graph *graph, weft_graph_buffer id) {
+    void **slot = graph->buffers[id].buffer ? import_slot(graph, graph->buffers[id].buffer) : NULL;
+    if (!slot) return;
+    graph->imports.has_twins |= *slot != NULL;
+    if (!*slot || (uintptr_t)*slot > id) *slot = (void *)(uintptr_t)(id + 1);
+}
+
+static void note_rebinding(weft_graph *graph, weft_graph_buffer id, const weft_buffer *former) {
+    if (id >= graph->imports.buffer_count) return;
+    if (former && (graph->imports.has_twins || ++graph->imports.rebindings > graph->buffer_count)) {
+        forget_imports(graph);
+        return;
+    }
+    void **slot = former ? import_slot(graph, former) : NULL;
+    if (slot) *slot = NULL;
+    note_import(graph, id);
+}
+
 weft_graph_buffer weft_graph_import_buffer(weft_graph *graph, weft_buffer *buffer, weft_error **error) {
     if (weft__check_graph(graph, __func__, error)) return WEFT_GRAPH_NONE;
     if (!buffer) {
         weft__fail_null(error, __func__, "buffer");
         return WEFT_GRAPH_NONE;
     }
-    while (graph->imports.buffer_count < graph->buffer_count) {
-        const weft_buffer *bound = graph->buffers[graph->imports.buffer_count++].buffer;
-        void **slot = bound ? import_slot(graph, bound) : NULL;
-        if (slot && !*slot) *slot = (void *)(uintptr_t)graph->imports.buffer_count; // its id plus one
-    }
+    while (graph->imports.buffer_count < graph->buffer_count) note_import(graph, graph->imports.buffer_count++);
     void **slot = import_slot(graph, buffer);
     if (!slot || graph->imports.arena.failed) {
         forget_imports(graph);
@@ -179,11 +195,12 @@ weft_status weft_graph_bind_buffer(weft_graph *graph, weft_graph_buffer id, weft
     status = weft__check_device(graph, buffer->storage->device, buffer->storage->title, error);
     if (status) return status;
     weft__adopt_device(graph, buffer->storage->device);
+    weft_buffer *former = target->buffer;
     weft_buffer_retain(buffer);
-    weft_buffer_release(target->buffer);
     target->buffer = buffer;
     target->size = buffer->size;
-    forget_imports(graph);
+    note_rebinding(graph, id, former);
+    weft_buffer_release(former);
     return WEFT_OK;
 }
 

@@ -66,6 +66,8 @@ struct weft_graph {
         weft__arena arena;
         weft__map map;
         uint32_t buffer_count;
+        uint32_t rebindings; // each of which may have left an unused key
+        bool has_twins;      // two buffers have been bound to the same bytes
     } imports;
 };
 

@@ -11,6 +11,8 @@ enum {
     LARGEST_GROUP = 4 * WEFT__MAX_FUSED_KERNELS, // with its barriers
     MOST_BARRIERS = 16,                          // looked through for one kernel
     SEARCH_BUDGET = 1 << 14,                     // edges, for one join
+    FULL_SEARCHES = 8,                           // that a node's joins share
+    LEAST_SEARCH_BUDGET = 64,
 };
 
 // A group goes by its first node, and is a list in topological order.
@@ -77,16 +79,21 @@ static bool is_plainly_closed(const grouper *g, const join *j) {
     return true;
 }
 
+static uint32_t search_budget(const grouper *g, weft_node node) {
+    uint32_t joins = g->graph->nodes[node].predecessors.count;
+    return joins <= FULL_SEARCHES ? SEARCH_BUDGET : LEAST_SEARCH_BUDGET + SEARCH_BUDGET * FULL_SEARCHES / joins;
+}
+
 static bool has_nothing_between(grouper *g, const join *j) {
     if (is_plainly_closed(g, j)) return true;
-    uint32_t count = j->count, spent = 0, horizon = g->places[j->to].position;
+    uint32_t count = j->count, spent = 0, budget = search_budget(g, j->to), horizon = g->places[j->to].position;
     memcpy(g->queue, j->groups, count * sizeof *g->queue);
     g->marks++;
     for (uint32_t next = 0; next < count; next++)
         for (weft_node node = g->queue[next]; node != WEFT_GRAPH_NONE; node = g->places[node].next) {
             const weft__neighbours *successors = &g->graph->nodes[node].successors;
             spent += successors->count + 1;
-            if (spent > SEARCH_BUDGET) return refuse(g, "too much of the graph may have to run between them");
+            if (spent > budget) return refuse(g, "too much of the graph may have to run between them");
             for (uint32_t i = 0; i < successors->count; i++) {
                 weft_node group = g->places[successors->items[i]].group;
                 if (g->places[group].position > horizon || g->places[group].mark == g->marks) continue;

@@ -125,6 +125,32 @@ static void only_an_external_root_that_fits_can_be_bound(void **state) {
     weft_graph_release(graph);
 }
 
+static void an_import_finds_the_first_buffer_that_is_bound_to_it_now(void **state) {
+    enum { GIVEN = 6, TURNS = 300 };
+    weft_buffer *given[GIVEN], *bound[TURNS + 3] = {0};
+    for (int i = 0; i < GIVEN; i++) given[i] = test_buffer(*state, NULL, 8);
+    seed_random(1);
+    for (int round = 0; round < 20; round++) {
+        weft_graph *graph = barriers(0);
+        uint32_t count = 0;
+        for (; count < 3; bound[count++] = NULL)
+            weft_graph_add_buffer(graph, WEFT_GRAPH_BUFFER_DESC(.external = true), &error);
+        for (int turn = 0; turn < TURNS; turn++) {
+            weft_buffer *buffer = given[random_below(GIVEN)];
+            uint32_t id = random_below(count), first = 0;
+            while (first < count && bound[first] != buffer) first++;
+            if (random_below(2)) {
+                weft_graph_bind_buffer(graph, id, bound[id] = buffer, &error);
+                continue;
+            }
+            assert_int_equal(weft_graph_import_buffer(graph, buffer, &error), first);
+            if (first == count) bound[count++] = buffer;
+        }
+        TEST_OK(error);
+        weft_graph_release(graph);
+    }
+}
+
 static void a_graph_keeps_its_kernels_buffers_and_values(void **state) {
     weft_device *device = *state;
     float pair[] = {3, 4}, expected[] = {7};
@@ -152,6 +178,7 @@ int main(void) {
         cmocka_unit_test(images_captures_and_bindless_arrays_order_nodes),
         cmocka_unit_test(bad_arguments_leave_the_graph_alone),
         cmocka_unit_test(only_an_external_root_that_fits_can_be_bound),
+        cmocka_unit_test(an_import_finds_the_first_buffer_that_is_bound_to_it_now),
         cmocka_unit_test(a_graph_keeps_its_kernels_buffers_and_values),
     };
     return TEST_ON_EVERY_DEVICE("graph kernels", tests);

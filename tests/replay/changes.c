@@ -283,6 +283,22 @@ static void a_buffer_that_a_kernel_captures_cannot_be_replaced(void **state) {
     weft_buffer_release(kept);
 }
 
+static void a_binding_is_checked_against_the_nodes_that_have_the_buffer_now(void **state) {
+    weft_error *error = NULL;
+    pair p = make_pair(*state, true);
+    weft_buffer *ragged = test_buffer(p.device, NULL, BYTES + 1);
+    weft_replay_bind_buffer(p.replay, IN, ragged, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "parameter 'in'");
+    weft_replay_set_arg(p.replay, 0, 2, WEFT_ARG_AT(OUT), &error);
+    weft_replay_bind_buffer(p.replay, IN, ragged, &error);
+    weft_replay_bind_buffer(p.replay, IN, p.x, &error);
+    weft_replay_set_arg(p.replay, 1, 3, WEFT_ARG_AT(IN), &error);
+    TEST_OK(error);
+    weft_replay_bind_buffer(p.replay, IN, ragged, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "parameter 'out'");
+    weft_replay_release(p.replay);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_and_buffers_change_with_no_compiling),
@@ -294,6 +310,7 @@ int main(void) {
         cmocka_unit_test(host_memory_changes),
         cmocka_unit_test(a_copy_that_no_longer_fits_is_refused_at_the_launch),
         cmocka_unit_test(a_refused_change_changes_nothing),
+        cmocka_unit_test(a_binding_is_checked_against_the_nodes_that_have_the_buffer_now),
         cmocka_unit_test(a_buffer_that_a_kernel_captures_cannot_be_replaced),
     };
     return TEST_ON_EVERY_DEVICE("changing a compiled graph", tests) |

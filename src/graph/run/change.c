@@ -105,6 +105,7 @@ static void set_arguments(change *c, weft_node node, weft_node_desc *desc, uint3
     for (uint32_t i = 0; i < desc->arg_count && !c->error; i++) {
         args[i] = i - first < count ? given[i - first] : desc->args[i];
         if (i - first < count && desc->kernel->inputs[i].kind >= WEFT_KIND_POINTER) c->replay->is_moved = true;
+        if (i - first < count && weft__takes_buffer(desc->kernel, i)) weft__forget_users(&c->replay->users);
         if (args[i].kind != WEFT_ARG_BUFFER) continue;
         weft_graph_buffer id = stand_in(c, node, i);
         if (c->error) break;
@@ -177,11 +178,16 @@ weft_status weft_replay_set_host(weft_replay *replay, weft_node node, void *host
 
 // ---- Buffers ----
 
+static weft_status find_users(change *c) {
+    weft_replay *replay = c->replay;
+    return weft__find_users(&replay->users, c->graph, replay->first->graph) ? WEFT_OK : weft__fail_memory(&c->error);
+}
+
 // That each node that is given the buffer `root`, or a view of it, could take `buffer` instead.
 static weft_status check_users(change *c, weft_graph_buffer root, weft_buffer *buffer) {
     weft__packed packed;
-    for (weft_node node = 0; node < c->graph->node_count && !c->error; node++) {
-        const weft_node_desc *desc = weft__node_desc(c->graph, node);
+    for (const weft__id_list *user = c->replay->users.of_root[root]; user && !c->error; user = user->next) {
+        const weft_node_desc *desc = weft__node_desc(c->graph, user->id);
         bool stores = desc->output_count && (desc->kind == WEFT_NODE_COPY || desc->kind == WEFT_NODE_FILL);
         if (stores && c->graph->buffers[desc->outputs[0]].root == root) weft__check_writable(buffer, &c->error);
         for (uint32_t i = 0; i < desc->arg_count && !c->error; i++) {
@@ -205,7 +211,7 @@ weft_status weft_replay_bind_buffer(weft_replay *replay, weft_graph_buffer id, w
     change c;
     weft_status status = begin(&c, __func__, replay, buffer, "buffer", error);
     if (status) return status;
-    if (!check_id(&c, id) && c.graph->buffers[id].external) check_users(&c, id, buffer);
+    if (!check_id(&c, id) && c.graph->buffers[id].external && !find_users(&c)) check_users(&c, id, buffer);
     weft_graph_bind_buffer(c.graph, id, buffer, &c.error);
     replay->is_moved = true;
     return end(&c, error);
@@ -228,16 +234,15 @@ static weft_buffer *counterpart(change *c, const weft_buffer *part, const weft_b
 }
 
 static bool lies_in(const weft_buffer *part, const weft_buffer *whole) {
-    return part && part->storage == whole->storage && part->offset >= whole->offset &&
-           part->offset + part->size <= whole->offset + whole->size;
+    return part->offset >= whole->offset && part->offset + part->size <= whole->offset + whole->size;
 }
 
 // A capture is its kernel's for good, so it would be left behind on the original.
 static void check_uncaptured(change *c, const weft_buffer *original) {
     weft__span span = weft__span_in_buffer(original, 0, original->size);
-    for (weft_node node = 0; node < c->graph->node_count && !c->error; node++) {
-        const weft_kernel *kernel = weft__node_desc(c->graph, node)->kernel;
-        for (uint32_t i = 0; kernel && kernel->captures && i < kernel->captures->use_count && !c->error; i++) {
+    for (const weft__id_list *user = c->replay->users.capturers; user && !c->error; user = user->next) {
+        const weft_kernel *kernel = weft__node_desc(c->graph, user->id)->kernel;
+        for (uint32_t i = 0; i < kernel->captures->use_count && !c->error; i++) {
             const weft__use *use = &kernel->captures->uses[i];
             if (!use->array && weft__spans_meet(span, weft__span_of_use(kernel, use)))
                 weft__fail(&c->error, WEFT_ERR_UNSUPPORTED,
@@ -248,30 +253,32 @@ static void check_uncaptured(change *c, const weft_buffer *original) {
 }
 
 static void replace(change *c, const weft_buffer *original, weft_buffer *buffer) {
-    const weft_graph *compiled = c->replay->first->graph;
-    weft_buffer **parts = WEFT__NEW(&c->arena, weft_buffer *, compiled->buffer_count);
-    if (!parts) {
-        weft__fail_memory(&c->error);
-        return;
-    }
-    bool is_found = false;
+    typedef struct replacement {
+        weft_graph_buffer id;
+        weft_buffer *part;
+    } replacement;
+    WEFT__LIST(replacement) found = {0};
     weft__check_device(c->graph, buffer->storage->device, buffer->storage->title, &c->error);
     if (buffer != original) check_uncaptured(c, original);
-    for (weft_graph_buffer id = 0; id < compiled->buffer_count && !c->error; id++) {
-        if (!lies_in(compiled->buffers[id].buffer, original)) continue;
-        is_found = true;
-        parts[id] = counterpart(c, compiled->buffers[id].buffer, original, buffer);
-        if (parts[id] && parts[id]->size < c->graph->buffers[id].needed)
-            weft_graph_bind_buffer(c->graph, id, parts[id], &c->error); // for its refusal
-        else if (parts[id])
-            check_users(c, id, parts[id]);
+    for (const weft__id_list *at = weft__buffers_in(&c->replay->users, original->storage); at && !c->error;
+         at = at->next) {
+        const weft_buffer *compiled = c->replay->first->graph->buffers[at->id].buffer;
+        weft_buffer *part = lies_in(compiled, original) ? counterpart(c, compiled, original, buffer) : NULL;
+        if (!part) continue;
+        if (part->size < c->graph->buffers[at->id].needed)
+            weft_graph_bind_buffer(c->graph, at->id, part, &c->error); // for its refusal
+        else
+            check_users(c, at->id, part);
+        if (WEFT__PUSH(&c->arena, found, (replacement){at->id, part})) continue;
+        weft_buffer_release(part);
+        weft__fail_memory(&c->error);
     }
-    if (!is_found)
+    if (!found.count)
         weft__fail(&c->error, WEFT_ERR_NOT_FOUND, "it was not compiled with %s, or with a view of it",
                    original->storage->title);
-    for (weft_graph_buffer id = 0; id < compiled->buffer_count; id++) {
-        if (parts[id]) weft_graph_bind_buffer(c->graph, id, parts[id], &c->error);
-        weft_buffer_release(parts[id]);
+    for (uint32_t i = 0; i < found.count; i++) {
+        weft_graph_bind_buffer(c->graph, found.items[i].id, found.items[i].part, &c->error);
+        weft_buffer_release(found.items[i].part);
     }
 }
 
@@ -280,7 +287,7 @@ weft_status weft_replay_replace_buffer(weft_replay *replay, weft_buffer *origina
     change c;
     weft_status status = begin(&c, __func__, replay, original ? buffer : NULL, "buffer", error);
     if (status) return status;
-    replace(&c, original, buffer);
+    if (!find_users(&c)) replace(&c, original, buffer);
     replay->is_moved = true;
     return end(&c, error);
 }
@@ -292,8 +299,8 @@ static const char *why_not_resize(change *c, weft_graph_buffer id, uint64_t size
     if (buffer->external) return "it is external, and has the size of what is bound to it";
     if (!size || size > UINT64_C(1) << 48) return "a size is from 1 to 2^48";
     if (size < buffer->needed) return "its views, copies and fills need more";
-    for (weft_node node = 0; node < c->graph->node_count; node++) {
-        const weft_node_desc *desc = weft__node_desc(c->graph, node);
+    for (const weft__id_list *user = c->replay->users.of_root[id]; user; user = user->next) {
+        const weft_node_desc *desc = weft__node_desc(c->graph, user->id);
         for (uint32_t i = 0; i < desc->arg_count; i++)
             if (weft__takes_buffer(desc->kernel, i) && desc->args[i].as.unsigned_integer == id &&
                 size % desc->kernel->inputs[i].element.size)
@@ -306,7 +313,7 @@ weft_status weft_replay_resize_buffer(weft_replay *replay, weft_graph_buffer id,
     change c;
     weft_status status = begin(&c, __func__, replay, "", NULL, error);
     if (status) return status;
-    if (check_id(&c, id)) return end(&c, error);
+    if (check_id(&c, id) || find_users(&c)) return end(&c, error);
     const char *reason = why_not_resize(&c, id, size);
     if (reason) {
         weft__text name = {0};

@@ -117,6 +117,7 @@ void weft_replay_release(weft_replay *replay) {
     if (!replay || !weft__release(&replay->references)) return;
     weft__routine_release(replay->routine);
     weft__fusion_cache_free(&replay->fused);
+    weft__forget_users(&replay->users);
     weft_plan_release(replay->plan);
     weft_plan_release(replay->first);
     weft_graph_release(replay->graph);

@@ -6,6 +6,7 @@
 #define WEFT_GRAPH_RUN_REPLAY_H
 
 #include "graph/run/lower.h"
+#include "graph/run/users.h"
 
 #include <weft/event.h>
 #include <weft/replay.h>
@@ -22,6 +23,7 @@ struct weft_replay {
     weft__arena arena;
     weft_graph *graph;   // unfinished
     weft__map stand_ins; // by node and parameter: the id of the external buffer that takes what it is given
+    weft__users users;
     weft__fusion_cache fused;
 
     uint64_t change_count; // by the caller
