@@ -76,7 +76,8 @@ weft_status weft__thread_start(pthread_t *thread, const char *name, void *(*run)
     pthread_attr_destroy(&attributes);
     if (reason) {
         char buffer[128];
-        return weft__fail(error, WEFT_ERR_OUT_OF_MEMORY, "cannot start a thread: %s",
+        return weft__fail(error, WEFT_ERR_OUT_OF_MEMORY,
+                          "cannot start a thread, which reserves %d MiB of addresses: %s", STACK_SIZE >> 20,
                           strerror_r(reason, buffer, sizeof buffer));
     }
     pthread_setname_np(*thread, name);
