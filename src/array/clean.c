@@ -28,11 +28,12 @@ static bool reach_all(sweep *s, uint32_t count, weft_array *const *roots) {
 static void destroy_unused(sweep *s, uint32_t count, weft_array *const *roots) {
     uint64_t used = weft__new_visit(roots[0]);
     for (uint32_t i = 0; i < count; i++) weft__array_base(roots[i])->visit = used;
-    // Decided for all first, since destroying one array changes what the views of it say.
+    // Decided for all first, since destroying one array changes what the views of it say. One that nobody asked for
+    // goes by itself, unless an array that is not a root still needs it.
     for (uint32_t i = 0; i < s->reached.count; i++) {
         weft_array *array = s->reached.items[i];
         const weft_array *base = array->holds[WEFT__HOLD_RECIPE] ? weft__array_base(array) : NULL;
-        array->scratch = base && base->visit != used && base->is_evaluated ? array : NULL;
+        array->scratch = base && base->visit != used && base->is_evaluated && !array->is_unasked ? array : NULL;
     }
     for (uint32_t i = 0; i < s->reached.count; i++) {
         weft_array *array = s->reached.items[i];

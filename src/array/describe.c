@@ -1,11 +1,6 @@
 // Copying and listing descriptions, with no device.
 #include "array/node.h"
 
-typedef struct frame {
-    weft_array *array;
-    uint32_t next; // operand
-} frame;
-
 typedef struct ordering {
     weft__arena *arena;
     WEFT__LIST(weft_array *) arrays; // operands first
@@ -18,10 +13,10 @@ static bool is_settled(const weft_array *array) { return array->is_evaluated || 
 static uint32_t operand_count(const weft_array *array) { return is_settled(array) ? 0 : array->count; }
 
 static bool order(ordering *o, uint32_t count, weft_array *const *roots) {
-    WEFT__LIST(frame) stack = {0};
+    WEFT__LIST(weft__array_frame) stack = {0};
     o->visit = count ? weft__new_visit(roots[0]) : 0;
     for (uint32_t root = 0; root < count || stack.count;) {
-        frame *top = stack.count ? &stack.items[stack.count - 1] : NULL;
+        weft__array_frame *top = stack.count ? &stack.items[stack.count - 1] : NULL;
         if (top && top->next == operand_count(top->array)) {
             if (!WEFT__PUSH(o->arena, o->arrays, top->array)) return false;
             stack.count--;
@@ -30,7 +25,7 @@ static bool order(ordering *o, uint32_t count, weft_array *const *roots) {
         weft_array *array = top ? top->array->operands[top->next++].array : roots[root++];
         if (array->visit == o->visit) continue;
         array->visit = o->visit;
-        if (!WEFT__PUSH(o->arena, stack, (frame){array, 0})) return false;
+        if (!WEFT__PUSH(o->arena, stack, (weft__array_frame){array, 0})) return false;
     }
     return true;
 }
@@ -100,7 +95,7 @@ static bool is_in_expression(const weft_array *array, uint32_t operand) {
 typedef struct lister {
     weft__arena *arena;
     weft__array_entry *entries;
-    WEFT__LIST(frame) stack;
+    WEFT__LIST(weft__array_frame) stack;
     WEFT__LIST(uint32_t) found;
 } lister;
 
@@ -115,9 +110,9 @@ static bool reach(const weft_array *array, uint32_t index) {
 // Goes through the array's whole expression, leaves from the left. A part that has an entry has its leaves there.
 static bool find_dependencies(lister *l, weft_array *array, uint32_t index) {
     l->found.count = 0;
-    (void)WEFT__PUSH(l->arena, l->stack, (frame){array, 0});
+    (void)WEFT__PUSH(l->arena, l->stack, (weft__array_frame){array, 0});
     while (l->stack.count && !l->arena->failed) {
-        frame *top = &l->stack.items[l->stack.count - 1];
+        weft__array_frame *top = &l->stack.items[l->stack.count - 1];
         if (top->next == operand_count(top->array)) {
             l->stack.count--;
             continue;
@@ -129,7 +124,7 @@ static bool find_dependencies(lister *l, weft_array *array, uint32_t index) {
         if (!is_part) {
             (void)WEFT__PUSH(l->arena, l->found, state->entry);
         } else if (!state->has_entry) {
-            (void)WEFT__PUSH(l->arena, l->stack, (frame){operand, 0});
+            (void)WEFT__PUSH(l->arena, l->stack, (weft__array_frame){operand, 0});
         } else {
             const weft__array_entry *part = &l->entries[state->entry];
             for (const uint32_t *leaf = part->dependencies; leaf < part->dependencies + part->dependency_count; leaf++)

@@ -152,6 +152,7 @@ static weft_status keep(evaluation *e, weft__step *step) {
     } else {
         array->result = step->rows;
         array->result_journal = journal;
+        array->is_unasked = !array->holds[WEFT__HOLD_HANDLE];
         array->is_evaluated = true;
     }
     return WEFT_OK;

@@ -6,15 +6,9 @@
 
 enum { SHORT_LIST = 32, SHORT_WALK = 32 };
 
-typedef struct frame {
-    weft_array *array;
-    uint32_t next; // operand
-} frame;
-
-// The `scratch` of an array that it has reached counts the links to that from the others.
 typedef struct ancestry {
     weft__arena arena;
-    WEFT__LIST(frame) stack;
+    WEFT__LIST(weft__array_frame) stack;
     WEFT__LIST(weft_array *) passed; // ancestors first, and the array itself last
     WEFT__LIST(weft__link) kept;
     uint32_t allowance, debt; // the largest among the husks that are kept
@@ -23,7 +17,7 @@ typedef struct ancestry {
 static void meet(ancestry *a, weft_array *ancestor, bool keeps_lists) {
     bool is_dead = !ancestor->holds[WEFT__HOLD_RECIPE] || ancestor->is_destroyed;
     if (is_dead && !(keeps_lists && ancestor->husk_allowance)) {
-        (void)WEFT__PUSH(&a->arena, a->stack, (frame){ancestor, 0});
+        (void)WEFT__PUSH(&a->arena, a->stack, (weft__array_frame){ancestor, 0});
         return;
     }
     if (!weft__is_literal(ancestor)) (void)WEFT__PUSH(&a->arena, a->kept, (weft__link){.array = ancestor});
@@ -34,9 +28,9 @@ static void meet(ancestry *a, weft_array *ancestor, bool keeps_lists) {
 static void trace(ancestry *a, weft_array *array, bool keeps_lists) {
     uint64_t visit = weft__new_visit(array);
     a->passed.count = a->kept.count = a->allowance = a->debt = 0;
-    (void)WEFT__PUSH(&a->arena, a->stack, (frame){array, 0});
+    (void)WEFT__PUSH(&a->arena, a->stack, (weft__array_frame){array, 0});
     while (a->stack.count) {
-        frame *top = &a->stack.items[a->stack.count - 1];
+        weft__array_frame *top = &a->stack.items[a->stack.count - 1];
         if (top->next == top->array->count) {
             (void)WEFT__PUSH(&a->arena, a->passed, top->array);
             a->stack.count--;
@@ -45,7 +39,7 @@ static void trace(ancestry *a, weft_array *array, bool keeps_lists) {
         weft_array *ancestor = top->array->operands[top->next++].array;
         bool is_new = ancestor->visit != visit;
         ancestor->visit = visit;
-        ancestor->scratch = (void *)(is_new ? 1 : (uintptr_t)ancestor->scratch + 1);
+        ancestor->husk_links = is_new ? 1 : ancestor->husk_links + 1;
         if (is_new) meet(a, ancestor, keeps_lists);
     }
 }
@@ -69,7 +63,7 @@ void weft__skip_dead_ancestors(weft_array *array) {
     WEFT__LIST(weft_array *) shared = {0};
     for (uint32_t i = 0; a.passed.count > SHORT_WALK && i + 1 < a.passed.count; i++) {
         weft_array *husk = a.passed.items[i];
-        if (husk->count && husk->holds[WEFT__HOLD_IDENTITY] > (uintptr_t)husk->scratch)
+        if (husk->count && husk->holds[WEFT__HOLD_IDENTITY] > husk->husk_links)
             (void)WEFT__PUSH(&a.arena, shared, husk);
     }
     shorten(&a, array);

@@ -9,7 +9,4 @@
 // must be settled before and after. If memory runs out, the husks stay.
 void weft__skip_dead_ancestors(weft_array *array);
 
-// In node.c. Gives such an array other operands, from the heap.
-void weft__array_relink(weft_array *array, weft__link *links, uint32_t count);
-
 #endif

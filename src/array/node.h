@@ -117,6 +117,7 @@ struct weft_array {
     weft_array *next;   // in a list of those whose holds changed
     bool is_listed;
     uint32_t husk_allowance, husk_debt; // how much may pile up behind it before the dead are cleared away, and has
+    size_t husk_links;                  // to it, from those that the last such clearing passed
 
     uint64_t offset, stride; // in bytes: of a view in its operand, or of the rows in their memory
     weft__view_path path;    // a view's
@@ -125,6 +126,7 @@ struct weft_array {
     bool is_evaluated, is_destroyed;
     bool is_sealed;     // it ends any expression that is built on it from now on
     bool is_retired;    // it was kept in every way, and has let go of its operands
+    bool is_unasked;    // it was evaluated with no handle, for the sake of other arrays
     bool is_viewed;     // its bytes are, so its stride is settled
     uint8_t recomputes; // evaluations that computed it without keeping it, up to a few
     uint8_t generation; // how many evaluated arrays its recipe goes back through, one behind another
@@ -133,7 +135,7 @@ struct weft_array {
     const weft__array_journal *result_journal; // while it can be undone
     const weft__array_journal *retiring;       // the one whose targets overwrite its leaves, likewise
 
-    uint64_t visit; // `scratch` belongs to the walk with this number
+    uint64_t visit; // `scratch` belongs to the walk with this number. Loosening any hold may start another
     void *scratch;
 };
 
@@ -186,6 +188,15 @@ void weft__array_let_go(weft_array *array, weft__hold level);
 
 // Holds the operands no more firmly than this.
 void weft__array_loosen(weft_array *array, weft__hold level);
+
+// Gives an array that is done with its operands other ones, from the heap. It leaves the holds unsettled.
+void weft__array_relink(weft_array *array, weft__link *links, uint32_t count);
+
+// In the stack of a walk over operands.
+typedef struct weft__array_frame {
+    weft_array *array;
+    uint32_t next;
+} weft__array_frame;
 
 void weft__array_drop_result(weft_array *array);
 void weft__array_drop_inner(weft_array *array, const weft__inner_result *which); // NULL: all

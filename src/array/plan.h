@@ -13,8 +13,9 @@ typedef struct weft__cost {
 
 typedef enum weft__staleness {
     WEFT__FRESH,
-    WEFT__REPEATED,   // it redoes work that earlier evaluations did, for values that are still wanted
-    WEFT__RECOMPUTED, // or that the caller has let go of, or that it has added to at each evaluation
+    WEFT__SEEN,       // it redoes work that one earlier evaluation did, for a value that is still wanted
+    WEFT__REPEATED,   // or that several did
+    WEFT__RECOMPUTED, // likewise for a value that is not wanted, or that was added to at each evaluation
     WEFT__SPLIT,      // it needs a pass whose result is thrown away
 } weft__staleness;
 

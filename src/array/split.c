@@ -154,7 +154,6 @@ static void inherit(weft__step *step) {
         step->loops |= operand->loops && !is_leaf(operand);
         if (operand->reductions > step->reductions && !is_leaf(operand)) step->reductions = operand->reductions;
         if (operand->generation > step->generation) step->generation = operand->generation;
-        if (operand->staleness > step->staleness) step->staleness = operand->staleness;
     }
 }
 
@@ -174,42 +173,62 @@ static void keep_base(weft__step *step) {
     if (step->count) step->is_stored = step->is_kept = true;
 }
 
+// ---- Loops ----
 // A loop that carries an array from turn to turn, and evaluates only something else, would recompute all its turns at
 // each. The sign is a new array that is wanted later, and that rests on old ones which nothing else wants. If those are
-// wanted too, as in a history, it is that they are of every age. Yields whether it saw such a loop.
-static bool stop_growth(weft__step *step) {
-    uint32_t age = step->array ? step->array->recomputes : 0;
-    if (!step->is_wanted_later && !step->is_kept) {
-        if (age >= RECOMPUTES_ALLOWED && step->staleness < WEFT__RECOMPUTED) step->staleness = WEFT__RECOMPUTED;
-        return false;
+// wanted too, as in a history, it is that they are of every age.
+
+static uint32_t age_of(const weft__step *step) { return step->array ? step->array->recomputes : 0; }
+static bool outlives_plan(const weft__step *step) { return step->is_wanted_later || step->is_kept; }
+
+static weft__staleness staleness_below(const weft__step *step) {
+    weft__staleness most = WEFT__FRESH;
+    for (uint32_t i = 0; i < step->count; i++)
+        if (most < step->operands[i]->staleness) most = step->operands[i]->staleness;
+    return most;
+}
+
+static weft__staleness staleness_of(const weft__step *step, weft__staleness below) {
+    uint32_t age = age_of(step);
+    if (!outlives_plan(step)) return age >= RECOMPUTES_ALLOWED && below < WEFT__RECOMPUTED ? WEFT__RECOMPUTED : below;
+    if (step->is_kept || below == WEFT__SPLIT || !age) return WEFT__FRESH;
+    return age >= RECOMPUTES_ALLOWED ? WEFT__REPEATED : below <= WEFT__SEEN ? WEFT__SEEN : WEFT__RECOMPUTED;
+}
+
+static bool shows_loop(const weft__plan *plan) {
+    for (uint32_t i = 0; i < plan->steps.count; i++) {
+        weft__step *step = plan->steps.items[i];
+        if (!step->count) continue;
+        weft__staleness below = staleness_below(step);
+        if (below == WEFT__RECOMPUTED && step->is_wanted_later && !step->is_kept && !age_of(step)) return true;
+        step->staleness = staleness_of(step, below);
     }
-    bool is_carried = step->staleness == WEFT__RECOMPUTED && !age && !step->is_kept;
-    if (is_carried || step->staleness == WEFT__SPLIT) keep_base(step);
-    bool is_fresh = step->is_kept || step->staleness == WEFT__SPLIT || !age;
-    step->staleness = is_fresh                         ? WEFT__FRESH
-                      : age >= RECOMPUTES_ALLOWED      ? WEFT__REPEATED
-                      : step->staleness == WEFT__FRESH ? WEFT__FRESH
-                                                       : WEFT__RECOMPUTED;
-    return is_carried;
+    return false;
+}
+
+// All that a loop carries is stored in the same turn, or the turns would come in many more shapes.
+static void stop_growth(weft__step *step, bool is_loop) {
+    weft__staleness below = staleness_below(step);
+    bool is_carried = is_loop && below != WEFT__FRESH && !age_of(step);
+    if (outlives_plan(step) && (is_carried || below == WEFT__SPLIT)) keep_base(step);
+    step->staleness = staleness_of(step, below);
 }
 
 void weft__plan_split(weft__plan *plan) {
     uint64_t room = weft_device_query(weft_stream_device(plan->stream), WEFT_CAP_MAX_KERNEL_BUFFERS) - OWN_BUFFERS;
     uint32_t most_buffers = room < budget.buffers ? (uint32_t)room : budget.buffers;
     find_wanted_later(plan);
-    bool carries = false;
+    bool is_loop = shows_loop(plan);
     for (uint32_t i = 0; i < plan->steps.count; i++) {
         weft__step *step = plan->steps.items[i];
         if (!step->count) continue;
         fit(plan, step, most_buffers);
         inherit(step);
-        carries |= stop_growth(step);
+        stop_growth(step, is_loop);
         if (is_reduction(step)) note_reduced(step->operands[0]);
     }
     for (uint32_t i = plan->steps.count; i--;) {
         weft__step *step = plan->steps.items[i];
-        // All that a loop carries is stored in one turn, or the turns would come in many more shapes.
-        if (carries && step->count && step->is_wanted_later && !step->array->recomputes) keep_base(step);
         if (step->count && step->array && step->array->recomputes < RECOMPUTES_ALLOWED) step->array->recomputes++;
         uint32_t reader = step->is_stored ? i : step->last_reader;
         for (uint32_t k = 0; k < step->count; k++)

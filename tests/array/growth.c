@@ -244,6 +244,26 @@ static void loops_that_carry_several_arrays_settle_on_few_kernels(void **state) 
     for (size_t i = 0; i < 2 * TEST_COUNT(steps); i++) check_carried(steps[i / 2], i % 2);
 }
 
+static void what_a_loop_makes_of_its_carried_array_is_not_stored_with_it(void **state) {
+    enum { TERMS = 40, ROWS = 1024 };
+    start(state);
+    static const double zeros[ROWS];
+    weft_array *x = make_array("x", WEFT_DTYPE_FLOAT32, 1, 0, ROWS, zeros);
+    uint64_t bytes = STAT(ARRAY_BYTES);
+    for (int turn = 1; turn < 8; turn++) {
+        update(&x, "x + 1", x, 0);
+        weft_array *terms[TERMS];
+        for (int i = 0; i < TERMS; i++) terms[i] = weft_array_negate(x);
+        weft_array *all = weft_array_apply("add", TERMS, terms), *loss = weft_array_sum(all);
+        weft_array_release(all);
+        EXPECT_ARRAY(loss, FLOAT32, 1, -turn * TERMS * ROWS);
+        assert_in_range(STAT(ARRAY_BYTES) - bytes, 0, 4 * sizeof(float[ROWS]));
+        for (int i = 0; i < TERMS; i++) weft_array_release(terms[i]);
+        weft_array_release(loss);
+    }
+    weft_array_release(x);
+}
+
 static void a_chain_of_reductions_does_not_compute_each_link_again(void **state) {
     start(state);
     weft_array *x = make_array("x", WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(1, 3)), *y = LET("y", FLOAT32, 1, 4, 6);
@@ -301,6 +321,7 @@ int main(void) {
         cmocka_unit_test(a_long_chain_of_views_is_not_walked_again),
         cmocka_unit_test(nor_does_any_other),
         cmocka_unit_test(loops_that_carry_several_arrays_settle_on_few_kernels),
+        cmocka_unit_test(what_a_loop_makes_of_its_carried_array_is_not_stored_with_it),
         cmocka_unit_test(a_chain_of_reductions_does_not_compute_each_link_again),
         cmocka_unit_test(a_window_of_batches_stays_flat_and_can_be_cleaned),
         cmocka_unit_test(an_old_total_is_still_computed_from_its_leaves),

@@ -402,6 +402,33 @@ static void clean_evaluation_destroys_what_no_root_uses(void **state) {
     check_cleaning(state, weft_array_clean_evaluate_no_wait);
 }
 
+// Evaluated arithmetic with several lanes still holds its operands, and lets go of them as it is destroyed.
+static void clean_evaluation_spares_what_is_not_evaluated_or_is_a_roots(void **state) {
+    start(state);
+    LET("x", FLOAT32, 2, 1, 2, 3, 4);
+    define("steps", "sequence(2)");
+    weft_array *two = let("two", weft_array_number(2));
+    evaluate(define("b", "x * two + steps"));
+    weft_array *roots[] = {parse("sum(b)"), parse("x.y")};
+    assert_int_equal(weft_array_clean_evaluate(stream, 2, roots, NULL), WEFT_OK);
+    assert_false(weft_array_is_destroyed(two));
+    EXPECT_ARRAY(roots[1], FLOAT32, 1, 2, 4);
+    EXPECT("steps", SINT32, 1, 0, 1);
+}
+
+// The shared part is stored, since it rests on work that was done twice before.
+static void clean_evaluation_spares_what_was_stored_only_for_others(void **state) {
+    start(state);
+    weft_array *steps = weft_array_parse("abs(sequence(2))", 0, NULL);
+    for (int i = 0; i < 2; i++) evaluate(own(weft_array_sum(steps)));
+    weft_array *shared = weft_array_copy(steps), *later = own(weft_array_negate(shared)),
+               *root = own(weft_array_sum(shared));
+    weft_array_release(steps);
+    weft_array_release(shared);
+    assert_int_equal(weft_array_clean_evaluate(stream, 1, &root, NULL), WEFT_OK);
+    EXPECT_ARRAY(later, SINT32, 1, 0, -1);
+}
+
 static void a_cleaned_root_ends_its_expression(void **state) {
     start(state);
     weft_array *i = LET("i", SINT32, 1, 7), *kept = LET("kept", SINT32, 1, 2);
@@ -476,6 +503,8 @@ int main(void) {
         cmocka_unit_test(a_target_may_be_an_input),
         cmocka_unit_test(bad_targets_are_refused),
         cmocka_unit_test(clean_evaluation_destroys_what_no_root_uses),
+        cmocka_unit_test(clean_evaluation_spares_what_is_not_evaluated_or_is_a_roots),
+        cmocka_unit_test(clean_evaluation_spares_what_was_stored_only_for_others),
         cmocka_unit_test(a_cleaned_root_ends_its_expression),
         cmocka_unit_test(a_failure_leaves_everything_as_it_was),
         cmocka_unit_test(a_later_write_changes_no_array),
