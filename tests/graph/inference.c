@@ -191,6 +191,23 @@ static void too_many_pairs_are_refused_and_leave_no_edge(void **state) {
     }
 }
 
+static void updates_of_a_whole_that_was_written_in_parts_make_a_chain(void **state) {
+    (void)state;
+    enum { PARTS = 20000, UPDATES = 20000 };
+    weft_graph *graph = barriers(0);
+    weft_graph_buffer whole = own_buffer(graph, PARTS), part = NONE;
+    for (uint32_t i = 0; i < PARTS; i++) {
+        part = view_of(graph, whole, i * 7919 % PARTS, 1);
+        NODE(graph, WRITES(part));
+    }
+    for (uint32_t i = 0; i < UPDATES; i++) NODE(graph, READS(whole), WRITES(whole));
+    weft_node reader = NODE(graph, READS(part));
+    infer(graph, WEFT_INFER_NODE_ORDER);
+    assert_int_equal(weft_graph_edges(graph, NULL, 0), PARTS + UPDATES);
+    EXPECT_LIST(weft_graph_predecessors(graph, reader, listed, ROOM, &error), reader - 1);
+    weft_graph_release(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(data_flow_goes_from_every_writer_to_every_reader),
@@ -201,6 +218,7 @@ int main(void) {
         cmocka_unit_test(host_memory_orders_transfers_and_callbacks),
         cmocka_unit_test(a_wait_follows_the_last_record_of_its_event),
         cmocka_unit_test(a_conditional_comes_before_its_nodes),
+        cmocka_unit_test(updates_of_a_whole_that_was_written_in_parts_make_a_chain),
         cmocka_unit_test(too_many_pairs_are_refused_and_leave_no_edge),
     };
     return TEST_ONCE("graph inference", tests);
