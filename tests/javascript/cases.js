@@ -325,6 +325,13 @@ module.exports = [
     },
   })),
   {
+    name: 'sums of quotients share their divisor', args: [1275000000],
+    source: function (first) {
+      const n = first + this.thread.x * 1000000;
+      return [Math.floor(n / 1000000 + n / 1000000 + n / 1000000), Math.ceil(n / 1000000 + n / 250000 - n / 40000)];
+    },
+  },
+  {
     name: 'switch on fractions and booleans',
     source: function () {
       let r = 0;

@@ -56,6 +56,7 @@ const js_math weft__js_math[] = {
 };
 
 enum { LONGEST_PRODUCT = 4, LONGEST_QUOTIENT = 8 };
+enum { LARGEST_COMMON_DIVISOR = 1 << 29 }; // so that over it, any float32's whole number is exact in a double
 
 static bool is_constant(const js_expander *x, js_ref ref, js_kinds kinds, double *number) {
     const js_instr *instr = &x->f->instrs[ref];
@@ -78,51 +79,68 @@ static js_ref write2(js_expander *x, js_op op, uint32_t mode, js_ref left, js_re
     return weft__js_write(x, (js_instr){.op = op, .mode = mode}, 2, (js_ref[]){left, right});
 }
 
-typedef enum quotient { NO_QUOTIENT, OVER_CONSTANTS, OVER_ANYTHING } quotient;
+static double least_common_multiple(double a, double b) {
+    double divisor = a;
+    for (double rest = b; rest != 0;) {
+        double next = fmod(divisor, rest);
+        divisor = rest;
+        rest = next;
+    }
+    return a / divisor * b;
+}
 
-// Whether the value is a quotient, or is made from some in a way that leaves it one of two whole numbers. A sum counts
-// only over positive constants, which keep its terms small and its zero positive.
-static quotient quotient_of(const js_expander *x, js_ref ref, int steps) {
+// Of a value that is a quotient, or is made from some in a way that leaves it one of two whole numbers: its divisor if
+// that is a positive constant, and otherwise infinity. 0 for any other value. A sum counts only over small constants,
+// which keep its terms exact and its zero positive.
+static double divisor_of(const js_expander *x, js_ref ref, int steps) {
     const js_instr *instr = &x->f->instrs[ref];
     bool adds = instr->op == FLOW_ADD || instr->op == FLOW_SUBTRACT;
     bool passes_on =
         instr->op == FLOW_REMAINDER || instr->op == FLOW_NUMBER || instr->op == FLOW_NEGATE || instr->op == FLOW_ABS;
-    if (steps < 0 || (!adds && !passes_on && instr->op != FLOW_DIVIDE)) return NO_QUOTIENT;
-    quotient left = quotient_of(x, instr->uses[0].ref, steps - 1);
+    if (steps < 0 || (!adds && !passes_on && instr->op != FLOW_DIVIDE)) return 0;
+    double left = divisor_of(x, instr->uses[0].ref, steps - 1), right;
     if (passes_on) return left;
-    if (adds) {
-        quotient right = quotient_of(x, instr->uses[1].ref, steps - 1);
-        return (left > right ? left : right) == OVER_CONSTANTS ? OVER_CONSTANTS : NO_QUOTIENT;
-    }
-    double divisor;
-    bool is_plain = left != OVER_ANYTHING && is_constant(x, instr->uses[1].ref, KIND_WHOLE, &divisor) && divisor > 0;
-    return is_plain ? OVER_CONSTANTS : OVER_ANYTHING;
+    if (!adds)
+        return is_constant(x, instr->uses[1].ref, KIND_WHOLE, &right) && right > 0 ? fmax(left, 1) * right : INFINITY;
+    right = divisor_of(x, instr->uses[1].ref, steps - 1);
+    if (left + right == 0 || fmax(left, right) > LARGEST_COMMON_DIVISOR) return 0;
+    double common = least_common_multiple(fmax(left, 1), fmax(right, 1));
+    return common <= LARGEST_COMMON_DIVISOR ? common : 0;
 }
 
 typedef struct fraction {
     js_ref dividend, divisor; // the latter is 0 for none
 } fraction;
 
-static js_ref write_product(js_expander *x, js_ref left, js_ref right) {
-    return left && right ? write2(x, FLOW_MULTIPLY, 0, left, right) : left | right;
+static fraction write_fraction(js_expander *x, js_ref ref, int steps);
+
+// The dividend that the value has over a multiple of its own divisor.
+static js_ref write_over(js_expander *x, js_ref ref, int steps, double common) {
+    double factor = common / fmax(divisor_of(x, ref, steps), 1);
+    js_ref dividend = write_fraction(x, ref, steps).dividend;
+    return factor == 1 ? dividend : write2(x, FLOW_MULTIPLY, 0, dividend, weft__js_literal(x, factor));
 }
 
 // `t / 60 / 60 % 24` is `t % (3600 * 24)` over 3600, and `low + span / 2` is `low * 2 + span` over 2.
 static fraction write_fraction(js_expander *x, js_ref ref, int steps) {
-    if (!quotient_of(x, ref, steps)) return (fraction){ref, 0};
+    double common = divisor_of(x, ref, steps);
+    if (common == 0) return (fraction){ref, 0};
     js_op op = x->f->instrs[ref].op;
     const js_use *uses = x->f->instrs[ref].uses;
-    fraction left = write_fraction(x, uses[0].ref, steps - 1);
-    if (op == FLOW_DIVIDE) return (fraction){left.dividend, write_product(x, left.divisor, uses[1].ref)};
-    if (op != FLOW_ADD && op != FLOW_SUBTRACT && op != FLOW_REMAINDER) {
-        left.dividend = write1(x, op, left.dividend);
-        if (op == FLOW_ABS) left.divisor = write1(x, op, left.divisor);
-        return left;
+    if (op == FLOW_ADD || op == FLOW_SUBTRACT) {
+        js_ref first = write_over(x, uses[0].ref, steps - 1, common);
+        js_ref sum = write2(x, op, 0, first, write_over(x, uses[1].ref, steps - 1, common));
+        return (fraction){sum, weft__js_literal(x, common)};
     }
-    fraction right = op == FLOW_REMAINDER ? (fraction){uses[1].ref, 0} : write_fraction(x, uses[1].ref, steps - 1);
-    js_ref first = write_product(x, left.dividend, right.divisor);
-    js_ref dividend = write2(x, op, 0, first, write_product(x, left.divisor, right.dividend));
-    return (fraction){dividend, write_product(x, left.divisor, right.divisor)};
+    fraction terms = write_fraction(x, uses[0].ref, steps - 1);
+    if (op == FLOW_DIVIDE)
+        terms.divisor = terms.divisor ? write2(x, FLOW_MULTIPLY, 0, terms.divisor, uses[1].ref) : uses[1].ref;
+    else if (op == FLOW_REMAINDER)
+        terms.dividend = write2(x, op, 0, terms.dividend, write2(x, FLOW_MULTIPLY, 0, terms.divisor, uses[1].ref));
+    else
+        terms.dividend = write1(x, op, terms.dividend);
+    if (op == FLOW_ABS) terms.divisor = write1(x, op, terms.divisor);
+    return terms;
 }
 
 static js_ref write_round(js_expander *x, js_rounding rounding, js_ref ref) {
@@ -134,7 +152,7 @@ static js_ref write_round(js_expander *x, js_rounding rounding, js_ref ref) {
 }
 
 js_ref weft__js_as_integer(js_expander *x, js_ref ref) {
-    return quotient_of(x, ref, LONGEST_QUOTIENT) ? write_round(x, JS_AS_INTEGER, ref) : ref;
+    return divisor_of(x, ref, LONGEST_QUOTIENT) != 0 ? write_round(x, JS_AS_INTEGER, ref) : ref;
 }
 
 static double fold_bits(js_token_kind op, uint32_t a, uint32_t b) {

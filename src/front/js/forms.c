@@ -71,7 +71,9 @@ static js_form float_form(const js_flow *f, const js_instr *instr, js_form wante
     const js_use *operands = js_operands(instr, &count);
     if (instr->op == FLOW_SIGN) return FORM_SINGLE;
     if (instr->op == FLOW_ROUND) {
-        if (count == 1) return operands[0].range.wide ? FORM_DOUBLE : FORM_SINGLE;
+        // Only an index is wanted as a float, and then a wide one is out of range however it is rounded.
+        bool is_index = instr->mode == JS_AS_INTEGER && wanted == FORM_SINGLE;
+        if (count == 1) return operands[0].range.wide && !is_index ? FORM_DOUBLE : FORM_SINGLE;
         // Up to there, no quotient of whole numbers is close enough to another whole number to be rounded to it.
         double limit =
             instr->mode == JS_NEAREST && instr->precision == PRECISION_EXACT ? JS_SINGLE_LIMIT / 4 : JS_SINGLE_LIMIT;
