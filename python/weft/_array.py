@@ -212,18 +212,18 @@ class Array(Exportable):
         return elementwise("abs", self)
 
     def __and__(self, other: object) -> Array:
-        return elementwise("min", self._mask("&"), array(other)._mask("&"))
+        return _logical("min", self, other)
 
     def __or__(self, other: object) -> Array:
-        return elementwise("max", self._mask("|"), array(other)._mask("|"))
+        return _logical("max", self, other)
+
+    def __xor__(self, other: object) -> Array:
+        return _logical("notEqual", self, other)
+
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
 
     def __invert__(self) -> Array:
-        return self._mask("~") == 0
-
-    def _mask(self, symbol: str) -> Array:
-        if self.dtype != np.bool_:
-            raise TypeError(f"{symbol} takes lazy arrays of bool, not of {self.dtype}")
-        return self
+        return _logical("equal", self, False)
 
     def __lt__(self, other: object) -> Array:
         return elementwise("less", self, other)
@@ -291,6 +291,10 @@ def _as_mask(flags: Array) -> Array:
     """For a new array of bytes that are 0 or 1. NumPy would take those for the numbers of rows."""
     flags.dtype = np.dtype(np.bool_)
     return flags
+
+
+def is_mask(value: object) -> TypeGuard[Array]:
+    return isinstance(value, Array) and value.dtype == np.bool_
 
 
 def picked(result: Array, source: Array | NDArray[Any]) -> Array:
@@ -423,7 +427,7 @@ def _counted(operands: Sequence[Operand]) -> list[Operand]:
     """Masks take the type of any other array, and are otherwise int32."""
     others = (each.dtype for each in operands if isinstance(each, Array) and each.dtype != np.bool_)
     dtype = next(others, np.dtype(np.int32))
-    return [each.astype(dtype) if isinstance(each, Array) and each.dtype == np.bool_ else each for each in operands]
+    return [each.astype(dtype) if is_mask(each) else each for each in operands]
 
 
 def _is_integers(value: object) -> TypeGuard[Array]:
@@ -469,8 +473,11 @@ def _kept_whole(operands: list[Operand]) -> list[Operand]:
     return [_from_host(converted(np.array(each), dtypes[0])) if isinstance(each, int) else each for each in operands]
 
 
-def _aligned(operands: list[Operand]) -> list[Operand]:
-    """One lane of a picture has two axes of rows, and so must another array of its shape."""
+def _operands(values: Sequence[object]) -> list[Operand]:
+    # Beside an array with lanes, one axis of host data is a row, as in NumPy.
+    is_row = any(value._lanes if isinstance(value, Array) else len(getattr(value, "shape", ())) > 1 for value in values)
+    operands = [array(each) if isinstance(each, bool | np.bool_) else operand(each, is_row) for each in values]
+    # One lane of a picture has two axes of rows, and so must another array of its shape.
     tables = {each.shape for each in operands if isinstance(each, Array) and len(each._rows) > 1 and not each._lanes}
     return [
         each._viewed(each.shape, ()) if isinstance(each, Array) and each._lanes and each.shape in tables else each
@@ -479,25 +486,28 @@ def _aligned(operands: list[Operand]) -> list[Operand]:
 
 
 def elementwise(name: str, *values: object) -> Array:
-    # Beside an array with lanes, one axis of host data is a row, as in NumPy.
-    is_row = any(value._lanes if isinstance(value, Array) else len(getattr(value, "shape", ())) > 1 for value in values)
-    operands = _aligned(
-        [array(each) if isinstance(each, bool | np.bool_) else operand(each, is_row) for each in values]
-    )
+    operands = _operands(values)
     arrays = [each for each in operands if isinstance(each, Array)]
     check_broadcast(name, arrays)
     has_lanes, first = any(each._lanes for each in arrays), int(name == "select")
     if name in _COMPARISONS:
         return _as_mask(applied(name, operands, has_lanes).astype(np.uint8))
-    if all(isinstance(each, Array) and each.dtype == np.bool_ for each in operands[first:]):
+    if all(map(is_mask, operands[first:])):
         if name in _OF_MASKS:
             return _as_mask(applied(_OF_MASKS[name], operands, has_lanes))
         if name in _WRAPPING:
-            raise TypeError(f"{name} does not take bool: use astype(), or the operators & | ~")
+            raise TypeError(f"{name} does not take bool: use astype(), or the operators & | ^ ~")
     operands[first:] = [_widened(each, values[first:]) for each in _counted(operands[first:])]
     if name == "select":
         return applied(name, operands[:1] + _kept_whole(operands[1:]), has_lanes)
     return applied(name, _sealed(name, _promoted(name, operands) if name in _ARITHMETIC else operands), has_lanes)
+
+
+def _logical(name: str, *values: object) -> Array:
+    masks = _operands(values)
+    if not all(map(is_mask, masks)):
+        raise TypeError("for lazy arrays, & | ^ and ~ take only bool")
+    return elementwise(name, *masks)
 
 
 # ---- Evaluating ----

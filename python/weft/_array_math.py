@@ -7,7 +7,19 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _native, _pickling
-from ._array import Array, Operand, applied, array, built, check_broadcast, elementwise, handle_of, operand, picked
+from ._array import (
+    Array,
+    Operand,
+    applied,
+    array,
+    built,
+    check_broadcast,
+    elementwise,
+    handle_of,
+    is_mask,
+    operand,
+    picked,
+)
 
 _LANGUAGES = {"c": 0, "javascript": 1}
 
@@ -79,7 +91,7 @@ def norm(x: object) -> Array:
 def gather(ids: object, x: object) -> Array:
     """Row ids[r] of x, or zeros if that is negative or past the end."""
     rows, table = array(ids), array(x)
-    if rows.dtype == np.bool_:
+    if is_mask(rows):
         raise TypeError("gather takes the numbers of rows, not a mask: use np.flatnonzero(mask)")
     if len(table._rows) > 1:
         raise ValueError(f"gather picks from one axis of rows, and the shape {table.shape} has more: reshape it first")
@@ -88,7 +100,9 @@ def gather(ids: object, x: object) -> Array:
 
 def interleave(*arrays: object) -> Array:
     """Their lanes side by side."""
-    return applied("interleave", [operand(each) for each in arrays], has_lanes=True)
+    parts = [operand(each) for each in arrays]
+    result = applied("interleave", parts, has_lanes=True)
+    return picked(result, array(parts[0])) if all(map(is_mask, parts)) else result
 
 
 def sequence(length: int, start: int = 0, step: int = 1) -> Array:
@@ -102,14 +116,20 @@ def fround(x: object) -> Array:
     return built(_native.array_apply("fround", (source._doubles or source._handle,)), [source])
 
 
+def _numbers(value: object) -> Operand:
+    """As bytes, a mask would make `mask * 1000` wrap."""
+    given = operand(value)
+    return given.astype(np.int32) if is_mask(given) else given
+
+
 def apply(operation: str, *operands: object) -> Array:
     """Any of the library's operations by name, such as "segmentedMap", under its own rules for types and sizes."""
-    return fround(*operands) if operation == "fround" else applied(operation, [operand(each) for each in operands])
+    return fround(*operands) if operation == "fround" else applied(operation, list(map(_numbers, operands)))
 
 
 def parse(text: str, /, **names: object) -> Array:
     """An expression as `weft eval` reads it, under the library's own rules for types and sizes."""
-    values = {name: operand(value) for name, value in names.items()}
+    values = {name: _numbers(value) for name, value in names.items()}
     bindings = tuple((name, getattr(value, "_doubles", None) or handle_of(value)) for name, value in values.items())
     return built(_native.array_parse(text, bindings), list(values.values()))
 

@@ -149,7 +149,7 @@ def _accepted(value: object, title: str) -> Accepted:
         return float(value)
     memory = find_memory(value, title)
     if memory and not (isinstance(memory, Foreign) and not memory.device):
-        if memory.dtype.kind not in "iuf" or memory.dtype.itemsize > 4 or memory.dtype == np.float16:
+        if memory.dtype.kind not in "biuf" or memory.dtype.itemsize > 4 or memory.dtype == np.float16:
             raise TypeError(
                 f"{title} has type {memory.dtype}. On a device it must be float32, or integers up to 32 bits"
             )
@@ -192,7 +192,9 @@ def _native_value(value: Accepted, handles: Mapping[Memory, _native.Handle]) -> 
     if isinstance(value, JsImage):
         return _described(_IMAGE, value.pixels.dtype, value.pixels.shape[:-1], address_of(value.pixels))
     if isinstance(value, Memory):
-        return _described(_BUFFER, value.dtype, value.shape, handles[value])
+        return _described(
+            _BUFFER, np.dtype(np.uint8) if value.dtype == bool else value.dtype, value.shape, handles[value]
+        )
     if isinstance(value, np.ndarray):
         return _described(_ARRAY, value.dtype, value.shape, address_of(value))
     return value

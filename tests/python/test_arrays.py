@@ -54,6 +54,7 @@ def test_an_expression_and_its_reduction_on_every_device(device):
         "(i > 0) + (i > 9)",
         "abs((i > 0) * (i < 9)) + True",
         "((i > 0) & (i < 9) | ~(i != 0)) / 2 + (i > 0).sum() - (i < 9).cumsum()",
+        "(True & (a > 0)) ^ (False | (a < 5)) & [True, False, True]",
         "(a > 0)[:, 1].max() * -1",
         "(i.astype('i2') + 100) * np.int32(1000)",
         "abs(i).astype('u1') - np.int16(200)",
@@ -78,6 +79,13 @@ def test_a_comparison_is_a_mask_to_numpy():
     assert ROWS[mask].tolist() == ROWS[np.from_dlpack(mask)].tolist() == ROWS[ROWS > 0].tolist()
     assert WHOLE[weft.gather([3, 9, 9, 0], mask[:, 0])].tolist() == [7, 12]
     assert WHOLE[weft.where(mask[:, 0], weft.array(WHOLE > 0), mask[:, 1])].tolist() == [7, 12]
+
+
+def test_a_mask_serves_text_and_javascript():
+    mask = weft.array(WHOLE) > 0
+    assert weft.interleave(mask, ~mask).dtype == bool
+    assert_same(weft.parse("m * 1000 - 1", m=mask), (WHOLE > 0) * 1000 - 1)
+    assert weft.JsKernel("function (a) { return a[this.thread.x] + 1; }", output=4)(mask).tolist() == [2, 1, 1, 2]
 
 
 def test_a_row_function_gets_all_the_bits_of_an_integer():
@@ -151,7 +159,7 @@ def test_any_layout_is_read_and_later_changes_are_not():
         ("weft.gather(np.arange(4) > 1, a)", TypeError, "not a mask"),
         ("weft.gather(i > 0, a)", TypeError, "not a mask"),
         ("(i > 0) - (i > 1)", TypeError, "does not take bool"),
-        ("i & 1", TypeError, "of bool, not of int32"),
+        ("i & 1", TypeError, "take only bool"),
         ("weft.gather([1], np.zeros((2, 4, 3)))", ValueError, r"\(2, 4, 3\) has more"),
         ("a[:, 3]", IndexError, "not one of 3 lanes"),
         ("bool(a > 0)", ValueError, "not one number"),
