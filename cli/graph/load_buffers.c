@@ -75,6 +75,34 @@ static bool read_command_line(graph_file *file) {
     return true;
 }
 
+// `leads` has each buffer's way to one of those that copies connect it with.
+static uint32_t leader_of(uint32_t *leads, uint32_t buffer) {
+    while (leads[buffer] != buffer) buffer = leads[buffer] = leads[leads[buffer]];
+    return buffer;
+}
+
+// A copy moves bytes, so data that was given a type of its own would arrive as other numbers.
+static bool share_types_along_copies(graph_file *file) {
+    uint32_t count = file->buffer_names.count, *leads = NEW(uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) leads[i] = file->buffers[i].root;
+    for (uint32_t number = 0; number < file->node_list.count; number++) {
+        const json *node = &file->node_list.items[number], *from = member_of(node, "from"), *to = member_of(node, "to");
+        uint32_t origin, target;
+        if (!from || !to) continue;
+        if (!read_reference(&file->source, from, &file->buffer_names, &origin) ||
+            !read_reference(&file->source, to, &file->buffer_names, &target))
+            return false;
+        origin = leader_of(leads, origin);
+        leads[leader_of(leads, target)] = origin;
+    }
+    const weft_type **types = NEW(const weft_type *, count);
+    for (uint32_t i = count; i--;)
+        if (file->buffers[i].type) types[leader_of(leads, i)] = file->buffers[i].type;
+    for (uint32_t i = 0; i < count; i++)
+        if (!file->buffers[i].type) file->buffers[i].type = types[leader_of(leads, i)];
+    return true;
+}
+
 // ---- Sizes and contents ----
 
 // `in_elements` or `in_bytes`, as bytes. `is_given` learns whether there was either.
@@ -170,7 +198,7 @@ bool load_buffers(graph_file *file) {
     uint32_t count = file->buffer_names.count;
     for (uint32_t number = 0; number < count; number++)
         if (!read_outline(file, number)) return false;
-    if (!read_command_line(file) || !find_buffer_types(file)) return false;
+    if (!read_command_line(file) || !find_buffer_types(file) || !share_types_along_copies(file)) return false;
     for (uint32_t number = 0; number < count; number++)
         if (!(file->buffers[number].root == number ? add_whole : add_view)(file, number)) return false;
     return true;

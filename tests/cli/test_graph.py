@@ -235,3 +235,15 @@ def test_a_source_is_read_once_for_all_its_kernels(weft, graph):
     buffers = [{"name": "x", "count": 1, "external": True}]
     graph({"buffers": buffers, "nodes": nodes}, "--run", "--out=x=x.npy", input=source)
     assert np.load("x.npy").tolist() == [20]
+
+
+def test_data_takes_the_type_of_what_it_is_copied_to(graph):
+    np.save("whole.npy", np.int32([3, 5]))
+    buffers = [{"name": "start", "data": [1, 2]}, {"name": "given"}, {"name": "between", "count": 2}]
+    buffers += [{"name": "cells", "count": 2}, {"name": "x", "count": 2}]
+    copies = [("start", "between"), ("between", "cells"), ("given", "x")]
+    nodes = [{"kind": "memcpy", "from": source, "to": target} for source, target in copies]
+    nodes += [{"kind": "kernel", "source": "k.weft", "kernel": "rows", "size": [1, 2], "args": {"cells": "cells"}}]
+    outs = ["--out=cells=cells.npy", "--out=x=x.npy"]
+    graph({"buffers": buffers, "nodes": [*nodes, apply("x")]}, "--run", "--arg=given=whole.npy", *outs)
+    assert (np.load("cells.npy").tolist(), np.load("x.npy").tolist()) == ([1, 12], [7, 11])
