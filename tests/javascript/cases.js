@@ -332,6 +332,15 @@ module.exports = [
     },
   },
   {
+    name: 'a ratio is passed on whole', args: [48611],
+    source: function (first) {
+      const k = first + this.thread.x, sum = k * (k - 1) >>> 1;
+      let chosen = 0;
+      if (k % 3) chosen = k * (k + 1) / 2;
+      return [Math.abs(k * (1 - k) / 2) - sum, Math.max(k * (k - 3) / 2, 0) - sum, (k > 0 ? k * (k + 3) / 2 : 0) - sum, chosen - sum];
+    },
+  },
+  {
     name: 'switch on fractions and booleans',
     source: function () {
       let r = 0;

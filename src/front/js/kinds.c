@@ -149,15 +149,23 @@ static bool is_whole_or_ratio(const js_flow *f, js_use use) {
     return f->instrs[use.ref].is_ratio || js_is_whole(f->instrs[use.ref].kinds);
 }
 
-// `k - i * (i + 1) / 2` is whole arithmetic to whoever writes it. This stops at products, phis and other divisors, past
-// which a ratio is usually a coordinate, and would only make doubles of what follows.
-static void keep_ratios(js_flow *f, js_instr *instr) {
+// Whether it yields one of its operands, or that with another sign, and only ratios and whole numbers are among those.
+static bool passes_ratio_on(const js_flow *f, js_ref ref) {
+    const js_instr *instr = &f->instrs[ref];
+    if (instr->op < FLOW_PHI || instr->op > FLOW_MAX) return false;
+    for (uint32_t i = 0; i < (instr->op == FLOW_SELECT ? 2 : instr->count); i++)
+        if (instr->uses[i].ref >= ref || !is_whole_or_ratio(f, instr->uses[i])) return false;
+    return !js_is_whole(instr->kinds);
+}
+
+// `k - i * (i + 1) / 2` is whole arithmetic to whoever writes it. This stops at products, loops and other divisors,
+// past which a ratio is usually a coordinate, and would only make doubles of what follows.
+static void keep_ratios(js_flow *f, js_ref ref) {
+    js_instr *instr = &f->instrs[ref];
     bool adds = instr->op == FLOW_ADD || instr->op == FLOW_SUBTRACT;
-    instr->is_ratio = false;
+    instr->is_ratio = passes_ratio_on(f, ref);
     if (instr->op == FLOW_DIVIDE) {
         instr->is_ratio = js_is_whole(union_of(f, instr->uses, 2)) && f->instrs[instr->uses[1].ref].op == FLOW_CONSTANT;
-    } else if (instr->op == FLOW_COPY || instr->op == FLOW_NUMBER || instr->op == FLOW_NEGATE) {
-        instr->is_ratio = f->instrs[instr->uses[0].ref].is_ratio;
     } else if ((adds || instr->op == FLOW_COMPARE) && is_whole_or_ratio(f, instr->uses[0]) &&
                is_whole_or_ratio(f, instr->uses[1])) {
         instr->is_ratio = adds && instr->kinds != KIND_WHOLE;
@@ -178,7 +186,7 @@ void weft__js_find_kinds(js_flow *f) {
     for (js_ref ref = 1; ref < f->count; ref++) f->instrs[ref].kinds = f->instrs[ref].kept = 0;
     spread_kinds(f);
     js_schedule_all(f);
-    for (js_ref ref = 1; ref < f->count; ref++) keep_ratios(f, &f->instrs[ref]);
+    for (js_ref ref = 1; ref < f->count; ref++) keep_ratios(f, ref);
     for (js_ref ref; (ref = js_take_scheduled(f));) keep_operands(f, ref);
     for (js_ref ref = 1; ref < f->count; ref++)
         if (f->instrs[ref].op == FLOW_ROUND) f->instrs[ref].precision = precision_of_round(f, &f->instrs[ref]);
