@@ -8,7 +8,7 @@
 #include <weft/event.h>
 #include <weft/recording.h>
 
-// How far back the recipe of evaluated arithmetic may go.
+// How far back the recipe of evaluated arithmetic may go, in evaluations or in the arrays that it alone keeps.
 enum { MOST_GENERATIONS = 16 };
 
 typedef struct evaluation {
@@ -17,6 +17,7 @@ typedef struct evaluation {
     WEFT__LIST(weft_array *) uploads;
     const weft__rows *copy; // where the caller copies the root afterwards, or NULL
     bool may_wait;
+    uint32_t orphans; // the arrays read so far that have neither a handle nor a recipe
 } evaluation;
 
 // ---- Order between streams ----
@@ -84,6 +85,7 @@ static void end_journal(weft__array_journal *journal, weft_stream *stream) {
 static weft_status run_input(evaluation *e, weft__step *step) {
     weft_array *array = step->array;
     weft_error **error = e->plan.error;
+    e->orphans += array && !array->holds[WEFT__HOLD_HANDLE] && !step->generation;
     if (step->op == WEFT__ARRAY_VIEW) {
         step->rows = weft__array_rows(array);
     } else if (array && array->op == WEFT__ARRAY_INPUT && !array->is_evaluated) {
@@ -143,7 +145,9 @@ static weft_status keep(evaluation *e, weft__step *step) {
         weft__free(inner);
         return weft__fail_memory(e->plan.error);
     }
-    array->generation = (uint8_t)(step->generation < MOST_GENERATIONS ? step->generation + 1 : MOST_GENERATIONS);
+    // One expression is no loop, however wide it is.
+    uint32_t generation = step->generation + (step->generation && e->orphans ? e->orphans : 1);
+    array->generation = (uint8_t)(generation < MOST_GENERATIONS ? generation : MOST_GENERATIONS);
     weft__array_hold(array, WEFT__HOLD_RESULT);
     if (inner) {
         *inner = (weft__inner_result){step->rows.store,  step->dtype, step->size,  step->is_padding,

@@ -129,7 +129,7 @@ struct weft_array {
     bool is_unasked;    // it was evaluated with no handle, for the sake of other arrays
     bool is_viewed;     // its bytes are, so its stride is settled
     uint8_t recomputes; // evaluations that computed it without keeping it, up to a few
-    uint8_t generation; // how many evaluated arrays its recipe goes back through, one behind another
+    uint8_t generation; // how far its recipe goes back through evaluated arrays, by what they keep alive
     weft__rows result;
     weft__inner_result *inner;
     const weft__array_journal *result_journal; // while it can be undone

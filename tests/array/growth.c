@@ -264,6 +264,22 @@ static void what_a_loop_makes_of_its_carried_array_is_not_stored_with_it(void **
     weft_array_release(x);
 }
 
+static void a_total_that_is_seldom_read_keeps_few_batches(void **state) {
+    enum { PERIOD = 20, ROWS = 1024 };
+    start(state);
+    static const double zeros[ROWS];
+    weft_array *x = make_array("x", WEFT_DTYPE_SINT32, 1, 0, ROWS, zeros);
+    uint64_t bytes = STAT(ARRAY_BYTES);
+    for (int turn = 1; turn <= 8 * PERIOD; turn++) {
+        weft_array *y = make_array("y", WEFT_DTYPE_SINT32, 1, 0, ROWS, zeros);
+        update(&x, "x + y", y, 0);
+        weft_array_release(y);
+        if (turn % PERIOD == 0) evaluate(x);
+        assert_in_range(STAT(ARRAY_BYTES) - bytes, 0, sizeof(int32_t[ROWS]) * 2 * PERIOD);
+    }
+    weft_array_release(x);
+}
+
 static void a_chain_of_reductions_does_not_compute_each_link_again(void **state) {
     start(state);
     weft_array *x = make_array("x", WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(1, 3)), *y = LET("y", FLOAT32, 1, 4, 6);
@@ -322,6 +338,7 @@ int main(void) {
         cmocka_unit_test(nor_does_any_other),
         cmocka_unit_test(loops_that_carry_several_arrays_settle_on_few_kernels),
         cmocka_unit_test(what_a_loop_makes_of_its_carried_array_is_not_stored_with_it),
+        cmocka_unit_test(a_total_that_is_seldom_read_keeps_few_batches),
         cmocka_unit_test(a_chain_of_reductions_does_not_compute_each_link_again),
         cmocka_unit_test(a_window_of_batches_stays_flat_and_can_be_cleaned),
         cmocka_unit_test(an_old_total_is_still_computed_from_its_leaves),
