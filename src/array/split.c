@@ -96,8 +96,9 @@ static weft__cost cost_of(weft__plan *plan, weft__step *step, uint32_t most_buff
 
 // ---- Choosing ----
 
-// An array's `scratch` counts the holds on it that come from the plan's arrays.
-static void find_wanted_later(weft__plan *plan) {
+// Gives each step its age, and finds whether it is wanted later. An array's `scratch` counts the holds on it that come
+// from the plan's arrays.
+static void survey_arrays(weft__plan *plan) {
     weft__step **first = plan->steps.items, **end = first + plan->steps.count;
     for (weft__step **step = first; step < end; step++)
         if ((*step)->array) (*step)->array->scratch = NULL;
@@ -113,6 +114,7 @@ static void find_wanted_later(weft__plan *plan) {
     }
     for (weft__step **step = first; step < end; step++) {
         const weft_array *array = (*step)->array;
+        (*step)->age = array ? array->recomputes : 0;
         (*step)->is_wanted_later = array && array->holds[WEFT__HOLD_RESULT] > (uintptr_t)array->scratch;
     }
 }
@@ -178,7 +180,6 @@ static void keep_base(weft__step *step) {
 // each. The sign is a new array that is wanted later, and that rests on old ones which nothing else wants. If those are
 // wanted too, as in a history, it is that they are of every age.
 
-static uint32_t age_of(const weft__step *step) { return step->array ? step->array->recomputes : 0; }
 static bool outlives_plan(const weft__step *step) { return step->is_wanted_later || step->is_kept; }
 
 static weft__staleness staleness_below(const weft__step *step) {
@@ -189,7 +190,7 @@ static weft__staleness staleness_below(const weft__step *step) {
 }
 
 static weft__staleness staleness_of(const weft__step *step, weft__staleness below) {
-    uint32_t age = age_of(step);
+    uint32_t age = step->age;
     if (!outlives_plan(step)) return age >= RECOMPUTES_ALLOWED && below < WEFT__RECOMPUTED ? WEFT__RECOMPUTED : below;
     if (step->is_kept || below == WEFT__SPLIT || !age) return WEFT__FRESH;
     return age >= RECOMPUTES_ALLOWED ? WEFT__REPEATED : below <= WEFT__SEEN ? WEFT__SEEN : WEFT__RECOMPUTED;
@@ -200,7 +201,7 @@ static bool shows_loop(const weft__plan *plan) {
         weft__step *step = plan->steps.items[i];
         if (!step->count) continue;
         weft__staleness below = staleness_below(step);
-        if (below == WEFT__RECOMPUTED && step->is_wanted_later && !step->is_kept && !age_of(step)) return true;
+        if (below == WEFT__RECOMPUTED && step->is_wanted_later && !step->is_kept && !step->age) return true;
         step->staleness = staleness_of(step, below);
     }
     return false;
@@ -209,7 +210,7 @@ static bool shows_loop(const weft__plan *plan) {
 // All that a loop carries is stored in the same turn, or the turns would come in many more shapes.
 static void stop_growth(weft__step *step, bool is_loop) {
     weft__staleness below = staleness_below(step);
-    bool is_carried = is_loop && below != WEFT__FRESH && !age_of(step);
+    bool is_carried = is_loop && below != WEFT__FRESH && !step->age;
     if (outlives_plan(step) && (is_carried || below == WEFT__SPLIT)) keep_base(step);
     step->staleness = staleness_of(step, below);
 }
@@ -217,7 +218,7 @@ static void stop_growth(weft__step *step, bool is_loop) {
 void weft__plan_split(weft__plan *plan) {
     uint64_t room = weft_device_query(weft_stream_device(plan->stream), WEFT_CAP_MAX_KERNEL_BUFFERS) - OWN_BUFFERS;
     uint32_t most_buffers = room < budget.buffers ? (uint32_t)room : budget.buffers;
-    find_wanted_later(plan);
+    survey_arrays(plan);
     bool is_loop = shows_loop(plan);
     for (uint32_t i = 0; i < plan->steps.count; i++) {
         weft__step *step = plan->steps.items[i];
@@ -229,7 +230,7 @@ void weft__plan_split(weft__plan *plan) {
     }
     for (uint32_t i = plan->steps.count; i--;) {
         weft__step *step = plan->steps.items[i];
-        if (step->count && step->array && step->array->recomputes < RECOMPUTES_ALLOWED) step->array->recomputes++;
+        if (step->count && step->array && step->age < RECOMPUTES_ALLOWED) step->array->recomputes = step->age + 1;
         uint32_t reader = step->is_stored ? i : step->last_reader;
         for (uint32_t k = 0; k < step->count; k++)
             if (step->operands[k]->last_reader < reader) step->operands[k]->last_reader = reader;

@@ -210,10 +210,10 @@ static void nor_does_any_other(void **state) {
 }
 
 // Three arrays are carried and updated at once. Whatever the others are, `a` counts the turns.
-static void check_carried(const char *const steps[3], bool reads_before_update) {
+static void check_carried(weft_dtype dtype, const char *const steps[3], bool reads_before_update) {
     enum { PERIOD = 100, FEW_KERNELS = 24 };
-    weft_array *now[3], *y = make_array("y", WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(1));
-    for (int i = 0; i < 3; i++) now[i] = make_array(NULL, WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(0));
+    weft_array *now[3], *y = make_array("y", dtype, 1, 0, NUMBERS(1));
+    for (int i = 0; i < 3; i++) now[i] = make_array(NULL, dtype, 1, 0, NUMBERS(0));
     uint64_t kernels = STAT(ARRAY_KERNELS), passes[3] = {0};
     for (int turn = 0; turn < 3 * PERIOD; turn++) {
         weft_array *a = now[0], *b = now[1], *c = now[2];
@@ -224,7 +224,9 @@ static void check_carried(const char *const steps[3], bool reads_before_update) 
         weft_array_release(b);
         weft_array_release(c);
         passes[turn / PERIOD] += passes_for(loss);
-        EXPECT_ARRAY(loss, FLOAT32, 1, turn + !reads_before_update);
+        double *got = read_numbers(stream, loss);
+        assert_true(got[0] == turn + !reads_before_update);
+        free(got);
         weft_array_release(loss);
     }
     assert_in_range(STAT(ARRAY_KERNELS) - kernels, 0, FEW_KERNELS);
@@ -241,7 +243,9 @@ static void loops_that_carry_several_arrays_settle_on_few_kernels(void **state) 
         {"b + y", "c + y", "a + y"},
         {"(a + b) / 2 + y", "max(a, c) + y", "min(b, c) + abs(y)"},
     };
-    for (size_t i = 0; i < 2 * TEST_COUNT(steps); i++) check_carried(steps[i / 2], i % 2);
+    for (size_t i = 0; i < 2 * TEST_COUNT(steps); i++) check_carried(WEFT_DTYPE_FLOAT32, steps[i / 2], i % 2);
+    // A narrow integer is two steps, and must still age by one at each turn.
+    check_carried(WEFT_DTYPE_SINT16, (const char *[]){"a + y", "a", "c"}, false);
 }
 
 static void what_a_loop_makes_of_its_carried_array_is_not_stored_with_it(void **state) {
