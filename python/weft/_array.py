@@ -460,7 +460,9 @@ def _promoted(name: str, operands: list[Operand]) -> list[Operand]:
 
 def _sealed(name: str, operands: list[Operand]) -> list[Operand]:
     """The library computes nested arithmetic in the outermost type, where NumPy wraps each step to its own."""
-    if name in _WRAPPING and len({each.dtype for each in operands if isinstance(each, Array)}) == 1:
+    dtypes = {each.dtype for each in operands if isinstance(each, Array)}
+    # It would compute a narrow operand again even if that was evaluated, from memory that may have changed since.
+    if name in _WRAPPING and len(dtypes) == 1 and dtypes.pop().itemsize == 4:
         return operands
     return [each.astype(each.dtype) if _is_integers(each) else each for each in operands]
 

@@ -190,6 +190,15 @@ def test_from_dlpack_borrows_for_as_long_as_it_must():
     assert watch() is None
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4"])
+def test_borrowed_memory_may_change_once_the_result_is_read(dtype):
+    frame, total = np.zeros(1, dtype), weft.array(np.zeros(1, dtype))
+    for turn in range(1, 22):
+        frame[:] = turn
+        total = total + weft.from_dlpack(frame)
+        assert total.item() == turn * (turn + 1) // 2
+
+
 def test_dlpack_gives_a_value_that_outlives_the_array():
     lazy = weft.array(ROWS.reshape(2, 2, 3)) + 1
     shared, again, own = np.from_dlpack(lazy), np.from_dlpack(lazy), np.from_dlpack(lazy, copy=True)
