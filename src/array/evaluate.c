@@ -319,6 +319,12 @@ static void retire(weft_array *array, weft_stream *stream) {
     if (array->is_retired) weft__array_loosen(array, WEFT__HOLD_IDENTITY);
 }
 
+// Once its work is on `stream`.
+static void commit_and_retire(const weft__array_journal *journal, weft_stream *stream) {
+    for (uint32_t i = 0; i < journal->arrays.count; i++) commit(journal, journal->arrays.items[i], stream);
+    for (uint32_t i = 0; i < journal->arrays.count; i++) retire(journal->arrays.items[i], stream);
+}
+
 // ---- Ways in ----
 
 static weft_status evaluate(evaluation e, weft_stream *stream, uint32_t count, weft_array *const *arrays,
@@ -327,8 +333,7 @@ static weft_status evaluate(evaluation e, weft_stream *stream, uint32_t count, w
     weft__array_journal own = {0};
     e.journal = &own;
     weft_status status = plan_and_run(e, weft__plan_lower, count, arrays, stream, error);
-    for (uint32_t i = 0; i < own.arrays.count; i++) commit(&own, own.arrays.items[i], stream);
-    for (uint32_t i = 0; i < own.arrays.count; i++) retire(own.arrays.items[i], stream);
+    commit_and_retire(&own, stream);
     end_journal(&own, stream);
     return status;
 }
@@ -346,6 +351,7 @@ weft_status weft__evaluate_for_copy(weft_stream *stream, weft_array *array, cons
 static void recording_ended(weft_recording_end end, weft_stream *stream, void *user) {
     weft__array_journal *journal = user;
     weft__family *family = journal->arrays.count ? weft__family_lock(journal->arrays.items[0]->family) : NULL;
+    if (end == WEFT_RECORDING_SUBMITTED && !weft_stream_is_recording(stream)) commit_and_retire(journal, stream);
     end_journal(journal, end == WEFT_RECORDING_SUBMITTED ? stream : NULL);
     weft__family_unlock(family);
     weft__free(journal);

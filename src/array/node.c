@@ -88,12 +88,16 @@ void weft__array_drop_host(weft_array *array) {
     array->host = NULL;
 }
 
+static void drop_target(weft_array *array) {
+    free_later(array, array->target);
+    array->target = NULL;
+}
+
 static void drop_everything(weft_array *array) {
     weft__array_drop_result(array);
     weft__array_drop_inner(array, NULL);
     weft__array_drop_host(array);
-    free_later(array, array->target);
-    array->target = NULL;
+    drop_target(array);
 }
 
 // ---- Holds ----
@@ -127,7 +131,12 @@ static void settle(weft__family *family) {
         if (array->holds[WEFT__HOLD_RECIPE]) {
             // Only a recomputation can reach it now, so it keeps just what could not be recomputed.
             if (!array->count || array->hold > WEFT__HOLD_RECIPE) continue;
-            weft__array_drop_result(array);
+            // That must not write to its target, which may hold another array by then. Views of its bytes rely on the
+            // target's layout, so for them the result stays.
+            if (!array->target || !array->is_viewed) {
+                weft__array_drop_result(array);
+                drop_target(array);
+            }
             weft__array_drop_inner(array, NULL);
             loosen(array, WEFT__HOLD_RECIPE);
             continue;

@@ -268,9 +268,8 @@ static void what_a_loop_makes_of_its_carried_array_is_not_stored_with_it(void **
     weft_array_release(x);
 }
 
-static void a_total_that_is_seldom_read_keeps_few_batches(void **state) {
+static void check_seldom_read_total(weft_stream *on) {
     enum { PERIOD = 20, ROWS = 1024 };
-    start(state);
     static const double zeros[ROWS];
     weft_array *x = make_array("x", WEFT_DTYPE_SINT32, 1, 0, ROWS, zeros);
     uint64_t bytes = STAT(ARRAY_BYTES);
@@ -278,8 +277,34 @@ static void a_total_that_is_seldom_read_keeps_few_batches(void **state) {
         weft_array *y = make_array("y", WEFT_DTYPE_SINT32, 1, 0, ROWS, zeros);
         update(&x, "x + y", y, 0);
         weft_array_release(y);
-        if (turn % PERIOD == 0) evaluate(x);
+        weft_error *error = NULL;
+        if (turn % PERIOD == 0) weft_array_evaluate(on, 1, &x, &error);
+        if (on != stream) weft_recording_submit(on, stream, &error);
+        TEST_OK(error);
         assert_in_range(STAT(ARRAY_BYTES) - bytes, 0, sizeof(int32_t[ROWS]) * 2 * PERIOD);
+    }
+    weft_array_release(x);
+}
+
+static void a_total_that_is_seldom_read_keeps_few_batches(void **state) {
+    start(state);
+    check_seldom_read_total(stream);
+    weft_stream *recording = weft_recording_create(device, NULL, NULL);
+    check_seldom_read_total(recording);
+    weft_stream_release(recording);
+}
+
+// Now and then old turns are computed again, so that the newest can let go of them.
+static void an_old_turn_is_not_written_to_its_target_again(void **state) {
+    start(state);
+    weft_buffer *targets[] = {test_buffer(device, NULL, 4), test_buffer(device, NULL, 4)};
+    weft_array *x = make_array("x", WEFT_DTYPE_SINT32, 1, 0, NUMBERS(0));
+    for (int32_t turn = 1; turn < 50; turn++) {
+        update(&x, "copy(x) + 1", x, 0);
+        assert_int_equal(weft_array_set_target(x, targets[turn % 2], 0, 0, NULL), WEFT_OK);
+        EXPECT_ARRAY(x, SINT32, 1, turn);
+        TEST_EXPECT(targets[turn % 2], (int32_t[]){turn});
+        TEST_EXPECT(targets[1 - turn % 2], (int32_t[]){turn - 1});
     }
     weft_array_release(x);
 }
@@ -343,6 +368,7 @@ int main(void) {
         cmocka_unit_test(loops_that_carry_several_arrays_settle_on_few_kernels),
         cmocka_unit_test(what_a_loop_makes_of_its_carried_array_is_not_stored_with_it),
         cmocka_unit_test(a_total_that_is_seldom_read_keeps_few_batches),
+        cmocka_unit_test(an_old_turn_is_not_written_to_its_target_again),
         cmocka_unit_test(a_chain_of_reductions_does_not_compute_each_link_again),
         cmocka_unit_test(a_window_of_batches_stays_flat_and_can_be_cleaned),
         cmocka_unit_test(an_old_total_is_still_computed_from_its_leaves),
