@@ -396,6 +396,44 @@ static void a_false_comparison_is_a_zero_with_a_sign(void **state) {
     }
 }
 
+static void the_magnitude_of_the_least_integer_is_negative(void **state) {
+    enum { USES = 6 };
+    weft_device *device = *state;
+    const char *const magnitudes[] = {"abs(x)", "(x < 0 ? -x : x)", "((x ^ x >> TOP) - (x >> TOP))",
+                                      "(x < 0 ? ~x + 1 : x)", "(x * sign(x))"};
+    const int places[] = {0, 1}; // below the top bit
+    const int expected[][USES] = {{1, 0, 1, 1, -1, -1}, {0, 1, 0, 1, 1, 0}};
+    for (size_t i = 0; i < 2 * TEST_COUNT(magnitudes); i++) {
+        if (!in_sample(i)) continue;
+        const char *type = i % 2 ? "long" : "int";
+        weft_kernel *kernel = compile(device, text_of("typedef %s T; typedef u%s U;\n#define A %s\n%s", type, type, magnitudes[i / 2], WEFT_SOURCE(
+            enum { TOP = 8 * sizeof(T) - 1 };
+            kernel void k(volatile int *places, int *out) {
+                for (int use = 0; use < 6; use++) {
+                    T x = (T)-1 << (TOP - places[dispatch_x()]);
+                    out[6 * dispatch_x() + use] = use == 0 ? A < 0 : use == 1 ? A >= 0 : use == 2 ? (U)A > ~(U)0 >> 1 :
+                                                  use == 3 ? (float)(U)A > 0 : use == 4 ? sign(A) : min(A, 0) >> TOP;
+                }
+            }
+        )));
+        weft_buffer *out = test_buffer(device, NULL, sizeof expected);
+        test_run(device, kernel, WEFT_GRID(2), WEFT_ARGS(TEST_BUFFER(device, places), out));
+        TEST_EXPECT(out, expected);
+    }
+}
+
+static void the_low_bits_of_a_large_float_are_zeros(void **state) {
+    const float x[] = {0x1p63F, 0x1.000002p40F, 0x1p32F};
+    const int expected[] = {0, 2, 0};
+    weft_kernel *kernel = compile(
+        *state, WEFT_SOURCE(
+        kernel void k(const float *x, int *out) { out[dispatch_x()] = (short)((long)(ulong)x[dispatch_x()] >> 16); }
+    ));
+    weft_buffer *out = test_buffer(*state, NULL, sizeof expected);
+    test_run(*state, kernel, WEFT_GRID(TEST_COUNT(x)), WEFT_ARGS(TEST_BUFFER(*state, x), out));
+    TEST_EXPECT(out, expected);
+}
+
 static void deep_chain_of_calls(void **state) {
     enum { THREADS = 19, LEVELS = 25 };
     weft_device *device = *state;
@@ -422,6 +460,8 @@ int main(void) {
         cmocka_unit_test(a_flag_is_set_in_a_loop_from_a_comparison_before_it),
         cmocka_unit_test(comparisons_with_three_outcomes_beside_doubles),
         cmocka_unit_test(a_false_comparison_is_a_zero_with_a_sign),
+        cmocka_unit_test(the_magnitude_of_the_least_integer_is_negative),
+        cmocka_unit_test(the_low_bits_of_a_large_float_are_zeros),
         cmocka_unit_test(long_straight_line),
         cmocka_unit_test(hundreds_of_accesses),
         cmocka_unit_test(deep_chain_of_calls),

@@ -138,7 +138,7 @@ static uint32_t features_of(const survey *s, bool has_fixed_lanes) {
     bool is_nvidia = floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
     if (is_nvidia)
         features |= SPIRV_MISCOUNTS_LOOPS | SPIRV_JOINS_COMPARISONS | SPIRV_FAULTY_LOCALS | SPIRV_SMALL_LOCALS |
-                    SPIRV_FAULTY_TRUTHS | SPIRV_HAS_COHERENT_BLOCKS;
+                    SPIRV_FAULTY_TRUTHS | SPIRV_FAULTY_INTEGERS | SPIRV_HAS_COHERENT_BLOCKS;
     if (s->boxes_triangles) features |= SPIRV_LEAKS_RAYS;
     if (floats->shaderSignedZeroInfNanPreserveFloat32) features |= SPIRV_HAS_SPECIALS_32;
     if (floats->shaderSignedZeroInfNanPreserveFloat64) features |= SPIRV_HAS_SPECIALS_64;

@@ -32,7 +32,8 @@ static const spelling spellings[OP_COUNT] = {
     [OP_MULHI] = {.integer = "mul.hi.s$w $d, $0, $1"},
     [OP_UMULHI] = {.integer = "mul.hi.u$w $d, $0, $1"},
     [OP_NEG] = {.integer = "neg.s$w $d, $0", .real = "neg.f$w $d, $0"},
-    [OP_ABS] = {.integer = "abs.s$w $d, $0", .real = "abs.f$w $d, $0"},
+    // ptxas takes what `abs` gives never to be negative, though the least integer's is.
+    [OP_ABS] = {.integer = "neg.s$w $d, $0; max.s$w $d, $d, $0", .real = "abs.f$w $d, $0"},
     // PTX, too, ignores one NaN and puts -0 below 0.
     [OP_MIN] = {.integer = "min.s$w $d, $0, $1", .real = "min.f$w $d, $0, $1"},
     [OP_MAX] = {.integer = "max.s$w $d, $0, $1", .real = "max.f$w $d, $0, $1"},

@@ -158,6 +158,9 @@ static weft__id to_integer(weft__spirv_emitter *e, bool is_signed, weft__type ty
     float top = (type == TYPE_I32 ? 0x1p31F : 0x1p63F) * (is_signed ? 1.0F : 2.0F);
     uint64_t lowest = is_signed ? sign_bit(type) : 0;
     weft__id result = VALUE(e, is_signed ? SpvOpConvertFToS : SpvOpConvertFToU, type, x);
+    // A shift, since the driver would narrow each term of a sum.
+    if (e->features & SPIRV_FAULTY_INTEGERS && !is_signed && type == TYPE_I64 && from == TYPE_F32)
+        result = VALUE(e, SpvOpShiftRightLogical, type, result, weft__spirv_hidden_zero(e, type));
     weft__id above = VALUE(e, SpvOpFOrdLessThanEqual, TYPE_BOOL, real(e, from, top), x);
     result = VALUE(e, SpvOpSelect, type, above, weft__spirv_constant(e, type, lowest - 1), result);
     weft__id not_below = VALUE(e, SpvOpFOrdLessThan, TYPE_BOOL, real(e, from, is_signed ? -top : 0), x);
@@ -258,7 +261,7 @@ static weft__id hide_operand(weft__spirv_emitter *e, const weft__instr *source, 
     return folds_zeros(source) || weft__op_is(source->op, IS_LITERAL) ? x : hide_float(e, source->type, x);
 }
 
-// Whether a float is a choice of two constants, or is converted from one.
+// Whether it is a choice of two constants, or is converted from one.
 static bool stands_for_truth(const weft__code *code, const weft__instr *instr) {
     if (instr->op == OP_ITOF || instr->op == OP_UTOF) instr = &code->instrs[instr->args[0]];
     return instr->op == OP_SELECT && weft__is_const(code, instr->args[1]) && weft__is_const(code, instr->args[2]);
@@ -268,6 +271,26 @@ static bool stands_for_truth(const weft__code *code, const weft__instr *instr) {
 static bool comes_from_branches(const weft__code *code, const weft__instr *instr) {
     while (instr->op == OP_ABS || instr->op == OP_ITOF || instr->op == OP_UTOF) instr = &code->instrs[instr->args[0]];
     return instr->op == OP_RESULT || instr->op == OP_PARAM;
+}
+
+static bool may_be_negation(const weft__code *code, const weft__instr *instr) {
+    return instr->op == OP_NEG || instr->op == OP_SUB || instr->op == OP_MUL ||
+           (instr->op == OP_ADD && code->instrs[instr->args[0]].op == OP_NOT);
+}
+
+// Whether the driver may see an integer's abs() in it: as that, as `x < 0 ? -x : x`, as `x * sign(x)`, or as
+// `(x ^ s) - s` and `(x + s) ^ s` with the sign in `s`.
+static bool may_be_magnitude(const weft__code *code, const weft__instr *instr) {
+    if (instr->arg_count < 2) return instr->op == OP_ABS;
+    const weft__instr *last = &code->instrs[instr->args[instr->arg_count - 1]],
+                      *other = &code->instrs[instr->args[instr->arg_count - 2]];
+    switch (instr->op) {
+    case OP_SELECT: return may_be_negation(code, other) || may_be_negation(code, last);
+    case OP_MUL: return stands_for_truth(code, other) || stands_for_truth(code, last);
+    case OP_SUB:
+    case OP_XOR: return other->op == OP_SHR || last->op == OP_SHR;
+    default: return false;
+    }
 }
 
 weft__id weft__spirv_arithmetic(weft__spirv_emitter *e, const weft__instr *instr) {
@@ -285,6 +308,9 @@ weft__id weft__spirv_arithmetic(weft__spirv_emitter *e, const weft__instr *instr
     weft__op op = instr->op;
     weft__id result =
         weft__spirv_compute(e, op, instr->type, e->code->instrs[instr->args[instr->arg_count - 1]].type, args);
+    if (result && e->features & SPIRV_FAULTY_INTEGERS && weft__is_integer(instr->type) &&
+        may_be_magnitude(e->code, instr))
+        return weft__spirv_hide(e, instr->type, result);
     if (!result || !weft__is_float(instr->type)) return result;
     if (e->features & SPIRV_FAULTY_TRUTHS && stands_for_truth(e->code, instr))
         return hide_float(e, instr->type, result);

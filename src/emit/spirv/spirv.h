@@ -64,6 +64,10 @@ enum {
     // NVIDIA's compiler takes the negative of a truth that became 0.0 to be +0.
     SPIRV_FAULTY_TRUTHS = 1 << 26,
 
+    // It also takes an integer's magnitude never to be negative, though the least one's is. And it may
+    // saturate the low half of a float that became a ulong.
+    SPIRV_FAULTY_INTEGERS = 1 << 27,
+
     // A kernel with much local memory is refused: llvmpipe takes minutes to compile one, and NVIDIA's driver fails.
     SPIRV_SMALL_LOCALS = 1 << 17,
 
