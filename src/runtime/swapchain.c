@@ -171,13 +171,17 @@ static weft_status check_present(const weft_stream *stream, weft_swapchain *swap
 
 static weft_status submit(weft_stream *stream, frame *to, const weft_image *image, weft_error **error) {
     const weft__level *level = &image->level;
-    weft__transfer transfer = {
-        .to = {to->storage ? &to->storage->allocation : NULL, 0, to->pixels, level->row_bytes,
-               (uint64_t)level->row_bytes * level->rows},
-        .from = {&image->storage->allocation, level->offset, NULL, level->pitch, (uint64_t)level->pitch * level->rows},
-        .row_size = level->row_bytes,
-        .rows = level->rows,
-        .slices = 1};
+    weft__transfer transfer = {.to = {.allocation = to->storage ? &to->storage->allocation : NULL,
+                                      .host = to->pixels,
+                                      .row_pitch = level->row_bytes,
+                                      .slice_pitch = (uint64_t)level->row_bytes * level->rows},
+                               .from = {.allocation = &image->storage->allocation,
+                                        .offset = level->offset,
+                                        .row_pitch = level->pitch,
+                                        .slice_pitch = (uint64_t)level->pitch * level->rows},
+                               .row_size = level->row_bytes,
+                               .rows = level->rows,
+                               .slices = 1};
     to->stream = stream;
     weft_status status = weft__batch_begin(stream, error);
     if (status) return status;
