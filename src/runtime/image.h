@@ -18,6 +18,15 @@ struct weft_image {
     bool simultaneous_access;
 };
 
+// Its first level, as one end of a transfer.
+static inline weft__region weft__image_region(const weft_image *image) {
+    const weft__level *level = &image->level;
+    return (weft__region){.allocation = &image->storage->allocation,
+                          .offset = level->offset,
+                          .row_pitch = level->pitch,
+                          .slice_pitch = (uint64_t)level->pitch * level->rows};
+}
+
 static inline bool weft__is_compressed(const weft_image *image) {
     return weft__storage_info_of(image->shape.storage)->cell_side > 1;
 }

@@ -49,14 +49,6 @@ static weft_status check_size(const weft_image *image, uint64_t size, const char
 
 typedef enum direction { INTO_IMAGE, OUT_OF_IMAGE } direction;
 
-static weft__region region_of(const weft_image *image) {
-    const weft__level *level = &image->level;
-    return (weft__region){.allocation = &image->storage->allocation,
-                          .offset = level->offset,
-                          .row_pitch = level->pitch,
-                          .slice_pitch = (uint64_t)level->pitch * level->rows};
-}
-
 // `other` is in `other_storage`, or on the host. Without pitches, it is tightly packed.
 static weft_status submit(weft_stream *stream, const weft_image *image, direction way, weft__region other,
                           weft__storage *other_storage, weft_error **error) {
@@ -66,8 +58,8 @@ static weft_status submit(weft_stream *stream, const weft_image *image, directio
         other.slice_pitch = other.row_pitch * level->rows;
     }
     bool into = way == INTO_IMAGE;
-    weft__transfer transfer = {.to = into ? region_of(image) : other,
-                               .from = into ? other : region_of(image),
+    weft__transfer transfer = {.to = into ? weft__image_region(image) : other,
+                               .from = into ? other : weft__image_region(image),
                                .row_size = level->row_bytes,
                                .rows = level->rows,
                                .slices = level->extent[2]};
@@ -145,7 +137,7 @@ weft_status weft_stream_copy_image(weft_stream *stream, weft_image *to, weft_ima
     if (to->storage == from->storage && to->first_level == from->first_level)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "cannot copy %s%s to itself", name_level(to).text,
                           to->storage->title);
-    return submit(stream, to, INTO_IMAGE, region_of(from), from->storage, error);
+    return submit(stream, to, INTO_IMAGE, weft__image_region(from), from->storage, error);
 }
 
 // ---- Clearing ----

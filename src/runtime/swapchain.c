@@ -175,10 +175,7 @@ static weft_status submit(weft_stream *stream, frame *to, const weft_image *imag
                                       .host = to->pixels,
                                       .row_pitch = level->row_bytes,
                                       .slice_pitch = (uint64_t)level->row_bytes * level->rows},
-                               .from = {.allocation = &image->storage->allocation,
-                                        .offset = level->offset,
-                                        .row_pitch = level->pitch,
-                                        .slice_pitch = (uint64_t)level->pitch * level->rows},
+                               .from = weft__image_region(image),
                                .row_size = level->row_bytes,
                                .rows = level->rows,
                                .slices = 1};
