@@ -287,7 +287,7 @@ def _adopted(handle: _native.Handle, rows: tuple[int, ...], lanes: tuple[int, ..
     return self
 
 
-def _as_mask(flags: Array) -> Array:
+def as_mask(flags: Array) -> Array:
     """For a new array of bytes that are 0 or 1. NumPy would take those for the numbers of rows."""
     flags.dtype = np.dtype(np.bool_)
     return flags
@@ -299,7 +299,7 @@ def is_mask(value: object) -> TypeGuard[Array]:
 
 def picked(result: Array, source: Array | NDArray[Any]) -> Array:
     """For a new array that holds some of the source's values."""
-    return _as_mask(result) if source.dtype == np.bool_ else result
+    return as_mask(result) if source.dtype == np.bool_ else result
 
 
 def _created(
@@ -493,10 +493,10 @@ def elementwise(name: str, *values: object) -> Array:
     check_broadcast(name, arrays)
     has_lanes, first = any(each._lanes for each in arrays), int(name == "select")
     if name in _COMPARISONS:
-        return _as_mask(applied(name, operands, has_lanes).astype(np.uint8))
+        return as_mask(applied(name, operands, has_lanes).astype(np.uint8))
     if all(map(is_mask, operands[first:])):
         if name in _OF_MASKS:
-            return _as_mask(applied(_OF_MASKS[name], operands, has_lanes))
+            return as_mask(applied(_OF_MASKS[name], operands, has_lanes))
         if name in _WRAPPING:
             raise TypeError(f"{name} does not take bool: use astype(), or the operators & | ^ ~")
     operands[first:] = [_widened(each, values[first:]) for each in _counted(operands[first:])]

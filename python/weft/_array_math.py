@@ -12,6 +12,7 @@ from ._array import (
     Operand,
     applied,
     array,
+    as_mask,
     built,
     check_broadcast,
     elementwise,
@@ -102,7 +103,7 @@ def interleave(*arrays: object) -> Array:
     """Their lanes side by side."""
     parts = [operand(each) for each in arrays]
     result = applied("interleave", parts, has_lanes=True)
-    return picked(result, array(parts[0])) if all(map(is_mask, parts)) else result
+    return as_mask(result) if all(map(is_mask, parts)) else result
 
 
 def sequence(length: int, start: int = 0, step: int = 1) -> Array:

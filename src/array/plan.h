@@ -42,7 +42,7 @@ typedef struct weft__step {
     bool reindexes, loops; // somewhere in the part that is fused into it
     bool is_wanted_later;  // the caller holds its array, or one outside the plan is yet to be computed from that
     uint8_t age;           // the array's `recomputes` before this plan
-    uint8_t reductions;    // how many of those, one behind another, have each computed a part that is fused into it
+    uint8_t reductions;    // how many, one behind another, have each computed a part that is fused into it
     weft__staleness staleness;
     uint32_t generation; // of the evaluated arrays that it reads
     weft__cost cost;
