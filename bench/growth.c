@@ -30,6 +30,8 @@ static const shape shapes[] = {
     {"loads", START, "v += x[i + @];", STOP, 300, false},
     {"methods", "struct S { float a;", "float f@() { return a + @; }", "};" START "S s = {v}; v = s.f0();" STOP, 2000,
      false},
+    {"kernels that print", "void f0() { print(\"0\"); }", "void f#() { f@(); } kernel void k#() { f#(); }", START STOP,
+     1000, false},
     {"JavaScript carries", JS_START "var a0 = 0; for (var j = 0; j < v; j++) {", "var a#; a@ = (a# | 0) + j;",
      "} v = a0;" JS_STOP, 200, true},
     {"JavaScript variables", JS_START, "var a@ = v; if (v > @) a@ /= 3; v += a@;", JS_STOP, 200, true},
@@ -74,8 +76,8 @@ static double time_compiling(weft_js *js, const shape *s, int count, weft_error 
         weft_js_kernel_prepare(kernel, WEFT_JS_ARGS(0.5), &result, error);
         weft_js_kernel_release(kernel);
     } else {
-        weft_kernel_release(
-            weft_kernel_compile(weft_js_device(js), WEFT_KERNEL_DESC(.source = source, .no_cache = true), error));
+        weft_kernel_release(weft_kernel_compile(
+            weft_js_device(js), WEFT_KERNEL_DESC(.source = source, .name = "k", .no_cache = true), error));
     }
     double elapsed = processor_milliseconds() - start;
     free(source);

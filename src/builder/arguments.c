@@ -61,8 +61,7 @@ static weft_value read_argument(weft_builder *b, const weft__parameter *argument
     return weft__value_adopt(b, type, parts);
 }
 
-// Gives `argument` the next place in the kernel's block.
-static bool place(weft_builder *b, weft_signature *kernel, weft__parameter *argument, const char *what) {
+bool weft__place_argument(weft_builder *b, weft_signature *kernel, weft__parameter *argument, const char *what) {
     uint64_t offset = weft__align_up(kernel->argument_size, argument->type->alignment);
     if (offset + argument->type->size > WEFT__MAX_ARGUMENT_BYTES)
         return weft__builder_exceed(b, "with '%s', the %s of '%s' take more than %d bytes: use a buffer",
@@ -81,7 +80,7 @@ weft_value weft_kernel_parameter(weft_builder *b, const char *name, const weft_t
     weft__arena *arena = &b->module->arena;
     weft__parameter parameter = {.name = weft__arena_duplicate(arena, name), .type = type};
     if (!parameter.name) return weft__builder_exhaust(b);
-    if (!place(b, kernel, &parameter, "parameters")) return 0;
+    if (!weft__place_argument(b, kernel, &parameter, "parameters")) return 0;
     if (!WEFT__PUSH(arena, open->parameters, parameter)) return weft__builder_exhaust(b);
     kernel->parameters = open->parameters.items;
     kernel->parameter_count = open->parameters.count;
@@ -126,52 +125,4 @@ weft_value weft_capture(weft_builder *b, const char *name, const weft_type *type
 weft_value weft__capture_read(weft_builder *b, const capture *captured) {
     if (b->definition) return read_argument(b, &captured->parameter, captured->first_memory);
     return weft__builder_refuse(b, "the capture '%s' has a value only inside a function", captured->parameter.name);
-}
-
-// ---- What a kernel reaches ----
-
-// The place in the argument block that an instruction reads, or 0.
-static uint64_t offset_read_by(const weft__unit *unit, const weft__instr *instr) {
-    if (instr->op == OP_ROOT) return unit->memories.items[instr->link].argument_offset;
-    return instr->op == OP_ARGUMENT ? instr->immediate : 0;
-}
-
-static void find_reached(weft_builder *b, weft_signature *kernel, weft__arena *scratch) {
-    weft_module *module = b->module;
-    uint32_t function_count;
-    const uint32_t *functions = weft__unit_reach(&module->unit, kernel->function, scratch, &function_count);
-    bool *is_reached = WEFT__NEW(scratch, bool, module->captures.count);
-    if (!functions || !is_reached) return;
-    for (uint32_t i = 0; i < function_count; i++) {
-        const weft__code *code = &module->unit.functions.items[functions[i]].code;
-        kernel->sets_instances |= b->functions.items[functions[i]].sets_instances;
-        for (weft__ref ref = 0; ref < code->count; ref++) {
-            uint64_t offset = offset_read_by(&module->unit, &code->instrs[ref]);
-            if (offset == offsetof(weft__launch, print)) kernel->prints = true;
-            if (weft__is_capture_offset(offset)) is_reached[weft__capture_index(offset)] = true;
-        }
-    }
-
-    WEFT__LIST(weft__parameter) captures = {0};
-    for (uint32_t i = 0; i < module->captures.count && !b->error; i++) {
-        weft__parameter reached = module->captures.items[i];
-        if (is_reached[i] && place(b, kernel, &reached, "parameters and captures") &&
-            !WEFT__PUSH(&module->arena, captures, reached))
-            weft__builder_exhaust(b);
-    }
-    kernel->captures = captures.items;
-    kernel->capture_count = captures.count;
-}
-
-void weft__builder_link_kernels(weft_builder *b) {
-    weft_module *module = b->module;
-    b->position = (weft__position){0};
-    for (uint32_t i = 0; i < module->kernels.count && !b->error; i++) {
-        weft_signature *kernel = &module->kernels.items[i];
-        weft__arena scratch = {0};
-        if (module->captures.count || b->print_memory || b->sets_instances) find_reached(b, kernel, &scratch);
-        if (scratch.failed) weft__builder_exhaust(b);
-        weft__arena_free(&scratch);
-        kernel->argument_size = (uint32_t)weft__align_up(kernel->argument_size, 16);
-    }
 }

@@ -204,6 +204,11 @@ bool weft__claim_name(weft_builder *b, weft__map *names, const char *name, const
 // The value of a capture in the open function.
 weft_value weft__capture_read(weft_builder *b, const struct weft__capture *capture);
 
+// Gives `argument` the next place in the kernel's block. `what` names those that are there, for a refusal.
+bool weft__place_argument(weft_builder *b, weft_signature *kernel, weft__parameter *argument, const char *what);
+
+// ---- link.c ----
+
 // Completes each kernel's signature with what it reaches: its captures, and whether it prints or sets instances.
 void weft__builder_link_kernels(weft_builder *b);
 
