@@ -28,7 +28,7 @@ typedef struct graph {
     weft__autodiff *ad;
     WEFT__LIST(edge) edges;
     uint32_t node_count, first_cell;
-    version *versions; // by memory
+    version *versions; // for the region's memories
     uint8_t *states;
     const uint32_t *losses;
 
@@ -57,8 +57,10 @@ static uint32_t result_node(const graph *g, uint32_t function, uint32_t index) {
     return g->ad->functions[function].first_node + weft__code_of(g->ad, function)->count - 1 + index;
 }
 
+static uint32_t index_of(const graph *g, uint32_t memory) { return g->ad->memories[memory].place - 1; }
+
 static uint32_t cell(const graph *g, uint32_t memory, uint32_t held) {
-    return g->first_cell + memory * HELD_COUNT + held;
+    return g->first_cell + index_of(g, memory) * HELD_COUNT + held;
 }
 
 static void connect(graph *g, uint32_t from, uint32_t to) {
@@ -68,7 +70,7 @@ static void connect(graph *g, uint32_t from, uint32_t to) {
 // ---- Memory ----
 
 static uint32_t version_node(graph *g, uint32_t memory) {
-    version *current = &g->versions[memory];
+    version *current = &g->versions[index_of(g, memory)];
     bool is_callee = g->function != g->ad->region.function;
     if (current->function != g->function)
         *current = (version){g->function, is_callee ? cell(g, memory, CELL_IN) : 0, 0};
@@ -123,7 +125,7 @@ static void connect_transparent_call(graph *g, weft__ref ref) {
         if (!g->ad->memories[memory].is_opaque) continue;
         // Unless the call is in a loop, it does not see what it writes itself before it has written it.
         connect(g, version_node(g, memory), cell(g, memory, CELL_IN));
-        if (g->moment == ref) g->versions[memory].moment = 0;
+        if (g->moment == ref) g->versions[index_of(g, memory)].moment = 0;
         if (touches.items[i].writes) connect_opaque_write(g, cell(g, memory, CELL_OUT), memory);
     }
 }
@@ -165,7 +167,8 @@ static void connect_opaque_call(graph *g, weft__ref ref) {
         connect(g, lost, node_of(g, ref + 1 + i));
     }
     weft__touches touches = g->facts->touches[ref];
-    for (uint32_t i = 0; g->moment == ref && i < touches.count; i++) g->versions[touches.items[i].memory].moment = 0;
+    for (uint32_t i = 0; g->moment == ref && i < touches.count; i++)
+        g->versions[index_of(g, touches.items[i].memory)].moment = 0;
     connect_writes(g, covered, touches, true);
     connect_writes(g, lost, touches, true);
 }
@@ -227,7 +230,15 @@ static void spread(graph *g, uint8_t state, int end) {
         }
 }
 
-// Lists the transparent callees, and numbers their nodes.
+static void list_memories(weft__autodiff *ad, weft__touches touches) {
+    for (uint32_t i = 0; i < touches.count; i++) {
+        weft__memory_facts *facts = &ad->memories[touches.items[i].memory];
+        if (!facts->place && WEFT__PUSH(&ad->arena, ad->region.memories, touches.items[i].memory))
+            facts->place = ad->region.memories.count;
+    }
+}
+
+// Lists the transparent callees and the memories, and numbers the callees' nodes.
 static void find_callees(graph *g) {
     weft__autodiff *ad = g->ad;
     weft__region_of_code *region = &ad->region;
@@ -242,6 +253,7 @@ static void find_callees(graph *g) {
         if (function != region->function) (void)WEFT__PUSH(&ad->arena, region->callees, function);
         for (weft__ref ref = g->first; ref < g->end; ref++) {
             const weft__instr *instr = &g->code->instrs[ref];
+            list_memories(ad, facts->touches[ref]);
             if (instr->op == OP_BACKWARD || (instr->op == OP_CALL && ad->functions[instr->link].has_region))
                 weft__autodiff_refuse(ad, WEFT_ERR_COMPILE, instr,
                                       "this differentiates inside another autodiff block: there are no second "
@@ -380,12 +392,13 @@ static void forget(weft__autodiff *ad, uint32_t function) {
 
 void weft__find_activity(weft__autodiff *ad) {
     weft__region_of_code *region = &ad->region;
-    graph g = {.ad = ad, .node_count = 1, .versions = WEFT__NEW(&ad->arena, version, ad->memory_count)};
+    graph g = {.ad = ad, .node_count = 1};
     find_callees(&g);
+    g.versions = WEFT__NEW(&ad->arena, version, region->memories.count);
     if (weft__autodiff_failed(ad)) return;
     uint32_t *callees = region->callees.items, count = region->callees.count;
     g.first_cell = g.node_count;
-    g.node_count += ad->memory_count * HELD_COUNT;
+    g.node_count += region->memories.count * HELD_COUNT;
     for (uint32_t i = 0; i <= count; i++) connect_function(&g, i < count ? callees[i] : region->function);
     g.states = WEFT__NEW(&ad->arena, uint8_t, g.node_count);
     if (weft__autodiff_failed(ad)) return;
@@ -395,8 +408,8 @@ void weft__find_activity(weft__autodiff *ad) {
     g.losses = find_losses(&g);
     if (weft__autodiff_failed(ad)) return;
 
-    for (uint32_t memory = 1; memory < ad->memory_count; memory++) {
-        ad->memories[memory].active = 0;
+    for (uint32_t i = 0; i < region->memories.count; i++) {
+        uint32_t memory = region->memories.items[i];
         for (uint32_t held = 0; !ad->memories[memory].is_opaque && held < HELD_COUNT; held++)
             ad->memories[memory].active |= is_active(&g, cell(&g, memory, held)) << held;
     }
@@ -407,4 +420,13 @@ void weft__find_activity(weft__autodiff *ad) {
         find_culprit(&g, i < count ? callees[i] : region->function, &found);
     }
     if (found.why) weft__autodiff_refuse(ad, WEFT_ERR_COMPILE, found.instr, found.why);
+}
+
+void weft__forget_activity(weft__autodiff *ad) {
+    const weft__region_of_code *region = &ad->region;
+    memset(&ad->functions[region->function].active[region->first], 0, region->end - region->first);
+    for (uint32_t i = 0; i < region->memories.count; i++) {
+        weft__memory_facts *facts = &ad->memories[region->memories.items[i]];
+        facts->place = facts->shadow = facts->active = 0;
+    }
 }

@@ -57,7 +57,9 @@ typedef struct weft__memory_facts {
     uint16_t access_types; // a bit for each
     bool is_opaque;        // no derivative passes through it
 
-    uint8_t active; // for the region in hand, a bit for each weft__held
+    // For the region in hand.
+    uint32_t place; // one more than its index in the region's list, or 0
+    uint8_t active; // a bit for each weft__held
     uint32_t shadow;
 
     uint32_t stamp, index; // for whichever walk is under way
@@ -72,6 +74,7 @@ typedef struct weft__region_of_code {
     weft__ref first, end, backward;
     WEFT__LIST(weft__ref) gradients; // its GRADIENTs
     WEFT__LIST(uint32_t) callees;    // that are differentiated, callers first
+    WEFT__LIST(uint32_t) memories;   // that it and they touch
     bool has_active_loop;
     uint8_t height;
     uint32_t directions, shadow_scale; // a shadow is their product times as large as its local
@@ -147,6 +150,7 @@ bool weft__may_change(const weft__autodiff *ad, uint32_t function, weft__ref ref
 
 // Finds what is active in the region and its callees, and refuses what is active and has no derivative.
 void weft__find_activity(weft__autodiff *ad);
+void weft__forget_activity(weft__autodiff *ad); // once the region is written
 
 // ---- replay.c ----
 

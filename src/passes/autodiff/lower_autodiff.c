@@ -4,8 +4,6 @@
 // does not depend on options or on the target, and `min(x, y)` still has its args in the order that decides a tie.
 #include "passes/autodiff/autodiff.h"
 
-#include <string.h>
-
 enum {
     FEW_INPUTS = 4, // up to so many, carrying tangents through a loop costs less than reversing it
     MOST_SHADOW_BYTES = 128 << 10,
@@ -101,9 +99,10 @@ static bool choose_mode(weft__autodiff *ad) {
     weft__region_of_code *region = &ad->region;
     uint64_t active_bytes = 0, inputs = region->gradients.count;
     region->shadow_scale = region->directions = 1;
-    for (uint32_t i = 1; i < ad->memory_count; i++) {
-        if (ad->memories[i].active) active_bytes += ad->unit->memories.items[i].size;
-        if (ad->memories[i].active & 1 << HELD_HALF) region->shadow_scale = 2;
+    for (uint32_t i = 0; i < region->memories.count; i++) {
+        uint32_t memory = region->memories.items[i];
+        if (ad->memories[memory].active) active_bytes += ad->unit->memories.items[memory].size;
+        if (ad->memories[memory].active & 1 << HELD_HALF) region->shadow_scale = 2;
     }
     bool fits = inputs <= WEFT__MOST_DIRECTIONS && inputs * region->shadow_scale * active_bytes <= MOST_SHADOW_BYTES;
     if (!region->obstacle && !(fits && region->has_active_loop && inputs <= FEW_INPUTS)) {
@@ -126,7 +125,7 @@ static void differentiate(const host *h, weft__rewriter *r, weft__ref first) {
     if (!weft__autodiff_failed(ad)) weft__add_shadows(ad);
     if (!weft__autodiff_failed(ad)) (forward ? weft__differentiate_forward : weft__differentiate_in_reverse)(ad, r);
     weft__write_quiet_functions(ad);
-    memset(&ad->functions[h->function].active[first], 0, ad->region.end - first);
+    weft__forget_activity(ad);
     if (ad->arena.failed) weft__fail_memory(&ad->pass->error);
     weft__arena_free(&ad->arena);
     r->w->failed |= weft__autodiff_failed(ad);

@@ -3,12 +3,11 @@
 
 void weft__add_shadows(weft__autodiff *ad) {
     weft__region_of_code *region = &ad->region;
-    for (uint32_t i = 1; i < ad->memory_count; i++) {
-        const weft__memory *local = &ad->unit->memories.items[i];
-        const char *name =
-            ad->memories[i].active ? weft__arena_format(&ad->arena, "gradient of %s", local->name) : NULL;
-        ad->memories[i].shadow =
-            name ? weft__add_local(ad, name, local->size * region->directions * region->shadow_scale) : 0;
+    for (uint32_t i = 0; i < region->memories.count; i++) {
+        const weft__memory *local = &ad->unit->memories.items[region->memories.items[i]];
+        weft__memory_facts *facts = &ad->memories[region->memories.items[i]];
+        const char *name = facts->active ? weft__arena_format(&ad->arena, "gradient of %s", local->name) : NULL;
+        if (name) facts->shadow = weft__add_local(ad, name, local->size * region->directions * region->shadow_scale);
     }
 }
 
