@@ -65,10 +65,11 @@ weft__scene *weft__scene_build(weft_accel *accel, const weft__instance *instance
 // The host changes nothing in one but the flags.
 typedef struct weft__edition {
     weft__resource resource;
-    weft__scene *scene;      // a reference, which an update passes on
-    weft__storage *storage;  // held as a resource: the records
-    atomic_bool may_be_set;  // it has been given to a kernel that sets instances
-    atomic_bool is_replaced; // by a later one
+    weft__scene *scene;                   // a reference, which an update passes on
+    weft__storage *storage;               // held as a resource: the records
+    atomic_bool may_be_set;               // it has been given to a kernel that sets instances
+    atomic_bool is_replaced;              // by a later one
+    struct weft__commitment *commitments; // overtaking.c's, under the schedule's lock
     uint32_t count;
     weft__instance instances[]; // as they were uploaded, without their geometries
 } weft__edition;

@@ -145,6 +145,7 @@ weft_status weft__backlog_add(weft_stream *stream, const weft__command *command,
     }
     backlog->last = copy;
     backlog->added++;
+    if (copy->kind->join) copy->kind->join(copy);
     weft__schedule_unlock(device);
     return WEFT_OK;
 }

@@ -1,4 +1,4 @@
-// The state of a bindless array, which bindless.c and bindless_update.c share.
+// The state of a bindless array.
 //
 // A dispatch cannot afford to hold every resource in the array. It holds the array, which has those that are in it now,
 // and a chain of eras, which have those that updates took out. An era ends with an update, and holds the next one. The
@@ -34,6 +34,7 @@ struct weft_bindless_array {
     weft__storage *table;
     uint32_t slot_count, stride;
     _Atomic uint32_t storages;
+    struct weft__commitment *commitments; // overtaking.c's, under the schedule's lock
 
     pthread_mutex_t lock; // guards the rest, and is taken after a stream's
     slot *slots;

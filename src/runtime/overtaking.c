@@ -1,64 +1,74 @@
 #include "runtime/overtaking.h"
 
-#include "runtime/bindless.h"
+#include "runtime/bindless_slots.h"
 #include "runtime/stream.h"
 
 #include <stdio.h>
 
 enum { TITLE_SIZE = 256 };
 
-// Stands in a backlog beside its dispatch, only to be found.
-typedef struct commitment {
+// Stands in a backlog beside its dispatch. The subject lists only the last one for each stream and set of storages: it
+// waits whenever an earlier one does.
+typedef struct weft__commitment {
     weft__command base;
-    const char *stream; // its title
-    const void *subject;
+    const weft_stream *stream;
+    struct weft__commitment **list, *next;
     uint32_t served;
 } commitment;
 
-static weft_status issue_nothing(weft_stream *stream, weft__command *command, weft_error **error) {
-    (void)stream, (void)command, (void)error;
+static commitment **find_alike(const commitment *c) {
+    commitment **link = c->list;
+    while (*link && ((*link)->stream != c->stream || (*link)->served != c->served)) link = &(*link)->next;
+    return link;
+}
+
+static void enlist(weft__command *command) {
+    commitment *c = (commitment *)command, **link = find_alike(c);
+    c->next = *link ? (*link)->next : NULL;
+    *link = c;
+}
+
+static weft_status delist(weft_stream *stream, weft__command *command, weft_error **error) {
+    (void)error;
+    commitment *c = (commitment *)command;
+    weft__schedule_lock(stream->device);
+    commitment **link = find_alike(c);
+    if (*link == c) *link = c->next;
+    weft__schedule_unlock(stream->device);
     return WEFT_OK;
 }
 
-static const weft__command_kind commitment_kind = {.issue = issue_nothing};
-
 // Without memory, only the warning is lost.
-static void commit(weft_stream *stream, const void *subject, uint32_t served) {
-    commitment command = {{.kind = &commitment_kind}, stream->title, subject, served};
+static void commit(weft_stream *stream, commitment **list, uint32_t served) {
+    static const weft__command_kind kind = {.issue = delist, .join = enlist};
+    commitment command = {.base.kind = &kind, .stream = stream, .list = list, .served = served};
     if (stream->is_deferring) weft__backlog_add(stream, &command.base, sizeof command, NULL, 0, NULL);
 }
 
-void weft__commit_to_edition(weft_stream *stream, const weft__edition *edition) { commit(stream, edition, 0); }
+void weft__commit_to_edition(weft_stream *stream, weft__edition *edition) { commit(stream, &edition->commitments, 0); }
 
-void weft__commit_to_storages(weft_stream *stream, const weft_bindless_array *array, uint32_t served) {
-    commit(stream, array, served);
+void weft__commit_to_storages(weft_stream *stream, weft_bindless_array *array, uint32_t served) {
+    commit(stream, &array->commitments, served);
 }
 
-static const commitment *find_waiting(const weft__backlog *backlog, const void *subject, uint32_t needed) {
-    bool waits = false;
-    for (const weft__command *command = backlog->first; command; command = command->next) {
-        waits = waits || (command->kind->obstacle && command->kind->obstacle(command) == OBSTACLE_ANY_SIGNAL);
-        if (!waits || command->kind != &commitment_kind) continue;
-        const commitment *c = (const commitment *)command;
-        if (c->subject == subject && needed & ~c->served) return c;
-    }
-    return NULL;
+static bool waits_for_host(const commitment *c) {
+    for (const weft__command *before = c->stream->backlog.first; before != &c->base; before = before->next)
+        if (before->kind->obstacle && before->kind->obstacle(before) == OBSTACLE_ANY_SIGNAL) return true;
+    return false;
 }
 
-static bool is_overtaking(const weft_stream *stream, const void *subject, uint32_t needed, char title[TITLE_SIZE]) {
-    weft_device *device = stream->device;
-    const commitment *found = NULL;
-    weft__schedule_lock(device);
-    for (const weft__backlog *backlog = device->schedule.backlogs; backlog && !found; backlog = backlog->next)
-        if (backlog != &stream->backlog) found = find_waiting(backlog, subject, needed);
-    if (found) snprintf(title, TITLE_SIZE, "%s", found->stream);
-    weft__schedule_unlock(device);
-    return found;
+static bool is_overtaking(const weft_stream *stream, commitment *const *list, uint32_t needed, char title[TITLE_SIZE]) {
+    weft__schedule_lock(stream->device);
+    const commitment *c = *list;
+    while (c && (c->stream == stream || !(needed & ~c->served) || !waits_for_host(c))) c = c->next;
+    if (c) snprintf(title, TITLE_SIZE, "%s", c->stream->title);
+    weft__schedule_unlock(stream->device);
+    return c;
 }
 
 void weft__warn_of_build(const weft_stream *stream, const weft_accel *accel, const weft__edition *replaced) {
     char title[TITLE_SIZE];
-    if (!is_overtaking(stream, replaced, UINT32_MAX, title)) return;
+    if (!replaced || !is_overtaking(stream, &replaced->commitments, UINT32_MAX, title)) return;
     weft__log(stream->device->context, WEFT_LOG_WARNING,
               "a dispatch on %s is waiting for a signal, and will see %s as it was when the dispatch was submitted: "
               "to see this change, it must be submitted after it",
@@ -67,7 +77,7 @@ void weft__warn_of_build(const weft_stream *stream, const weft_accel *accel, con
 
 void weft__warn_of_update(const weft_stream *stream, const weft_bindless_array *array) {
     char title[TITLE_SIZE];
-    if (!is_overtaking(stream, array, weft__bindless_storages(array), title)) return;
+    if (!is_overtaking(stream, &array->commitments, weft__bindless_storages(array), title)) return;
     weft__log(stream->device->context, WEFT_LOG_WARNING,
               "a dispatch on %s is waiting for a signal, and has no code for a storage that %s has gained since, so "
               "it will read such images as zero: name the storage in weft_kernel_desc.storages",

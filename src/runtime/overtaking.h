@@ -7,8 +7,8 @@
 #include "runtime/accel.h"
 
 // While a dispatch is being submitted, and holds the subject. `served` are the storages that its code knows.
-void weft__commit_to_edition(weft_stream *stream, const weft__edition *edition);
-void weft__commit_to_storages(weft_stream *stream, const weft_bindless_array *array, uint32_t served);
+void weft__commit_to_edition(weft_stream *stream, weft__edition *edition);
+void weft__commit_to_storages(weft_stream *stream, weft_bindless_array *array, uint32_t served);
 
 // After `stream` has replaced the accel's edition, or updated the array. No lock is held, since they may log.
 void weft__warn_of_build(const weft_stream *stream, const weft_accel *accel, const weft__edition *replaced);

@@ -45,6 +45,9 @@ typedef struct weft__command_kind {
     // Optional, and called with the lock held. A wait that can never end has no obstacle, and fails when it is issued.
     weft__obstacle (*obstacle)(const weft__command *command);
 
+    // Optional, and called with the lock held as the command joins a backlog, where it stays until it is issued.
+    void (*join)(weft__command *command);
+
     bool is_dispatch; // so it is dropped after such a wait
 } weft__command_kind;
 

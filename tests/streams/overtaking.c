@@ -83,6 +83,32 @@ static void an_update_with_a_storage_that_the_dispatch_lacks(void **state) {
     }
 }
 
+// The stream lists only its last dispatch, which must outlast the earlier ones and then go.
+static void only_a_dispatch_that_still_waits_is_warned_of(void **state) {
+    (void)state;
+    for (int is_last_done = 0; is_last_done < 2; is_last_done++) {
+        race *r = begin();
+        weft_error *error = NULL;
+        weft_kernel *kernel = test_compile(
+            r->device, "kernel void k(bindless_array a, uint *out) { *out += 1 + a.image(0).read(uint2(0)).x; }");
+        weft_bindless_array *array = test_bindless_array(r->device, 1);
+        weft_timeline *earlier = weft_timeline_create(r->device, NULL, &error);
+        weft_stream_wait_timeline(r->waiting, earlier, 1, &error);
+        for (int i = 0; i < 100; i++)
+            weft_dispatch(r->waiting, kernel, WEFT_GRID(1), 2, (weft_arg[]){WEFT_ARG(array), WEFT_ARG(r->out)}, &error);
+        weft_stream_signal_timeline(r->waiting, earlier, 2, &error);
+        if (!is_last_done) dispatch_behind_the_gate(r, kernel, WEFT_ARG(array), false);
+        weft_stream_signal_timeline(r->other, earlier, 1, &error);
+        weft_timeline_synchronize(earlier, 2, WEFT_FOREVER, &error);
+        weft_image *image = TEST_IMAGE(r->device, .storage = WEFT_STORAGE_FLOAT1, .width = 1, .height = 1);
+        weft_bindless_array_set_image(array, 0, image, 0, &error);
+        weft_stream_update_bindless_array(r->other, array, &error);
+        TEST_OK(error);
+        weft_timeline_release(earlier);
+        finish(r, is_last_done ? 100 : 101, is_last_done ? NULL : "name the storage");
+    }
+}
+
 static void a_build_after_the_dispatch(void **state) {
     (void)state;
     static const float vertices[3][4] = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}};
@@ -116,6 +142,7 @@ static void a_build_after_the_dispatch(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_update_with_a_storage_that_the_dispatch_lacks),
+        cmocka_unit_test(only_a_dispatch_that_still_waits_is_warned_of),
         cmocka_unit_test(a_build_after_the_dispatch),
     };
     return TEST_ONCE("overtaking", tests);
