@@ -67,7 +67,7 @@ static frame dependency(const frame *f, uint32_t index) {
     weft__link link = array->operands[index];
     weft_dtype dtype = f->context.dtype ? f->context.dtype : array->dtype;
     context c = own;
-    if (array->op == WEFT__ARRAY_VIEW)
+    if (array->is_view)
         link.array = weft__array_base(array);
     else if (link.is_inner)
         c = inner_context(link.array, f->context.dtype ? f->context : (context){.dtype = dtype, .size = array->size});
@@ -238,7 +238,9 @@ static weft__step *lower_reduction(weft__plan *plan, const weft_array *array, we
     shape.is_stored = true;
     weft__step *step = add_step(plan, shape, 1, &x);
     if (step && step->dtype != array->dtype) step = add_step(plan, shape_of(array, WEFT__ARRAY_WRAP), 1, &step);
-    if (step) step->is_stored = step->is_kept = true;
+    if (!step) return NULL;
+    step->is_stored = true;
+    step->is_kept = array->op != WEFT__ARRAY_PREFIX_SUM; // which is as large as its operand, so the splitter decides
     return step;
 }
 
@@ -269,15 +271,31 @@ static void want_result(weft__step *step) {
     if (!is_there) step->is_stored = step->is_kept = true;
 }
 
+// A whole chain of views is one step. If they are all swizzles it takes lanes of the base, and so fuses.
+static weft__step *lower_view(weft__plan *plan, const weft_array *array, weft__step *base) {
+    weft__view_path path = weft__array_path(array);
+    if (path.stride) {
+        want_result(base);
+        return add_step(plan, shape_of(array, WEFT__ARRAY_VIEW), 0, NULL);
+    }
+    uint32_t *columns = WEFT__NEW(&plan->arena, uint32_t, array->size);
+    if (!columns) return NULL;
+    for (uint32_t i = 0; i < array->size; i++)
+        columns[i] = (uint32_t)(path.offset / weft_dtype_width(array->dtype)) + i;
+    weft__step shape = shape_of(array, WEFT__ARRAY_SWIZZLE);
+    shape.payload = columns;
+    return add_step(plan, shape, 1, &base);
+}
+
 static weft__step *lower_operation(weft__plan *plan, const frame *f, weft__step **operands) {
     weft_array *array = f->array;
     weft__step shape = shape_of(array, array->op);
+    if (array->is_view) return lower_view(plan, array, operands[0]);
     if (needs_wrapping(array, f->context)) return add_step(plan, shape_of(array, WEFT__ARRAY_WRAP), 1, operands);
     if (weft__is_arithmetic(array->op)) return lower_arithmetic(plan, f, operands);
     if (weft__array_ops[array->op].class == WEFT__CLASS_REDUCTION) return lower_reduction(plan, array, operands[0]);
     if (weft__array_ops[array->op].class == WEFT__CLASS_COMPARISON) return lower_comparison(plan, array, operands);
     switch (array->op) {
-    case WEFT__ARRAY_VIEW: want_result(operands[0]); return add_step(plan, shape, 0, NULL);
     case WEFT__ARRAY_INTERLEAVE: return add_chain(plan, shape, array->count, operands);
     case WEFT__ARRAY_SEGMENTED_MAP: return lower_segmented_map(plan, array, operands[0]);
     case WEFT__ARRAY_SEQUENCE: return add_step(plan, shape, 1, (weft__step *[]){add_integers(plan, 2, array->payload)});

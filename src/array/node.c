@@ -30,7 +30,7 @@ uint64_t weft__new_visit(const weft_array *array) { return ++head_of(array)->vis
 
 // ---- Views ----
 
-static weft__view_path follow_views(const weft_array *array) {
+weft__view_path weft__array_path(const weft_array *array) {
     const weft__family *family = head_of(array);
     weft__view_path path = {.found_at = family->visits};
     while (array->is_view && !array->is_destroyed) {
@@ -46,10 +46,10 @@ static weft__view_path follow_views(const weft_array *array) {
     return path;
 }
 
-weft_array *weft__array_base(const weft_array *array) { return follow_views(array).base; }
+weft_array *weft__array_base(const weft_array *array) { return weft__array_path(array).base; }
 
 weft__rows weft__array_rows(const weft_array *array) {
-    weft__view_path path = follow_views(array);
+    weft__view_path path = weft__array_path(array);
     const weft_array *base = path.base;
     return (weft__rows){base->result.store, base->result.offset + path.offset,
                         path.stride ? path.stride : base->stride};
@@ -260,7 +260,7 @@ weft_array *weft__array_make(const weft_array *shape, uint64_t length, uint32_t 
         array->operands[i] = (weft__link){operand, is_inner};
         weft__array_hold(operand, WEFT__HOLD_RESULT);
     }
-    if (array->is_view) array->path = follow_views(array);
+    if (array->is_view) array->path = weft__array_path(array);
     weft__family_unlock(family);
     return array;
 }
@@ -276,7 +276,7 @@ weft_array *weft__array_remake(const weft_array *original, weft_array *const *op
         array->operands[i] = (weft__link){operands[i], original->operands[i].is_inner};
         weft__array_hold(operands[i], WEFT__HOLD_RESULT);
     }
-    if (array->is_view) array->path = follow_views(array);
+    if (array->is_view) array->path = weft__array_path(array);
     return array;
 }
 

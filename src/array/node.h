@@ -205,6 +205,7 @@ void weft__array_destroy(weft_array *array);
 
 // The array under any views, or the first destroyed one on the way.
 weft_array *weft__array_base(const weft_array *array);
+weft__view_path weft__array_path(const weft_array *array);
 
 // Where an array's rows lie in its base's result. The offset and the stride are right even before there is one.
 weft__rows weft__array_rows(const weft_array *array);

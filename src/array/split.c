@@ -116,6 +116,7 @@ static void survey_arrays(weft__plan *plan) {
         const weft_array *array = (*step)->array;
         (*step)->age = array ? array->recomputes : 0;
         (*step)->is_wanted_later = array && array->holds[WEFT__HOLD_RESULT] > (uintptr_t)array->scratch;
+        (*step)->is_kept |= (*step)->is_wanted_later && is_reduction(*step);
     }
 }
 
@@ -171,7 +172,7 @@ static void note_reduced(weft__step *step) {
 
 // A view has no memory, so what it is a view of is kept for it.
 static void keep_base(weft__step *step) {
-    while (step->op == WEFT__ARRAY_SWIZZLE && step->array->is_view) step = step->operands[0];
+    if (step->op == WEFT__ARRAY_SWIZZLE && step->array->is_view) step = step->operands[0];
     if (step->count) step->is_stored = step->is_kept = true;
 }
 
@@ -227,6 +228,7 @@ void weft__plan_split(weft__plan *plan) {
         inherit(step);
         stop_growth(step, is_loop);
         if (is_reduction(step)) note_reduced(step->operands[0]);
+        if (step->op == WEFT__ARRAY_PREFIX_SUM && !step->is_kept) step->staleness = WEFT__SPLIT;
     }
     for (uint32_t i = plan->steps.count; i--;) {
         weft__step *step = plan->steps.items[i];

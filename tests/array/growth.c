@@ -318,6 +318,41 @@ static void a_chain_of_reductions_does_not_compute_each_link_again(void **state)
     assert_in_range(STAT(ARRAY_KERNELS) - kernels, 1, 12);
 }
 
+// A link that is still held keeps its sums, and the others share two buffers.
+static void a_chain_of_prefix_sums_holds_few_arrays(void **state) {
+    start(state);
+    weft_array *x = make_array("x", WEFT_DTYPE_SINT32, 1, 0, NUMBERS(1, 0, 0)), *held = NULL;
+    for (int link = 1; link <= 200; link++) {
+        update(&x, "prefixSum(x)", x, 0);
+        if (link == 50) weft_array_retain(held = own(x));
+    }
+    uint64_t allocations = STAT(ARRAY_ALLOCATIONS);
+    EXPECT_ARRAY(own(x), SINT32, 1, 1, 200, 200 * 201 / 2.0);
+    assert_in_range(STAT(ARRAY_ALLOCATIONS) - allocations, 1, 12);
+    assert_int_equal(passes_for(held), 0);
+    EXPECT_ARRAY(held, SINT32, 1, 1, 50, 50 * 51 / 2.0);
+}
+
+static void a_view_that_is_remade_at_each_turn_compiles_nothing(void **state) {
+    start(state);
+    weft_array *y = LET("y", SINT32, 5, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9);
+    weft_array *rows = own(weft_array_create(WEFT_ARRAY_DESC(.source = y, .offset = 4, .size = 4, .stride = 20)));
+    weft_array *bases[] = {parse("y + 0"), rows};
+    for (size_t i = 0; i < TEST_COUNT(bases); i++) {
+        weft_array *x = bases[i];
+        weft_array_retain(x);
+        update(&x, i ? "x.yzw" : "swizzle(x, [1, 2, 3, 4]).yzw", y, 0);
+        update(&x, "x.yz", y, 0);
+        uint64_t kernels = STAT(ARRAY_KERNELS);
+        for (int turn = 0; turn < 300; turn++) {
+            update(&x, "x.xy", y, 0);
+            EXPECT_ARRAY(own(weft_array_add(x, x)), SINT32, 2, 6, 8, 16, 18);
+        }
+        assert_in_range(STAT(ARRAY_KERNELS) - kernels, 1, 3);
+        weft_array_release(x);
+    }
+}
+
 // A total rests on every batch that lives, through all the dead totals between.
 static void a_window_of_batches_stays_flat_and_can_be_cleaned(void **state) {
     enum { WINDOW = 100, PERIOD = 1000 };
@@ -370,6 +405,8 @@ int main(void) {
         cmocka_unit_test(a_total_that_is_seldom_read_keeps_few_batches),
         cmocka_unit_test(an_old_turn_is_not_written_to_its_target_again),
         cmocka_unit_test(a_chain_of_reductions_does_not_compute_each_link_again),
+        cmocka_unit_test(a_chain_of_prefix_sums_holds_few_arrays),
+        cmocka_unit_test(a_view_that_is_remade_at_each_turn_compiles_nothing),
         cmocka_unit_test(a_window_of_batches_stays_flat_and_can_be_cleaned),
         cmocka_unit_test(an_old_total_is_still_computed_from_its_leaves),
     };
