@@ -63,7 +63,9 @@ static const struct {
         "enum { WEFT_HIT_MISS, WEFT_HIT_SURFACE, WEFT_HIT_PROCEDURAL };\n"
         "enum { WEFT_CURVE_LINEAR, WEFT_CURVE_CUBIC_BSPLINE, WEFT_CURVE_CATMULL_ROM, WEFT_CURVE_BEZIER };\n"
         "typedef struct weft_aabb { float min[3], max[3]; } weft_aabb;\n"},
-    {"stdlib.h", ONCE "#include <stddef.h>\n"},
+    {"endian.h", ONCE MACRO(LITTLE_ENDIAN, 1234) MACRO(BIG_ENDIAN, 4321) MACRO(BYTE_ORDER, 1234)
+        MACRO(__LITTLE_ENDIAN, 1234) MACRO(__BIG_ENDIAN, 4321) MACRO(__BYTE_ORDER, 1234)},
+    {"stdlib.h", ONCE "#include <stddef.h>\n#include <endian.h>\n"}, // as glibc's does
 };
 // clang-format on
 

@@ -112,10 +112,13 @@ static built_in find_built_in(const char *name) {
 
 bool weft__c_is_built_in(const char *name) { return find_built_in(name).name || weft__c_is_gradient_call(name); }
 
-bool weft__c_keeps_float_type(const char *name) {
-    static const char *const others[] = {
-        "abs",     "min",  "max",        "clamp", "lerp",      "mod",   "fract",  "sign", "saturate", "radians",
-        "degrees", "step", "smoothstep", "fdim",  "remainder", "ldexp", "scalbn", "logb", "nextafter"};
+bool weft__c_gives_float(const char *name, bool has_float_argument) {
+    static const char *const keep_integers[] = {"abs", "min", "max", "clamp", "sign"};
+    static const char *const others[] = {"lerp",    "mod",    "fract",      "saturate", "radians",
+                                         "degrees", "step",   "smoothstep", "fdim",     "remainder",
+                                         "ldexp",   "scalbn", "logb",       "nextafter"};
+    for (size_t i = 0; i < WEFT__COUNT_OF(keep_integers); i++)
+        if (strcmp(name, keep_integers[i]) == 0) return has_float_argument;
     for (size_t i = 0; i < WEFT__COUNT_OF(others); i++)
         if (strcmp(name, others[i]) == 0) return true;
     for (size_t i = 0; i < WEFT__COUNT_OF(c_functions); i++)
@@ -140,13 +143,13 @@ c_operand weft__c_lower_built_in(c_compiler *c, c_node *node) {
         const weft_type *type = list.operands[i].type;
         wide |= holds_doubles(is_pointer(type) ? weft_type_element(type) : type);
     }
+    bool widens = callee.highest == WEFT_SCALAR_DOUBLE && (node->flags & IS_WIDE || (wide && callee.lowest));
+    weft_scalar lowest = widens ? WEFT_SCALAR_DOUBLE : callee.lowest;
     for (uint32_t i = 0; i < list.count; i++) {
         c_operand *x = &list.operands[i];
         list.values[i] = weft__c_value(c, x, wide && callee.highest == WEFT_SCALAR_DOUBLE);
         if (i && callee.math && callee.math->second == SECOND_EXPONENT) continue;
         weft_scalar scalar = weft_type_scalar(x->type);
-        weft_scalar lowest =
-            wide && callee.lowest && callee.highest == WEFT_SCALAR_DOUBLE ? WEFT_SCALAR_DOUBLE : callee.lowest;
         if ((is_scalar(x->type) || is_vector(x->type)) && (scalar < lowest || scalar > callee.highest))
             list.values[i] = weft__c_convert(c, x, weft_vector_type(lowest, weft_type_count(x->type)));
     }

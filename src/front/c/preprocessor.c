@@ -279,7 +279,10 @@ void weft__c_next_in_file(c_preprocessor *p, c_token *token) {
 static c_file *predefinitions(c_preprocessor *p) {
     const weft_source_desc *source = p->c->source;
     weft__text text = {0};
-    weft__text_put(&text, "#define __WEFT__ 1\n#define _Pragma(text)\n");
+    weft__text_put(&text,
+                   "#define __WEFT__ 1\n#define _Pragma(text)\n#define __STDC__ 1\n#define __STDC_VERSION__ 201112L\n"
+                   "#define __ORDER_LITTLE_ENDIAN__ 1234\n#define __ORDER_BIG_ENDIAN__ 4321\n"
+                   "#define __ORDER_PDP_ENDIAN__ 3412\n#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__\n");
     if (source->glsl)
         weft__text_put(&text, "#define GL_ES 1\n#define GL_FRAGMENT_PRECISION_HIGH 1\n#define __VERSION__ 300\n");
     for (uint32_t i = 0; i < source->define_count; i++) {
