@@ -101,10 +101,31 @@ static bool find_target(output_file *file) {
     return true;
 }
 
+typedef struct protected_input {
+    const char *path, *loss;
+    const struct protected_input *next;
+} protected_input;
+
+static const protected_input *protected_inputs;
+
+void output_protect(const char *path, const char *loss) {
+    protected_input *input = NEW(protected_input, 1);
+    *input = (protected_input){path, loss, protected_inputs};
+    protected_inputs = input;
+}
+
+static bool loses_nothing(const output_file *file) {
+    for (const protected_input *input = protected_inputs; input; input = input->next)
+        if (output_replaces(file, input->path))
+            return FAIL("replacing %s would lose %s, which was not read: save under another name", file->path,
+                        input->loss);
+    return true;
+}
+
 output_file *output_plan(const char *path) {
     output_file *file = NEW(output_file, 1);
     file->path = path;
-    if (!find_target(file)) return NULL;
+    if (!find_target(file) || !loses_nothing(file)) return NULL;
     if (file->is_stream || access(folder_of(file->target), W_OK | X_OK) == 0) return file;
     cannot_write(file);
     return NULL;

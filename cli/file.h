@@ -28,6 +28,9 @@ typedef struct output_file {
     struct output_file *next;
 } output_file;
 
+// Makes output_plan() refuse this input. `loss` is what has not been read from it.
+void output_protect(const char *path, const char *loss);
+
 // Checks that `path` can be written, and changes nothing.
 output_file *output_plan(const char *path);
 

@@ -20,6 +20,17 @@ static shape shape_of(const table *t) {
     return (shape){2, {rows, t->column_count}};
 }
 
+// What the file has beyond the numbers and their names, or NULL.
+static const char *unread_part(const table *t) {
+    if (t->given.first_line || t->given.last_line) return "what lies outside its :lines";
+    bool *is_read = NEW(bool, t->width);
+    for (uint32_t index = 0; index < t->column_count; index++) is_read[t->columns[index]] = true;
+    for (const row *r = data_begin(t); r < data_end(t); r++)
+        for (uint32_t column = 0; column < r->width; column++)
+            if (!is_read[column] && *cell_at(t, r, column)) return column_title(t, column);
+    return NULL;
+}
+
 bool csv_read(contents *file, const read_request *request, array *result) {
     table *t = NEW(table, 1);
     t->path = file->path;
@@ -28,6 +39,8 @@ bool csv_read(contents *file, const read_request *request, array *result) {
         !table_split(t, (char *)file->bytes) || !table_find_data(t) || !table_choose_columns(t) ||
         !table_read_numbers(t, &result->texts) || !table_check_ends(t, result->texts))
         return false;
+    const char *unread = unread_part(t);
+    if (unread) output_protect(t->path, unread);
     result->axes = shape_of(t);
     result->table = t;
     result->doubt = t->given.columns ? NULL : t->doubt;

@@ -23,10 +23,10 @@ static bool has_labels(const table *t) {
 // R quotes the names of rows, but not the data. Printed tables have those names at the margin, and the header further
 // in.
 static bool shows_row_names(const table *t, const row *names) {
-    bool are_quoted = names->is_quoted, are_outdented = t->separator == ' ' && names->is_indented;
+    bool are_quoted = names->is_quoted, are_outdented = t->separator == ' ' && names->indent;
     for (const row *r = data_begin(t); r < data_end(t); r++) {
         are_quoted &= r->is_quoted && r->has_bare_cell;
-        are_outdented &= !r->is_indented;
+        are_outdented &= !r->indent;
     }
     return are_quoted || are_outdented;
 }

@@ -36,10 +36,14 @@ char *scan_cell(scanner *s, bool *ends_row) {
     skip_blanks(s);
     char *start = s->at, *to = start;
     if (*s->at == '"') {
+        uint32_t line = s->line;
         for (s->at++; *s->at != '"' || *++s->at == '"'; *to++ = *s->at++) {
             if (!*s->at) return NULL;
             s->line += line_end_length(s->at) == 1;
         }
+        // A quote inside a cell of a later line, as in 12" record, is not this one's partner.
+        if (s->line != line && s->separator != ' ') skip_blanks(s);
+        if (s->line != line && !ends_cell(s)) return NULL;
     }
     while (!ends_cell(s)) *to++ = *s->at++;
     if (s->separator == ' ') skip_blanks(s);

@@ -8,7 +8,8 @@
 static bool refuse_cells(const table *t) { return FAIL("%s has more than the limit of %d cells", t->path, MAX_CELLS); }
 
 static bool scan_row(table *t, scanner *s, row *r) {
-    *r = (row){.line = s->line, .first = t->cell_count, .is_indented = *s->at == ' '};
+    size_t indent = strspn(s->at, " ");
+    *r = (row){.line = s->line, .first = t->cell_count, .indent = indent < UINT16_MAX ? (uint16_t)indent : UINT16_MAX};
     skip_blanks(s);
     r->is_comment = *s->at == '#' && (strchr(" \r\n", s->at[1]) || (s->at[1] == '#' && s->at[2] == ' '));
     s->at += r->is_comment; // NumPy writes the header as a comment

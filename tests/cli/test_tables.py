@@ -179,6 +179,44 @@ def test_ambiguous_tables_name_the_line_the_value_and_the_fix(weft, text, phrase
     weft.refuses("double", "t.csv", f"t.csv:{phrase}", *(f":{setting}" for setting in fixes))
 
 
+ALIGNED = "year  rain  temp\n2021  10.5  14.1\n{}\n2023  12.0  13.9\n"
+
+
+@pytest.mark.parametrize("settings", ["", ":columns=rain", ":missing=nan"])
+@pytest.mark.parametrize("line", ["2022        15.2", "      11.0  15.2", "2022           1"])
+def test_a_gap_between_spaces_shifts_no_cell(weft, line, settings):
+    save("t.txt", ALIGNED.format(line))
+    weft.refuses("double", f"t.txt{settings}", "t.txt:3:", "spaces do not say which is empty")
+
+
+def test_a_row_between_spaces_may_end_early(weft):
+    cases = [(ALIGNED.format("2022  11.0"), ":missing=0:columns=temp", [14.1, 0, 13.9])]
+    check_each(weft, [*cases, ("1 2 3\n100000 7\n", ":missing=0", [[1, 2, 3], [100000, 7, 0]])])
+
+
+def test_a_stray_quote_swallows_no_rows(weft):
+    save("t.tsv", 'title\tn\nok\t1\n"Weird Al\t2\nfoo\t3\n12" single\t4\nz\t5\n')
+    weft.refuses("int", "t.tsv:columns=n", "t.tsv:3:", "never closed")
+    check_each(weft, [('title,n\n"two\nlines" ,1\n"Weird" Al,2\n', ":columns=n", [1, 2])])
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "loss"),
+    [
+        ("name,m\nVega,1\nDeneb,2\n", "", "'name'"),
+        ("x,y\n1,2\n", ":columns=x", "'y'"),
+        ("1\n2\n", ":lines=-1", ":lines"),
+    ],
+)
+def test_a_table_that_was_read_in_part_is_not_replaced(weft, text, settings, loss):
+    save("t.csv", text)
+    message = weft.convert("int", f"t.csv{settings}", out="./t.csv", status=1).stderr
+    assert loss in message.partition("would lose")[2] and Path("t.csv").read_text() == text
+    save("t.csv", "x,y,\n1,2,\n")
+    weft("eval", "a + 1", "--arg", "a=t.csv:columns=y,x", "--out", "t.csv")
+    assert Path("t.csv").read_text() == "3.0,2.0\n"
+
+
 def test_each_fix_settles_its_table(weft):
     cases = [(text, f"csv:{fix}", wanted) for text, _, fixes in AMBIGUOUS for fix, wanted in fixes.items() if wanted]
     cases += [("a,b\n1,2\n3\n", "csv:missing=-1", [[1, 2], [3, -1]]), ("1\n\n3\n\n", "csv:missing=0", [1, 0, 3])]
