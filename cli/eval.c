@@ -25,7 +25,8 @@ typedef struct job {
     shape *row_axes;        // of each argument: those that count its rows
     const char **overflows; // of each: NULL, or a number of its float64 data that is too large for float32, and where
     uint32_t count;
-    const format *kind; // of the output file, if there is one
+    uint32_t pixel_bits; // of the deepest picture among them
+    const format *kind;  // of the output file, if there is one
     output_file *file;
     weft_array *result;
 } job;
@@ -90,6 +91,7 @@ static bool read_argument(job *j, const char *word) {
     source given;
     if (!source_read(text, source_is_zeros(text), NULL, &given)) return false;
     csv_check_name(&given.data, name);
+    if (j->pixel_bits < given.data.pixel_bits) j->pixel_bits = given.data.pixel_bits;
     if (given.is_zeros || given.data.axes.rank || !given.data.cells)
         return read_array(&given, binding, row_axes, overflow);
     value number;
@@ -144,7 +146,7 @@ static bool plan_output(job *j) {
 
 static bool evaluate(const job *j, value *result) {
     uint64_t size = weft_array_size(j->result);
-    *result = (value){.axes = row_axes_of_result(j)};
+    *result = (value){.axes = row_axes_of_result(j), .pixel_bits = j->pixel_bits};
     if (size > 1 && !shape_append(&result->axes, size)) return false;
     if (!layout_of(weft_scalar_type(scalars[weft_array_dtype(j->result)]), &result->element)) return false;
     result->bytes = allocate(shape_count(&result->axes), result->element.size);

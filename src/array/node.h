@@ -178,6 +178,9 @@ weft_array *weft__array_mismatch(weft__array_op op, const char *problem, const w
 // Builds a row-wise operation: its length is that of the operands that are not constant, which must agree.
 weft_array *weft__array_make_rowwise(weft_array *shape, uint32_t count, weft_array *const *operands);
 
+// `label` may be NULL.
+weft_array *weft__array_labelled_swizzle(weft_array *x, uint32_t count, const uint32_t *columns, const char *label);
+
 // ---- With the lock held ----
 
 // The number of a new walk, which no array of this one's family has yet.

@@ -139,7 +139,7 @@ static weft_array *interleave(uint32_t count, weft_array *const *operands) {
     return weft__array_make_rowwise(&shape, count, operands);
 }
 
-weft_array *weft_array_swizzle(weft_array *x, uint32_t count, const uint32_t *columns) {
+weft_array *weft__array_labelled_swizzle(weft_array *x, uint32_t count, const uint32_t *columns, const char *label) {
     weft_array *unusable = weft__array_unusable(WEFT__ARRAY_SWIZZLE, 1, &x);
     if (unusable) return unusable;
     if (!count || !columns)
@@ -149,6 +149,7 @@ weft_array *weft_array_swizzle(weft_array *x, uint32_t count, const uint32_t *co
                         .size = count,
                         .is_normalized = x->is_normalized,
                         .is_view = true,
+                        .label = label,
                         .payload = (void *)columns,
                         .payload_size = count * sizeof *columns};
     for (uint32_t i = 0; i < count; i++) {
@@ -159,6 +160,10 @@ weft_array *weft_array_swizzle(weft_array *x, uint32_t count, const uint32_t *co
     }
     if (shape.is_view) shape.offset = (uint64_t)columns[0] * weft_dtype_width(x->dtype);
     return weft__array_make_rowwise(&shape, 1, &x);
+}
+
+weft_array *weft_array_swizzle(weft_array *x, uint32_t count, const uint32_t *columns) {
+    return weft__array_labelled_swizzle(x, count, columns, NULL);
 }
 
 weft_array *weft_array_sequence(uint64_t length, int32_t start, int32_t step) {

@@ -36,7 +36,8 @@ static weft_array *narrowed(reader *r, weft_array *doubles) {
     uint32_t count = doubles->size / 2, *columns = WEFT__NEW(&r->arena, uint32_t, count);
     if (!columns) return weft__array_failed(NULL);
     for (uint32_t i = 0; i < count; i++) columns[i] = i;
-    weft_array *parts = weft_array_fround(doubles), *nearest = weft_array_swizzle(parts, count, columns);
+    weft_array *parts = weft_array_fround(doubles),
+               *nearest = weft__array_labelled_swizzle(parts, count, columns, doubles->label);
     weft_array_release(parts);
     return nearest;
 }

@@ -99,6 +99,18 @@ def test_pictures_are_normalized_pixels(weft):
     np.testing.assert_array_equal(Image.open("out.png"), pixels[..., 1:2] * [1, 0, 0] + [0, 0, 255])
 
 
+def test_a_deep_picture_stays_deep(weft):
+    pixels = np.uint16([[0, 2, 1000], [40002, 65534, 514]])
+    Image.fromarray(pixels).save("in.png")
+    weft("eval", "p * 0.5", "--arg", "p=in.png", "--out", "out.png")
+    np.testing.assert_array_equal(Image.open("out.png"), pixels // 2)
+
+
+def test_a_narrowed_argument_keeps_its_name(weft):
+    np.save("x.npy", np.ones((2, 2)))
+    assert "'x' (2 x 2 float32)" in weft("eval", "x + y", "--arg=x=x.npy", "--arg=y=[1,2,3]", status=1).stderr
+
+
 @pytest.mark.parametrize(
     ("words", "status", "phrase"),
     [
