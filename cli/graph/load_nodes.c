@@ -224,6 +224,9 @@ static bool read_extents(graph_file *file, const json *entry, weft_grid *grid) {
         *grid = (weft_grid){.dimensions = axes->rank && axes->rank <= 3 ? axes->rank : 1, .size = {shape_count(axes)}};
         for (uint32_t axis = 0; axes->rank <= 3 && axis < axes->rank; axis++)
             grid->size[axis] = axes->extents[axes->rank - 1 - axis];
+        if (grid->dimensions == 2 && grid->size[0] == 1 && grid->size[1] > 1)
+            report_warning("%s: this buffer has the shape %s, so its threads lie along y: for x, give it flat data",
+                           place_of(d, entry), shape_text(axes));
         return true;
     }
     bool is_list = entry->kind == JSON_LIST;
@@ -301,12 +304,23 @@ static bool read_fields(graph_file *file, const json *entry, weft_node_desc *des
            read_references(d, member_of(entry, "if_false"), nodes, &desc->if_false, &desc->false_count);
 }
 
+// Bytes may be anything, and a vector may be its scalars.
+static void warn_of_reinterpreting(graph_file *file, const json *entry, const weft_node_desc *copy) {
+    if (!copy->input_count || !copy->output_count) return;
+    const weft_type *from = file->buffers[*copy->inputs].type, *to = file->buffers[*copy->outputs].type;
+    weft_scalar held = weft_type_scalar(from), wanted = weft_type_scalar(to);
+    if (held && wanted && held != wanted && from != WEFT_UBYTE && to != WEFT_UBYTE)
+        report_warning("%s: this copies the bytes of %s into a buffer of %s, and converts nothing",
+                       place_of(&file->source, entry), weft_type_name(from), weft_type_name(to));
+}
+
 static bool add_node(graph_file *file, const json *entry) {
     weft_node_desc desc = {.struct_size = sizeof desc};
     weft_grid grid = {.dimensions = 1, .size = {1}};
     if (!read_kind(&file->source, entry, &desc.kind) || !read_fields(file, entry, &desc) ||
         (desc.kind == WEFT_NODE_KERNEL && !read_kernel(file, entry, &desc, &grid)))
         return false;
+    if (desc.kind == WEFT_NODE_COPY) warn_of_reinterpreting(file, entry, &desc);
     if (desc.kind == WEFT_NODE_CALLBACK) {
         desc.function = print_label;
         desc.user = (void *)(desc.callback_label ? desc.callback_label : desc.name ? desc.name : "host_cb");

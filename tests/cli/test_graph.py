@@ -247,3 +247,13 @@ def test_data_takes_the_type_of_what_it_is_copied_to(graph):
     outs = ["--out=cells=cells.npy", "--out=x=x.npy"]
     graph({"buffers": buffers, "nodes": [*nodes, apply("x")]}, "--run", "--arg=given=whole.npy", *outs)
     assert (np.load("cells.npy").tolist(), np.load("x.npy").tolist()) == ([1, 12], [7, 11])
+
+
+def test_likely_mistakes_draw_a_warning(graph):
+    np.save("column.npy", np.ones((3, 1)))
+    buffers = [{"name": "whole", "type": "int", "data": [1, 2, 3]}, {"name": "x"}]
+    nodes = [{"kind": "memcpy", "from": "whole", "to": "x"}, {**apply("x"), "size": "x"}]
+    copy, column = graph({"buffers": buffers, "nodes": nodes}, "--arg=x=column.npy").stderr.splitlines()
+    assert "bytes of int into a buffer of float" in copy and "shape (3, 1), so its threads lie along y" in column
+    buffers[0]["type"] = "float"
+    assert graph({"buffers": buffers, "nodes": nodes}, "--arg=x=[1,2,3]").stderr == ""
