@@ -103,6 +103,29 @@ def test_images_in_and_a_canvas_out(browser, mode):
     assert got[4][::4] == backdrop[..., 0].ravel().tolist()
 
 
+def test_a_clear_image_keeps_its_colours(browser, mode):
+    pixels = np.uint8([[[200, 100, 50, 0], [201, 101, 51, 3]], [[202, 102, 52, 128], [203, 103, 53, 255]]])
+    Image.fromarray(pixels).save(browser.folder / "clear.png")
+    source = "function (image) { return image[this.thread.z][this.thread.y][this.thread.x] * 255; }"
+    got = browser.run(
+        browser.export(source, "--size", "4,2,2", "--arg", "image=clear.png"),
+        """const image = Object.assign(new Image(), { src: 'clear.png' });
+        await image.decode();
+        return kernel(image);""",
+        mode,
+    )
+    assert np.round(got).tolist() == pixels[::-1].tolist()
+
+
+def test_a_boolean_takes_no_other_number(browser, mode):
+    got = browser.run(
+        browser.export("function (f) { return f * 2; }", "--size", "1", "--arg", "f=true"),
+        "return [await kernel(true), await kernel(0), await failure(() => kernel(3))];",
+        mode,
+    )
+    assert got[:2] == [[2], [0]] and re.match("RangeError: argument 'f' .* is 3, .*export it with a number", got[2])
+
+
 def test_random_numbers_follow_the_seed(browser, mode):
     first, second, again, other = browser.run(
         browser.export("function () { return Math.random(); }", "--size", "500"),

@@ -73,7 +73,9 @@ function readNested({ dimensions, components, element }, value) {
 function readInput(form, value) {
   if (form.kind === 'number' || form.kind === 'boolean') {
     if (typeof value !== 'number' && typeof value !== 'boolean') refuse(`a ${form.kind}`, value);
-    return { number: form.kind === 'number' ? Number(value) : Number(!!value) };
+    if (form.kind === 'boolean' && Number(value) !== Number(!!value))
+      throw new RangeError(`it is ${value}, but was exported as a boolean: export it with a number`);
+    return { number: Number(value) };
   }
   if (form.kind === 'vector') {
     if (!isList(value) || value.length !== form.components) refuse(`an array of ${form.components}`, value);

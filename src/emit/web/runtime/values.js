@@ -63,6 +63,23 @@ function putScalar(block, offset, scalar, value) {
   bytesOf(block).set(bytesOf(cell), offset);
 }
 
+let pictureReader;
+
+// A 2D canvas holds colours times their alpha, and so loses them. WebGL need not, if it is there and takes the picture.
+function readUnmultiplied(picture, { width, height, data }) {
+  if (!pictureReader || pictureReader.isContextLost()) pictureReader = makeCanvas(1, 1).getContext('webgl2');
+  const gl = pictureReader;
+  if (!gl) return;
+  const [texture, framebuffer] = [gl.createTexture(), gl.createFramebuffer()];
+  gl.bindTexture(gl.TEXTURE_2D, texture);
+  gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, picture);
+  gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
+  gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, texture, 0);
+  if (!gl.getError()) gl.readPixels(0, 0, width, height, gl.RGBA, gl.UNSIGNED_BYTE, bytesOf(data));
+  gl.deleteFramebuffer(framebuffer);
+  gl.deleteTexture(texture);
+}
+
 // {width, height, data}, with RGBA bytes and the top row first.
 function pixelsOf(picture) {
   if (isList(picture?.data)) return picture;
@@ -72,5 +89,9 @@ function pixelsOf(picture) {
   if (!width || !height) throw new TypeError('the image has no pixels: has it loaded?');
   const context = makeCanvas(width, height).getContext('2d', { willReadFrequently: true });
   context.drawImage(picture, 0, 0, width, height);
-  return context.getImageData(0, 0, width, height);
+  const pixels = context.getImageData(0, 0, width, height);
+  let alpha = 3;
+  while (pixels.data[alpha] === 255) alpha += 4;
+  if (alpha < pixels.data.length) readUnmultiplied(picture, pixels);
+  return pixels;
 }
