@@ -175,7 +175,6 @@ static bool is_written_whole(const weft__step *step) {
 
 // Gives the step its memory, and its array too if it is to keep it. Yields whether that is a target.
 static bool place(evaluation *e, weft__step *step) {
-    enum { WIDEST_ELEMENT = 4 };
     weft_array *array = step->array;
     weft_error **error = e->plan.error;
 
@@ -183,10 +182,8 @@ static bool place(evaluation *e, weft__step *step) {
     step->rows = (weft__rows){.stride = weft__step_row_bytes(step)};
     if (is_in_target) {
         step->rows = (weft__rows){.offset = array->offset, .stride = array->stride};
-    } else if (weft__has_target(step) && array->is_viewed) {
-        // Views of its bytes rely on the target's stride and alignment.
-        uint64_t start = array->target->buffer->offset + array->offset;
-        step->rows = (weft__rows){.offset = start % WIDEST_ELEMENT, .stride = array->stride};
+    } else if (weft__keeps_own_result(step) && array->is_viewed) {
+        step->rows = (weft__rows){.offset = weft__array_misalignment(array), .stride = array->stride};
     }
     uint64_t size = step->rows.offset + weft__step_span(step, &step->rows);
     if (step->length)

@@ -50,7 +50,7 @@ static weft_status read_layout(layout *l, const weft_array_desc *desc, const uin
     uint64_t offset = desc->offset, stride = shape->stride = desc->stride ? desc->stride : row_bytes;
     if (!stride || offset % width || stride % width || start % width)
         return REFUSE(l, "starts at byte %" PRIu64 " with a stride of %" PRIu64 ", which are not multiples of %" PRIu64,
-                      start + offset, stride, width);
+                      offset % width ? offset : start + offset, stride, width);
     l->length = desc->length;
     if (shape->is_constant && (l->length > 1 || (desc->flags & WEFT_ARRAY_EMPTY)))
         return REFUSE(l, "is a constant, which has one row, but its length is %" PRIu64, l->length);

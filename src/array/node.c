@@ -55,6 +55,16 @@ weft__rows weft__array_rows(const weft_array *array) {
                         path.stride ? path.stride : base->stride};
 }
 
+uint64_t weft__array_misalignment(const weft_array *array) {
+    enum { WIDEST_ELEMENT = 4 };
+    return (array->offset + (array->target ? array->target->buffer->offset : 0)) % WIDEST_ELEMENT;
+}
+
+static void find_base(weft_array *view) {
+    view->operands[0].array->has_views = true;
+    view->path = weft__array_path(view);
+}
+
 // ---- Dropping state ----
 
 static void free_later(const weft_array *owner, weft__store *store) {
@@ -187,7 +197,7 @@ void weft__array_loosen(weft_array *array, weft__hold level) {
 }
 
 void weft__array_destroy(weft_array *array) {
-    if (array->is_view) head_of(array)->view_destroyed_at = weft__new_visit(array);
+    if (array->is_view && array->has_views) head_of(array)->view_destroyed_at = weft__new_visit(array);
     array->is_destroyed = true;
     drop_everything(array);
     weft__array_loosen(array, WEFT__HOLD_IDENTITY);
@@ -260,7 +270,7 @@ weft_array *weft__array_make(const weft_array *shape, uint64_t length, uint32_t 
         array->operands[i] = (weft__link){operand, is_inner};
         weft__array_hold(operand, WEFT__HOLD_RESULT);
     }
-    if (array->is_view) array->path = weft__array_path(array);
+    if (array->is_view) find_base(array);
     weft__family_unlock(family);
     return array;
 }
@@ -269,14 +279,14 @@ weft_array *weft__array_remake(const weft_array *original, weft_array *const *op
     weft_array *array = allocate(original, original->count, original);
     if (!array) return NULL;
     array->is_viewed = original->is_viewed;
-    if (original->target) array->offset = 0;
+    if (original->target) array->offset = original->is_viewed ? weft__array_misalignment(original) : 0;
     if (original->target && !original->is_viewed) array->stride = weft__row_bytes(array);
     if ((array->host = original->host)) weft__retain(&array->host->references);
     for (uint32_t i = 0; i < array->count; i++) {
         array->operands[i] = (weft__link){operands[i], original->operands[i].is_inner};
         weft__array_hold(operands[i], WEFT__HOLD_RESULT);
     }
-    if (array->is_view) array->path = weft__array_path(array);
+    if (array->is_view) find_base(array);
     return array;
 }
 

@@ -85,8 +85,8 @@ typedef struct weft__inner_result {
     struct weft__inner_result *next;
 } weft__inner_result;
 
-// Where a view lies in its base, so that a chain of views need not be walked. Destroying any view of the family makes
-// it stale, since that one becomes the base of those above it.
+// Where a view lies in its base, so that a chain of views need not be walked. Destroying any view of the family that
+// has views makes it stale, since that one becomes the base of those.
 typedef struct weft__view_path {
     weft_array *base;
     uint64_t offset, stride; // in bytes. 0: the base's stride
@@ -128,6 +128,7 @@ struct weft_array {
     bool is_retired;    // it was kept in every way, and has let go of its operands
     bool is_unasked;    // it was evaluated with no handle, for the sake of other arrays
     bool is_viewed;     // its bytes are, so its stride is settled
+    bool has_views;     // of either kind, or has had
     uint8_t recomputes; // evaluations that computed it without keeping it, up to a few
     uint8_t generation; // how far its recipe goes back through evaluated arrays, by what they keep alive
     weft__rows result;
@@ -210,8 +211,17 @@ void weft__array_destroy(weft_array *array);
 weft_array *weft__array_base(const weft_array *array);
 weft__view_path weft__array_path(const weft_array *array);
 
+// An operand, but for a view its base.
+static inline weft_array *weft__array_source(const weft_array *array, uint32_t index) {
+    return array->is_view ? weft__array_base(array) : array->operands[index].array;
+}
+
 // Where an array's rows lie in its base's result. The offset and the stride are right even before there is one.
 weft__rows weft__array_rows(const weft_array *array);
+
+// Views of an array's bytes rely on its target's stride and alignment, wherever it or a copy of it is computed. This is
+// the least offset that has that alignment.
+uint64_t weft__array_misalignment(const weft_array *array);
 
 // ---- Without it ----
 

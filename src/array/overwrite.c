@@ -118,7 +118,7 @@ static bool judge(guard *g, weft_array *array, array_state *state) {
     weft__plan *plan = g->plan;
     if (array->result.store && array->length) state->is_overwritten = is_written(g, range_of(array, &array->result));
     for (uint32_t i = 0; i < operands_in_use(array); i++) {
-        const array_state *operand = state_of(g, array->operands[i].array);
+        const array_state *operand = state_of(g, weft__array_source(array, i));
         if (!operand) return false;
         state->rests_on_overwritten |= operand->is_overwritten || operand->rests_on_overwritten;
     }
@@ -144,7 +144,7 @@ static bool walk(guard *g, weft_array *root) {
         if (state) state->is_reached = true;
         if (!stack.count) return true;
         frame *top = &stack.items[stack.count - 1];
-        entered = top->next < operands_in_use(top->array) ? top->array->operands[top->next++].array : NULL;
+        entered = top->next < operands_in_use(top->array) ? weft__array_source(top->array, top->next++) : NULL;
         if (entered) continue;
         if (!judge(g, top->array, top->state)) return false;
         stack.count--;

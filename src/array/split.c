@@ -96,6 +96,15 @@ static weft__cost cost_of(weft__plan *plan, weft__step *step, uint32_t most_buff
 
 // ---- Choosing ----
 
+// The views between a view and its base have no steps. Those that nothing else wants pass its hold on, if they are few.
+static weft_array *held_through(const weft_array *user, weft_array *operand) {
+    enum { MOST_VIEWS = 16 };
+    for (uint32_t i = 0; user->is_view && i < MOST_VIEWS; i++)
+        if (operand->is_view && operand->hold == WEFT__HOLD_RESULT && operand->holds[WEFT__HOLD_RESULT] == 1)
+            operand = operand->operands[0].array;
+    return operand;
+}
+
 // Gives each step its age, and finds whether it is wanted later. An array's `scratch` counts the holds on it that come
 // from the plan's arrays.
 static void survey_arrays(weft__plan *plan) {
@@ -109,8 +118,10 @@ static void survey_arrays(weft__plan *plan) {
             continue;
         if (!counted) counted = weft__new_visit(user);
         user->visit = counted;
-        for (weft__link *link = user->operands; link < user->operands + user->count; link++)
-            link->array->scratch = (void *)((uintptr_t)link->array->scratch + 1);
+        for (weft__link *link = user->operands; link < user->operands + user->count; link++) {
+            weft_array *held = held_through(user, link->array);
+            held->scratch = (void *)((uintptr_t)held->scratch + 1);
+        }
     }
     for (weft__step **step = first; step < end; step++) {
         const weft_array *array = (*step)->array;

@@ -98,6 +98,28 @@ static void a_long_chain_of_views_is_not_walked_again(void **state) {
     EXPECT_UNEVALUABLE(x, "destroyed");
 }
 
+// Likewise for each copy, and after each view that is destroyed.
+static void a_sliding_window_does_not_walk_its_views(void **state) {
+    start(state);
+    enum { TURNS = 1000, VIEWS_PER_TURN = 200 };
+    weft_array *rest = weft_array_sequence(TURNS * VIEWS_PER_TURN + 2, 0, 1);
+    weft_buffer *out = test_buffer(device, NULL, 2 * sizeof(int32_t));
+    weft_error *error = NULL;
+    for (int i = 1; i <= TURNS * VIEWS_PER_TURN; i++) {
+        weft_array *next = weft_array_create(WEFT_ARRAY_DESC(.source = rest, .offset = sizeof(int32_t)));
+        weft_array_release(rest);
+        rest = next;
+        if (i % VIEWS_PER_TURN) continue;
+        weft_array *head = weft_array_create(WEFT_ARRAY_DESC(.source = rest, .length = 2));
+        weft_array_copy_to(stream, head, out, 0, 0, &error);
+        weft_array_destroy(head);
+        weft_array_release(head);
+    }
+    weft_array_release(rest);
+    TEST_OK(error);
+    TEST_EXPECT(out, ((int32_t[]){TURNS * VIEWS_PER_TURN, TURNS * VIEWS_PER_TURN + 1}));
+}
+
 static void a_split_expression_keeps_its_outermost_type(void **state) {
     start(state);
     weft_array *x = make_array("x", WEFT_DTYPE_UINT8, 1, 0, NUMBERS(0, 5));
@@ -323,7 +345,7 @@ static void a_chain_of_prefix_sums_holds_few_arrays(void **state) {
     start(state);
     weft_array *x = make_array("x", WEFT_DTYPE_SINT32, 1, 0, NUMBERS(1, 0, 0)), *held = NULL;
     for (int link = 1; link <= 200; link++) {
-        update(&x, "prefixSum(x)", x, 0);
+        update(&x, link > 50 && link < 200 ? "prefixSum(x).x.x" : "prefixSum(x)", x, 0);
         if (link == 50) weft_array_retain(held = own(x));
     }
     uint64_t allocations = STAT(ARRAY_ALLOCATIONS);
@@ -399,6 +421,7 @@ int main(void) {
         cmocka_unit_test(a_split_expression_keeps_its_outermost_type),
         cmocka_unit_test(deep_graphs_are_released_and_views_nest),
         cmocka_unit_test(a_long_chain_of_views_is_not_walked_again),
+        cmocka_unit_test(a_sliding_window_does_not_walk_its_views),
         cmocka_unit_test(nor_does_any_other),
         cmocka_unit_test(loops_that_carry_several_arrays_settle_on_few_kernels),
         cmocka_unit_test(what_a_loop_makes_of_its_carried_array_is_not_stored_with_it),

@@ -29,6 +29,23 @@ static void a_value_is_any_array_and_stays_a_description(void **state) {
     finish();
 }
 
+// The view is aligned only where the target lies.
+static void views_of_a_value_keep_the_layout_of_its_target(void **state) {
+    begin(state);
+    weft_array *bytes = OP(copy, host_array(WEFT_DTYPE_UINT8, 3, BYTES(uint8_t, 1, 2, 3, 4, 5, 6)));
+    weft_array_set_target(bytes, test_buffer(device, NULL, 16), 1, 8, &error);
+    weft_array *rest = OP(swizzle, bytes, 2, LIST(uint32_t, 1, 2));
+    weft_array *shorts = ARRAY(.source = rest, .stride = 8, .size = 1, .dtype = WEFT_DTYPE_UINT16);
+    weft_simple_graph *graph = RECIPE();
+    VALUE(graph, "bytes", bytes);
+    VALUE(graph, "shorts", OP(add, shorts, NUMBER(1)));
+    weft_simple_results *results = RUN(COMPILE(graph, WEFT_SIMPLE_OUTPUTS("bytes", "shorts")), );
+    TEST_OK(error);
+    EXPECT(RESULT(results, "bytes"), "uint8x3", uint8_t, 1, 2, 3, 4, 5, 6);
+    EXPECT(RESULT(results, "shorts"), "uint16", uint16_t, 0x0303, 0x0606);
+    finish();
+}
+
 static void the_default_output_is_the_last_value(void **state) {
     begin(state);
     weft_simple_graph *graph = RECIPE();
@@ -453,6 +470,7 @@ int main(void) {
         cmocka_unit_test(a_target_is_written_as_if_by_a_final_copy),
         cmocka_unit_test(a_target_may_be_a_leaf_of_arithmetic_that_was_evaluated),
         cmocka_unit_test(a_target_that_nothing_reads_costs_no_memory),
+        cmocka_unit_test(views_of_a_value_keep_the_layout_of_its_target),
         cmocka_unit_test(a_wrapped_array_is_its_own_result),
         cmocka_unit_test(each_scalar_operation_is_rounded),
         cmocka_unit_test(multiply_add_needs_equal_chunks),
