@@ -440,7 +440,8 @@ def _widened(value: Operand, given: Sequence[object]) -> Operand:
         return value
     dtype = np.result_type(value.dtype, *(each.dtype for each in given if isinstance(each, np.integer)))
     if dtype.itemsize > 4:
-        dtype = np.dtype(np.uint32 if dtype.kind == "u" or value.dtype == np.uint32 else np.int32)
+        signed = np.float32 if value.dtype == np.uint32 else np.int32  # as beside an array of that type
+        dtype = np.dtype(np.uint32 if dtype.kind == "u" else signed)
     return value if dtype == value.dtype else value.astype(dtype)
 
 
@@ -475,6 +476,14 @@ def _kept_whole(operands: list[Operand]) -> list[Operand]:
     return [_from_host(converted(np.array(each), dtypes[0])) if isinstance(each, int) else each for each in operands]
 
 
+def _compared(value: object, others: Sequence[object]) -> object:
+    """NumPy rounds a Python number to the type of the halves that it is compared with."""
+    if not (type(value) in (int, float) and any(getattr(each, "dtype", None) == np.float16 for each in others)):
+        return value
+    with np.errstate(over="ignore"):
+        return np.array(value, np.float16)[()]
+
+
 def _operands(values: Sequence[object]) -> list[Operand]:
     # Beside an array with lanes, one axis of host data is a row, as in NumPy.
     is_row = any(value._lanes if isinstance(value, Array) else len(getattr(value, "shape", ())) > 1 for value in values)
@@ -488,7 +497,7 @@ def _operands(values: Sequence[object]) -> list[Operand]:
 
 
 def elementwise(name: str, *values: object) -> Array:
-    operands = _operands(values)
+    operands = _operands([_compared(each, values) for each in values] if name in _COMPARISONS else values)
     arrays = [each for each in operands if isinstance(each, Array)]
     check_broadcast(name, arrays)
     has_lanes, first = any(each._lanes for each in arrays), int(name == "select")

@@ -94,6 +94,8 @@ def gather(ids: object, x: object) -> Array:
     rows, table = array(ids), array(x)
     if is_mask(rows):
         raise TypeError("gather takes the numbers of rows, not a mask: use np.flatnonzero(mask)")
+    if table._lanes and not table._rows:  # one axis, as from sum(axis=0)
+        table = table._viewed(table._lanes, ())
     if len(table._rows) > 1:
         raise ValueError(f"gather picks from one axis of rows, and the shape {table.shape} has more: reshape it first")
     return picked(applied("gather", [rows, table], bool(table._lanes)), table)
@@ -102,6 +104,9 @@ def gather(ids: object, x: object) -> Array:
 def interleave(*arrays: object) -> Array:
     """Their lanes side by side."""
     parts = [operand(each) for each in arrays]
+    shapes = [each._rows for each in parts if isinstance(each, Array) and len(each._rows) > 1]
+    if len(set(shapes)) > 1:
+        raise ValueError(f"interleave: cannot combine rows of the shapes {' and '.join(map(str, shapes))}")
     result = applied("interleave", parts, has_lanes=True)
     return as_mask(result) if all(map(is_mask, parts)) else result
 

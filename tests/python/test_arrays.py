@@ -59,6 +59,8 @@ def test_an_expression_and_its_reduction_on_every_device(device):
         "(i.astype('i2') + 100) * np.int32(1000)",
         "abs(i).astype('u1') - np.int16(200)",
         "abs(i).astype('u1') + np.int64(250)",
+        "abs(i).astype('u4') - np.int64(300)",
+        "((a / 10).astype('f2') == 0.2) + ((a / 10).astype('f2') < 0.2) * 2 + (a.astype('f2') < 1e9) * 4",
         "(abs(i).astype('u4') * 1664525000 + 1013904223) * a[:, 0]",
         "(abs(i).astype('u1') + 250) * i",
         "abs(i.astype('i1') * 100) + (i.astype('i1') * 100) ** 2.0",
@@ -103,6 +105,9 @@ def test_functions():
     assert_same(weft.where(i, i.astype("i1"), np.int16(300)) * 100, np.where(WHOLE, WHOLE, 300) * 100)
     assert_same(weft.dot(a, [1, 2, 3]) + weft.norm(a), ROWS @ [1, 2, 3] + np.linalg.norm(ROWS, axis=1))
     assert_same(weft.gather([3, 0, 9], a), [ROWS[3], ROWS[0], [0, 0, 0]])
+    assert_same(weft.gather([2, 0, 1, 1], a.sum(axis=0)), ROWS.sum(axis=0)[[2, 0, 1, 1]])
+    with pytest.raises(ValueError, match=r"\(2, 3\) and \(3, 2\)"):
+        weft.interleave(ROWS.reshape(2, 3, 2), ROWS.reshape(3, 2, 2))
     assert_same(weft.interleave(weft.sequence(4, 10, -2), a), np.column_stack([[10, 8, 6, 4], ROWS]))
     assert_same(weft.parse("i / 2 * k", i=i, k=2), [6, -2, 0, 12])
     assert_same(weft.apply("segmentedMap", [0, 2], 3), [[0, 0], [0, 1], [1, 0]])
