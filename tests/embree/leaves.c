@@ -242,6 +242,39 @@ static void a_crowd_of_candidates_takes_few_traversals(void **state) {
     weft_device_release(device);
 }
 
+// Embree's rounding of the distance to that face is far more than the distance's own. Every other ray starts within a
+// few floats of it, and so some at a distance of -0.
+static void boxes_that_share_a_far_face_are_all_offered(void **state) {
+    (void)state;
+    enum { BOXES = 30, FACE = 1000 };
+    weft_device *device = open_embree(NULL);
+    weft_kernel *kernel =
+        test_compile(device, "kernel void k(accel scene, const Ray *rays, uint *offered) {\n"
+                             "    scene.query_all(rays[dispatch_x()]) {\n"
+                             "        on_procedural (box) { offered[dispatch_x()] |= 1 << box.prim; }\n"
+                             "    };\n"
+                             "}\n");
+    weft_aabb boxes[BOXES];
+    for (int i = 0; i < BOXES; i++) boxes[i] = (weft_aabb){{(float)(i - FACE - BOXES), -1, -1}, {-FACE, 1, 1}};
+    static weft_ray rays[RAYS];
+    static uint32_t expected[RAYS];
+    uint64_t seed = 1;
+    for (int i = 0; i < RAYS; i++) {
+        float gap = random_unit(&seed) * (i % 2 ? 1 : 0x1p-12F);
+        rays[i] = (weft_ray){{gap - FACE}, 0, {-0.5F - random_unit(&seed), 0.01F, 0.01F}, INFINITY};
+        expected[i] = (1 << BOXES) - 1;
+    }
+    weft_geometry *shared =
+        weft_procedural_create(device, WEFT_PROCEDURAL_DESC(.boxes = TEST_BUFFER(device, boxes)), NULL);
+    weft_accel *accel = make_accel_of(device, shared);
+    weft_buffer *offered = test_buffer(device, NULL, sizeof expected), *aimed = TEST_BUFFER(device, rays);
+    test_run(device, kernel, WEFT_GRID(RAYS), WEFT_ARGS(accel, aimed, offered));
+    TEST_EXPECT(offered, expected);
+    weft_accel_release(accel);
+    weft_geometry_release(shared);
+    weft_device_release(device);
+}
+
 int run_tests_of_leaves(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_ray_slips_through_from_any_distance),
@@ -249,6 +282,7 @@ int run_tests_of_leaves(void) {
         cmocka_unit_test(a_mesh_beyond_the_caches_is_hit_in_order),
         cmocka_unit_test(curves_give_the_portable_tracers_bits),
         cmocka_unit_test(a_crowd_of_candidates_takes_few_traversals),
+        cmocka_unit_test(boxes_that_share_a_far_face_are_all_offered),
     };
     unsetenv("WEFT_TRACER");
     return TEST_ON_DEVICE("cpu", "leaves", tests);

@@ -42,7 +42,7 @@ void weft__embree_consider(query *q, float *t_far, candidate c) {
         c = b->items[b->count];
     }
     q->limit = c;
-    *t_far = c.t * (1 + slack); // so that Embree hides no tie
+    *t_far = fabsf(c.t) * (1 + slack); // so that Embree hides no tie. It takes -0 to be below 0
 }
 
 // A box's distance is where the ray enters it.

@@ -34,9 +34,14 @@ typedef struct leaves {
     RTCIntersectFunctionN meet;
 } leaves;
 
+// Embree's distance to a face is off by a share of the face's coordinate, however near the ray starts.
+static float beyond(float face, float side) { return face + side * 0x1p-21f * fabsf(face); }
+
 static void bound_leaf(const RTCBoundsFunctionArguments *args) {
     const weft_aabb *box = (const weft_aabb *)args->geometryUserPtr + args->primID;
-    *args->bounds_o = (RTCBounds){box->min[0], box->min[1], box->min[2], 0, box->max[0], box->max[1], box->max[2], 0};
+    const float *low = box->min, *high = box->max;
+    *args->bounds_o = (RTCBounds){beyond(low[0], -1), beyond(low[1], -1), beyond(low[2], -1), 0,
+                                  beyond(high[0], 1), beyond(high[1], 1), beyond(high[2], 1), 0};
 }
 
 // The boxes are read only during the call. NULL, or a scene that is of no use, if Embree failed.
