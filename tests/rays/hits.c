@@ -213,6 +213,20 @@ static void each_kind_of_curve_covers_its_own_stretch(void **state) {
                   {DOWN(4, 90), HIT(7, 0, 6.5F, 0.5F, -1)});
 }
 
+// The thin parabola y = x^2 meets the line y = 0.06 x - 0.0005 at x = 0.01 and at x = 0.05. Its slope there is 0.04
+// less than the line's, so to first order the ray enters its radius / 0.04 sooner.
+static void a_ray_along_a_curve_finds_its_first_crossing(void **state) {
+    weft_device *device = *state;
+    const float radius = 1e-5F, third = 1.0F / 3;
+    const float points[][4] = {
+        {-1, 1, 0, radius}, {-third, -third, 0, radius}, {third, -third, 0, radius}, {1, 1, 0, radius}};
+    weft_accel *accel = stage_scene_of(
+        device, curve_of(device, WEFT_CURVE_BEZIER, TEST_BUFFER(device, points), TEST_BUFFER(device, (uint32_t[]){0})));
+    const float x = 0.01F - radius / 0.04F;
+    EXPECT_WITHIN(device, accel, 1e-4F,
+                  {{{-1, -0.0605F, 0}, 0, {1, 0.06F, 0}, INFINITY}, HIT(0, 0, 1 + x, (1 + x) / 2, -1)});
+}
+
 // Each uses a few points of many, side by side or far apart, and the buffer ends inside the last vertex.
 static void geometries_may_share_their_points(void **state) {
     weft_device *device = *state;
@@ -254,6 +268,7 @@ const struct CMUnitTest hit_tests[] = {
     cmocka_unit_test(a_shared_edge_or_vertex_is_hit),
     cmocka_unit_test(what_is_empty_degenerate_or_singular_is_missed),
     cmocka_unit_test(each_kind_of_curve_covers_its_own_stretch),
+    cmocka_unit_test(a_ray_along_a_curve_finds_its_first_crossing),
     cmocka_unit_test(geometries_may_share_their_points),
     {0},
 };
