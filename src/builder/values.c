@@ -56,8 +56,9 @@ static void note_reinterpretation(weft_builder *b, const weft_type *element, con
     weft__part root = pointer->parts[POINTER_ROOT];
     weft__unit *unit = &b->module->unit;
     if (!b->definition || from == element || (from->scalar && from->scalar == element->scalar)) return;
-    if (root.kind == PART_REF || (root.kind == PART_ROOT && unit->memories.items[root.bits].space == SPACE_LOCAL))
-        unit->functions.items[b->definition->function].reinterprets = true;
+    if (root.kind == PART_REF) unit->functions.items[b->definition->function].reinterprets = true;
+    if (root.kind == PART_ROOT && unit->memories.items[root.bits].space == SPACE_LOCAL)
+        unit->memories.items[root.bits].is_reinterpreted = true;
 }
 
 weft_value weft_cast(weft_builder *b, const weft_type *type, weft_value value) {

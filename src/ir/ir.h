@@ -170,7 +170,7 @@ typedef struct weft__memory {
     uint32_t argument_offset; // where the argument block holds a buffer's weft__buffer_argument
     const uint8_t *data;      // a constant's bytes
     bool unchanging;          // a buffer that the kernel never writes, through this name or another
-
+    bool is_reinterpreted;    // a local whose address is cast, so that it can be read as another type
 } weft__memory;
 
 typedef struct weft__function {
@@ -180,7 +180,7 @@ typedef struct weft__function {
     bool noinline;
     bool from_library; // such a function, if `noinline`, has a name that no other has
     bool external;     // it has no code here: `name` is a function of src/kernels, or a native one (kernels/library.h)
-    bool reinterprets; // it casts a pointer that may be to a local, which can then be read as another type
+    bool reinterprets; // it casts a pointer that may be to any local
     // The function that gives its derivative, until lower_autodiff; else 0. That takes its params and a seed for each
     // of its results, and yields a gradient for each of its params. Those that are no floats or halves have a bool.
     uint32_t derivative;

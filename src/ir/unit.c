@@ -192,7 +192,7 @@ bool weft__unit_digest(const weft__unit *unit, bool with_positions, weft__digest
     for (uint32_t i = 1; i < unit->memories.count; i++) {
         const weft__memory *memory = &unit->memories.items[i];
         APPEND_WORDS(&bytes, memory->space, memory->size, memory->alignment, memory->argument_offset,
-                     memory->unchanging);
+                     memory->unchanging, memory->is_reinterpreted);
         if (memory->data) weft__text_append(&bytes, memory->data, memory->size);
     }
     for (uint32_t i = 1; i < unit->functions.count; i++)

@@ -100,6 +100,11 @@ static const gradient_case cases[] = {
     {"an array of pointers, a volatile and a union", "union Both { float f; float2 pair; };",
      "volatile float t = x; Both u; u.f = y; z = t * t + u.pair.x;"
      "float *places[2] = {&z, &x}; for (int i = 0; i < n; i++) *places[i % 2] *= 2;", {{3, 1, 3, 24, 4}}, {0}},
+    {"a union elsewhere does not hide a struct's floats",
+     "struct Mixed { float w[4]; int k[4]; };"
+     "float from_bits(uint bits) { union { uint u; float f; } both; both.u = bits; return both.f; }",
+     "Mixed m; for (int i = 0; i < n; i++) m.w[i] = x * i, m.k[i] = i;"
+     "z = m.w[n - 1] * m.k[n - 1] + y * from_bits(0x40000000 + (n << 23));", {{1, 1, 3, 4, 16}}, {0}},
     {"variables are as they were after backward()", "",
      "float a[4] = {x, x, x, x}; for (int i = 0; i < n; i++) a[i % 4] *= a[(i + 1) % 4]; z = a[0];\n"
      "#define AFTER for (int i = 0; i < 4; i++) spare[i] = a[i];\n",

@@ -207,6 +207,7 @@ void weft__find_effects(weft__autodiff *ad, bool reinterprets) {
     for (uint32_t i = 1; i < ad->memory_count; i++) {
         weft__memory_facts *facts = &ad->memories[i];
         bool is_mixed = facts->access_types & (facts->access_types - 1);
-        facts->is_opaque |= weft__space_of(ad, i) != SPACE_LOCAL || (reinterprets && is_mixed);
+        bool may_be_cast = reinterprets || ad->unit->memories.items[i].is_reinterpreted;
+        facts->is_opaque |= weft__space_of(ad, i) != SPACE_LOCAL || (may_be_cast && is_mixed);
     }
 }
