@@ -111,10 +111,11 @@ def test_a_clear_image_keeps_its_colours(browser, mode):
         browser.export(source, "--size", "4,2,2", "--arg", "image=clear.png"),
         """const image = Object.assign(new Image(), { src: 'clear.png' });
         await image.decode();
-        return kernel(image);""",
+        return [await kernel(image), await kernel(await createImageBitmap(image))];""",
         mode,
     )
-    assert np.round(got).tolist() == pixels[::-1].tolist()
+    assert np.round(got[0]).tolist() == pixels[::-1].tolist()
+    np.testing.assert_allclose(got[1][0], pixels[1], atol=1.01)  # a bitmap has rounded its colours already
 
 
 def test_a_boolean_takes_no_other_number(browser, mode):

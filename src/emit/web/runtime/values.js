@@ -65,19 +65,22 @@ function putScalar(block, offset, scalar, value) {
 
 let pictureReader;
 
-// A 2D canvas holds colours times their alpha, and so loses them. WebGL need not, if it is there and takes the picture.
-function readUnmultiplied(picture, { width, height, data }) {
+// A 2D canvas holds colours times their alpha, and so loses them. WebGL need not. But it gives a bitmap as it is stored,
+// and may scale an SVG otherwise, so its pixels count only if they round to the canvas's.
+function restoreColours(picture, { width, height, data }) {
   if (!pictureReader || pictureReader.isContextLost()) pictureReader = makeCanvas(1, 1).getContext('webgl2');
   const gl = pictureReader;
   if (!gl) return;
-  const [texture, framebuffer] = [gl.createTexture(), gl.createFramebuffer()];
+  const [texture, framebuffer, read] = [gl.createTexture(), gl.createFramebuffer(), new Uint8Array(data.length)];
   gl.bindTexture(gl.TEXTURE_2D, texture);
   gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, picture);
   gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
   gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, texture, 0);
-  if (!gl.getError()) gl.readPixels(0, 0, width, height, gl.RGBA, gl.UNSIGNED_BYTE, bytesOf(data));
+  gl.readPixels(0, 0, width, height, gl.RGBA, gl.UNSIGNED_BYTE, read);
   gl.deleteFramebuffer(framebuffer);
   gl.deleteTexture(texture);
+  const agrees = (byte, i) => (i % 4 === 3 ? byte === data[i] : Math.abs(byte - data[i]) * data[i | 3] <= 255);
+  if (read.every(agrees)) data.set(read);
 }
 
 // {width, height, data}, with RGBA bytes and the top row first.
@@ -92,6 +95,6 @@ function pixelsOf(picture) {
   const pixels = context.getImageData(0, 0, width, height);
   let alpha = 3;
   while (pixels.data[alpha] === 255) alpha += 4;
-  if (alpha < pixels.data.length) readUnmultiplied(picture, pixels);
+  if (alpha < pixels.data.length) restoreColours(picture, pixels);
   return pixels;
 }
