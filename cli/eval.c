@@ -146,9 +146,10 @@ static bool plan_output(job *j) {
 
 static bool evaluate(const job *j, value *result) {
     uint64_t size = weft_array_size(j->result);
-    *result = (value){.axes = row_axes_of_result(j), .pixel_bits = j->pixel_bits};
+    *result = (value){.axes = row_axes_of_result(j)};
     if (size > 1 && !shape_append(&result->axes, size)) return false;
     if (!layout_of(weft_scalar_type(scalars[weft_array_dtype(j->result)]), &result->element)) return false;
+    if (scalar_is_float(result->element.scalar)) result->pixel_bits = j->pixel_bits;
     result->bytes = allocate(shape_count(&result->axes), result->element.size);
     weft_error *error = NULL;
     weft_device *device = weft_device_open(j->given->device, &error);

@@ -117,8 +117,7 @@ void output_protect(const char *path, const char *loss) {
 static bool loses_nothing(const output_file *file) {
     for (const protected_input *input = protected_inputs; input; input = input->next)
         if (output_replaces(file, input->path))
-            return FAIL("replacing %s would lose %s, which was not read: save under another name", file->path,
-                        input->loss);
+            return FAIL("replacing %s would lose %s: save under another name", file->path, input->loss);
     return true;
 }
 

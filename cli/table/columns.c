@@ -80,8 +80,12 @@ static bool choose_given(table *t) {
             return FAIL_ON(t, t->header, "several columns are called '%s': give its number", text_excerpt(word));
         if (!(column == NO_COLUMN ? choose_range(t, word) : add_column(t, column))) return false;
         text += length;
-        if (!*text) return true;
+        if (!*text) break;
     }
+    uint32_t last = 0;
+    for (uint32_t index = 0; index < t->column_count; index++)
+        if (last < t->columns[index]) last = t->columns[index];
+    return table_check_holes(t, last + 1);
 }
 
 // ---- Every column of numbers ----

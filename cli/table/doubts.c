@@ -156,36 +156,44 @@ static bool check_widths(const table *t) {
     return true;
 }
 
-// In bytes from the start of its line.
-static size_t start_of(const table *t, const row *r, uint32_t column) {
-    return r->indent + (size_t)(cell_at(t, r, column) - cell_at(t, r, 0));
+// In characters from the start of its line.
+typedef struct span {
+    size_t start, end;
+} span;
+
+static span span_of(const table *t, const row *r, uint32_t column, span before) {
+    const char *cell = cell_at(t, r, column);
+    size_t start = column ? before.end + (size_t)(cell - strchr(cell_at(t, r, column - 1), 0)) : r->indent;
+    span result = {start, start};
+    for (; *cell; cell++) result.end += (*cell & 0xC0) != 0x80;
+    return result;
 }
 
-static bool has_gap(const table *t, const row *r) {
-    for (uint32_t column = 1; column < r->count; column++)
-        if (start_of(t, r, column) > start_of(t, r, column - 1) + strlen(cell_at(t, r, column - 1)) + 1) return true;
-    return r->indent;
+// Whether it has only spaces under one of the first `count` cells of `full`, and a cell after that.
+static bool has_hole(const table *t, const row *r, const row *full, uint32_t count) {
+    span own = {0}, model = {0};
+    for (uint32_t column = 0; column < r->count && column < count; column++) {
+        span before = own;
+        own = span_of(t, r, column, own);
+        model = span_of(t, full, column, model);
+        if ((!column || before.end < model.start) && model.end < own.start) return true;
+    }
+    return false;
 }
 
-// Spaces cannot mark an empty cell, so those after it would be read as earlier columns. The sign is a short row that
-// reaches under a column which it lacks.
-static bool check_alignment(const table *t) {
+bool table_check_holes(const table *t, uint32_t count) {
     const row *full = data_begin(t);
     while (full < data_end(t) && full->count < t->width) full++;
-    for (const row *r = data_begin(t); t->separator == ' ' && full < data_end(t) && r < data_end(t); r++) {
-        uint32_t last = r->count - 1;
-        if (r->count < t->width && has_gap(t, r) &&
-            start_of(t, r, last) + strlen(cell_at(t, r, last)) > start_of(t, full, r->count))
-            return FAIL_ON(t, r,
-                           "'%s' has %u cell%s, but line %u has %u, and spaces do not say which is empty: write nan "
-                           "there, or put quotes round a cell that has spaces",
-                           row_text(t, r), r->count, r->count == 1 ? "" : "s", full->line, full->count);
-    }
+    for (const row *r = data_begin(t); t->separator == ' ' && full < data_end(t) && r < data_end(t); r++)
+        if (r->count < t->width && has_hole(t, r, full, count))
+            return FAIL_ON(
+                t, r, "'%s' has %u cell%s, but line %u has %u, and spaces cannot mark an empty one: write nan there",
+                row_text(t, r), r->count, r->count == 1 ? "" : "s", full->line, full->count);
     return true;
 }
 
 bool table_check_rows(table *t) {
     if (!check_separator(t) || !check_head(t)) return false;
     warn_of_skipped_rows(t);
-    return check_alignment(t) && check_widths(t);
+    return (t->given.columns || table_check_holes(t, t->width)) && check_widths(t);
 }

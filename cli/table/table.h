@@ -68,6 +68,9 @@ bool table_find_data(table *t);
 
 bool table_choose_columns(table *t);
 
+// Part of those two. Between spaces, a blank among the first `count` columns would move later cells into it.
+bool table_check_holes(const table *t, uint32_t count);
+
 // The chosen cells, row by row, as text for number_parse().
 bool table_read_numbers(table *t, const char ***result);
 

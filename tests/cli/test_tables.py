@@ -186,12 +186,20 @@ ALIGNED = "year  rain  temp\n2021  10.5  14.1\n{}\n2023  12.0  13.9\n"
 @pytest.mark.parametrize("line", ["2022        15.2", "      11.0  15.2", "2022           1"])
 def test_a_gap_between_spaces_shifts_no_cell(weft, line, settings):
     save("t.txt", ALIGNED.format(line))
-    weft.refuses("double", f"t.txt{settings}", "t.txt:3:", "spaces do not say which is empty")
+    weft.refuses("double", f"t.txt{settings}", "t.txt:3:", "spaces cannot mark an empty one")
+
+
+def test_a_gap_is_found_beside_wide_characters(weft):
+    save("t.txt", "\n".join(["name     rain  temp", "Воронеж  10.5  1", "Bern           2"]))
+    weft.refuses("double", "t.txt:columns=rain", "t.txt:3:", "spaces cannot mark an empty one")
 
 
 def test_a_row_between_spaces_may_end_early(weft):
     cases = [(ALIGNED.format("2022  11.0"), ":missing=0:columns=temp", [14.1, 0, 13.9])]
-    check_each(weft, [*cases, ("1 2 3\n100000 7\n", ":missing=0", [[1, 2, 3], [100000, 7, 0]])])
+    cases += [(ALIGNED.format("2022        15.2"), ":columns=year", [2021, 2022, 2023])]
+    cases += [("id  t    status\n1   0.5  not converged\n2   0.7  converged\n", ":columns=2", [0.5, 0.7])]
+    cases += [("1.0  2.0  # first\n10.25  20.25\n", ":columns=1,2", [[1, 2], [10.25, 20.25]])]
+    check_each(weft, [*cases, ("1  2  3\n100  200\n", ":missing=0", [[1, 2, 3], [100, 200, 0]])])
 
 
 def test_a_stray_quote_swallows_no_rows(weft):
@@ -213,7 +221,7 @@ def test_a_table_that_was_read_in_part_is_not_replaced(weft, text, settings, los
     message = weft.convert("int", f"t.csv{settings}", out="./t.csv", status=1).stderr
     assert loss in message.partition("would lose")[2] and Path("t.csv").read_text() == text
     save("t.csv", "x,y,\n1,2,\n")
-    weft("eval", "a + 1", "--arg", "a=t.csv:columns=y,x", "--out", "t.csv")
+    weft("eval", "a + 1", "--arg", "a=t.csv:columns=y,x:lines=2-", "--out", "t.csv")
     assert Path("t.csv").read_text() == "3.0,2.0\n"
 
 
