@@ -434,14 +434,17 @@ def _is_integers(value: object) -> TypeGuard[Array]:
     return isinstance(value, Array) and value.dtype.kind in "iu" and not value._is_normalized
 
 
-def _widened(value: Operand, given: Sequence[object]) -> Operand:
+def _widened(name: str, value: Operand, given: Sequence[object]) -> Operand:
     """A NumPy integer has a say in the result's type, as a Python one has not."""
     if not _is_integers(value):
         return value
-    dtype = np.result_type(value.dtype, *(each.dtype for each in given if isinstance(each, np.integer)))
-    if dtype.itemsize > 4:
-        signed = np.float32 if value.dtype == np.uint32 else np.int32  # as beside an array of that type
-        dtype = np.dtype(np.uint32 if dtype.kind == "u" else signed)
+    scalars = [each for each in given if isinstance(each, np.integer)]
+    dtype = np.result_type(value.dtype, *(each.dtype for each in scalars))
+    if dtype.itemsize > 4 and dtype.kind != "u" and value.dtype == np.uint32:
+        may_be_negative = name == "subtract" or any(each < 0 for each in scalars)
+        dtype = np.dtype(np.float32 if may_be_negative else np.uint32)
+    elif dtype.itemsize > 4:
+        dtype = np.dtype(np.uint32 if dtype.kind == "u" else np.int32)
     return value if dtype == value.dtype else value.astype(dtype)
 
 
@@ -508,7 +511,7 @@ def elementwise(name: str, *values: object) -> Array:
             return as_mask(applied(_OF_MASKS[name], operands, has_lanes))
         if name in _WRAPPING:
             raise TypeError(f"{name} does not take bool: use astype(), or the operators & | ^ ~")
-    operands[first:] = [_widened(each, values[first:]) for each in _counted(operands[first:])]
+    operands[first:] = [_widened(name, each, values[first:]) for each in _counted(operands[first:])]
     if name == "select":
         return applied(name, operands[:1] + _kept_whole(operands[1:]), has_lanes)
     return applied(name, _sealed(name, _promoted(name, operands) if name in _ARITHMETIC else operands), has_lanes)

@@ -60,6 +60,8 @@ def test_an_expression_and_its_reduction_on_every_device(device):
         "abs(i).astype('u1') - np.int16(200)",
         "abs(i).astype('u1') + np.int64(250)",
         "abs(i).astype('u4') - np.int64(300)",
+        "abs(i).astype('u4') * np.int64(-3)",
+        "(abs(i).astype('u4') + 4000000000) + np.int64(1) - 4000000000",
         "((a / 10).astype('f2') == 0.2) + ((a / 10).astype('f2') < 0.2) * 2 + (a.astype('f2') < 1e9) * 4",
         "(abs(i).astype('u4') * 1664525000 + 1013904223) * a[:, 0]",
         "(abs(i).astype('u1') + 250) * i",
