@@ -129,8 +129,8 @@ c_operand weft__c_lower_constructor(c_compiler *c, c_node *node);
 // The builder's built-ins, and C's names for them.
 bool weft__c_is_built_in(const char *name);
 
-// Whether a built-in gives a float from such arguments, and a double from doubles.
-bool weft__c_gives_float(const char *name, bool has_float_argument);
+// IS_FLEXIBLE, IS_INTEGER or neither, for a built-in whose arguments each have one of those.
+uint16_t weft__c_flags_of_literal_call(const char *name, bool has_float_argument);
 
 // ---- lower_gradient.c ----
 

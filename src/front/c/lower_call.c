@@ -112,18 +112,18 @@ static built_in find_built_in(const char *name) {
 
 bool weft__c_is_built_in(const char *name) { return find_built_in(name).name || weft__c_is_gradient_call(name); }
 
-bool weft__c_gives_float(const char *name, bool has_float_argument) {
+uint16_t weft__c_flags_of_literal_call(const char *name, bool has_float_argument) {
     static const char *const keep_integers[] = {"abs", "min", "max", "clamp", "sign"};
     static const char *const others[] = {"lerp",    "mod",    "fract",      "saturate", "radians",
                                          "degrees", "step",   "smoothstep", "fdim",     "remainder",
                                          "ldexp",   "scalbn", "logb",       "nextafter"};
     for (size_t i = 0; i < WEFT__COUNT_OF(keep_integers); i++)
-        if (strcmp(name, keep_integers[i]) == 0) return has_float_argument;
+        if (strcmp(name, keep_integers[i]) == 0) return has_float_argument ? IS_FLEXIBLE : IS_INTEGER;
     for (size_t i = 0; i < WEFT__COUNT_OF(others); i++)
-        if (strcmp(name, others[i]) == 0) return true;
+        if (strcmp(name, others[i]) == 0) return IS_FLEXIBLE;
     for (size_t i = 0; i < WEFT__COUNT_OF(c_functions); i++)
-        if (strcmp(name, c_functions[i].name) == 0) return true;
-    return false;
+        if (strcmp(name, c_functions[i].name) == 0) return IS_FLEXIBLE;
+    return 0;
 }
 
 c_operand weft__c_lower_built_in(c_compiler *c, c_node *node) {

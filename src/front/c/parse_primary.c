@@ -204,7 +204,7 @@ static c_node *built_in_call(c_compiler *c, const c_token *token, c_node *argume
         all_literals &= (argument->flags & (IS_INTEGER | IS_FLEXIBLE)) != 0;
         any_flexible |= (argument->flags & IS_FLEXIBLE) != 0;
     }
-    if (all_literals && node->left && weft__c_gives_float(token->name->text, any_flexible)) node->flags |= IS_FLEXIBLE;
+    if (all_literals && node->left) node->flags |= weft__c_flags_of_literal_call(token->name->text, any_flexible);
     if (!all_literals) node->flags |= HAS_EFFECTS; // it might store through a pointer
     if (weft__c_is_handler_call(token->name->text)) node->flags = HAS_EFFECTS;
     return node;
