@@ -313,14 +313,15 @@ static void record_activity(graph *g, uint32_t function) {
 
 static const char *explain_read(const graph *g, uint32_t lost) {
     const weft__memory *memory = &g->ad->unit->memories.items[lost];
-    return weft__arena_format(&g->ad->arena,
-                              memory->space == SPACE_LOCAL
-                                  ? "'%s' holds a value that depends on an input, and is also used as another type or "
-                                    "by atomics: no gradient passes through that"
-                                  : "this may read a value that depends on an input from '%s', and no gradient passes "
-                                    "through buffers, images or shared memory: keep the value in a variable, or "
-                                    "detach() what is read",
-                              memory->name);
+    return weft__arena_format(
+        &g->ad->arena,
+        memory->space == SPACE_LOCAL
+            ? "'%s' holds a value that depends on an input, and may also be used as another type or "
+              "by atomics: no gradient passes through that"
+            : "this may read a value that depends on an input from '%s', and no gradient passes "
+              "through buffers, images or shared memory: keep the value in a variable, or "
+              "detach() what is read",
+        memory->name);
 }
 
 // For each node, a memory from which it reads something varied that has no shadow, or 0.
