@@ -28,18 +28,24 @@ static weft_value coefficient(weft_builder *b, const int8_t weights[4], const we
     return sum;
 }
 
-static void store_polynomial(weft_builder *b, weft_curve_basis basis, weft_value points, weft_value polynomial) {
-    weft_value first = weft_load(b, points, 0), offsets[4] = {0};
-    for (uint32_t i = 1; i < (basis == WEFT_CURVE_LINEAR ? 2 : 4); i++)
-        offsets[i] = weft_sub(b, weft_load(b, points, weft_uint(b, i)), first);
+static void store_polynomial(weft_builder *b, weft_curve_basis basis, weft_value points, weft_value is_reversed,
+                             weft_value polynomial) {
+    uint32_t count = basis == WEFT_CURVE_LINEAR ? 2 : 4;
+    weft_value given[4] = {0}, first = 0, offsets[4] = {0};
+    for (uint32_t i = 0; i < count; i++) given[i] = weft_load(b, points, weft_uint(b, i));
+    for (uint32_t i = 0; i < count; i++) {
+        weft_value point = is_reversed ? weft_ite(b, is_reversed, given[count - 1 - i], given[i]) : given[i];
+        if (!i) first = point;
+        if (i) offsets[i] = weft_sub(b, point, first);
+    }
     for (uint32_t k = 0; k < 4; k++) {
         weft_value term = coefficient(b, sixths[basis][k], offsets);
         weft_store(b, weft_member_pointer(b, polynomial, k), 0, k ? term : weft_add(b, first, term));
     }
 }
 
-// All zeros for what is no basis.
-static weft_value find_polynomial(weft_builder *b, weft_value basis, weft_value points) {
+// All zeros for what is no basis. `is_reversed` is a bool, or 0.
+static weft_value find_polynomial(weft_builder *b, weft_value basis, weft_value points, weft_value is_reversed) {
     const weft__value *kind = weft__value_use(b, basis), *first = weft__value_use(b, points);
     if (!kind || !first) return 0;
     if (!weft__type_is_integer(kind->type))
@@ -56,14 +62,14 @@ static weft_value find_polynomial(weft_builder *b, weft_value basis, weft_value 
     for (weft_curve_basis each = 0; each < BASIS_COUNT; each++) {
         if (is_known && known != each) continue;
         weft_if(b, weft_eq(b, basis, weft_uint(b, each)));
-        store_polynomial(b, each, points, polynomial);
+        store_polynomial(b, each, points, is_reversed, polynomial);
         weft_end(b);
     }
     return weft_load(b, polynomial, 0);
 }
 
-static place evaluate(weft_builder *b, weft_value basis, weft_value points, weft_value u) {
-    weft_value polynomial = find_polynomial(b, basis, points), terms[4];
+static place evaluate(weft_builder *b, weft_value basis, weft_value points, weft_value is_reversed, weft_value u) {
+    weft_value polynomial = find_polynomial(b, basis, points, is_reversed), terms[4];
     u = weft_convert(b, WEFT_FLOAT, u);
     for (uint32_t k = 0; k < 4; k++) terms[k] = weft_member(b, polynomial, k);
     place at;
@@ -83,17 +89,17 @@ static weft_value unless_zero(weft_builder *b, weft_value vector, weft_value oth
 }
 
 weft_value weft_curve_position(weft_builder *b, weft_value basis, weft_value points, weft_value u) {
-    return evaluate(b, basis, points, u).order[0];
+    return evaluate(b, basis, points, 0, u).order[0];
 }
 
-// Where control points repeat, the centre stands still for an instant, and a higher derivative has the direction.
+// Where control points repeat, the centre stands still for an instant, and a higher derivative has the direction. Only
+// at u = 0 do the lower ones come to exactly zero, so the second half is taken backwards from the other end.
 weft_value weft_curve_tangent(weft_builder *b, weft_value basis, weft_value points, weft_value u) {
-    place at = evaluate(b, basis, points, u);
-    weft_value is_arriving = weft_gt(b, weft_convert(b, WEFT_FLOAT, u), weft_float(b, 0.5F));
-    weft_value bend = xyz(b, at.order[2]);
-    bend = weft_ite(b, is_arriving, weft_neg(b, bend), bend);
-    bend = unless_zero(b, bend, xyz(b, at.order[3]));
-    return weft_normalize(b, unless_zero(b, xyz(b, at.order[1]), bend));
+    u = weft_convert(b, WEFT_FLOAT, u);
+    weft_value is_reversed = weft_gt(b, u, weft_float(b, 0.5F));
+    place at = evaluate(b, basis, points, is_reversed, weft_ite(b, is_reversed, weft_sub(b, weft_float(b, 1), u), u));
+    weft_value way = unless_zero(b, xyz(b, at.order[1]), unless_zero(b, xyz(b, at.order[2]), xyz(b, at.order[3])));
+    return weft_normalize(b, weft_ite(b, is_reversed, weft_neg(b, way), way));
 }
 
 // The surface wraps the spheres along the curve, so where it touches one, it has that one's normal. That holds on a

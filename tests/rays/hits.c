@@ -227,6 +227,31 @@ static void a_ray_along_a_curve_finds_its_first_crossing(void **state) {
                   {{{-1, -0.0605F, 0}, 0, {1, 0.06F, 0}, INFINITY}, HIT(0, 0, 1 + x, (1 + x) / 2, -1)});
 }
 
+// Each ray falls by 0.001 for each step along the wire, from three radii above its axis.
+static void a_ray_along_a_wire_enters_its_side(void **state) {
+    weft_device *device = *state;
+    const float points[][4] = {{0, 0, 0, 0.01F}, {1000, 0, 0, 0.01F}};
+    weft_accel *accel = stage_scene_of(
+        device, curve_of(device, WEFT_CURVE_LINEAR, TEST_BUFFER(device, points), TEST_BUFFER(device, (uint32_t[]){0})));
+    shot shots[32];
+    for (size_t i = 0; i < TEST_COUNT(shots); i++) {
+        float x = 300 + 12.1F * (float)i;
+        shots[i] = (shot){{{x, 0, 0.03F}, 0, {1, 0, -0.001F}, INFINITY}, HIT(0, 0, 20, (x + 20) / 1000, -1)};
+    }
+    stage_expect(device, accel, shots, TEST_COUNT(shots), 0.002F, __LINE__);
+}
+
+// The segments come to rest at their joint.
+static void joints_of_curves_have_no_gap(void **state) {
+    weft_device *device = *state;
+    const float points[][4] = {{-10, 0, 0, 1}, {-10, 0, 0, 1}, {0, 0, 0, 1}, {0, 0, 0, 1},
+                               {0, 0, 0, 1},   {10, 0, 0, 1},  {10, 0, 0, 1}};
+    weft_buffer *segments = TEST_BUFFER(device, ((uint32_t[]){0, 3}));
+    weft_accel *accel =
+        stage_scene_of(device, curve_of(device, WEFT_CURVE_BEZIER, TEST_BUFFER(device, points), segments));
+    EXPECT_WITHIN(device, accel, 0.002F, {DOWN(-1e-5F, 0), HIT(0, 0, 9, 1, -1)}, {DOWN(1e-5F, 0), HIT(0, 1, 9, 0, -1)});
+}
+
 // Each uses a few points of many, side by side or far apart, and the buffer ends inside the last vertex.
 static void geometries_may_share_their_points(void **state) {
     weft_device *device = *state;
@@ -269,6 +294,8 @@ const struct CMUnitTest hit_tests[] = {
     cmocka_unit_test(what_is_empty_degenerate_or_singular_is_missed),
     cmocka_unit_test(each_kind_of_curve_covers_its_own_stretch),
     cmocka_unit_test(a_ray_along_a_curve_finds_its_first_crossing),
+    cmocka_unit_test(a_ray_along_a_wire_enters_its_side),
+    cmocka_unit_test(joints_of_curves_have_no_gap),
     cmocka_unit_test(geometries_may_share_their_points),
     {0},
 };

@@ -69,6 +69,10 @@ static void attributes_and_curves_are_interpolated(void **state) {
                              "    SurfaceHit hit = {.bary = {0.25, 0.125}};\n"
                              "    out[11] = hit.interpolate(points[1], points[2], points[3]);\n"
                              "    out[12] = triangle_interpolate(hit.bary, 8, 16, 32);\n"
+                             "    float4 from = float4(0.1, 3.7, 3.4, 1), to = from + float4(0.3, 0.4, 1.2, 0);\n"
+                             "    float4 eased[] = {points[1] / 7, from, to, to}, stopped[] = {from, to, to, to};\n"
+                             "    out[13] = float4(13 * curve_tangent(curve_bezier, eased, 1), 0);\n"
+                             "    out[14] = float4(13 * curve_tangent(curve_cubic_bspline, stopped, 1), 0);\n"
                              "}");
     const float points[][4] = {{0, 0, 0, 64}, {384, 0, 0, 0}, {0, 384, 0, 0}, {0, 0, 384, 0}};
     const float expected[][4] = {
@@ -78,7 +82,8 @@ static void attributes_and_curves_are_interpolated(void **state) {
         {162, 54, 6, 27},     {1, 15.0F / 9, 3.0F / 9, 1},
         {1, 0, 0, 0},         {1, 0, 0, 0},
         {0, 0.6F, 0.8F, 0},   {240, 96, 48, 0},
-        {13, 13, 13, 13},
+        {13, 13, 13, 13},     {3, 4, 12, 0},
+        {3, 4, 12, 0},
     };
     weft_buffer *out = test_buffer(device, NULL, sizeof expected);
     test_run(device, kernel, WEFT_GRID(1), WEFT_ARGS(TEST_BUFFER(device, points), out));
