@@ -38,7 +38,8 @@ static void set_tight_bounds(const js_flow *f, js_unknown *unknown) {
     if (unknown->kind == UNKNOWN_OUTPUT) unknown->pinned = unknown->axis && value == 1;
     if (unknown->kind == UNKNOWN_EXTENT && !unknown->axis && js_input_of(f->call, unknown->input)->dimensions > 1)
         unknown->pinned |= value < SHORTEST_FREE_ROW;
-    unknown->whole = unknown->kind != UNKNOWN_COMPONENT && js_is_whole_argument(value);
+    unknown->whole = unknown->kind != UNKNOWN_COMPONENT && js_is_whole_number(value);
+    unknown->pinned |= unknown->whole && js_is_negative_zero(value);
     size_t rung = 0;
     while (unknown->whole && rungs[rung] < fabs(value)) rung++;
     unknown->high = !unknown->whole ? -INFINITY : unknown->pinned ? value : rungs[rung];
@@ -113,7 +114,7 @@ static bool precisions_hold(search *s, bool whole) {
 
 // An argument that only ever meets floats can be one, whether it is whole or not.
 static void try_either_kind(search *s, js_unknown *unknown) {
-    if (!s->tries || unknown->kind != UNKNOWN_NUMBER) return;
+    if (!s->tries || unknown->kind != UNKNOWN_NUMBER || unknown->pinned) return;
     if (unknown->whole && fabs(weft__js_unknown_value(unknown, s->f->call)) > JS_SINGLE_LIMIT) return;
     save(s);
     unknown->either = true;

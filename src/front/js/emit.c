@@ -231,7 +231,7 @@ static void add_unknown(js_emitter *e, js_parameters *list, uint32_t index) {
     bool has_axis = unknown->kind == UNKNOWN_EXTENT || unknown->kind == UNKNOWN_COMPONENT;
     weft_value value;
     if (unknown->pinned)
-        value = weft_int(e->b, (int32_t)unknown->low);
+        value = js_holds_negative_zero(unknown) ? weft_float(e->b, -0.0F) : weft_int(e->b, (int32_t)unknown->low);
     else if (unknown->kind == UNKNOWN_OUTPUT)
         value = weft_member(e->b, weft_dispatch_size(e->b), unknown->axis);
     else if (f->instrs[unknown->ref].forms || (unknown->kind == UNKNOWN_EXTENT && e->buffers[unknown->input]))

@@ -11,6 +11,7 @@
 #ifndef WEFT_FRONT_JS_FLOW_H
 #define WEFT_FRONT_JS_FLOW_H
 
+#include "base/number.h"
 #include "front/js/syntax.h"
 
 #include <math.h>
@@ -243,7 +244,12 @@ static inline weft_scalar js_element_of(const weft__js_input *input) {
 
 // Whether a literal, or an argument, is taken as a whole number.
 static inline bool js_is_whole_number(double x) { return fabs(x) <= JS_DOUBLE_LIMIT && x == trunc(x); }
-static inline bool js_is_whole_argument(double x) { return js_is_whole_number(x) && (x != 0 || !signbit(x)); }
+
+// No range of integers holds -0, so an unknown is pinned to it.
+static inline bool js_is_negative_zero(double x) { return weft__double_bits(x) == (uint64_t)1 << 63; }
+static inline bool js_holds_negative_zero(const js_unknown *unknown) {
+    return unknown->pinned && js_is_negative_zero(unknown->low);
+}
 
 // The bits of `x | 0`.
 static inline uint32_t js_wrapped(double x) { return isfinite(x) ? (uint32_t)(int64_t)fmod(x, 0x1p32) : 0; }

@@ -28,7 +28,7 @@ bool weft__js_is_mask(const js_flow *f, const js_instr *remainder) {
 
 weft_scalar weft__js_unknown_scalar(const js_unknown *unknown) {
     if (unknown->kind == UNKNOWN_BOOLEAN) return WEFT_SCALAR_INT;
-    if (!unknown->whole) return WEFT_SCALAR_FLOAT;
+    if (!unknown->whole || js_holds_negative_zero(unknown)) return WEFT_SCALAR_FLOAT;
     if (unknown->high <= INT32_MAX) return WEFT_SCALAR_INT;
     return unknown->low >= 0 && unknown->high <= UINT32_MAX ? WEFT_SCALAR_UINT : WEFT_SCALAR_DOUBLE;
 }

@@ -200,13 +200,14 @@ static js_range extreme(js_range a, js_range b, bool lowest) {
     return r;
 }
 
-static js_range of_unknown(const js_unknown *unknown) {
-    return unknown->whole ? js_between(unknown->low, unknown->high) : to_single(JS_ANYTHING);
-}
-
 static js_range of_constant(double x) {
     if (isnan(x)) return (js_range){INFINITY, -INFINITY, .nan = true};
     return (js_range){x, x, false, signbit(x) != 0, (float)x != x};
+}
+
+static js_range of_unknown(const js_unknown *unknown) {
+    if (js_holds_negative_zero(unknown)) return of_constant(unknown->low);
+    return unknown->whole ? js_between(unknown->low, unknown->high) : to_single(JS_ANYTHING);
 }
 
 static js_range untidy_range_of(const js_flow *f, const js_instr *instr) {

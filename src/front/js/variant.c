@@ -146,8 +146,10 @@ static bool is_alike(const weft__js_input *known, const weft__js_input *input) {
 
 static bool is_within(const js_unknown *unknown, double value) {
     if (unknown->kind == UNKNOWN_COMPONENT) return true;
+    if (js_is_negative_zero(value) || js_holds_negative_zero(unknown))
+        return js_is_negative_zero(value) && (unknown->either || js_holds_negative_zero(unknown));
     // By its bits too, since the host may be treating subnormals as zero.
-    bool is_whole = js_is_whole_argument(value) && (fabs(value) >= 1 || !weft__double_bits(value));
+    bool is_whole = js_is_whole_number(value) && (fabs(value) >= 1 || !weft__double_bits(value));
     if (!is_whole) return !unknown->whole;
     return unknown->either ? fabs(value) <= JS_SINGLE_LIMIT : value >= unknown->low && value <= unknown->high;
 }
