@@ -23,8 +23,8 @@ typedef struct weft_js_combine_desc {
     weft_bool immutable;
 
     // Without this, `function` is called at every call. With it, only when the kinds or sizes of the arguments change,
-    // or a kernel's code: numbers, booleans and vectors then arrive as placeholders, which it can only pass on, and any
-    // other value that it gives a kernel is kept as it was.
+    // or a kernel's code or output: numbers, booleans and vectors then arrive as placeholders, which it can only pass
+    // on, and any other value that it gives a kernel is kept as it was.
     weft_bool trace_once;
 } weft_js_combine_desc;
 #define WEFT_JS_COMBINE_DESC(...) (&(weft_js_combine_desc){.struct_size = sizeof(weft_js_combine_desc), __VA_ARGS__})

@@ -140,6 +140,10 @@ weft__gpujs_trace *weft__gpujs_trace_make(weft_js_kernel *kernel, const weft_js_
     weft_js_texture *result = weft__gpujs_call_function(kernel, list->count, values, error);
     if (result) note_returned(trace, result, error);
     js->trace = NULL;
+    for (uint32_t i = 0; i < trace->steps.count; i++) {
+        weft__gpujs_step *step = &trace->steps.items[i];
+        memcpy(step->last_output, step->kernel->output, sizeof step->last_output);
+    }
 
     weft_js_texture_release(result);
     for (uint32_t i = 0; values && i < list->count; i++)
@@ -161,7 +165,11 @@ bool weft__gpujs_trace_holds(const weft__gpujs_trace *trace, const weft__gpujs_o
     if (!trace || trace->argument_count != list->count) return false;
     for (uint32_t i = 0; i < list->count; i++)
         if (!weft__gpujs_same_shape(&trace->arguments[i].input, &list->inputs[i])) return false;
-    for (uint32_t i = 0; i < trace->steps.count; i++)
-        if (trace->steps.items[i].revision != trace->steps.items[i].kernel->revision) return false;
+    for (uint32_t i = 0; i < trace->steps.count; i++) {
+        const weft__gpujs_step *step = &trace->steps.items[i];
+        if (step->revision != step->kernel->revision ||
+            memcmp(step->last_output, step->kernel->output, sizeof step->last_output) != 0)
+            return false;
+    }
     return true;
 }

@@ -19,6 +19,7 @@ typedef struct weft__gpujs_step {
     weft_js_kernel *kernel; // held
     uint64_t revision;      // of the kernel
     uint32_t output[3];
+    uint32_t last_output[3];             // the kernel's when the trace ended, since the function may set it
     const weft__gpujs_operand *operands; // with no storage
     const uint32_t *slots;               // of those that are arrays
     uint32_t first_result, result_count;

@@ -90,7 +90,8 @@ static bool fit(const weft__gpujs_type *type, weft__js_input *input, bool has_ve
         return is_array && input->dimensions == 2 && !input->components && input->size[0] == type->components &&
                input->size[1] == type->components;
     default:
-        if (!is_array) return false;
+        // Plain bytes would be read upside down, and up to 255.
+        if (!is_array || (type->form == FORM_IMAGE && !input->normalized)) return false;
         group_rows(type, input);
         return (!type->dimensions || type->dimensions == input->dimensions) &&
                (!type->components || type->components == (input->components ? input->components : 1));

@@ -103,6 +103,9 @@ static void a_pipeline_is_traced_once_for_each_shape(void **state) {
     assert_int_equal(planned(k, WEFT_PLAN_KERNEL_LAUNCHES), 1);
     EXPECT(RUN(k, LIST(1, 2), first, 1), 5, 8, 8);
     assert_int_equal(traces, 2);
+    weft_js_kernel_set_output(add, 2, 0, 0, &error);
+    EXPECT(RUN(k, LIST(1, 2), first, 1), 5, 8, 0);
+    assert_int_equal(traces, 3);
     weft_js_kernel_destroy(scale);
     weft_js_run(k, WEFT_JS_ARGS(LIST(1, 2), first, 1), &error);
     REFUSED("destroyed");

@@ -237,6 +237,7 @@ static void every_declared_type_takes_its_own_values(void **state) {
         {"ArrayTexture(3)", "a => a[1].b", 6, WEFT_JS_ARRAY_OF(3, numbers, 2), pairs},
         {"ArrayTexture(4)", "a => a[1][0].a", 12, WEFT_JS_ARRAY_OF(4, numbers, 2, 2), plain},
         {"HTMLImage", "a => a[0][0].r", 1, image, stack},
+        {"ImageData", "a => a[0][0].r", 1, image, WEFT_JS_ARRAY_OF(4, numbers, 2, 2)},
         {"HTMLImageArray", "a => a[1][1][0].g", 1, stack, image},
     };
     for (size_t i = 0; i < TEST_COUNT(cases); i++) {
