@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import functools
 import os
+import threading
 import warnings
 import weakref
 from typing import Any
@@ -33,6 +34,7 @@ class Device:
     _dlpack: tuple[int, int]
     _streams: weakref.WeakSet[Stream]
     _cuda_streams: dict[int, _native.Handle]
+    _of_thread: threading.local
 
     def __new__(cls, name: Device | str | None = None) -> Device:
         if isinstance(name, Device):
@@ -52,7 +54,7 @@ class Device:
         self._handle = _native.device_open(name)
         self.backend, self.model, self._has_host_memory, self._dlpack = _native.device_describe(self._handle)
         self.index = int(index or 0)
-        self._streams, self._cuda_streams = weakref.WeakSet(), {}
+        self._streams, self._cuda_streams, self._of_thread = weakref.WeakSet(), {}, threading.local()
         self.stream = object.__new__(Stream)._adopt(self, _native.device_stream(self._handle))
         return _opened.setdefault(str(self), self)
 
@@ -60,6 +62,13 @@ class Device:
         """Waits for every stream that Weft has used here, PyTorch's and CuPy's too, and raises the first failure."""
         for handle in [*(stream._handle for stream in list(self._streams)), *self._cuda_streams.copy().values()]:
             _native.wait(handle)
+
+    def _stream_of_thread(self) -> Stream:
+        """This thread's own, which starts after what is on the device's own now."""
+        stream = getattr(self._of_thread, "stream", None) or Stream(self)
+        self._of_thread.stream = stream
+        stream.wait(self.stream)
+        return stream
 
     def _wrap_stream(self, cuda_stream: int, owner: object) -> _native.Handle:
         """The wrapper is kept, since releasing one waits. It keeps `owner`, so the address cannot go to another."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import numbers
 import threading
@@ -83,8 +84,12 @@ class JsKernel:
         device: Device | str | None = None,
         **settings: object,
     ) -> None:
+        settings = copy.deepcopy(settings)
+        pipeline = bool(settings.pop("outputToTexture", False)) or pipeline  # gpu.js's older names
+        older_output = settings.pop("dimensions", None)
         self._source, self._pipeline, self._device = source, pipeline, device
-        self._output = None if output is None else checked_size(output)
+        size = older_output if output is None else output
+        self._output = None if size is None else checked_size(size)
         self._constants = {name: _copied(value, f"constant '{name}'") for name, value in (constants or {}).items()}
         self._settings = settings
         self._json = json.dumps({**settings, "immutable": True})  # a result is a value, whatever is called later
@@ -114,7 +119,10 @@ class JsKernel:
                 results.append(_native.js_run(kernel, values))
 
         binding.run(run, may_borrow_stream=False)
-        textures = {"result": results[0], **_native.texture_parts(results[0])}
+        mapped = _native.texture_parts(results[0])
+        if "result" in mapped:
+            raise ValueError("a sub-kernel cannot have the key 'result', which is the kernel's own")
+        textures = {"result": results[0], **mapped}
         parts = {key: JsTexture(device, handle) for key, handle in textures.items()}
         given = parts if self._pipeline else {key: texture.numpy() for key, texture in parts.items()}
         return given if len(given) > 1 else given["result"]

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from . import _native, _pickling
 from ._binding import Binding, choose_device
 from ._device import Device, Stream
@@ -137,6 +139,8 @@ class Kernel(_native.Launcher):
         if device is None and stream is None and not (self._validate or binding.is_staged):
             self._remember_route(memories, chosen, compiled)
         handles = tuple(binding.handles[each] if isinstance(each, Memory) else each for each in accepted)
+        if self._validate and stream is None:
+            stream = chosen._stream_of_thread()  # so that no other thread's wait takes its error
         binding.run(lambda on: _native.dispatch(on, compiled, extents, handles), stream, waits=self._validate)
 
     def _remember_route(self, memories: Sequence[Memory], device: Device, compiled: _native.Handle) -> None:
@@ -160,4 +164,4 @@ def check_not_empty(memories: Iterable[Memory]) -> None:
 
 
 def _definition(name: str, value: str | float | None) -> str:
-    return name if value is None else f"{name}={int(value) if isinstance(value, bool) else value}"
+    return name if value is None else f"{name}={int(value) if isinstance(value, bool | np.bool_) else value}"

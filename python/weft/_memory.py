@@ -233,4 +233,6 @@ def check_usable(memory: Memory, alignment: int) -> None:
     if memory.size and memory.address % alignment:
         raise ValueError(f"{memory.title} starts at {memory.address:#x}, which is not aligned to {alignment} bytes")
     if memory.is_written and not memory.is_writable:
-        raise ValueError(f"{memory.title} is read-only, so its parameter must be a pointer to const")
+        raise ValueError(
+            f"{memory.title} is read-only, so its parameter must be a pointer to const, or else it needs a copy"
+        )

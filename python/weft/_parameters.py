@@ -98,7 +98,7 @@ class Type:
                 return np.array(self.number(value, title), self.dtype).tobytes()
         parts = self.members or [("", self.element, i * self.element.size) for i in range(self.count)]
         given_names = value.keys() if isinstance(value, Mapping) else getattr(getattr(value, "dtype", 0), "names", None)
-        if given_names is not None:
+        if given_names is not None and (self.members or isinstance(value, Mapping)):
             names = [name for name, _, _ in self.members]
             if set(given_names) != set(names):
                 raise ValueError(f"{title} has the members {list(given_names)}, but '{self.name}' has {names}")

@@ -71,6 +71,20 @@ def test_mistakes_are_refused():
         (lambda: first("text"), TypeError, "real numbers"),
         (lambda: first(weft.Buffer([1.0], device="interp")), TypeError, "float64"),
         (lambda: first(), weft.Error, "argument"),
+        (js("function () { return g(); }", output=1, subKernels={"result": "function g() {}"}), ValueError, "'result'"),
     ]:
         with pytest.raises(error, match=words):
             call()
+
+
+def test_settings_are_copied_and_may_have_their_older_names():
+    functions = {"f": "function f(x) { return x; }"}
+    kernel = js("function () { return f(2); }", dimensions=[1], outputToTexture=True, functions=functions)
+    functions["f"] = "function f(x) { return 9; }"
+    assert pickle.loads(pickle.dumps(kernel))().numpy().tolist() == [2]
+
+
+def test_a_negative_zero_is_whole_and_keeps_its_sign():
+    kernel = js("function (k) { return this.thread.x ? 1 / k : (16777217 + k) % 10; }", output=2)
+    for k, inverse in (0.5, 2), (-0.0, -np.inf), (0.0, np.inf), (-0.0, -np.inf), (-1, -1):
+        assert kernel(k)[1] == inverse and (k == 0.5 or kernel(k)[0] == 7 + k)

@@ -195,6 +195,17 @@ def test_a_record_of_a_parameters_own_dtype_is_taken_with_its_padding():
     assert out[0] == 15
 
 
+def test_a_record_may_hold_an_array_of_structs_and_a_define_be_numpys_bool():
+    kernel = weft.Kernel(
+        "struct L { float a, b; }; struct S { L l[2]; }; kernel void k(S s, float *o) { o[0] = s.l[1].b + FAST; }",
+        defines={"FAST": np.float32(3) > 1},
+    )
+    record, out = np.zeros(1, kernel.parameters[0].dtype)[0], np.zeros(1, "f")
+    record["l"]["b"][1] = 6
+    kernel(record, out, size=1)
+    assert out[0] == 7
+
+
 def test_structs_vectors_and_matrices():
     particle = move.parameters[0].dtype
     assert [(name, particle.fields[name][1]) for name in particle.names] == [

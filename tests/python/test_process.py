@@ -71,6 +71,23 @@ def test_threads_share_a_kernel_from_its_first_call():
         assert list(pool.map(work, range(4))) == [{0}, {200}, {400}, {600}]
 
 
+def test_a_fault_is_raised_in_its_own_thread():
+    source = "kernel void k(float *o, int j) { o[j] = 1; }"
+    bad, good = weft.Kernel(source, validate=True), weft.Kernel(source)
+
+    def faults(kernel, index):
+        count = 0
+        for _ in range(500):
+            try:
+                kernel(np.zeros(4, np.float32), index, size=1)
+            except weft.ValidationError:
+                count += 1
+        return count
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(faults, (bad, good), (9, 0))) == [500, 0]
+
+
 def test_ctrl_c_ends_a_wait_and_the_kernel_keeps_its_arrays(script):
     done = script(
         INTERRUPTER
