@@ -242,7 +242,7 @@ static void a_ray_along_a_wire_enters_its_side(void **state) {
 }
 
 // The segments come to rest at their joint.
-static void joints_of_curves_have_no_gap(void **state) {
+static void curves_reach_a_joint_at_rest(void **state) {
     weft_device *device = *state;
     const float points[][4] = {{-10, 0, 0, 1}, {-10, 0, 0, 1}, {0, 0, 0, 1}, {0, 0, 0, 1},
                                {0, 0, 0, 1},   {10, 0, 0, 1},  {10, 0, 0, 1}};
@@ -250,6 +250,38 @@ static void joints_of_curves_have_no_gap(void **state) {
     weft_accel *accel =
         stage_scene_of(device, curve_of(device, WEFT_CURVE_BEZIER, TEST_BUFFER(device, points), segments));
     EXPECT_WITHIN(device, accel, 0.002F, {DOWN(-1e-5F, 0), HIT(0, 0, 9, 1, -1)}, {DOWN(1e-5F, 0), HIT(0, 1, 9, 0, -1)});
+}
+
+// From so far, a ray is rounded by more than the usual overlap of two segments. But no overlap may turn back on a short
+// leg, which would make a cap.
+static void far_rays_meet_a_joint_and_no_cap(void **state) {
+    weft_device *device = *state;
+    enum { RAYS = 256, FAR = 5000 };
+    float points[7][4];
+    const float along[] = {-1, -0.998F, -0.3F, 0, 0.3F, 0.7F, 1}, axis[] = {0.6F, 0.48F, 0.64F};
+    for (int i = 0; i < 7; i++)
+        memcpy(points[i], (float[]){axis[0] * along[i], axis[1] * along[i], axis[2] * along[i], 0.25F}, sizeof *points);
+    weft_buffer *segments = TEST_BUFFER(device, ((uint32_t[]){0, 3}));
+    weft_accel *accel =
+        stage_scene_of(device, curve_of(device, WEFT_CURVE_BEZIER, TEST_BUFFER(device, points), segments));
+    weft_ray rays[RAYS];
+    uint32_t masks[RAYS], expected[RAYS];
+    for (int i = 0; i < RAYS; i++) {
+        float c = cosf((float)i), s = sinf((float)i), at = i % 2 ? 0 : -1.1F, tilt = i % 2 ? 0 : 0.05F;
+        const float across[] = {-0.8F * c, 0.36F * c - 0.8F * s, 0.48F * c + 0.6F * s};
+        rays[i] = (weft_ray){.t_max = INFINITY};
+        for (int k = 0; k < 3; k++) {
+            rays[i].direction[k] = across[k] + tilt * axis[k];
+            rays[i].origin[k] = at * axis[k] - FAR * rays[i].direction[k];
+        }
+        masks[i] = 0xFF;
+        expected[i] = i % 2;
+    }
+    weft_buffer *hits = test_buffer(device, NULL, RAYS * sizeof(weft_surface_hit)),
+                *any = test_buffer(device, NULL, sizeof expected);
+    test_run(device, stage_probe(device), WEFT_GRID(RAYS),
+             WEFT_ARGS(accel, TEST_BUFFER(device, rays), TEST_BUFFER(device, masks), hits, any));
+    TEST_EXPECT(any, expected);
 }
 
 // Each uses a few points of many, side by side or far apart, and the buffer ends inside the last vertex.
@@ -295,7 +327,8 @@ const struct CMUnitTest hit_tests[] = {
     cmocka_unit_test(each_kind_of_curve_covers_its_own_stretch),
     cmocka_unit_test(a_ray_along_a_curve_finds_its_first_crossing),
     cmocka_unit_test(a_ray_along_a_wire_enters_its_side),
-    cmocka_unit_test(joints_of_curves_have_no_gap),
+    cmocka_unit_test(curves_reach_a_joint_at_rest),
+    cmocka_unit_test(far_rays_meet_a_joint_and_no_cap),
     cmocka_unit_test(geometries_may_share_their_points),
     {0},
 };
