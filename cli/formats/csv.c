@@ -22,8 +22,7 @@ static shape shape_of(const table *t) {
 
 // What the file has beyond the numbers and their names, or NULL.
 static const char *unread_part(const table *t) {
-    if (t->given.first_line > (t->header ? t->header->line + 1 : 1) || t->given.last_line)
-        return "what lies outside its :lines";
+    if (t->given.first_line || t->given.last_line) return "what lies outside its :lines";
     bool *is_read = NEW(bool, t->width);
     for (uint32_t index = 0; index < t->column_count; index++) is_read[t->columns[index]] = true;
     for (const row *r = data_begin(t); r < data_end(t); r++)

@@ -169,14 +169,14 @@ static span span_of(const table *t, const row *r, uint32_t column, span before) 
     return result;
 }
 
-// Whether it has only spaces under one of the first `count` cells of `full`, and a cell after that.
+// Whether one of its first `count` cells lies past that of `full`, after spaces that have room for another.
 static bool has_hole(const table *t, const row *r, const row *full, uint32_t count) {
     span own = {0}, model = {0};
     for (uint32_t column = 0; column < r->count && column < count; column++) {
         span before = own;
         own = span_of(t, r, column, own);
         model = span_of(t, full, column, model);
-        if ((!column || before.end < model.start) && model.end < own.start) return true;
+        if (own.start - before.end >= (column ? 3 : 2) && model.end <= own.start) return true;
     }
     return false;
 }

@@ -68,7 +68,8 @@ bool table_find_data(table *t);
 
 bool table_choose_columns(table *t);
 
-// Part of those two. Between spaces, a blank among the first `count` columns would move later cells into it.
+// Between spaces, a blank among the first `count` columns would move later cells into it. The stage that first knows
+// which columns are read calls this.
 bool table_check_holes(const table *t, uint32_t count);
 
 // The chosen cells, row by row, as text for number_parse().

@@ -183,14 +183,17 @@ ALIGNED = "year  rain  temp\n2021  10.5  14.1\n{}\n2023  12.0  13.9\n"
 
 
 @pytest.mark.parametrize("settings", ["", ":columns=rain", ":missing=nan"])
-@pytest.mark.parametrize("line", ["2022        15.2", "      11.0  15.2", "2022           1"])
+@pytest.mark.parametrize(
+    "line", ["2022        15.2", "      11.0  15.2", "2022           1", "2022      -115.2", "202200      15.2"]
+)
 def test_a_gap_between_spaces_shifts_no_cell(weft, line, settings):
     save("t.txt", ALIGNED.format(line))
     weft.refuses("double", f"t.txt{settings}", "t.txt:3:", "spaces cannot mark an empty one")
 
 
-def test_a_gap_is_found_beside_wide_characters(weft):
-    save("t.txt", "\n".join(["name     rain  temp", "Воронеж  10.5  1", "Bern           2"]))
+@pytest.mark.parametrize("name", ["Воронеж", "東京   "])
+def test_a_gap_is_found_beside_other_scripts(weft, name):
+    save("t.txt", f"name     rain  temp\n{name}  10.5  1\nBern           2\n")
     weft.refuses("double", "t.txt:columns=rain", "t.txt:3:", "spaces cannot mark an empty one")
 
 
@@ -214,6 +217,7 @@ def test_a_stray_quote_swallows_no_rows(weft):
         ("name,m\nVega,1\nDeneb,2\n", "", "'name'"),
         ("x,y\n1,2\n", ":columns=x", "'y'"),
         ("1\n2\n", ":lines=-1", ":lines"),
+        ("1,2\n3,4\n", ":lines=2-", ":lines"),
     ],
 )
 def test_a_table_that_was_read_in_part_is_not_replaced(weft, text, settings, loss):
@@ -221,7 +225,7 @@ def test_a_table_that_was_read_in_part_is_not_replaced(weft, text, settings, los
     message = weft.convert("int", f"t.csv{settings}", out="./t.csv", status=1).stderr
     assert loss in message.partition("would lose")[2] and Path("t.csv").read_text() == text
     save("t.csv", "x,y,\n1,2,\n")
-    weft("eval", "a + 1", "--arg", "a=t.csv:columns=y,x:lines=2-", "--out", "t.csv")
+    weft("eval", "a + 1", "--arg", "a=t.csv:columns=y,x", "--out", "t.csv")
     assert Path("t.csv").read_text() == "3.0,2.0\n"
 
 
