@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import functools
 import os
 import threading
 import warnings
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 from . import _native
@@ -63,12 +65,20 @@ class Device:
         for handle in [*(stream._handle for stream in list(self._streams)), *self._cuda_streams.copy().values()]:
             _native.wait(handle)
 
-    def _stream_of_thread(self) -> Stream:
-        """This thread's own, which starts after what is on the device's own now."""
-        stream = getattr(self._of_thread, "stream", None) or Stream(self)
-        self._of_thread.stream = stream
+    @contextlib.contextmanager
+    def _stream_apart(self) -> Iterator[Stream]:
+        """For work that is waited for at once, and whose failure no other thread's wait may take."""
+        if not hasattr(self._of_thread, "stream"):
+            self._of_thread.stream = Stream(self)
+            self._streams.discard(self._of_thread.stream)
+        stream = self._of_thread.stream
         stream.wait(self.stream)
-        return stream
+        try:
+            yield stream
+        except BaseException as failure:
+            if not isinstance(failure, Error):  # the wait was interrupted
+                self.stream.wait(stream)
+            raise
 
     def _wrap_stream(self, cuda_stream: int, owner: object) -> _native.Handle:
         """The wrapper is kept, since releasing one waits. It keeps `owner`, so the address cannot go to another."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -139,9 +140,8 @@ class Kernel(_native.Launcher):
         if device is None and stream is None and not (self._validate or binding.is_staged):
             self._remember_route(memories, chosen, compiled)
         handles = tuple(binding.handles[each] if isinstance(each, Memory) else each for each in accepted)
-        if self._validate and stream is None:
-            stream = chosen._stream_of_thread()  # so that no other thread's wait takes its error
-        binding.run(lambda on: _native.dispatch(on, compiled, extents, handles), stream, waits=self._validate)
+        with chosen._stream_apart() if self._validate and not stream else contextlib.nullcontext(stream) as queue:
+            binding.run(lambda on: _native.dispatch(on, compiled, extents, handles), queue, waits=self._validate)
 
     def _remember_route(self, memories: Sequence[Memory], device: Device, compiled: _native.Handle) -> None:
         """Lets later calls take the short way, if their arrays' place alone led to this device."""

@@ -80,6 +80,7 @@ def test_a_fault_is_raised_in_its_own_thread():
         for _ in range(500):
             try:
                 kernel(np.zeros(4, np.float32), index, size=1)
+                weft.synchronize()
             except weft.ValidationError:
                 count += 1
         return count
