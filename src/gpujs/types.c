@@ -109,6 +109,8 @@ void weft__gpujs_apply_type(const weft__gpujs_type *type, weft__gpujs_operand *o
     weft__gpujs_put_shape(&shape, &operand->input);
     bool is_on_device = type->form == FORM_VECTOR && fitted.dimensions == 1 && fitted.size[0] == type->components;
     REFUSE(error, "it is declared %s, but is %s%s", type->name, weft__text_string(&shape),
-           is_on_device ? " on the device: pass a vector" : "");
+           is_on_device                                     ? " on the device: pass a vector"
+           : type->form == FORM_IMAGE && !fitted.normalized ? ": pass an image"
+                                                            : "");
     weft__text_free(&shape);
 }

@@ -118,6 +118,15 @@ def test_a_clear_image_keeps_its_colours(browser, mode):
     np.testing.assert_allclose(got[1][0], pixels[1], atol=1.01)  # a bitmap has rounded its colours already
 
 
+def test_code_for_a_negative_zero_serves_only_that(browser, mode):
+    got = browser.run(
+        browser.export("function (k) { return 1 / k < 0 ? 1 : 2; }", "--size", "1", "--arg", "k=-0.0"),
+        "return [await kernel(-0), await kernel(0), await kernel(3)];",
+        mode,
+    )
+    assert got == [[1], [2], [2]]
+
+
 def test_a_boolean_takes_no_other_number(browser, mode):
     got = browser.run(
         browser.export("function (f) { return f * 2; }", "--size", "1", "--arg", "f=true"),

@@ -117,6 +117,7 @@ function valueOf({ kind, input: index, axis }, inputs, grid) {
 // 0 if the variant is made for the value, 1 if it takes a whole number as a float, and Infinity if it cannot.
 function misfit(unknown, value, mayRound) {
   if (unknown.kind === 'component') return 0;
+  if (Object.is(unknown.high, -0)) return Object.is(value, -0) ? 0 : Infinity;
   const isWhole = Number.isInteger(value) && Math.abs(value) <= 2 ** 53 && !Object.is(value, -0);
   if (unknown.whole) return isWhole && value >= unknown.low && value <= unknown.high ? 0 : Infinity;
   if (!isWhole || (unknown.either && Math.abs(value) <= 2 ** 24)) return 0;
