@@ -64,12 +64,11 @@ static frame dependency(const frame *f, uint32_t index) {
     if (needs_wrapping(array, f->context))
         return (frame){
             array, inner_context(array, (context){.dtype = weft__dtype_widened(array->dtype), .size = array->size}), 0};
+    if (array->is_view) return (frame){weft__array_source(array, index), own, 0};
     weft__link link = array->operands[index];
     weft_dtype dtype = f->context.dtype ? f->context.dtype : array->dtype;
     context c = own;
-    if (array->is_view)
-        link.array = weft__array_base(array);
-    else if (link.is_inner)
+    if (link.is_inner)
         c = inner_context(link.array, f->context.dtype ? f->context : (context){.dtype = dtype, .size = array->size});
     else if (f->context.is_padding && !feeds_every_lane(link.array))
         link.array = NULL;

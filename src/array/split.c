@@ -99,9 +99,10 @@ static weft__cost cost_of(weft__plan *plan, weft__step *step, uint32_t most_buff
 // The views between a view and its base have no steps. Those that nothing else wants pass its hold on, if they are few.
 static weft_array *held_through(const weft_array *user, weft_array *operand) {
     enum { MOST_VIEWS = 16 };
-    for (uint32_t i = 0; user->is_view && i < MOST_VIEWS; i++)
-        if (operand->is_view && operand->hold == WEFT__HOLD_RESULT && operand->holds[WEFT__HOLD_RESULT] == 1)
-            operand = operand->operands[0].array;
+    for (uint32_t i = 0; user->is_view && operand->is_view && i < MOST_VIEWS; i++) {
+        if (operand->hold != WEFT__HOLD_RESULT || operand->holds[WEFT__HOLD_RESULT] != 1) break;
+        operand = operand->operands[0].array;
+    }
     return operand;
 }
 
