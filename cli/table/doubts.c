@@ -156,42 +156,6 @@ static bool check_widths(const table *t) {
     return true;
 }
 
-// In characters from the start of its line.
-typedef struct span {
-    size_t start, end;
-} span;
-
-static span span_of(const table *t, const row *r, uint32_t column, span before) {
-    const char *cell = cell_at(t, r, column);
-    size_t start = column ? before.end + (size_t)(cell - strchr(cell_at(t, r, column - 1), 0)) : r->indent;
-    span result = {start, start};
-    for (; *cell; cell++) result.end += (*cell & 0xC0) != 0x80;
-    return result;
-}
-
-// Whether one of its first `count` cells lies past that of `full`, after spaces that have room for another.
-static bool has_hole(const table *t, const row *r, const row *full, uint32_t count) {
-    span own = {0}, model = {0};
-    for (uint32_t column = 0; column < r->count && column < count; column++) {
-        span before = own;
-        own = span_of(t, r, column, own);
-        model = span_of(t, full, column, model);
-        if (own.start - before.end >= (column ? 3 : 2) && model.end <= own.start) return true;
-    }
-    return false;
-}
-
-bool table_check_holes(const table *t, uint32_t count) {
-    const row *full = data_begin(t);
-    while (full < data_end(t) && full->count < t->width) full++;
-    for (const row *r = data_begin(t); t->separator == ' ' && full < data_end(t) && r < data_end(t); r++)
-        if (r->count < t->width && has_hole(t, r, full, count))
-            return FAIL_ON(
-                t, r, "'%s' has %u cell%s, but line %u has %u, and spaces cannot mark an empty one: write nan there",
-                row_text(t, r), r->count, r->count == 1 ? "" : "s", full->line, full->count);
-    return true;
-}
-
 bool table_check_rows(table *t) {
     if (!check_separator(t) || !check_head(t)) return false;
     warn_of_skipped_rows(t);

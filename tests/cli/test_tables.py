@@ -197,6 +197,28 @@ def test_a_gap_is_found_beside_other_scripts(weft, name):
     weft.refuses("double", "t.txt:columns=rain", "t.txt:3:", "spaces cannot mark an empty one")
 
 
+@pytest.mark.parametrize("settings", ["", ":columns=2"])
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("year rain temp\n2021      14.1\n2022 11.0\n", 2),
+        ("# year rain temp\n  2021 11.0\n  2022      14.1\n", 3),
+        ("year  rain  temp\n2021        14.1\n2022        15.2\n", 2),
+        ("year rain temp\n2021 10.5\n     11.0 15.2\n", 3),
+    ],
+)
+def test_a_gap_is_found_where_no_row_is_full(weft, text, line, settings):
+    save("t.txt", text)
+    weft.refuses("double", f"t.txt{settings}", f"t.txt:{line}:", "spaces cannot mark an empty one", ":lines=2-")
+
+
+def test_a_title_or_a_name_of_several_words_shows_no_gap(weft):
+    cases = [("Results of the run\n1    5\n100    2\n", ""), ("Results of the run\n  1      5\n100      2\n", "")]
+    cases += [("id   total rain\n1             5\n100           2\n", ""), ("n  a  b\n1  5\n100  2\n", "")]
+    cases += [("Results of the run\n1 5\n100     2\n", ":lines=2-")]
+    check_each(weft, [(*case, [[1, 5], [100, 2]]) for case in cases])
+
+
 def test_a_row_between_spaces_may_end_early(weft):
     cases = [(ALIGNED.format("2022  11.0"), ":missing=0:columns=temp", [14.1, 0, 13.9])]
     cases += [(ALIGNED.format("2022        15.2"), ":columns=year", [2021, 2022, 2023])]
