@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 static bool write_code(const weft_blob *code, output_file *file) {
+    if (file && output_replaces_input(file))
+        return FAIL("--out %s would replace the source, or a file that is read with it", file->path);
     if (file && !output_open(file)) return false;
     fwrite(weft_blob_data(code), 1, weft_blob_size(code), file ? file->stream : stdout);
     return !file || (output_close(file) && output_commit());
@@ -25,10 +27,13 @@ static const char *target_with_grid(const options *given) {
 }
 
 static bool generate(const options *given, weft_blob **code, weft_error **error) {
+    file_note_input(given->operand, NULL);
     if (is_javascript(given->operand)) return javascript_emit(given, code, error);
     program loaded;
     bool is_valid = program_load(given, NULL, &loaded);
     if (is_valid) *code = weft_kernel_emit(&loaded.desc, target_with_grid(given), error);
+    for (uint32_t index = 0; index < weft_module_file_count(loaded.desc.module); index++)
+        file_note_input(weft_module_file_name(loaded.desc.module, index), NULL);
     program_release(&loaded);
     return is_valid;
 }
@@ -40,7 +45,6 @@ static bool emit(const options *given) {
     if (given->outs.count) {
         file = output_plan(given->outs.items[0]);
         if (!file) return false;
-        if (output_replaces(file, given->operand)) return FAIL("--out %s would replace the source", file->path);
     }
     weft_error *error = NULL;
     weft_blob *code = NULL;

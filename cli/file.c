@@ -13,6 +13,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+typedef struct input_file {
+    const char *path, *loss;
+    const struct input_file *next;
+} input_file;
+
+static const input_file *inputs;
+
+void file_note_input(const char *path, const char *loss) {
+    input_file *input = NEW(input_file, 1);
+    *input = (input_file){format_text("%s", path), loss, inputs};
+    inputs = input;
+}
+
 static bool too_large(const char *path, uint64_t limit) {
     return FAIL("%s is larger than the limit of %u MiB for its kind: save large data as .npy", path,
                 (unsigned)(limit >> 20));
@@ -42,6 +55,7 @@ bool file_read(const char *path, uint64_t limit, contents *result) {
     *result = (contents){.path = path};
     FILE *stream = fopen(path, "rb");
     if (!stream) return FAIL("cannot read %s: %s", path, strerror(errno));
+    file_note_input(path, NULL);
     bool done = read_stream(stream, limit ? limit : UINT64_MAX, result);
     fclose(stream);
     return done;
@@ -101,22 +115,9 @@ static bool find_target(output_file *file) {
     return true;
 }
 
-typedef struct protected_input {
-    const char *path, *loss;
-    const struct protected_input *next;
-} protected_input;
-
-static const protected_input *protected_inputs;
-
-void output_protect(const char *path, const char *loss) {
-    protected_input *input = NEW(protected_input, 1);
-    *input = (protected_input){path, loss, protected_inputs};
-    protected_inputs = input;
-}
-
 static bool loses_nothing(const output_file *file) {
-    for (const protected_input *input = protected_inputs; input; input = input->next)
-        if (output_replaces(file, input->path))
+    for (const input_file *input = inputs; input; input = input->next)
+        if (input->loss && output_replaces(file, input->path))
             return FAIL("replacing %s would lose %s: save under another name", file->path, input->loss);
     return true;
 }
@@ -133,6 +134,12 @@ output_file *output_plan(const char *path) {
 bool output_replaces(const output_file *file, const char *path) {
     char resolved[PATH_MAX];
     return !file->is_stream && strcmp(file->target, realpath(path, resolved) ? resolved : path) == 0;
+}
+
+bool output_replaces_input(const output_file *file) {
+    for (const input_file *input = inputs; input; input = input->next)
+        if (output_replaces(file, input->path)) return true;
+    return false;
 }
 
 // Makes an empty file, which goes if the command ends before it is put in place.

@@ -15,6 +15,10 @@ typedef struct contents {
 // `limit` is on its size, in whole MiB, or 0.
 bool file_read(const char *path, uint64_t limit, contents *result);
 
+// file_read() does this by itself, with no `loss`. That is what was left unread, and makes output_plan() refuse the
+// file.
+void file_note_input(const char *path, const char *loss);
+
 // `extension` includes the dot. Case is ignored.
 bool file_has_extension(const char *path, const char *extension);
 
@@ -28,14 +32,12 @@ typedef struct output_file {
     struct output_file *next;
 } output_file;
 
-// Makes output_plan() refuse this input. `loss` is what has not been read from it.
-void output_protect(const char *path, const char *loss);
-
 // Checks that `path` can be written, and changes nothing.
 output_file *output_plan(const char *path);
 
 // Whether `path` is another name for the same file.
 bool output_replaces(const output_file *file, const char *path);
+bool output_replaces_input(const output_file *file);
 
 // Between these two, write to `stream`. The old file is still in place afterwards.
 bool output_open(output_file *file);

@@ -40,7 +40,7 @@ bool csv_read(contents *file, const read_request *request, array *result) {
         !table_read_numbers(t, &result->texts) || !table_check_ends(t, result->texts))
         return false;
     const char *unread = unread_part(t);
-    if (unread) output_protect(t->path, unread);
+    if (unread) file_note_input(t->path, unread);
     result->axes = shape_of(t);
     result->table = t;
     result->doubt = t->given.columns ? NULL : t->doubt;

@@ -29,6 +29,11 @@ typedef struct weft_source_desc {
 
 WEFT_API weft_module *weft_module_parse(const weft_source_desc *desc, weft_error **error);
 
+// The files that its messages can name: the source, and each header by the path where it was found. A header in memory,
+// a name from #line, or one such as "<defines>" is not on disk. A name lives as long as the module. NULL past the last.
+WEFT_API uint32_t weft_module_file_count(const weft_module *module);
+WEFT_API const char *weft_module_file_name(const weft_module *module, uint32_t index);
+
 // A kernel's name, parameters, captures and block size. It lives as long as its module or compiled kernel.
 typedef struct weft_signature weft_signature;
 

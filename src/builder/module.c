@@ -18,6 +18,12 @@ void weft_module_release(weft_module *module) {
     weft__free(module);
 }
 
+uint32_t weft_module_file_count(const weft_module *module) { return module ? module->files.count - 1 : 0; }
+
+const char *weft_module_file_name(const weft_module *module, uint32_t index) {
+    return index < weft_module_file_count(module) ? module->files.items[index + 1].name : NULL;
+}
+
 uint32_t weft_module_kernel_count(const weft_module *module) { return module ? module->kernels.count : 0; }
 
 const weft_signature *weft_module_kernel(const weft_module *module, uint32_t index) {

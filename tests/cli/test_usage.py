@@ -151,10 +151,25 @@ def test_emit_spirv(weft):
     assert code[-4:] == bytes.fromhex("38000100")  # OpFunctionEnd
 
 
-def test_emit_keeps_its_source(weft):
-    Path("k.weft").write_text(SAXPY)
-    assert "replace the source" in weft("emit", "k.weft", "--target", "ir", "--out", "./k.weft", status=1).stderr
-    assert Path("k.weft").read_text() == SAXPY
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        (["k.weft", "-I", "lib"], "k.weft"),
+        (["k.weft", "-I", "lib"], "near.h"),
+        (["k.weft", "-I", "lib"], "lib/far.h"),
+        (["k.js", "--size", "2", "--settings", "s.json", "--arg", "a=a.csv"], "k.js"),
+        (["k.js", "--size", "2", "--settings", "s.json", "--arg", "a=a.csv"], "s.json"),
+        (["k.js", "--size", "2", "--settings", "s.json", "--arg", "a=a.csv"], "a.csv"),
+    ],
+)
+def test_emit_keeps_all_that_it_reads(weft, words, name):
+    Path("lib").mkdir()
+    files = {"k.weft": '#include "near.h"\n' + SAXPY, "near.h": "#include <far.h>\n", "lib/far.h": "// far\n"}
+    files |= {"k.js": "a => a[this.thread.x]", "s.json": "{}", "a.csv": "1\n2\n"}
+    for path, text in files.items():
+        Path(path).write_text(text)
+    assert "replace the source" in weft("emit", *words, "--target", "ir", "--out", f"./{name}", status=1).stderr
+    assert Path(name).read_text() == files[name]
 
 
 def test_repeat_runs_on_the_same_buffers(weft, device):

@@ -113,6 +113,20 @@ static void headers_are_found_in_order(void **state) {
     desc.defines = STRINGS("WANTED=<which.h>", "EXPECTED=3");
     TEST_OK(error_of(&desc));
 
+    weft_module *module = weft_module_parse(&desc, NULL);
+    const char *const read[] = {"project/main.weft", "include/which.h", "include/limits.h", "include/outer.h",
+                                "include/once.h"};
+    uint32_t found = 0, count = weft_module_file_count(module);
+    for (uint32_t i = 0; i < count; i++) {
+        const char *name = weft_module_file_name(module, i);
+        if (strcmp(name, "<defines>") == 0) continue;
+        assert_in_range(found, 0, TEST_COUNT(read) - 1);
+        assert_string_equal(name + strlen(test_directory()) + 1, read[found++]);
+    }
+    assert_int_equal(found, TEST_COUNT(read));
+    assert_null(weft_module_file_name(module, count));
+    weft_module_release(module);
+
     expect_unknown_name(ERROR_OF(.source = "#include \"lib/a.h\"", .header_names = STRINGS("lib/a.h", "lib/b.h"),
                                  .header_sources = STRINGS("#include \"b.h\"", "\nconst int x = nope;"),
                                  .header_count = 2),
