@@ -30,6 +30,12 @@ def test_words_past_int32_stay_exact():
     assert low_bytes(np.array(words, np.int64)).tolist() == [[0x98, 0xCF, 0xCF]]
 
 
+def test_any_true_byte_is_one():
+    mask = np.array([0, 255, 1], np.uint8).view(bool)
+    for given in (mask, weft.Buffer(mask, device="interp"), weft.array(mask)):
+        assert js("a => a[this.thread.x]", output=3)(given).tolist() == [0, 1, 1]
+
+
 def test_textures_stay_as_they_were_and_feed_any_kernel():
     step = js("function (a, k, on) { return on ? a[this.thread.x] + k : 0; }", output=3, pipeline=True)
     first = step([1, 2, 3], 1, True)
