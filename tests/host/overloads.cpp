@@ -39,6 +39,9 @@ static void operators() {
     float2x2 m = weft_float2x2_make(1, 2, 3, 4);
     CHECK(all(m * float2{1, 10} == float2{21, 43}) && all(float2{1, 10} * m == float2{31, 42}));
     CHECK((m * m)[1][0] == 10 && (2 * m - m / 2 + m * 3)[0].y == 13.5F && determinant(-m) == -2);
+    half2x2 halves = weft::cast<half2x2>(m);
+    halves *= 2U;
+    CHECK(weft::cast<float2x2>(2 * halves - halves / 4 + halves * 3)[0].y == 28.5F);
     m *= inverse(m);
     CHECK(m[0][0] == 1 && m[0][1] == 0);
 }

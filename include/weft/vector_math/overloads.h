@@ -102,6 +102,16 @@ WEFT__ON_INTEGERS(WEFT__SKIP, WEFT__BROADCAST, )
 WEFT__ON_FLOATS(WEFT__SKIP, WEFT__BROADCAST, WEFT__BROADCAST, )
 WEFT__BROADCAST(fma, )
 
+// Nothing converts to a half by itself, so its matrices take here the integers that its vectors take.
+#define WEFT__SCALING                                                                                                  \
+    template <class M, class A, class C = typename detail::traits<M>::element,                                         \
+              class = typename std::enable_if<!detail::traits<M>::count && std::is_same<C, weft_half>::value &&        \
+                                              std::is_integral<A>::value>::type>                                       \
+    static inline M
+WEFT__SCALING mul(M a, A b) { return scale(a, cast<C>(b)); }
+WEFT__SCALING mul(A a, M b) { return scale(b, cast<C>(a)); }
+WEFT__SCALING div(M a, A b) { return div_scalar(a, cast<C>(b)); }
+
 #define WEFT__IF_OURS(A, B)                                                                                            \
     class = typename std::enable_if<detail::traits<A>::is_ours || detail::traits<B>::is_ours>::type
 #define WEFT__PREFIX(symbol, name)                                                                                     \
@@ -133,6 +143,7 @@ WEFT__LOGIC(bool2) WEFT__LOGIC(bool3) WEFT__LOGIC(bool4)
 #undef WEFT__FLOAT_TRAITS
 #undef WEFT__SKIP
 #undef WEFT__BROADCAST
+#undef WEFT__SCALING
 #undef WEFT__IF_OURS
 #undef WEFT__PREFIX
 #undef WEFT__INFIX
