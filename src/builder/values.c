@@ -56,9 +56,13 @@ static void note_reinterpretation(weft_builder *b, const weft_type *element, con
     weft__part root = pointer->parts[POINTER_ROOT];
     weft__unit *unit = &b->module->unit;
     if (!b->definition || from == element || (from->scalar && from->scalar == element->scalar)) return;
-    if (root.kind == PART_REF) unit->functions.items[b->definition->function].reinterprets = true;
-    if (root.kind == PART_ROOT && unit->memories.items[root.bits].space == SPACE_LOCAL)
-        unit->memories.items[root.bits].is_reinterpreted = true;
+    weft__writer *w = &b->definition->writer;
+    if (root.kind == PART_CONSTANT || w->failed) return;
+    uint32_t memory = root.kind == PART_ROOT ? (uint32_t)root.bits : weft__known_root(&w->code, (weft__ref)root.bits);
+    if (!memory)
+        w->code.instrs[root.bits].flags |= FLAG_CAST;
+    else if (unit->memories.items[memory].space == SPACE_LOCAL)
+        unit->memories.items[memory].is_reinterpreted = true;
 }
 
 weft_value weft_cast(weft_builder *b, const weft_type *type, weft_value value) {

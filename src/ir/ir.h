@@ -108,6 +108,7 @@ enum {
     FLAG_SMALL_INDEX = 16, // an access to a memory of at most 2^30 times its scale, with an index below 2^31
     FLAG_UNIFORM = 32,     // a load between two barriers that gives the whole block one value, to branch on
     FLAG_SCRATCH = 64,     // a CLEAR whose zeros are never read, so an emitter need not write them
+    FLAG_CAST = 128,       // until lower_autodiff: a root whose memory is then read as another type
 };
 
 enum { ACCESS_ROOT, ACCESS_INDEX, ACCESS_GUARD, ACCESS_VALUE, ACCESS_EXPECTED }; // the args of an access
@@ -180,7 +181,6 @@ typedef struct weft__function {
     bool noinline;
     bool from_library; // such a function, if `noinline`, has a name that no other has
     bool external;     // it has no code here: `name` is a function of src/kernels, or a native one (kernels/library.h)
-    bool reinterprets; // it casts a pointer that may be to any local
     // The function that gives its derivative, until lower_autodiff; else 0. That takes its params and a seed for each
     // of its results, and yields a gradient for each of its params. Those that are no floats or halves have a bool.
     uint32_t derivative;

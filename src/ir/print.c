@@ -20,7 +20,8 @@ typedef struct printer {
 } printer;
 
 const char *weft__flag_text(uint32_t bit) {
-    static const char *const texts[] = {"volatile", "defined", "approximate", "rare", "small", "uniform", "scratch"};
+    static const char *const texts[] = {"volatile", "defined", "approximate", "rare",
+                                        "small",    "uniform", "scratch",     "cast"};
     return bit < WEFT__COUNT_OF(texts) ? texts[bit] : NULL;
 }
 

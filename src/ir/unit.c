@@ -123,7 +123,7 @@ typedef struct importer {
 static bool import_code(importer *im, const weft__code *from, weft__code *to) {
     if (!weft__code_copy(to, from)) return false;
     for (weft__instr *instr = to->instrs; instr < to->instrs + to->count; instr++) {
-        if (im->is_library) instr->position = 0;
+        if (im->is_library) instr->position = 0, instr->flags &= ~FLAG_CAST;
         if (instr->op == OP_CALL) instr->link = im->functions[instr->link];
         if (instr->op != OP_ROOT) continue;
         uint32_t *memory = &im->memories[instr->link];
@@ -171,7 +171,7 @@ uint32_t weft__unit_import(weft__unit *to, const weft__unit *from, uint32_t func
 
 static void append_function(weft__text *bytes, const weft__function *function, bool with_positions) {
     APPEND_WORDS(bytes, function->param_count, function->result_count, function->noinline, function->code.count,
-                 function->derivative, function->reinterprets);
+                 function->derivative);
     if (function->external) weft__text_append(bytes, function->name, strlen(function->name) + 1);
     weft__text_append(bytes, function->param_types, function->param_count);
     weft__text_append(bytes, function->result_types, function->result_count);

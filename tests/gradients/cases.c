@@ -105,6 +105,12 @@ static const gradient_case cases[] = {
      "float from_bits(uint bits) { union { uint u; float f; } both; both.u = bits; return both.f; }",
      "Mixed m; for (int i = 0; i < n; i++) m.w[i] = x * i, m.k[i] = i;"
      "z = m.w[n - 1] * m.k[n - 1] + y * from_bits(0x40000000 + (n << 23));", {{1, 1, 3, 4, 16}}, {0}},
+    {"nor does a cast of a pointer to something else",
+     "struct Mixed { float w[4]; int k[4]; };"
+     "float from_bits(const uint *bits) { return *(const float *)bits; }"
+     "float weigh(const Mixed *m, int i) { return m->w[i] * m->k[i]; }",
+     "Mixed m; for (int i = 0; i < n; i++) m.w[i] = x * i, m.k[i] = i;"
+     "uint bits = 0x40000000 + (n << 23); z = weigh(&m, n - 1) + y * from_bits(&bits);", {{1, 1, 3, 4, 16}}, {0}},
     {"variables are as they were after backward()", "",
      "float a[4] = {x, x, x, x}; for (int i = 0; i < n; i++) a[i % 4] *= a[(i + 1) % 4]; z = a[0];\n"
      "#define AFTER for (int i = 0; i < 4; i++) spare[i] = a[i];\n",

@@ -137,7 +137,7 @@ void weft__write_clear(weft__writer *w, uint32_t memory);
 
 // ---- effects.c ----
 
-void weft__find_effects(weft__autodiff *ad, bool reinterprets);
+void weft__find_effects(weft__autodiff *ad);
 
 // Each memory that the instructions touch, once. With `only_needed`, of those that are needed or active.
 weft__touches weft__sum_touches(weft__autodiff *ad, weft__arena *arena, uint32_t function, weft__ref first,

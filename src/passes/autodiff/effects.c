@@ -196,7 +196,7 @@ static void describe_function(weft__autodiff *ad, weft__points_to *points_to, ui
                                   derivative->exposed);
 }
 
-void weft__find_effects(weft__autodiff *ad, bool reinterprets) {
+void weft__find_effects(weft__autodiff *ad) {
     weft__points_to *points_to = weft__find_points_to(ad->unit, &ad->pass->scratch);
     bool has_derivatives = false;
     for (uint32_t i = 1; i < ad->function_count; i++) has_derivatives |= ad->unit->functions.items[i].derivative != 0;
@@ -207,7 +207,7 @@ void weft__find_effects(weft__autodiff *ad, bool reinterprets) {
     for (uint32_t i = 1; i < ad->memory_count; i++) {
         weft__memory_facts *facts = &ad->memories[i];
         bool is_mixed = facts->access_types & (facts->access_types - 1);
-        bool may_be_cast = reinterprets || ad->unit->memories.items[i].is_reinterpreted;
+        bool may_be_cast = ad->unit->memories.items[i].is_reinterpreted;
         facts->is_opaque |= weft__space_of(ad, i) != SPACE_LOCAL || (may_be_cast && is_mixed);
     }
 }

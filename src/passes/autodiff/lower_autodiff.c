@@ -3,6 +3,7 @@
 // This is the first pass, and it tidies the unit by itself, always in one way and with no algebra. So what is refused
 // does not depend on options or on the target, and `min(x, y)` still has its args in the order that decides a tie.
 #include "passes/autodiff/autodiff.h"
+#include "passes/points_to.h"
 
 enum {
     FEW_INPUTS = 4, // up to so many, carrying tangents through a loop costs less than reversing it
@@ -18,6 +19,28 @@ static bool run(weft__pass *pass, bool (*step)(weft__pass *)) {
     if (pass->scratch.failed) weft__fail_memory(&pass->error);
     weft__arena_free(&pass->scratch);
     return progress;
+}
+
+// No rewriting keeps FLAG_CAST, so it goes to the memories that each such root may name.
+static bool resolve_casts(weft__pass *pass) {
+    weft__unit *unit = pass->unit;
+    weft__points_to *points_to = NULL;
+    for (uint32_t function = 1; function < unit->functions.count; function++) {
+        weft__code *code = &unit->functions.items[function].code;
+        for (weft__ref ref = 1; ref < code->count; ref++) {
+            if (!(code->instrs[ref].flags & FLAG_CAST)) continue;
+            code->instrs[ref].flags &= ~FLAG_CAST;
+            if (!points_to) points_to = weft__find_points_to(unit, &pass->scratch);
+            if (!points_to) return false;
+            uint32_t count;
+            const weft__pointee *pointees = weft__pointees(points_to, function, ref, &count);
+            for (uint32_t i = 0; i < count; i++) {
+                weft__memory *memory = &unit->memories.items[pointees[i].memory];
+                memory->is_reinterpreted |= memory->space == SPACE_LOCAL;
+            }
+        }
+    }
+    return false;
 }
 
 // Leaves only what is reached, with callees first.
@@ -139,12 +162,12 @@ static weft__ref visit_host(weft__rewriter *r, weft__ref ref) {
     return h->ad->region.end;
 }
 
-static void differentiate_all(weft__pass *pass, bool reinterprets) {
+static void differentiate_all(weft__pass *pass) {
     weft__unit *unit = pass->unit;
     weft__autodiff ad = {pass, unit, .function_count = unit->functions.count, .memory_count = unit->memories.count};
     ad.functions = WEFT__NEW(&pass->scratch, weft__function_facts, ad.function_count);
     ad.memories = WEFT__NEW(&pass->scratch, weft__memory_facts, ad.memory_count);
-    if (!weft__autodiff_failed(&ad)) weft__find_effects(&ad, reinterprets);
+    if (!weft__autodiff_failed(&ad)) weft__find_effects(&ad);
     if (!weft__autodiff_failed(&ad)) weft__find_replays(&ad);
     for (pass->function = 1; pass->function < ad.function_count && !weft__autodiff_failed(&ad); pass->function++) {
         const weft__code *code = weft__pass_code(pass);
@@ -179,13 +202,12 @@ bool weft__lower_autodiff(weft__pass *pass) {
     weft__unit *unit = pass->unit;
     weft__options plain = {.unoptimized = true};
     weft__pass own = {.unit = unit, .target = pass->target, .options = &plain};
-    bool has_gradients = false, reinterprets = false, progress = false;
-    for (uint32_t i = 1; i < unit->functions.count; i++) {
+    bool has_gradients = false, progress = false;
+    for (uint32_t i = 1; i < unit->functions.count; i++)
         has_gradients |= weft__contains(&unit->functions.items[i].code, OP_GRADIENT);
-        reinterprets |= unit->functions.items[i].reinterprets;
-    }
+    run(&own, resolve_casts);
     if (has_gradients) tidy(&own);
-    if (has_gradients && !own.error) differentiate_all(&own, reinterprets);
+    if (has_gradients && !own.error) differentiate_all(&own);
     for (own.function = 1; own.function < unit->functions.count; own.function++) {
         progress |= run(&own, remove_marks) || unit->functions.items[own.function].derivative;
         unit->functions.items[own.function].derivative = 0;
