@@ -54,7 +54,7 @@ test:
 
 test-sanitized:
 	@scripts/setup build llvm test drivers
-	@$(call configure_tests,$(BUILD)-asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1 $(UBSAN_FLAGS)" \
+	@$(call configure_tests,$(BUILD)-asan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-Og -g1 $(UBSAN_FLAGS)" \
 		-DWEFT_SANITIZE=$(SANITIZERS))
 	@$(call compile,$(BUILD)-asan,all)
 	@scripts/run-tests --reuse $(BUILD) $(BUILD)-asan
@@ -62,11 +62,11 @@ test-sanitized:
 # Older ThreadSanitizers cannot start under a recent kernel's address randomization, so that is off where it can be.
 test-threads:
 	@scripts/setup build llvm test
-	@$(call configure_tests,$(BUILD)-tsan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" \
+	@$(call configure_tests,$(BUILD)-tsan,-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-Og -g1" \
 		-DWEFT_SANITIZE=thread)
 	@$(call compile,$(BUILD)-tsan,thread_tests)
 	@WEFT_TEST_DEVICES=$${WEFT_TEST_DEVICES:-interp,cpu} $$(setarch -R true 2>/dev/null && echo setarch -R) \
-		scripts/run-tests --direct '^test_' $(BUILD)-tsan
+		scripts/run-tests --reuse $(BUILD) --direct '^test_' $(BUILD)-tsan
 
 fuzz:
 	@scripts/setup build llvm test fuzz

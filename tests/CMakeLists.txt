@@ -2,6 +2,16 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
+# The default linker takes several times as long over so many programs.
+include(CheckLinkerFlag)
+foreach(linker lld gold)
+    check_linker_flag(C -fuse-ld=${linker} WEFT_HAS_${linker})
+    if(WEFT_HAS_${linker})
+        add_link_options(-fuse-ld=${linker})
+        break()
+    endif()
+endforeach()
+
 # Links files that several programs have, each compiled and linted only once, and so without any program's own flags.
 function(weft_link_helpers name)
     foreach(file IN LISTS ARGN)

@@ -1,6 +1,6 @@
 // Stands in for libLLVM, and remembers the object that it made of each module, in the folder `objects` beside this
 // library. So LLVM parses and verifies every module, but optimises and compiles each distinct one only once, for all
-// the programs of `make test` and then of `make test-sanitized`. What is not defined here is found in the real library.
+// the programs of `make test` and then of the sanitized runs. What is not defined here is found in the real library.
 #include "base/hash.h"
 
 #include <dlfcn.h>
