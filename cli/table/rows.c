@@ -24,7 +24,7 @@ bool row_starts_with_text(const table *t, const row *r) {
 
 bool row_names_index(const table *t, const row *r) {
     if (r->width != 1 || r == t->rows || !r[-1].width) return false;
-    if (t->separator == ' ') return r[-1].indent && !r->indent;
+    if (t->separator == ' ') return r[-1].indent && !r[-1].is_comment && !r->indent;
     return r - 1 > t->rows && r[-2].width && !*cell_at(t, r - 1, 0) && !*cell_at(t, r - 2, 0);
 }
 

@@ -9,6 +9,7 @@ static bool refuse_cells(const table *t) { return FAIL("%s has more than the lim
 
 static bool scan_row(table *t, scanner *s, row *r) {
     size_t indent = strspn(s->at, " ");
+    if (s->at[indent] == '#' && s->at[indent + 1] == ' ') indent += 1 + strspn(s->at + indent + 1, " ");
     *r = (row){.line = s->line, .first = t->cell_count, .indent = indent < UINT16_MAX ? (uint16_t)indent : UINT16_MAX};
     skip_blanks(s);
     r->is_comment = *s->at == '#' && (strchr(" \r\n", s->at[1]) || (s->at[1] == '#' && s->at[2] == ' '));

@@ -21,7 +21,7 @@ typedef struct row {
     uint32_t line;
     uint32_t first;        // in the table's cells
     uint32_t count, width; // of its cells: all, and up to the last that is not empty
-    uint16_t indent;       // the spaces before its first cell, or as many as fit
+    uint16_t indent;       // what is before its first cell: spaces and a comment's mark, or as many as fit
     bool is_comment;
     bool is_quoted;     // its first cell
     bool has_spaces;    // after a separator

@@ -204,6 +204,10 @@ def test_a_gap_is_found_beside_other_scripts(weft, name):
         ("year rain temp\n2021      14.1\n2022 11.0\n", 2),
         ("# year rain temp\n  2021 11.0\n  2022      14.1\n", 3),
         ("year  rain  temp\n2021        14.1\n2022        15.2\n", 2),
+        ("year  rain (mm)  temp\n2021             14.1\n2022             15.2\n", 2),
+        ("# year  rain  temp\n  2021        14.1\n  2022        15.2\n", 2),
+        ("   year  rain  temp\n0  2021  10.5      \n1  2022        15.2\n", 2),
+        ("  year rain temp\n1 2021 10.5     \n2 2022      15.2\n", 2),
         ("year rain temp\n2021 10.5\n     11.0 15.2\n", 3),
     ],
 )
@@ -215,8 +219,17 @@ def test_a_gap_is_found_where_no_row_is_full(weft, text, line, settings):
 def test_a_title_or_a_name_of_several_words_shows_no_gap(weft):
     cases = [("Results of the run\n1    5\n100    2\n", ""), ("Results of the run\n  1      5\n100      2\n", "")]
     cases += [("id   total rain\n1             5\n100           2\n", ""), ("n  a  b\n1  5\n100  2\n", "")]
+    cases += [("# samples and errors\n1          5\n100          2\n", ""), ("   n  a\n1 5\n100 2\n", "")]
     cases += [("Results of the run\n1 5\n100     2\n", ":lines=2-")]
     check_each(weft, [(*case, [[1, 5], [100, 2]]) for case in cases])
+
+
+@pytest.mark.parametrize("form", ["%d %10d %d", "%g %12g %12g", "%4d %6d %6d", "%d %-8d %d", "%.1f %10.1f %g"])
+def test_a_format_whose_cells_drift_shows_no_gap(weft, form):
+    data = np.array([[1, 512, 3], [10, 41, 4], [1000, 9, 5], [100000, 1, 6]])
+    np.savetxt("t.txt", data, fmt=form, header="samples and their two errors")
+    assert weft.convert("double", "t.txt").stderr == ""
+    assert np.load("out.npy").tolist() == data.tolist()
 
 
 def test_a_row_between_spaces_may_end_early(weft):
