@@ -58,6 +58,7 @@ typedef struct array {
     const struct layout *element; // of data to write, if it had a type
 
     uint32_t pixel_bits; // 8 or 16 for a picture, whose axes are height, width and, unless it is grey, channel
+    const char *picture_path;
 } array;
 
 #endif

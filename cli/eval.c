@@ -121,6 +121,22 @@ static bool refuse_overflows(const job *j) {
     return true;
 }
 
+static bool shapes_equal(const shape *a, const shape *b) {
+    return a->rank == b->rank && memcmp(a->extents, b->extents, a->rank * sizeof *a->extents) == 0;
+}
+
+// Rows are paired by number alone. Whether the expression pairs these two is not known here.
+static void warn_of_unlike_shapes(const job *j) {
+    for (const shape *own = j->row_axes; own < j->row_axes + j->count; own++)
+        for (const shape *earlier = j->row_axes; own->rank > 1 && earlier < own; earlier++) {
+            if (earlier->rank < 2 || shape_count(earlier) != shape_count(own) || shapes_equal(earlier, own)) continue;
+            report_warning("'%s' has rows in the shape %s and '%s' in %s: they are paired in order, not by place",
+                           j->bindings[earlier - j->row_axes].name, shape_text(earlier),
+                           j->bindings[own - j->row_axes].name, shape_text(own));
+            return;
+        }
+}
+
 // ---- The result ----
 
 // A result with as many rows as an argument has them in that argument's shape, so a picture stays one.
@@ -158,6 +174,14 @@ static bool evaluate(const job *j, value *result) {
     return succeeded(error);
 }
 
+// As a comparison gives.
+static bool is_mask(const array *picture) {
+    uint64_t count = shape_count(&picture->axes);
+    unsigned char bits = 0;
+    for (uint64_t index = 0; picture->pixel_bits == 8 && index < count; index++) bits |= picture->bytes[index];
+    return bits == 1;
+}
+
 static bool deliver(const job *j, const value *result) {
     if (!j->file) {
         value_print("result", result);
@@ -171,6 +195,8 @@ static bool deliver(const job *j, const value *result) {
     if (j->kind->is_picture &&
         !(value_picture_axes(result, &j->given->grid, &picture_axes) && value_to_picture(result, &picture_axes, &data)))
         return false;
+    if (j->kind->is_picture && !scalar_is_float(result->element.scalar) && is_mask(&data))
+        report_warning("%s will look black, since it holds only 0 and 1: multiply by 255", j->file->path);
     return format_write(j->kind, j->file, &data) && output_commit();
 }
 
@@ -178,6 +204,7 @@ static bool perform(job *j) {
     for (uint32_t index = 0; index < j->given->args.count; index++)
         if (!read_argument(j, j->given->args.items[index])) return false;
     report_about(NULL);
+    warn_of_unlike_shapes(j);
     weft_error *error = NULL;
     j->result = weft_array_parse(j->given->operand, j->count, j->bindings);
     weft_array_check(j->result, &error);

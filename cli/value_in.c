@@ -92,6 +92,7 @@ static bool set_channels(array *picture, uint64_t wanted) {
     uint64_t present = picture->axes.rank == 3 ? picture->axes.extents[2] : 1, size = picture->item_size;
     if (present == wanted) return true;
     if (wanted == 2 && present > 2) return FAIL("a colour picture needs elements of 1, 3 or 4 numbers, not of 2");
+    if (wanted == 3 && present % 2 == 0) file_note_input(picture->picture_path, "its alpha");
     uint64_t pixels = picture->axes.extents[0] * picture->axes.extents[1];
     unsigned char *bytes = allocate(pixels, wanted * size), *to = bytes;
     for (uint64_t pixel = 0; pixel < pixels; pixel++)

@@ -62,6 +62,7 @@ bool picture_read(contents *file, const read_request *request, array *result) {
     }
     unsigned orientation = 0;
     if (!(is_png ? picture_png_read : picture_jpeg_read)(file, result, &orientation)) return false;
+    result->picture_path = file->path;
     discard(file->bytes);
     if (orientation > 1) turn_upright(result, orientation);
     return true;

@@ -96,6 +96,16 @@ static bool try_decode(png_structp png, png_infop info, array *result) {
     return true;
 }
 
+// Only a patched libpng knows of animation.
+static bool has_more_frames(const contents *file) {
+    enum { SIGNATURE = 8, LENGTH = 4, TYPE = 4, CHECKSUM = 4 };
+    for (uint64_t at = SIGNATURE; at + LENGTH + TYPE <= file->size; at += LENGTH + TYPE + CHECKSUM) {
+        if (memcmp(file->bytes + at + LENGTH, "fdAT", TYPE) == 0) return true;
+        at += png_get_uint_32(file->bytes + at);
+    }
+    return false;
+}
+
 bool picture_png_read(const contents *file, array *result, unsigned *orientation) {
     session s = {file->path, file->bytes, file->bytes + file->size, "out of memory", 0};
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &s, on_error, on_warning);
@@ -104,6 +114,10 @@ bool picture_png_read(const contents *file, array *result, unsigned *orientation
     bool done = info && try_decode(png, info, result);
     png_destroy_read_struct(&png, &info, NULL);
     *orientation = s.orientation;
+    if (done && has_more_frames(file)) {
+        report_warning("%s is animated, and only its first picture is read", file->path);
+        file_note_input(file->path, "its other frames");
+    }
     return done || FAIL("cannot read %s: %s", s.path, s.failure);
 }
 

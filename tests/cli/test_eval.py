@@ -99,6 +99,18 @@ def test_pictures_are_normalized_pixels(weft):
     np.testing.assert_array_equal(Image.open("out.png"), pixels[..., 1:2] * [1, 0, 0] + [0, 0, 255])
 
 
+def test_unlike_shapes_and_a_black_mask_draw_a_warning(weft):
+    pixels = np.uint8([[0, 100, 200], [50, 150, 250]])
+    Image.fromarray(pixels).save("wide.png")
+    Image.fromarray(pixels.T).save("tall.png")
+    warning = weft("eval", "sum(a - b)", "--arg", "a=wide.png", "--arg", "b=tall.png").stderr
+    assert "(2, 3)" in warning and "(3, 2)" in warning
+    assert weft("eval", "a - b", "--arg", "a=wide.png", "--arg", "b=wide.png").stderr == ""
+    assert "multiply by 255" in weft("eval", "a > 0.5", "--arg", "a=wide.png", "--out", "out.png").stderr
+    assert weft("eval", "(a > 0.5) * 255", "--arg", "a=wide.png", "--out", "out.png").stderr == ""
+    np.testing.assert_array_equal(Image.open("out.png"), (pixels > 127) * 255)
+
+
 def test_a_deep_picture_stays_deep(weft):
     pixels = np.uint16([[0, 2, 1000], [40002, 65534, 514]])
     Image.fromarray(pixels).save("in.png")

@@ -156,3 +156,16 @@ def test_pictures_that_cannot_be_bound(weft):
         weft.refuses("ubyte", "x.png", phrase)
     write_png(RGBA, claimed_size=(10**6, 10**6))
     weft.refuses("ubyte", "x.png", "cut short")
+
+
+def test_a_picture_that_was_read_in_part_is_not_replaced(weft):
+    frames = [Image.new("RGBA", (3, 2), (shade, 0, 0, 128)) for shade in (10, 20)]
+    frames[0].save("alpha.png")
+    frames[0].save("moving.png", save_all=True, append_images=frames[1:])
+    for element, name, loss in [("ubyte3", "alpha.png", "its alpha"), ("ubyte4", "moving.png", "its other frames")]:
+        before = Path(name).read_bytes()
+        assert loss in weft.convert(element, name, out=name, status=1).stderr
+        assert Path(name).read_bytes() == before
+    assert "only its first" in weft.convert("ubyte4", "moving.png", out="alpha.png").stderr
+    weft.convert("ubyte4", "alpha.png", out="alpha.png")
+    assert Image.open("alpha.png").getpixel((0, 0)) == (10, 0, 0, 128)
