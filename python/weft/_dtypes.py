@@ -31,6 +31,8 @@ def converted(data: NDArray[Any], dtype: DType) -> NDArray[Any]:
                     raise OverflowError(f"the data holds {extreme}, which does not fit {dtype}")
     elif not np.can_cast(data.dtype, dtype, "equiv" if dtype.names else "same_kind"):
         raise TypeError(f"data of type {data.dtype} cannot be taken as {dtype}")
+    if data.dtype == dtype == np.bool_:
+        data = np.asarray(data.view(np.uint8) != 0)  # Pillow's true is 255, and gpu.js kernels read the bytes
     return np.require(data, dtype, ["C", "A"])
 
 

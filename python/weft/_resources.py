@@ -73,8 +73,6 @@ class Buffer(_native.Resident, _Resource, Exportable):
     def __init__(self, data: object, dtype: DTypeLike | None = None, *, device: Device | str | None = None) -> None:
         source = host_data(data, "the data")
         source = converted(source, source.dtype.newbyteorder("=") if dtype is None else np.dtype(dtype).base)
-        if source.dtype == np.bool_:
-            source = np.asarray(source.view(np.uint8) != 0)  # Pillow's true is 255, and gpu.js kernels read the bytes
         self._allocate(source.shape, source.dtype, device, address_of(source))
 
     @classmethod

@@ -32,7 +32,9 @@ def test_words_past_int32_stay_exact():
 
 def test_any_true_byte_is_one():
     mask = np.array([0, 255, 1], np.uint8).view(bool)
-    for given in (mask, weft.Buffer(mask, device="interp"), weft.array(mask)):
+    written = weft.Buffer.zeros(3, bool, device="interp")
+    written.write(mask)
+    for given in (mask, weft.Buffer(mask, device="interp"), written, weft.array(mask)):
         assert js("a => a[this.thread.x]", output=3)(given).tolist() == [0, 1, 1]
 
 
