@@ -165,6 +165,7 @@ WEFT_API weft_value weft_variable(weft_builder *b, const char *name, const weft_
 WEFT_API weft_value weft_table(weft_builder *b, const char *name, const weft_type *type, const void *data);
 
 // `pointer[index]`, for an index of any integer type; with no index (0), `*pointer`. A stored value is converted.
+// A `ulong` index is read as a `long`, as when an address wraps.
 WEFT_API weft_value weft_load(weft_builder *b, weft_value pointer, weft_value index);
 WEFT_API void weft_store(weft_builder *b, weft_value pointer, weft_value index, weft_value value);
 
@@ -230,6 +231,7 @@ WEFT_API void weft_loop_step(weft_builder *b);
 WEFT_API weft_value weft_for(weft_builder *b, weft_value begin, weft_value end, weft_value step, weft_label *label);
 
 // Runs the first case that lists the integer `selector`, else the default, which comes last. Cases never fall through.
+// Statements before the first case always run.
 WEFT_API weft_label weft_switch(weft_builder *b, weft_value selector);
 WEFT_API void weft_case(weft_builder *b, uint32_t count, const int64_t *values);
 WEFT_API void weft_default(weft_builder *b);

@@ -131,8 +131,9 @@ weft_value weft__pointer_move(weft_builder *b, const weft__value *pointer, const
     const weft_type *element = pointer->type->element;
     weft__part steps = widen_index(b, index), offset = pointer->parts[POINTER_OFFSET];
     uint64_t most = farthest_move / element->size;
-    if (index->type == WEFT_ULONG) steps = weft__part_with(b, OP_UMIN, steps, most);
-    if (index->type == WEFT_LONG) steps = weft__part_with(b, OP_MIN, weft__part_with(b, OP_MAX, steps, -most), most);
+    // A `ulong` wraps as an address does, so that `p[dy * width]` can go back.
+    if (index->type == WEFT_LONG || index->type == WEFT_ULONG)
+        steps = weft__part_with(b, OP_MIN, weft__part_with(b, OP_MAX, steps, -most), most);
     if (backwards) steps = weft__part_op1(b, OP_NEG, steps);
     bool stays = weft__part_is(steps, 0);
     return make_pointer(b, pointer->type, pointer->parts[POINTER_ROOT],

@@ -38,19 +38,20 @@ static void indices_of_any_width_are_checked_whole(void **state) {
     weft_value p = buffer("p", WEFT_INT, 0), middle = weft_add(b, hidden(WEFT_INT, 2), p);
     record(weft_load(b, middle, hidden(WEFT_BYTE, -1)));
     record(weft_load(b, middle, hidden(WEFT_LONG, -2)));
+    record(weft_load(b, middle, hidden(WEFT_ULONG, -1)));
     record(weft_load(b, middle, hidden(WEFT_BOOL, 1)));
     record(LOAD(weft_sub(b, middle, hidden(WEFT_UINT, 1))));
     record(LOAD(weft_sub(b, weft_add(b, p, hidden(WEFT_ULONG, 1LL << 40)), hidden(WEFT_LONG, (1LL << 40) - 3))));
     const weft_value outside[] = {
         hidden(WEFT_INT, 2),          hidden(WEFT_INT, -3),         hidden(WEFT_UINT, -1),
-        hidden(WEFT_ULONG, -1),       hidden(WEFT_INT, 1 << 30),    hidden(WEFT_LONG, 1LL << 32),
+        hidden(WEFT_ULONG, -3),       hidden(WEFT_INT, 1 << 30),    hidden(WEFT_LONG, 1LL << 32),
         hidden(WEFT_LONG, 1LL << 62), hidden(WEFT_LONG, INT64_MIN), weft_ulong(b, 1ULL << 62),
     };
     for (size_t i = 0; i < TEST_COUNT(outside); i++) {
         weft_store(b, middle, outside[i], I(-1));
         record(weft_load(b, middle, outside[i]));
     }
-    TEST_EXPECT(RUN_RECORDED(*state, data, 11, 10, 13, 11, 13, 0, 0, 0, 0, 0, 0, 0, 0, 0), data);
+    TEST_EXPECT(RUN_RECORDED(*state, data, 11, 10, 11, 13, 11, 13, 0, 0, 0, 0, 0, 0, 0, 0, 0), data);
 }
 
 static void an_array_index_stays_in_its_array(void **state) {

@@ -62,6 +62,12 @@ CASE(indices_are_checked_whole, "return data[wide] + 3 * data[(ulong)wide] + 5 *
     return 4 * data_at(t, t.wide) + 5 * data_at(t, t.near) + 7 * data_at(t, t.n);
 }
 
+CASE(a_size_that_wrapped_goes_back, "size_t width = n; const uint *p = data + 20, *q = p; q += near % 3 * width;"
+                                    "return p[-width] + 3 * *q + 5 * p[(ulong)wide] + 7 * *(p - (ulong)wide);") {
+    return data_at(t, 20 - t.n) + 3 * data_at(t, 20 + t.near % 3 * t.n) +
+           5 * data_at(t, (int64_t)(20 + (uint64_t)t.wide)) + 7 * data_at(t, (int64_t)(20 - (uint64_t)t.wide));
+}
+
 CASE(pointer_goes_outside_and_back, "const uint *p = data + 1000, *q = data - n, *far = data + 0x100000000;"
                                     "return p[near - 1000] + 3 * q[near] + 5 * far[wide] + 7 * *(data + wide);") {
     return data_at(t, t.near) + 3 * data_at(t, t.near - t.n) + 5 * data_at(t, t.wide + 0x100000000) +
@@ -222,6 +228,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(indices_are_checked_whole),
         cmocka_unit_test(pointer_goes_outside_and_back),
+        cmocka_unit_test(a_size_that_wrapped_goes_back),
         cmocka_unit_test(size_counts_to_the_end),
         cmocka_unit_test(misaligned_reads_give_zero),
         cmocka_unit_test(misaligned_writes_are_dropped),
