@@ -22,7 +22,7 @@ static bool run(weft__pass *pass, bool (*step)(weft__pass *)) {
 }
 
 // No rewriting keeps FLAG_CAST, so it goes to the memories that each such root may name.
-static bool resolve_casts(weft__pass *pass) {
+static void resolve_casts(weft__pass *pass, bool has_gradients) {
     weft__unit *unit = pass->unit;
     weft__points_to *points_to = NULL;
     for (uint32_t function = 1; function < unit->functions.count; function++) {
@@ -30,8 +30,8 @@ static bool resolve_casts(weft__pass *pass) {
         for (weft__ref ref = 1; ref < code->count; ref++) {
             if (!(code->instrs[ref].flags & FLAG_CAST)) continue;
             code->instrs[ref].flags &= ~FLAG_CAST;
-            if (!points_to) points_to = weft__find_points_to(unit, &pass->scratch);
-            if (!points_to) return false;
+            if (has_gradients && !points_to) points_to = weft__find_points_to(unit, &pass->scratch);
+            if (!points_to) continue;
             uint32_t count;
             const weft__pointee *pointees = weft__pointees(points_to, function, ref, &count);
             for (uint32_t i = 0; i < count; i++) {
@@ -40,7 +40,8 @@ static bool resolve_casts(weft__pass *pass) {
             }
         }
     }
-    return false;
+    if (pass->scratch.failed) weft__fail_memory(&pass->error);
+    weft__arena_free(&pass->scratch);
 }
 
 // Leaves only what is reached, with callees first.
@@ -205,7 +206,7 @@ bool weft__lower_autodiff(weft__pass *pass) {
     bool has_gradients = false, progress = false;
     for (uint32_t i = 1; i < unit->functions.count; i++)
         has_gradients |= weft__contains(&unit->functions.items[i].code, OP_GRADIENT);
-    run(&own, resolve_casts);
+    resolve_casts(&own, has_gradients);
     if (has_gradients) tidy(&own);
     if (has_gradients && !own.error) differentiate_all(&own);
     for (own.function = 1; own.function < unit->functions.count; own.function++) {
