@@ -53,8 +53,10 @@ WEFT_API weft_status weft_replay_set_args(weft_replay *replay, weft_node node, u
 WEFT_API weft_status weft_replay_set_grid(weft_replay *replay, weft_node node, const weft_grid *grid,
                                           weft_error **error);
 
-// The host memory of an upload or a download.
-WEFT_API weft_status weft_replay_set_host(weft_replay *replay, weft_node node, void *host, weft_error **error);
+// The host memory of an upload or a download. `size` must be the bytes that it moves. One of a whole buffer needs this
+// after that buffer has been given another size.
+WEFT_API weft_status weft_replay_set_host(weft_replay *replay, weft_node node, void *host, uint64_t size,
+                                          weft_error **error);
 
 // Other storage for an external buffer, in every node that uses it.
 WEFT_API weft_status weft_replay_bind_buffer(weft_replay *replay, weft_graph_buffer id, weft_buffer *buffer,

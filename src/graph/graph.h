@@ -37,6 +37,7 @@ typedef struct weft__operation {
     weft_node_desc desc;
     const weft__touch *touches; // besides its inputs and outputs: host memory, images, captures and printed text
     uint32_t touch_count;
+    uint64_t host_size; // of desc.host. Binding another buffer must not change how much of that is touched
 } weft__operation;
 
 typedef struct weft__neighbours {

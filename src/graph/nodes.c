@@ -15,6 +15,7 @@ typedef struct draft {
     weft_node_desc desc; // only the fields of its kind
     weft_grid grid;
     WEFT__LIST(weft__touch) touches;
+    uint64_t host_size;
     weft__arena arena;
     weft_error *error;
 } draft;
@@ -226,8 +227,7 @@ static weft_status draft_copy(draft *d, const weft_node_desc *given) {
     desc->to_device = given->to_device;
     uint64_t size = weft__transfer_size(d->graph, desc);
     if (desc->host) {
-        // Binding another buffer must not change how much of the caller's memory is touched.
-        desc->size = size;
+        d->host_size = size;
         if (!size) return REFUSE(d, "a copy to or from the host needs a size, since its buffer has none");
         touch(d, (weft__span){WEFT__HOST_SPACE, (uintptr_t)desc->host, (uintptr_t)desc->host + size},
               to_host ? WEFT__WRITES : WEFT__READS);
@@ -322,8 +322,8 @@ static weft_status make_room(weft_graph *graph, weft_error **error) {
 }
 
 static weft__operation *freeze(const draft *d) {
-    return weft__operation_freeze(
-        &(weft__operation){.desc = d->desc, .touches = d->touches.items, .touch_count = d->touches.count});
+    return weft__operation_freeze(&(weft__operation){
+        .desc = d->desc, .touches = d->touches.items, .touch_count = d->touches.count, .host_size = d->host_size});
 }
 
 // A node past the last is added.

@@ -44,6 +44,7 @@ static void lay_out(layout *l, const weft__operation *draft, weft__operation *op
     }
     operation->touches = place(l, draft->touches, draft->touch_count * sizeof *draft->touches);
     operation->touch_count = draft->touch_count;
+    operation->host_size = draft->host_size;
 }
 
 static void hold_resources(const weft_node_desc *desc, bool hold) {

@@ -109,11 +109,45 @@ void weft__backlog_call(weft_stream *stream, weft_host_callback function, void *
     set_calling(stream, false);
 }
 
-weft_status weft__check_not_holding_up(const weft_stream *stream, weft_error **error) {
-    if (stream != held_up) return WEFT_OK;
+weft_status weft__fail_holding_up(const weft_stream *stream, weft_error **error) {
     return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                       "a graph's callback cannot use %s, which is waiting for it: use another stream, or a copy node",
                       stream->title);
+}
+
+weft_status weft__check_not_holding_up(const weft_stream *stream, weft_error **error) {
+    return stream == held_up ? weft__fail_holding_up(stream, error) : WEFT_OK;
+}
+
+static bool search(weft__backlog *backlog, uint64_t count) {
+    if (backlog == &held_up->backlog) return true;
+    while (backlog->searched < count) {
+        const weft__command *command = backlog->unsearched;
+        backlog->unsearched = command->next;
+        backlog->searched++;
+        const weft__point *point = command->kind->awaited ? command->kind->awaited(command) : NULL;
+        if (point && !point->is_issued && search(point->backlog, point->place)) return true;
+    }
+    return false;
+}
+
+// With the schedule's lock held: whether one of its first `count` commands waits, through any chain of events, for the
+// callback that this thread is running. The launches of a replay make such waits when they take turns.
+static bool awaits_this_thread(weft_stream *stream, uint64_t count) {
+    if (!held_up || !stream->backlog.first) return false;
+    for (weft__backlog *backlog = stream->device->schedule.backlogs; backlog; backlog = backlog->next) {
+        backlog->unsearched = backlog->first;
+        backlog->searched = backlog->issued;
+    }
+    return search(&stream->backlog, count);
+}
+
+weft_status weft__check_not_awaited(weft_stream *stream, weft_error **error) {
+    if (!held_up) return WEFT_OK;
+    weft__schedule_lock(stream->device);
+    bool is_awaited = awaits_this_thread(stream, stream->backlog.added);
+    weft__schedule_unlock(stream->device);
+    return is_awaited ? weft__fail_holding_up(stream, error) : WEFT_OK;
 }
 
 // ---- Adding and waiting ----
@@ -144,8 +178,8 @@ weft_status weft__backlog_add(weft_stream *stream, const weft__command *command,
         pthread_cond_signal(&backlog->wake);
     }
     backlog->last = copy;
+    if (copy->kind->join) copy->kind->join(copy, backlog);
     backlog->added++;
-    if (copy->kind->join) copy->kind->join(copy);
     weft__schedule_unlock(device);
     return WEFT_OK;
 }
@@ -154,7 +188,8 @@ bool weft__backlog_wait(weft_stream *stream, uint64_t count, weft__patience pati
     weft_device *device = stream->device;
     const weft__backlog *backlog = &stream->backlog;
     weft__schedule_lock(device);
-    while (backlog->issued < count && (patience == FOR_HOST || weft__backlogs_move(device, patience)))
+    while (backlog->issued < count && (patience == FOR_HOST || weft__backlogs_move(device, patience)) &&
+           !awaits_this_thread(stream, backlog->issued + 1))
         weft__schedule_wait(device);
     bool reached = backlog->issued >= count;
     if (!reached) *kept_from = backlog->first->held;

@@ -123,12 +123,22 @@ static weft_status issue_signal(weft_stream *stream, weft__command *command, wef
     return status;
 }
 
+static void locate_signal(weft__command *command, weft__backlog *backlog) {
+    weft__point *point = ((point_command *)command)->point;
+    point->backlog = backlog;
+    point->place = backlog->added;
+}
+
 static weft_status issue_wait(weft_stream *stream, weft__command *command, weft_error **error) {
     return weft__point_await(stream, ((point_command *)command)->point, error);
 }
 
+static const weft__point *awaited_point(const weft__command *command) {
+    return ((const point_command *)command)->point;
+}
+
 static weft__obstacle obstacle_of_wait(const weft__command *command) {
-    return ((const point_command *)command)->point->is_issued ? OBSTACLE_NONE : OBSTACLE_EARLIER_SIGNAL;
+    return awaited_point(command)->is_issued ? OBSTACLE_NONE : OBSTACLE_EARLIER_SIGNAL;
 }
 
 static weft_status check_event(const char *call, const weft_stream *stream, const weft_event *event,
@@ -156,7 +166,7 @@ static weft_status record(weft_stream *stream, weft_event *event, bool is_signal
 }
 
 weft_status weft_stream_signal(weft_stream *stream, weft_event *event, weft_error **error) {
-    static const weft__command_kind kind = {.issue = issue_signal};
+    static const weft__command_kind kind = {.issue = issue_signal, .join = locate_signal};
     weft_status status = check_event(__func__, stream, event, error);
     if (status) return status;
     if (stream->recording) return record(stream, event, true, error);
@@ -178,7 +188,8 @@ weft_status weft_stream_signal(weft_stream *stream, weft_event *event, weft_erro
 }
 
 weft_status weft_stream_wait(weft_stream *stream, weft_event *event, weft_error **error) {
-    static const weft__command_kind kind = {.issue = issue_wait, .obstacle = obstacle_of_wait};
+    static const weft__command_kind kind = {
+        .issue = issue_wait, .obstacle = obstacle_of_wait, .awaited = awaited_point};
     weft_status status = check_event(__func__, stream, event, error);
     if (status) return status;
     if (stream->recording) return record(stream, event, false, error);

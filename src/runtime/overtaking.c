@@ -22,7 +22,8 @@ static commitment **find_alike(const commitment *c) {
     return link;
 }
 
-static void enlist(weft__command *command) {
+static void enlist(weft__command *command, weft__backlog *backlog) {
+    (void)backlog;
     commitment *c = (commitment *)command, **link = find_alike(c);
     c->next = *link ? (*link)->next : NULL;
     *link = c;

@@ -72,6 +72,7 @@ weft_status weft__record(weft_stream *stream, const weft__recorded *command, wef
     const weft_kernel *kernel = command->invocation.kernel;
     weft__recorded kept = *command;
     kept.invocation = (weft__invocation){0};
+    if (kernel) kept.kernel_label = kernel->label;
     if (kept.to) weft__retain(&kept.to->handles);
     if (kept.from) weft__retain(&kept.from->handles);
     if (kept.held) weft__retain(&kept.held->references);

@@ -35,6 +35,7 @@ typedef struct weft__recorded {
     weft_status (*run)(weft_stream *stream, const struct weft__recorded *command, weft_error **error);
 
     weft__invocation invocation; // or zeros
+    const char *kernel_label;    // of any kernel that it runs, or NULL. weft__record() takes it from an invocation
     weft__storage *to, *from;    // each one of its handles, or NULL
     weft__resource *held;        // a reference, or NULL. For a transfer, the host memory that it reads
     void *handle;                // a reference, or NULL

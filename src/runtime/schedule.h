@@ -32,6 +32,9 @@ typedef enum weft__obstacle {
     OBSTACLE_CALLBACK,       // which the backlog's own thread is running
 } weft__obstacle;
 
+struct weft__backlog;
+struct weft__point;
+
 // Heads a struct of its kind's own.
 typedef struct weft__command {
     alignas(16) const struct weft__command_kind *kind;
@@ -46,7 +49,10 @@ typedef struct weft__command_kind {
     weft__obstacle (*obstacle)(const weft__command *command);
 
     // Optional, and called with the lock held as the command joins a backlog, where it stays until it is issued.
-    void (*join)(weft__command *command);
+    void (*join)(weft__command *command, struct weft__backlog *backlog);
+
+    // Optional: the point of an event that it waits for.
+    const struct weft__point *(*awaited)(const weft__command *command);
 
     bool is_dispatch; // so it is dropped after such a wait
 } weft__command_kind;
@@ -60,6 +66,9 @@ typedef struct weft__backlog {
     pthread_t thread;
     pthread_cond_t wake;
     bool is_started, is_stopping, is_calling;
+
+    const weft__command *unsearched; // the first that a search for a deadlock has yet to see
+    uint64_t searched;               // and its number
 } weft__backlog;
 
 // How far a wait goes. A callback may need any lock, so whoever holds one does not wait for it.
@@ -69,8 +78,8 @@ typedef enum weft__patience { FOR_DEVICE, FOR_CALLBACKS, FOR_HOST } weft__patien
 weft_status weft__backlog_add(weft_stream *stream, const weft__command *command, size_t size, const void *tail,
                               size_t tail_size, weft_error **error);
 
-// Waits until `count` commands have been issued. If it runs out of patience, it yields false and the `held` of the
-// first that is left.
+// Waits until `count` commands have been issued. If it runs out of patience, or the next waits for the callback that
+// this thread is running, it yields false and the `held` of the first that is left.
 bool weft__backlog_wait(weft_stream *stream, uint64_t count, weft__patience patience, uint64_t *kept_from);
 
 // Waits while the backlog is long and getting shorter.
@@ -85,6 +94,11 @@ void weft__backlog_call(weft_stream *stream, weft_host_callback function, void *
 // Fails in such a function of this stream's, whose commands could not finish before it did.
 weft_status weft__check_not_holding_up(const weft_stream *stream, weft_error **error);
 
+// With the stream's lock held. Fails also if the stream waits for that function through events.
+weft_status weft__check_not_awaited(weft_stream *stream, weft_error **error);
+
+weft_status weft__fail_holding_up(const weft_stream *stream, weft_error **error);
+
 void weft__backlog_stop(weft_stream *stream); // it is empty
 
 // With the schedule's lock held: whether any backlog of the device will move without the host.
@@ -98,6 +112,9 @@ typedef struct weft__point {
     weft_device *device;
     weft__fence *fence;
     bool is_issued, is_placed; // one that could not be placed counts as passed
+
+    weft__backlog *backlog; // for an event's that is not issued: where its signal is
+    uint64_t place;         // and how many commands came before it there
 
     struct weft__point *next; // in a timeline
     uint64_t value;

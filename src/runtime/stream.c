@@ -63,7 +63,8 @@ weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
     weft_status status = check_may_wait(stream, error);
     if (status) return status;
     // After an error, the call that would have queued a signal may have done nothing.
-    finish_commands(stream, weft__pending(error) ? FOR_CALLBACKS : FOR_HOST);
+    if (!finish_commands(stream, weft__pending(error) ? FOR_CALLBACKS : FOR_HOST) && !weft__pending(error))
+        return weft__fail_holding_up(stream, error);
     if (!weft__is_in_callback()) weft__callbacks_wait(stream);
     return report_failure(stream, error);
 }
@@ -87,7 +88,7 @@ weft_status weft__stream_fetch(weft_stream *stream, uint32_t count, const weft__
         weft__log(stream->device->context, WEFT_LOG_WARNING,
                   "a build is waiting for %s, which waits for a signal that only another thread can now give",
                   stream->title);
-        finish_commands(stream, FOR_HOST);
+        if (!finish_commands(stream, FOR_HOST) && !status) status = weft__fail_holding_up(stream, error);
     }
     return status ? status : report_failure(stream, error);
 }

@@ -197,7 +197,9 @@ weft_status weft__stream_submit_transfer(weft_stream *stream, const weft__transf
     }
     weft_status status = weft__stream_begin(stream, WEFT_STREAM_COPY, NULL, 2, error);
     if (status) return status;
-    status = weft__stream_transfer(stream, transfer, error);
+    // A wait for it would fail, and the caller's memory might then be gone before the transfer ran.
+    if (!host && (!to || !from)) status = weft__check_not_awaited(stream, error);
+    if (!status) status = weft__stream_transfer(stream, transfer, error);
     if (!status && to) weft__stream_hold(stream, &to->resource);
     if (!status && from) weft__stream_hold(stream, &from->resource);
     if (!status && host) weft__stream_hold(stream, host);

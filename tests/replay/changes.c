@@ -173,12 +173,59 @@ static void host_memory_changes(void **state) {
     weft_graph_add_download(graph, &out[0], t, &error);
     weft_replay *replay = compile_graph(graph, NULL, &error);
     weft_replay_launch(replay, weft_device_stream(device), &error);
-    weft_replay_set_host(replay, 0, &in[1], &error);
-    weft_replay_set_host(replay, 2, &out[1], &error);
+    weft_replay_set_host(replay, 0, &in[1], BYTES, &error);
+    weft_replay_set_host(replay, 2, &out[1], BYTES, &error);
     TEST_OK(error);
     replay_once(replay, device);
     for (int i = 0; i < 2; i++) assert_memory_equal(&out[i], mixed(in[i], 1, 0).at, BYTES);
     weft_replay_release(replay);
+}
+
+static void host_copies_follow_a_new_size_only_when_told(void **state) {
+    weft_device *device = *state;
+    weft_error *error = NULL;
+    words in = counting(1), unused;
+    weft_graph *graph = weft_graph_create(NULL, &error);
+    weft_graph_buffer t = weft_graph_add_buffer(graph, WEFT_GRAPH_BUFFER_DESC(.size = BYTES / 2), &error);
+    weft_graph_add_upload(graph, t, &in, &error);
+    weft_graph_add_download(graph, &unused, t, &error);
+    weft_replay *replay = weft_graph_compile(graph, device, NULL, &error);
+    weft_graph_release(graph);
+    weft_replay_set_host(replay, 0, &in, BYTES, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "moves 80 bytes, not 160", "resize");
+    for (uint64_t size = BYTES; size >= BYTES / 4; size /= 4) {
+        words out = {0}, expected = {0};
+        memcpy(&expected, &in, size);
+        weft_replay_resize_buffer(replay, t, size, &error);
+        TEST_OK(error);
+        weft_replay_launch(replay, weft_device_stream(device), &error);
+        TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "node 0", "weft_replay_set_host");
+        weft_replay_set_host(replay, 0, &in, size, &error);
+        weft_replay_set_host(replay, 1, &out, size, &error);
+        TEST_OK(error);
+        replay_once(replay, device);
+        assert_memory_equal(&out, &expected, BYTES);
+    }
+    weft_replay_release(replay);
+}
+
+static void a_captured_transfer_keeps_its_size(void **state) {
+    weft_device *device = *state;
+    weft_error *error = NULL;
+    words in = counting(1), expected = counting(100);
+    memcpy(&expected, &in, BYTES / 2);
+    for (int is_write = 0; is_write < 2; is_write++) {
+        weft_buffer *half = test_buffer(device, NULL, BYTES / 2), *whole = buffer_of(device, counting(100));
+        weft_stream *recording = weft_recording_create(device, NULL, &error);
+        (is_write ? weft_stream_write : weft_stream_upload)(recording, half, 0, &in, BYTES / 2, &error);
+        weft_replay *replay = compile_graph(weft_recording_capture(recording, &error), NULL, &error);
+        weft_replay_replace_buffer(replay, half, whole, &error);
+        TEST_OK(error);
+        replay_once(replay, device);
+        EXPECT_WORDS(whole, expected);
+        weft_replay_release(replay);
+        weft_stream_release(recording);
+    }
 }
 
 static void a_copy_that_no_longer_fits_is_refused_at_the_launch(void **state) {
@@ -228,7 +275,7 @@ static void a_refused_change_changes_nothing(void **state) {
     TEST_ERROR(&error, invalid, "'in'", "'float'");
     weft_replay_set_grid(replay, 0, WEFT_GRID(UINT64_C(1) << 32), &error);
     TEST_ERROR(&error, WEFT_ERR_LIMIT, "past the limit");
-    weft_replay_set_host(replay, 0, &error, &error);
+    weft_replay_set_host(replay, 0, &error, 8, &error);
     TEST_ERROR(&error, invalid, "not a copy");
     weft_replay_bind_buffer(replay, IN, floats, &error);
     TEST_ERROR(&error, invalid, "'float'");
@@ -308,6 +355,8 @@ int main(void) {
         cmocka_unit_test(buffers_that_come_to_overlap_order_their_nodes),
         cmocka_unit_test(sizes_change),
         cmocka_unit_test(host_memory_changes),
+        cmocka_unit_test(host_copies_follow_a_new_size_only_when_told),
+        cmocka_unit_test(a_captured_transfer_keeps_its_size),
         cmocka_unit_test(a_copy_that_no_longer_fits_is_refused_at_the_launch),
         cmocka_unit_test(a_refused_change_changes_nothing),
         cmocka_unit_test(a_binding_is_checked_against_the_nodes_that_have_the_buffer_now),

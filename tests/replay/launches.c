@@ -2,6 +2,8 @@
 #include "common.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 
 // x -> t0 -> t1 -> t2 -> t3 -> y, in which step `stencil` reads a neighbour.
 static weft_graph *chain(weft_kernel *mix, weft_buffer *x, weft_buffer *y, int stencil, weft_error **error) {
@@ -196,6 +198,48 @@ static void a_callback_cannot_deadlock_its_stream(void **state) {
         TEST_ERROR(&m.errors[i], WEFT_ERR_INVALID_ARGUMENT, "callback cannot use", "waiting for it");
     TEST_OK(m.errors[3]);
     assert_int_equal(m.word, 0x01010101);
+}
+
+typedef struct reader {
+    weft_buffer *buffer;
+    weft_stream *last;
+    atomic_bool may_start;
+    uint32_t calls;
+    weft_error *errors[4];
+} reader;
+
+static void read_behind_the_next_launch(void *user) {
+    reader *r = user;
+    uint32_t word;
+    if (r->calls++) return;
+    while (!r->may_start) sched_yield();
+    weft_buffer_read(r->buffer, 0, &word, sizeof word, &r->errors[0]);
+    weft_stream_synchronize(r->last, &r->errors[1]);
+    weft_stream_flush(r->last, &r->errors[2]);
+    weft_stream_fill(r->last, r->buffer, 7, &r->errors[3]);
+}
+
+static void nor_one_that_waits_for_its_turn(void **state) {
+    weft_device *device = *state;
+    weft_error *error = NULL;
+    reader r = {test_buffer(device, NULL, 4), weft_device_stream(device), .calls = 0};
+    weft_graph *graph = weft_graph_create(NULL, &error);
+    weft_graph_add_fill(graph, add_scratch(graph, &error), 1, &error);
+    weft_graph_add_callback(graph, read_behind_the_next_launch, &r, &error);
+    weft_replay *replay = weft_graph_compile(graph, device, NULL, &error);
+    weft_graph_release(graph);
+    weft_stream *streams[] = {weft_stream_create(device, NULL, &error), weft_stream_create(device, NULL, &error),
+                              r.last};
+    for (int i = 0; i < 3; i++) weft_replay_launch(replay, streams[i], &error);
+    r.may_start = true;
+    for (int i = 0; i < 3; i++) weft_stream_synchronize(streams[i], &error);
+    TEST_OK(error);
+    assert_int_equal(r.calls, 3);
+    for (int i = 0; i < 3; i++) TEST_ERROR(&r.errors[i], WEFT_ERR_INVALID_ARGUMENT, "callback cannot use");
+    TEST_OK(r.errors[3]);
+    TEST_EXPECT(r.buffer, (uint32_t[]){0x07070707});
+    weft_replay_release(replay);
+    for (int i = 0; i < 2; i++) weft_stream_release(streams[i]);
 }
 
 static void count_call(void *count) { ++*(int *)count; }
@@ -481,6 +525,14 @@ static void what_cannot_run_is_refused(void **state) {
     TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "another device");
     weft_replay_launch(replay, copier, &error);
     TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "COPY");
+    weft_stream *recording = weft_recording_create(device, NULL, &error);
+    weft_stream_fill(recording, x, 1, &error);
+    weft_replay_launch(replay, recording, &error);
+    weft_recording_submit(recording, copier, &error);
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "COPY");
+    weft_stream_synchronize(copier, &error);
+    EXPECT_WORDS(x, (words){0});
+    weft_stream_release(recording);
     weft_replay_launch(NULL, copier, &error);
     TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "no replay");
     weft_replay_release(replay);
@@ -495,6 +547,7 @@ int main(void) {
         cmocka_unit_test(a_long_chain_of_small_kernels_keeps_its_order),
         cmocka_unit_test(later_nodes_wait_for_a_callback),
         cmocka_unit_test(a_callback_cannot_deadlock_its_stream),
+        cmocka_unit_test(nor_one_that_waits_for_its_turn),
         cmocka_unit_test(conditionals_choose_on_the_device_and_nest),
         cmocka_unit_test(kernels_print_and_are_validated),
         cmocka_unit_test(a_bindless_array_may_change_between_launches),

@@ -163,13 +163,19 @@ weft_status weft_replay_set_grid(weft_replay *replay, weft_node node, const weft
     return end(&c, error);
 }
 
-weft_status weft_replay_set_host(weft_replay *replay, weft_node node, void *host, weft_error **error) {
+weft_status weft_replay_set_host(weft_replay *replay, weft_node node, void *host, uint64_t size, weft_error **error) {
     change c;
     weft_status status = begin(&c, __func__, replay, host, "host memory", error);
     if (status) return status;
     if (weft__check_node(c.graph, node, &c.error)) return end(&c, error);
     weft_node_desc desc = *weft__node_desc(c.graph, node);
-    if (!desc.host) refuse_node(&c, node, "is not a copy to or from the host");
+    uint64_t moved = weft__transfer_size(c.graph, &desc);
+    if (!desc.host)
+        refuse_node(&c, node, "is not a copy to or from the host");
+    else if (size != moved)
+        refuse_node(&c, node,
+                    weft__arena_format(&c.arena, "moves %" PRIu64 " bytes, not %" PRIu64 "%s", moved, size,
+                                       desc.size ? "" : ": resize or bind its buffer first"));
     desc.host = host;
     set_node(&c, node, &desc);
     replay->is_moved = true;

@@ -92,6 +92,7 @@ static void add_row(weft__translator *t, const weft__recorded *command, uint64_t
     if (command->to) target = id_of(t, (weft__stretch){command->to, to->offset + to_offset, size}, false, error);
     if (*error) return;
 
+    if (!command->from || !command->to) desc.size = size; // whatever replaces its buffer
     desc.input_count = source != WEFT_GRAPH_NONE;
     desc.output_count = target != WEFT_GRAPH_NONE;
     if (!desc.input_count) desc.direction = WEFT_COPY_HOST_TO_DEVICE, desc.host = (char *)from->host + from_offset;

@@ -95,8 +95,8 @@ static weft_status check_target(const weft_stream *recording, const weft__record
         return weft__fail_foreign(stream, recording->device, recording->title, error);
     weft_status status = WEFT_OK;
     for (uint32_t i = 0; i < taken->commands.count && !status; i++) {
-        const weft_kernel *kernel = taken->commands.items[i].invocation.kernel;
-        if (kernel) status = weft__check_tag(stream, WEFT_STREAM_COMPUTE, kernel->label, error);
+        const char *kernel = taken->commands.items[i].kernel_label;
+        if (kernel) status = weft__check_tag(stream, WEFT_STREAM_COMPUTE, kernel, error);
     }
     return status;
 }

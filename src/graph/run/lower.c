@@ -229,13 +229,19 @@ static uint64_t address_of(const weft__region *region) {
     return region->allocation ? region->allocation->address + region->offset : (uintptr_t)region->host;
 }
 
-static weft_status lower_copy(const lowerer *l, const weft_node_desc *desc, weft__action *action, weft_error **error) {
+static weft_status lower_copy(const lowerer *l, const weft__operation *copy, weft__action *action, weft_error **error) {
+    const weft_node_desc *desc = &copy->desc;
     uint64_t size = weft__transfer_size(l->in.graph, desc);
     weft__region to = {.host = desc->host}, from = to;
     if ((desc->direction != WEFT_COPY_HOST_TO_DEVICE &&
          find_end(l, desc->inputs[0], false, desc, size, &from, error)) ||
         (desc->direction != WEFT_COPY_DEVICE_TO_HOST && find_end(l, desc->outputs[0], true, desc, size, &to, error)))
         return weft__pending(error);
+    if (desc->host && size != copy->host_size)
+        return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
+                          "its host memory has %" PRIu64 " bytes, but its buffer has come to have %" PRIu64
+                          ": call weft_replay_set_host()",
+                          copy->host_size, size);
     bool in_one_space = to.allocation == from.allocation || l->in.device->backend->memory;
     if (in_one_space && address_of(&to) < address_of(&from) + size && address_of(&from) < address_of(&to) + size)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT, "it copies between buffers that overlap");
@@ -280,7 +286,7 @@ static weft_status lower_step(lowerer *l, uint32_t index) {
     weft_error *cause = NULL;
     switch (desc->kind) {
     case WEFT_NODE_KERNEL: lower_kernel(l, step, desc, segment, action, &cause); break;
-    case WEFT_NODE_COPY: lower_copy(l, desc, action, &cause); break;
+    case WEFT_NODE_COPY: lower_copy(l, l->in.graph->nodes[lead].operation, action, &cause); break;
     case WEFT_NODE_FILL: lower_fill(l, desc, action, &cause); break;
     case WEFT_NODE_CONDITIONAL: lower_condition(l, desc, segment, &cause); break;
     case WEFT_NODE_CALLBACK:

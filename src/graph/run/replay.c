@@ -144,8 +144,8 @@ static weft_status queue(weft_replay *replay, weft__routine *routine, uint64_t c
     if (stream->recording) {
         weft_replay_retain(replay);
         weft__recorded command = {
-            RECORDED_OTHER,   "the launch of a graph",   run_recorded,         .held = &routine->resource,
-            .handle = replay, .release = release_replay, .value = change_count};
+            RECORDED_OTHER,   "the launch of a graph",   run_recorded,          .held = &routine->resource,
+            .handle = replay, .release = release_replay, .value = change_count, .kernel_label = routine->kernel};
         return weft__record(stream, &command, error);
     }
     if (!replay->pool) return weft__routine_launch(stream, routine, error);
