@@ -5,10 +5,12 @@
 
 #include <string.h>
 
+#define ADVICE "spaces cannot mark an empty one: write nan there"
+
 // Of a cell, in characters from the start of its line.
 typedef struct span {
     size_t start, end;
-    size_t before_start, gap_start; // those of the cell before it
+    size_t before_start, before_end; // those of the cell before it
 } span;
 
 static span span_of(const table *t, const row *r, uint32_t column, span before) {
@@ -19,109 +21,146 @@ static span span_of(const table *t, const row *r, uint32_t column, span before) 
     return result;
 }
 
-static size_t gap_of(span cell) { return cell.start - cell.gap_start; }
+static size_t gap_of(span cell) { return cell.start - cell.before_end; }
 
-// Keeps for each column the cell that ends soonest.
-static void add_to_model(const table *t, const row *r, span *model, uint32_t count) {
+// ---- Beside a full row ----
+
+// Whether one of its first `count` cells lies past that of the full row, after spaces that have room for another.
+static bool lies_past(const table *t, const row *r, const span *full, uint32_t count) {
     span own = {0};
     for (uint32_t column = 0; column < r->count && column < count; column++) {
         own = span_of(t, r, column, own);
-        if (!model[column].end || own.end < model[column].end) model[column] = own;
+        if (gap_of(own) >= (column ? 3 : 2) && full[column].end <= own.start) return true;
     }
-}
-
-// Whether it lies past the cell of a full row, after spaces that have room for another.
-static bool is_past(span own, span model, uint32_t column) {
-    return gap_of(own) >= (column ? 3 : 2) && model.end <= own.start;
-}
-
-// Whether the other cell lies within its spaces. A format such as "%d %10d" or "%-8d %d" lets cells drift too, but
-// keeps each at one distance from the cell before it.
-static bool skips(span own, span model, uint32_t column) {
-    return (!column || own.gap_start < model.start) && model.end < own.start && gap_of(own) != gap_of(model) &&
-           own.end - own.gap_start != model.end - model.gap_start &&
-           own.start - own.before_start != model.start - model.before_start;
-}
-
-static const row *find_hole(const table *t, const span *model, uint32_t count, uint32_t full_count,
-                            bool (*is_hole)(span own, span model, uint32_t column)) {
-    for (const row *r = data_begin(t); r < data_end(t); r++) {
-        span own = {0};
-        for (uint32_t column = 0; r->count < full_count && column < r->count && column < count; column++) {
-            own = span_of(t, r, column, own);
-            if (is_hole(own, model[column], column)) return r;
-        }
-    }
-    return NULL;
+    return false;
 }
 
 static bool check_short_rows(const table *t, uint32_t count) {
     const row *full = data_begin(t);
     while (full < data_end(t) && full->count < t->width) full++;
     if (full == data_end(t)) return true;
-    span *model = NEW(span, count);
-    add_to_model(t, full, model, count);
-    const row *r = find_hole(t, model, count, t->width, is_past);
-    return !r ||
-           FAIL_ON(t, r, "'%s' has %u cell%s, but line %u has %u, and spaces cannot mark an empty one: write nan there",
-                   row_text(t, r), r->count, r->count == 1 ? "" : "s", full->line, full->count);
+    span *model = NEW(span, count), cell = {0};
+    for (uint32_t column = 0; column < count; column++) model[column] = cell = span_of(t, full, column, cell);
+    for (const row *r = data_begin(t); r < data_end(t); r++)
+        if (r->count < t->width && lies_past(t, r, model, count))
+            return FAIL_ON(t, r, "'%s' has %u cell%s, but line %u has %u, and " ADVICE, row_text(t, r), r->count,
+                           r->count == 1 ? "" : "s", full->line, full->count);
+    return true;
 }
 
-// Words just above the data that outnumber its cells: a title, or a header that no row fills.
-static const row *find_wider_names(const table *t) {
-    if (t->header || t->given.first_line) return NULL;
-    for (const row *r = data_begin(t); r > t->rows && (--r)->width;)
-        if (r->width > t->width) return r;
-    return NULL;
-}
+// ---- Below names ----
 
-// Words that are a single space apart are one name, or a title. Fills `model` only if names still outnumber the cells.
-static void model_names(const table *t, const row *names, span *model, uint32_t count) {
-    span *joined = NEW(span, names->count), word = {0};
-    uint32_t found = 0;
-    for (uint32_t column = 0; column < names->count; column++) {
-        word = span_of(t, names, column, word);
-        if (column && gap_of(word) < 2)
-            joined[found - 1].end = word.end;
+typedef struct names {
+    span *spans;
+    uint32_t count;
+} names;
+
+// Words are one name unless they are `least_gap` apart.
+static names names_of(const table *t, const row *r, size_t least_gap) {
+    names result = {NEW(span, r->count), 0};
+    span word = {0};
+    for (uint32_t column = 0; column < r->count; column++) {
+        word = span_of(t, r, column, word);
+        if (column && gap_of(word) < least_gap)
+            result.spans[result.count - 1].end = word.end;
         else
-            joined[found++] = word;
+            result.spans[result.count++] = word;
     }
-    if (found > t->width) memcpy(model, joined, count * sizeof *model);
+    return result;
 }
 
-// No row is then known to be full, so the rows are each other's model.
-static bool check_rows_below(const table *t, const row *names, uint32_t count) {
-    span *model = NEW(span, count);
-    model_names(t, names, model, count);
-    for (const row *r = data_begin(t); r < data_end(t); r++) add_to_model(t, r, model, count);
-    const row *r = find_hole(t, model, count, names->count, skips);
-    return !r || FAIL_ON(t, r,
-                         "'%s' has %u cell%s, but line %u has %u names, and spaces cannot mark an empty one: write nan "
-                         "there, or if line %u is a title, %s",
-                         row_text(t, r), r->count, r->count == 1 ? "" : "s", names->line, names->width, names->line,
-                         lines_advice(data_begin(t)->line, 0));
+// Whether each cell from column `first` on starts or ends with a name of its own. `*shifted` is then the first row in
+// which one of the first `count` lies under a later name than its place gives it, or NULL.
+static bool lines_up(const table *t, names above, uint32_t first, uint32_t count, const row **shifted) {
+    *shifted = NULL;
+    for (const row *r = data_begin(t); r < data_end(t); r++) {
+        span own = {0};
+        for (uint32_t column = 0, name = 0; column < r->count; column++) {
+            own = span_of(t, r, column, own);
+            if (column < first) continue;
+            while (name < above.count && above.spans[name].start != own.start && above.spans[name].end != own.end)
+                name++;
+            if (name == above.count) return false;
+            if (name++ != column - first && column < count && !*shifted) *shifted = r;
+        }
+    }
+    return true;
 }
 
 // pandas and R give the rows' names no header cell. If the header fits all the same, every row lacks a cell.
 static bool check_row_names(const table *t) {
-    const row *names = t->header, *first = data_begin(t);
-    if (!names || t->given.first_line || names->is_comment || !*cell_at(t, names, 0) || t->width < 2) return true;
-    span name = span_of(t, names, 0, (span){0});
-    bool has_cell_below = false;
-    for (const row *r = first; r < data_end(t); r++) {
-        span label = span_of(t, r, 0, (span){0});
-        if (label.start || label.end >= name.start) return true;
-        has_cell_below |= r->count > 1 && span_of(t, r, 1, label).end == name.end;
-    }
-    return !has_cell_below || !(table_counts_rows(t) || row_starts_with_text(t, first) || gap_of(name) > 2) ||
+    const row *header = t->header, *first = data_begin(t), *shifted;
+    if (!header || header->is_comment || !*cell_at(t, header, 0) || t->width < 2) return true;
+    for (const row *r = first; r < data_end(t); r++)
+        if (r->indent || span_of(t, r, 0, (span){0}).end >= header->indent) return true;
+    return !lines_up(t, names_of(t, header, 1), 1, 0, &shifted) ||
            FAIL_ON(t, first,
-                   "'%s' lacks a cell if column 1 names the rows, and spaces cannot mark an empty one: write nan "
-                   "there, or if line %u names column 1 too, %s",
-                   row_text(t, first), names->line, lines_advice(first->line, 0));
+                   "'%s' lacks a cell if column 1 names the rows, and " ADVICE ", or if line %u names column 1 too, %s",
+                   row_text(t, first), header->line, lines_advice(first->line, 0));
+}
+
+// ---- Beside other rows that may have blanks too ----
+
+// A format such as "%d %10d" or "%-8d %d" lets cells drift, but keeps one of their distances from the cell before.
+enum { GAP = 1, BETWEEN_ENDS = 2, BETWEEN_STARTS = 4, EVERY_DISTANCE = 7 };
+
+typedef struct column_model {
+    span soonest;     // the cell that ends first
+    unsigned varying; // those distances that differ between rows
+} column_model;
+
+static unsigned differences(span a, span b) {
+    return (gap_of(a) != gap_of(b) ? GAP : 0) | (a.end - a.before_end != b.end - b.before_end ? BETWEEN_ENDS : 0) |
+           (a.start - a.before_start != b.start - b.before_start ? BETWEEN_STARTS : 0);
+}
+
+static const column_model *model_columns(const table *t, uint32_t count) {
+    column_model *models = NEW(column_model, count);
+    for (const row *r = data_begin(t); r < data_end(t); r++) {
+        span own = {0};
+        for (uint32_t column = 0; column < r->count && column < count; column++) {
+            column_model *model = &models[column];
+            own = span_of(t, r, column, own);
+            if (model->soonest.end) model->varying |= differences(own, model->soonest);
+            if (!model->soonest.end || own.end < model->soonest.end) model->soonest = own;
+        }
+    }
+    return models;
+}
+
+// The first row that has only spaces where another has one of its first `count` cells.
+static const row *find_skipping_row(const table *t, uint32_t count, bool may_drift) {
+    const column_model *models = model_columns(t, count);
+    for (const row *r = data_begin(t); r < data_end(t); r++) {
+        span own = {0};
+        for (uint32_t column = 0; column < r->count && column < count; column++) {
+            span other = models[column].soonest;
+            own = span_of(t, r, column, own);
+            bool surrounds = (!column || own.before_end < other.start) && other.end < own.start;
+            if (surrounds && (!may_drift || models[column].varying == EVERY_DISTANCE)) return r;
+        }
+    }
+    return NULL;
+}
+
+// Words just above the data that outnumber its cells are a title, or a header that no row fills.
+static bool check_wider_names(const table *t, uint32_t count) {
+    const row *above = data_begin(t), *r;
+    while (above > t->rows && (--above)->width && above->width <= t->width) {
+    }
+    if (t->header || above->width <= t->width) return true;
+    names apart = names_of(t, above, 2);
+    if (apart.count <= t->width || !lines_up(t, apart, 0, count, &r)) {
+        bool may_drift = !lines_up(t, names_of(t, above, 1), 0, 0, &r);
+        r = find_skipping_row(t, count, may_drift);
+    }
+    return !r ||
+           FAIL_ON(t, r, "'%s' has %u cell%s, but line %u has %u words, and " ADVICE ", or if that is a title, %s",
+                   row_text(t, r), r->count, r->count == 1 ? "" : "s", above->line, above->width,
+                   lines_advice(data_begin(t)->line, 0));
 }
 
 bool table_check_holes(const table *t, uint32_t count) {
     if (t->separator != ' ') return true;
-    const row *names = find_wider_names(t);
-    return check_row_names(t) && check_short_rows(t, count) && (!names || check_rows_below(t, names, count));
+    return check_short_rows(t, count) && (t->given.first_line || (check_row_names(t) && check_wider_names(t, count)));
 }

@@ -208,6 +208,8 @@ def test_a_gap_is_found_beside_other_scripts(weft, name):
         ("# year  rain  temp\n  2021        14.1\n  2022        15.2\n", 2),
         ("   year  rain  temp\n0  2021  10.5      \n1  2022        15.2\n", 2),
         ("  year rain temp\n1 2021 10.5     \n2 2022      15.2\n", 2),
+        ("id      a  b\n998     5\n873435     50\n", 3),
+        ("id     a b\n753    5\n318500   65\n", 3),
         ("year rain temp\n2021 10.5\n     11.0 15.2\n", 3),
     ],
 )
@@ -220,6 +222,7 @@ def test_a_title_or_a_name_of_several_words_shows_no_gap(weft):
     cases = [("Results of the run\n1    5\n100    2\n", ""), ("Results of the run\n  1      5\n100      2\n", "")]
     cases += [("id   total rain\n1             5\n100           2\n", ""), ("n  a  b\n1  5\n100  2\n", "")]
     cases += [("# samples and errors\n1          5\n100          2\n", ""), ("   n  a\n1 5\n100 2\n", "")]
+    cases += [("# x  y  (metres)\n         1          5\n       100          2\n", "")]
     cases += [("Results of the run\n1 5\n100     2\n", ":lines=2-")]
     check_each(weft, [(*case, [[1, 5], [100, 2]]) for case in cases])
 
