@@ -131,7 +131,7 @@ typedef struct weft_node_desc {
 
     // A copy is from inputs[0] to outputs[0], with `host` in place of one of them. A fill is of outputs[0].
     uint64_t size; // bytes from the start of each. 0: the whole buffer
-    void *host;    // read or written on every run. With no `size`, it has that of the buffer when the node is set
+    void *host;    // read or written on every run. With no `size`, the buffer must keep the one that it has now
     weft_copy_direction direction;
     uint32_t from_device, to_device; // of a peer copy
     uint32_t value;                  // the byte to fill with

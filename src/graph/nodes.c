@@ -367,5 +367,8 @@ weft_status weft_graph_get_node(const weft_graph *graph, weft_node node, weft_no
     weft_status status = weft__check_graph(graph, __func__, error);
     if (!status) status = weft__check_node(graph, node, error);
     if (status) return status;
-    return weft__write_desc(desc, weft__node_desc(graph, node), sizeof *desc, FIRST_DESC_SIZE, "weft_node_desc", error);
+    const weft__operation *operation = graph->nodes[node].operation;
+    weft_node_desc spelled = operation->desc;
+    if (spelled.host) spelled.size = operation->host_size; // so that setting it again touches no more
+    return weft__write_desc(desc, &spelled, sizeof *desc, FIRST_DESC_SIZE, "weft_node_desc", error);
 }

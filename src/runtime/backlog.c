@@ -109,14 +109,14 @@ void weft__backlog_call(weft_stream *stream, weft_host_callback function, void *
     set_calling(stream, false);
 }
 
-weft_status weft__fail_holding_up(const weft_stream *stream, weft_error **error) {
+weft_status weft__fail_holding_up(const char *title, weft_error **error) {
     return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                       "a graph's callback cannot use %s, which is waiting for it: use another stream, or a copy node",
-                      stream->title);
+                      title);
 }
 
 weft_status weft__check_not_holding_up(const weft_stream *stream, weft_error **error) {
-    return stream == held_up ? weft__fail_holding_up(stream, error) : WEFT_OK;
+    return stream == held_up ? weft__fail_holding_up(stream->title, error) : WEFT_OK;
 }
 
 static bool search(weft__backlog *backlog, uint64_t count) {
@@ -131,23 +131,21 @@ static bool search(weft__backlog *backlog, uint64_t count) {
     return false;
 }
 
-// With the schedule's lock held: whether one of its first `count` commands waits, through any chain of events, for the
-// callback that this thread is running. The launches of a replay make such waits when they take turns.
-static bool awaits_this_thread(weft_stream *stream, uint64_t count) {
-    if (!held_up || !stream->backlog.first) return false;
-    for (weft__backlog *backlog = stream->device->schedule.backlogs; backlog; backlog = backlog->next) {
-        backlog->unsearched = backlog->first;
-        backlog->searched = backlog->issued;
+bool weft__awaits_this_thread(weft_device *device, weft__backlog *backlog, uint64_t count) {
+    if (!held_up || !backlog->first) return false;
+    for (weft__backlog *each = device->schedule.backlogs; each; each = each->next) {
+        each->unsearched = each->first;
+        each->searched = each->issued;
     }
-    return search(&stream->backlog, count);
+    return search(backlog, count);
 }
 
 weft_status weft__check_not_awaited(weft_stream *stream, weft_error **error) {
     if (!held_up) return WEFT_OK;
     weft__schedule_lock(stream->device);
-    bool is_awaited = awaits_this_thread(stream, stream->backlog.added);
+    bool is_awaited = weft__awaits_this_thread(stream->device, &stream->backlog, stream->backlog.added);
     weft__schedule_unlock(stream->device);
-    return is_awaited ? weft__fail_holding_up(stream, error) : WEFT_OK;
+    return is_awaited ? weft__fail_holding_up(stream->title, error) : WEFT_OK;
 }
 
 // ---- Adding and waiting ----
@@ -186,10 +184,10 @@ weft_status weft__backlog_add(weft_stream *stream, const weft__command *command,
 
 bool weft__backlog_wait(weft_stream *stream, uint64_t count, weft__patience patience, uint64_t *kept_from) {
     weft_device *device = stream->device;
-    const weft__backlog *backlog = &stream->backlog;
+    weft__backlog *backlog = &stream->backlog;
     weft__schedule_lock(device);
     while (backlog->issued < count && (patience == FOR_HOST || weft__backlogs_move(device, patience)) &&
-           !awaits_this_thread(stream, backlog->issued + 1))
+           !weft__awaits_this_thread(device, backlog, backlog->issued + 1))
         weft__schedule_wait(device);
     bool reached = backlog->issued >= count;
     if (!reached) *kept_from = backlog->first->held;

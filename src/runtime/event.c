@@ -210,12 +210,15 @@ static weft_status wait_for_latest(weft_event *event, weft__point **point, weft_
     if (!*point) return WEFT_OK;
     if (!is_issued) {
         weft__schedule_lock(event->device);
+        bool is_stuck =
+            !(*point)->is_issued && weft__awaits_this_thread(event->device, (*point)->backlog, (*point)->place);
         // After an error, the call that would have queued a signal may have done nothing.
-        while (!(*point)->is_issued && (!weft__pending(error) || weft__backlogs_move(event->device, FOR_CALLBACKS)))
+        while (!is_stuck && !(*point)->is_issued &&
+               (!weft__pending(error) || weft__backlogs_move(event->device, FOR_CALLBACKS)))
             weft__schedule_wait(event->device);
         is_issued = (*point)->is_issued;
         weft__schedule_unlock(event->device);
-        if (!is_issued) return weft__pending(error);
+        if (!is_issued) return is_stuck ? weft__fail_holding_up(event->title, error) : weft__pending(error);
     }
     weft_error *cause = NULL;
     return weft__point_wait(*point, &cause) ? weft__fail_while(error, cause, "cannot wait for %s", event->title)

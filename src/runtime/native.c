@@ -78,7 +78,7 @@ static weft_status lock_issued(weft_stream *stream, weft_error **error) {
         pthread_mutex_unlock(&stream->lock);
         weft_status status = weft__check_not_holding_up(stream, error);
         if (status) return status;
-        if (!weft__backlog_wait(stream, count, FOR_HOST, &held)) return weft__fail_holding_up(stream, error);
+        if (!weft__backlog_wait(stream, count, FOR_HOST, &held)) return weft__fail_holding_up(stream->title, error);
     }
 }
 

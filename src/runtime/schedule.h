@@ -94,10 +94,14 @@ void weft__backlog_call(weft_stream *stream, weft_host_callback function, void *
 // Fails in such a function of this stream's, whose commands could not finish before it did.
 weft_status weft__check_not_holding_up(const weft_stream *stream, weft_error **error);
 
-// With the stream's lock held. Fails also if the stream waits for that function through events.
+// With the schedule's lock held: whether one of the first `count` commands waits, through any chain of events, for such
+// a function that this thread is running. The launches of a replay make those waits when they take turns.
+bool weft__awaits_this_thread(weft_device *device, weft__backlog *backlog, uint64_t count);
+
+// With the stream's lock held. Fails if any of its commands does.
 weft_status weft__check_not_awaited(weft_stream *stream, weft_error **error);
 
-weft_status weft__fail_holding_up(const weft_stream *stream, weft_error **error);
+weft_status weft__fail_holding_up(const char *title, weft_error **error);
 
 void weft__backlog_stop(weft_stream *stream); // it is empty
 

@@ -64,7 +64,7 @@ weft_status weft_stream_synchronize(weft_stream *stream, weft_error **error) {
     if (status) return status;
     // After an error, the call that would have queued a signal may have done nothing.
     if (!finish_commands(stream, weft__pending(error) ? FOR_CALLBACKS : FOR_HOST) && !weft__pending(error))
-        return weft__fail_holding_up(stream, error);
+        return weft__fail_holding_up(stream->title, error);
     if (!weft__is_in_callback()) weft__callbacks_wait(stream);
     return report_failure(stream, error);
 }
@@ -85,10 +85,11 @@ weft_status weft__stream_fetch(weft_stream *stream, uint32_t count, const weft__
     for (uint32_t i = 0; i < count && !status; i++)
         if (stretches[i].size) status = queue_fetch(stream, &stretches[i], &copies[i], error);
     if (!finish_commands(stream, FOR_CALLBACKS)) {
-        weft__log(stream->device->context, WEFT_LOG_WARNING,
-                  "a build is waiting for %s, which waits for a signal that only another thread can now give",
-                  stream->title);
-        if (!finish_commands(stream, FOR_HOST) && !status) status = weft__fail_holding_up(stream, error);
+        if (!status)
+            weft__log(stream->device->context, WEFT_LOG_WARNING,
+                      "a build is waiting for %s, which waits for a signal that only another thread can now give",
+                      stream->title);
+        if (!finish_commands(stream, FOR_HOST) && !status) status = weft__fail_holding_up(stream->title, error);
     }
     return status ? status : report_failure(stream, error);
 }

@@ -100,7 +100,8 @@ static void nodes_can_be_read_and_edited(void **state) {
     assert_true(desc.cost == 7 && desc.stream == 3 && desc.inputs[0] == 0 && desc.outputs[0] == 1);
     assert_true(desc_of(graph, 2).to_device == 2 && desc_of(graph, 3).value == 255 && desc_of(graph, 5).event == 9);
     assert_string_equal(desc_of(graph, 6).callback_label, "log");
-    assert_true(desc_of(graph, 7).if_true[1] == 3 && desc_of(graph, 7).false_count == 1 && !desc_of(graph, 9).size);
+    assert_true(desc_of(graph, 7).if_true[1] == 3 && desc_of(graph, 7).false_count == 1 &&
+                desc_of(graph, 9).size == 16);
     EXPECT_LIST(weft_graph_kernel_nodes(graph, listed, ROOM), 1, 8);
     EXPECT_LIST(weft_graph_fusible_nodes(graph, listed, ROOM), 1);
 

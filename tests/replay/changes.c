@@ -209,6 +209,26 @@ static void host_copies_follow_a_new_size_only_when_told(void **state) {
     weft_replay_release(replay);
 }
 
+static void editing_a_host_copy_touches_no_more_memory(void **state) {
+    weft_device *device = *state;
+    weft_error *error = NULL;
+    words out = {0}, expected = counting(1);
+    memset((char *)&expected + BYTES / 2, 0, BYTES / 2);
+    weft_graph *graph = weft_graph_create(NULL, &error);
+    weft_graph_buffer id = weft_graph_import_buffer(graph, test_buffer(device, NULL, BYTES / 2), &error);
+    weft_graph_add_download(graph, &out, id, &error);
+    weft_graph_bind_buffer(graph, id, buffer_of(device, counting(1)), &error);
+    assert_null(weft_graph_compile(graph, NULL, NULL, &error));
+    TEST_ERROR(&error, WEFT_ERR_INVALID_ARGUMENT, "has 80 bytes", "give the node a size");
+    weft_node_desc desc = {.struct_size = sizeof desc};
+    weft_graph_get_node(graph, 0, &desc, &error);
+    weft_graph_set_node(graph, 0, &desc, &error);
+    weft_replay *replay = compile_graph(graph, NULL, &error);
+    replay_once(replay, device);
+    assert_memory_equal(&out, &expected, BYTES);
+    weft_replay_release(replay);
+}
+
 static void a_captured_transfer_keeps_its_size(void **state) {
     weft_device *device = *state;
     weft_error *error = NULL;
@@ -356,6 +376,7 @@ int main(void) {
         cmocka_unit_test(sizes_change),
         cmocka_unit_test(host_memory_changes),
         cmocka_unit_test(host_copies_follow_a_new_size_only_when_told),
+        cmocka_unit_test(editing_a_host_copy_touches_no_more_memory),
         cmocka_unit_test(a_captured_transfer_keeps_its_size),
         cmocka_unit_test(a_copy_that_no_longer_fits_is_refused_at_the_launch),
         cmocka_unit_test(a_refused_change_changes_nothing),

@@ -203,9 +203,10 @@ static void a_callback_cannot_deadlock_its_stream(void **state) {
 typedef struct reader {
     weft_buffer *buffer;
     weft_stream *last;
+    weft_event *event;
     atomic_bool may_start;
     uint32_t calls;
-    weft_error *errors[4];
+    weft_error *errors[5];
 } reader;
 
 static void read_behind_the_next_launch(void *user) {
@@ -216,13 +217,16 @@ static void read_behind_the_next_launch(void *user) {
     weft_buffer_read(r->buffer, 0, &word, sizeof word, &r->errors[0]);
     weft_stream_synchronize(r->last, &r->errors[1]);
     weft_stream_flush(r->last, &r->errors[2]);
-    weft_stream_fill(r->last, r->buffer, 7, &r->errors[3]);
+    weft_stream_fill(r->last, r->buffer, 7, &r->errors[4]);
+    weft_stream_signal(r->last, r->event, &r->errors[4]);
+    weft_event_synchronize(r->event, &r->errors[3]);
 }
 
 static void nor_one_that_waits_for_its_turn(void **state) {
     weft_device *device = *state;
     weft_error *error = NULL;
-    reader r = {test_buffer(device, NULL, 4), weft_device_stream(device), .calls = 0};
+    reader r = {test_buffer(device, NULL, 4), weft_device_stream(device),
+                .event = weft_event_create(device, NULL, &error)};
     weft_graph *graph = weft_graph_create(NULL, &error);
     weft_graph_add_fill(graph, add_scratch(graph, &error), 1, &error);
     weft_graph_add_callback(graph, read_behind_the_next_launch, &r, &error);
@@ -235,8 +239,9 @@ static void nor_one_that_waits_for_its_turn(void **state) {
     for (int i = 0; i < 3; i++) weft_stream_synchronize(streams[i], &error);
     TEST_OK(error);
     assert_int_equal(r.calls, 3);
-    for (int i = 0; i < 3; i++) TEST_ERROR(&r.errors[i], WEFT_ERR_INVALID_ARGUMENT, "callback cannot use");
-    TEST_OK(r.errors[3]);
+    for (int i = 0; i < 4; i++) TEST_ERROR(&r.errors[i], WEFT_ERR_INVALID_ARGUMENT, "callback cannot use");
+    TEST_OK(r.errors[4]);
+    weft_event_release(r.event);
     TEST_EXPECT(r.buffer, (uint32_t[]){0x07070707});
     weft_replay_release(replay);
     for (int i = 0; i < 2; i++) weft_stream_release(streams[i]);

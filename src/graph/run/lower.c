@@ -240,7 +240,7 @@ static weft_status lower_copy(const lowerer *l, const weft__operation *copy, wef
     if (desc->host && size != copy->host_size)
         return weft__fail(error, WEFT_ERR_INVALID_ARGUMENT,
                           "its host memory has %" PRIu64 " bytes, but its buffer has come to have %" PRIu64
-                          ": call weft_replay_set_host()",
+                          ": give the node a size, or a replay new memory with weft_replay_set_host()",
                           copy->host_size, size);
     bool in_one_space = to.allocation == from.allocation || l->in.device->backend->memory;
     if (in_one_space && address_of(&to) < address_of(&from) + size && address_of(&from) < address_of(&to) + size)
