@@ -2,6 +2,9 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
+# The tests' own code takes longer to optimise than to run.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
 # The default linker takes several times as long over so many programs.
 include(CheckLinkerFlag)
 foreach(linker lld gold)

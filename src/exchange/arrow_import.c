@@ -146,7 +146,8 @@ static void release_moved(void *moved) {
 static weft_array *take_array(weft_device *device, const column_type *type, arrow_array *array, weft_error *cause) {
     const void *values = NULL;
     arrow_array *moved = NULL;
-    if (!cause && !find_values(type, array, &values, &cause) && !(moved = weft__allocate(sizeof *moved)))
+    if (!cause && type->number && !find_values(type, array, &values, &cause) &&
+        !(moved = weft__allocate(sizeof *moved)))
         weft__fail_memory(&cause);
     if (!moved) {
         array->release(array);

@@ -125,6 +125,7 @@ weft__ref weft__write(weft__writer *w, weft__instr instr) {
     uint32_t traits = weft__op_info_of(instr.op)->traits;
     if (traits & IS_LITERAL) return append_once(w, &instr, 0);
     if (!instr.arg_count || !instr.args) return write_nullary(w, &instr);
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): every access has a guard
     if (traits & IS_ACCESS && weft__is_const_of(&w->code, instr.args[ACCESS_GUARD], 0))
         return write_nothing(w, instr.type);
 

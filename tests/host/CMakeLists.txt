@@ -1,5 +1,8 @@
 find_package(Threads REQUIRED)
 
+# The headers' math must hold under the optimiser that users have.
+add_compile_options($<$<CONFIG:Release>:-O2>)
+
 foreach(subject layout math agreement utilities)
     weft_add_test(host_${subject} weft ${subject}.c)
 endforeach()

@@ -590,6 +590,7 @@ cu_result cuStreamAddCallback(cu_stream stream, cu_callback *callback, void *use
 }
 
 cu_result cuStreamDestroy_v2(cu_stream stream) {
+    if ((uintptr_t)stream <= PER_THREAD) return INVALID_HANDLE;
     finish(stream);
     return destroy(stream);
 }
