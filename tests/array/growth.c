@@ -386,6 +386,7 @@ static void a_window_of_batches_stays_flat_and_can_be_cleaned(void **state) {
         window[turn % WINDOW] = make_array("y", WEFT_DTYPE_FLOAT32, 1, 0, NUMBERS(1));
         update(&x, "x + y", window[turn % WINDOW], 0);
         evaluate(x);
+        weft_stream_synchronize(stream, NULL); // how much is still queued depends on the scheduler
         if (most_heap[turn / PERIOD] < test_own_heap()) most_heap[turn / PERIOD] = test_own_heap();
     }
     assert_in_range(most_heap[2], 0, most_heap[1] + 100000);
