@@ -3,12 +3,18 @@
 #include "memory.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 uint64_t shape_count(const shape *axes) {
     uint64_t count = 1;
     for (uint32_t axis = 0; axis < axes->rank; axis++)
         if (__builtin_mul_overflow(count, axes->extents[axis], &count)) count = UINT64_MAX;
     return count;
+}
+
+bool shape_ends_with(const shape *axes, const shape *end) {
+    return axes->rank >= end->rank &&
+           memcmp(axes->extents + axes->rank - end->rank, end->extents, end->rank * sizeof end->extents[0]) == 0;
 }
 
 bool shape_append(shape *axes, uint64_t extent) {

@@ -15,6 +15,8 @@ typedef struct shape {
 // The product of the extents, or UINT64_MAX if that is too large.
 uint64_t shape_count(const shape *axes);
 
+bool shape_ends_with(const shape *axes, const shape *end);
+
 // Fails past MAX_RANK.
 bool shape_append(shape *axes, uint64_t extent);
 

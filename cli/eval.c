@@ -121,15 +121,12 @@ static bool refuse_overflows(const job *j) {
     return true;
 }
 
-static bool shapes_equal(const shape *a, const shape *b) {
-    return a->rank == b->rank && memcmp(a->extents, b->extents, a->rank * sizeof *a->extents) == 0;
-}
-
 // Rows are paired by number alone. Whether the expression pairs these two is not known here.
 static void warn_of_unlike_shapes(const job *j) {
     for (const shape *own = j->row_axes; own < j->row_axes + j->count; own++)
         for (const shape *earlier = j->row_axes; own->rank > 1 && earlier < own; earlier++) {
-            if (earlier->rank < 2 || shape_count(earlier) != shape_count(own) || shapes_equal(earlier, own)) continue;
+            bool is_alike = earlier->rank == own->rank && shape_ends_with(earlier, own);
+            if (is_alike || earlier->rank < 2 || shape_count(earlier) != shape_count(own)) continue;
             report_warning("'%s' has rows in the shape %s and '%s' in %s: they are paired in order, not by place",
                            j->bindings[earlier - j->row_axes].name, shape_text(earlier),
                            j->bindings[own - j->row_axes].name, shape_text(own));

@@ -25,19 +25,14 @@ static bool store_cell(const json *cell, weft_scalar scalar, unsigned char *to) 
     return number_store(scalar, number_parse(scalar, cell->text), to);
 }
 
-static bool ends_with(const shape *axes, const shape *end) {
-    return axes->rank >= end->rank &&
-           memcmp(axes->extents + axes->rank - end->rank, end->extents, end->rank * sizeof end->extents[0]) == 0;
-}
-
 // Which axes of plain numbers count elements: all but the element's own, which may also be flattened.
 static bool split_axes(const shape *given, value *result) {
     const layout *element = &result->element;
     uint64_t numbers = element->numbers.count;
     result->axes = *given;
-    if (ends_with(given, &element->axes))
+    if (shape_ends_with(given, &element->axes))
         result->axes.rank -= element->axes.rank;
-    else if (ends_with(given, &(shape){1, {numbers}}))
+    else if (shape_ends_with(given, &(shape){1, {numbers}}))
         result->axes.rank--;
     else if (given->rank == 1 && given->extents[0] % numbers == 0)
         result->axes.extents[0] /= numbers;
@@ -201,7 +196,7 @@ static const weft_type *split_struct_axes(const array *data, const char *items, 
         report_error("%s is made of plain numbers, not of %s", weft_type_name(element), items);
         return NULL;
     }
-    if (!ends_with(&data->axes, &own)) {
+    if (!shape_ends_with(&data->axes, &own)) {
         report_error("the shape %s does not end in %s, the shape of one %s", shape_text(&data->axes), shape_text(&own),
                      weft_type_name(element));
         return NULL;
@@ -271,7 +266,7 @@ static bool from_zeros(const shape *given, value *result) {
     *axes = *given;
     // In zeros:H,W,C a vector's components are the channels.
     const layout *element = &result->element;
-    if (axes->rank == 3 && weft_type_kind(element->type) == WEFT_KIND_VECTOR && ends_with(axes, &element->axes))
+    if (axes->rank == 3 && weft_type_kind(element->type) == WEFT_KIND_VECTOR && shape_ends_with(axes, &element->axes))
         axes->rank--;
     allocate_elements(result);
     return true;
